@@ -1,0 +1,156 @@
+// One declaration gives both the Avro schema and the TypeScript type, so the two cannot drift apart.
+
+export type AvroJson = string | readonly AvroJson[] | { readonly [key: string]: unknown }
+
+/** How a value in memory differs from the one that avsc reads and writes. */
+interface Conversion<T> {
+  toWire(value: T): unknown
+  fromWire(wire: unknown): T
+}
+
+export interface Schema<T> {
+  /** `defined` holds the names already written out, since Avro defines each name only once. */
+  json(defined: Map<string, unknown>): AvroJson
+  /** Absent where avsc's value is already the right one. */
+  readonly conversion?: Conversion<T>
+  /** The value for people and JSON files: ISO 8601 times, base64 bytes. */
+  display(value: T): unknown
+  /** Extra attributes for a record field of this type. */
+  readonly field?: { readonly doc?: string; readonly default?: unknown }
+  /** Never set: it only carries the type. */
+  readonly valueType?: T
+}
+
+export type Infer<S> = S extends Schema<infer T> ? T : never
+
+function primitive<T>(json: AvroJson, display: (value: T) => unknown = (value) => value): Schema<T> {
+  return { json: () => json, display }
+}
+
+export const boolean = primitive<boolean>('boolean')
+export const int = primitive<number>('int')
+/** A whole number within ±2^52. */
+export const long = primitive<number>('long')
+export const double = primitive<number>('double')
+export const string = primitive<string>('string')
+export const bytes = primitive<Buffer>('bytes', (value) => value.toString('base64'))
+/** Whole microseconds since 1970, UTC. */
+export const timestampMicros = primitive<number>({ type: 'long', logicalType: 'timestamp-micros' }, (micros) =>
+  new Date(Math.floor(micros / 1000)).toISOString(),
+)
+
+function packed<T extends Float32Array | Float64Array>(view: new (buffer: ArrayBuffer) => T): Schema<T> {
+  return {
+    ...primitive<T>('bytes', (value) => Array.from(value)),
+    conversion: {
+      toWire: (value) => Buffer.from(value.buffer, value.byteOffset, value.byteLength),
+      // Copied, because decoded bytes need not be aligned.
+      fromWire: (wire) => new view(new Uint8Array(wire as Buffer).buffer),
+    },
+  }
+}
+
+/** Little-endian floats in Avro `bytes`. */
+export const float32Array = packed<Float32Array>(Float32Array)
+export const float64Array = packed<Float64Array>(Float64Array)
+
+export function documented<T>(doc: string, schema: Schema<T>): Schema<T> {
+  return { ...schema, field: { ...schema.field, doc } }
+}
+
+export function nullable<T>(inner: Schema<T>): Schema<T | null> {
+  const { conversion } = inner
+  return {
+    json: (defined) => ['null', inner.json(defined)],
+    display: (value) => (value === null ? null : inner.display(value)),
+    field: { default: null },
+    conversion: conversion && {
+      toWire: (value) => (value === null ? null : conversion.toWire(value)),
+      fromWire: (wire) => (wire === null ? null : conversion.fromWire(wire)),
+    },
+  }
+}
+
+export function array<T>(items: Schema<T>): Schema<T[]> {
+  const { conversion } = items
+  return {
+    json: (defined) => ({ type: 'array', items: items.json(defined) }),
+    display: (values) => values.map((value) => items.display(value)),
+    conversion: conversion && {
+      toWire: (values) => values.map((value) => conversion.toWire(value)),
+      fromWire: (wire) => (wire as unknown[]).map((value) => conversion.fromWire(value)),
+    },
+  }
+}
+
+/** An Avro map of numbers under names that our code chooses. For names that users choose, take `map`. */
+export const namedNumbers = primitive<Record<string, number>>({ type: 'map', values: 'double' })
+
+/** A `Map`, stored as an array of entries: an object would reorder numeric keys and lose `__proto__`. */
+export function map<T>(entryName: string, values: Schema<T>): Schema<Map<string, T>> {
+  const entries = array(record(entryName, { key: string, value: values }))
+  const { conversion } = values
+  return {
+    json: (defined) => entries.json(defined),
+    display: (held) => Object.fromEntries([...held].map(([key, value]) => [key, values.display(value)])),
+    conversion: {
+      toWire: (held) =>
+        [...held].map(([key, value]) => ({ key, value: conversion ? conversion.toWire(value) : value })),
+      fromWire: (wire) =>
+        new Map(
+          (wire as { key: string; value: T }[]).map(({ key, value }) => [
+            key,
+            conversion ? conversion.fromWire(value) : value,
+          ]),
+        ),
+    },
+  }
+}
+
+/** One of a fixed set of words. An Avro string, because an enum's symbols cannot hold a hyphen or be added to. */
+export function oneOf<const T extends string>(words: readonly T[]): Schema<T> {
+  return { ...primitive<T>('string'), field: { doc: `One of: ${words.join(', ')}.` } }
+}
+
+export function record<F extends Record<string, Schema<unknown>>>(
+  name: string,
+  fields: F,
+  doc?: string,
+): Schema<{ [K in keyof F]: Infer<F[K]> }> {
+  type Value = { [K in keyof F]: Infer<F[K]> }
+  const entries = Object.entries(fields)
+  const mapFields = (value: unknown, each: (schema: Schema<unknown>, field: unknown) => unknown): Value => {
+    const result: Record<string, unknown> = {}
+    for (const [key, schema] of entries) result[key] = each(schema, (value as Record<string, unknown>)[key])
+    return result as Value
+  }
+  return {
+    json(defined) {
+      if (defined.get(name) === fields) return name
+      if (defined.has(name)) throw new Error(`Two different Avro records are named ${name}. Rename one.`)
+      const namespace = defined.size === 0 ? { namespace: 'wheeltapper' } : {}
+      defined.set(name, fields)
+      return {
+        type: 'record',
+        name,
+        ...namespace,
+        ...(doc && { doc }),
+        fields: entries.map(([key, schema]) => ({ name: key, type: schema.json(defined), ...schema.field })),
+      }
+    },
+    display: (value) => mapFields(value, (schema, field) => schema.display(field)),
+    conversion: entries.some(([, schema]) => schema.conversion)
+      ? {
+          toWire: (value) =>
+            mapFields(value, ({ conversion }, field) => (conversion ? conversion.toWire(field) : field)),
+          fromWire: (wire) =>
+            mapFields(wire, ({ conversion }, field) => (conversion ? conversion.fromWire(field) : field)),
+        }
+      : undefined,
+  }
+}
+
+/** The schema as an `.avsc` file holds it. */
+export function toAvsc(schema: Schema<unknown>): AvroJson {
+  return schema.json(new Map())
+}

@@ -1,0 +1,56 @@
+import * as avro from './avro.ts'
+
+export const EVENT_KINDS = [
+  'part-replaced',
+  'wheels-reprofiled',
+  'fault-acknowledged',
+  'fault-shelved',
+  'inspection-finding',
+] as const
+export type EventKind = (typeof EVENT_KINDS)[number]
+
+export const INSPECTION_RESULTS = ['confirmed', 'nothing-found', 'sensor'] as const
+export type InspectionResult = (typeof INSPECTION_RESULTS)[number]
+
+export const eventSchema = avro.record(
+  'Event',
+  {
+    id: avro.string,
+    kind: avro.oneOf(EVENT_KINDS),
+    train: avro.string,
+    part: avro.documented('Null means every part of the train.', avro.nullable(avro.string)),
+    topology: avro.documented('A replacement must name one.', avro.nullable(avro.string)),
+    component: avro.documented('What was replaced. Null means the whole part.', avro.nullable(avro.string)),
+    fault: avro.documented('The id of the fault that was acted on.', avro.nullable(avro.string)),
+    effective: avro.documented('When it happened.', avro.timestampMicros),
+    recorded: avro.documented('When it was written down.', avro.timestampMicros),
+    by: avro.string,
+    note: avro.nullable(avro.string),
+    until: avro.documented('When a shelf expires.', avro.nullable(avro.timestampMicros)),
+    finding: avro.documented(
+      `One of: ${INSPECTION_RESULTS.join(', ')}.`,
+      avro.nullable(avro.oneOf(INSPECTION_RESULTS)),
+    ),
+  },
+  'Something that a person did.',
+)
+
+export type MaintenanceEvent = avro.Infer<typeof eventSchema>
+
+/** Why an event cannot be applied, or undefined if it can. */
+export function problemWithEvent(event: MaintenanceEvent): string | undefined {
+  if (!EVENT_KINDS.includes(event.kind)) return `kind "${event.kind}" is not one of ${EVENT_KINDS.join(', ')}`
+  const needed: Record<EventKind, (keyof MaintenanceEvent)[]> = {
+    'part-replaced': ['part', 'topology'],
+    'wheels-reprofiled': [],
+    'fault-acknowledged': ['fault'],
+    'fault-shelved': ['fault', 'until', 'note'],
+    'inspection-finding': ['fault', 'finding'],
+  }
+  const missing = (['id', 'train', 'by', ...needed[event.kind]] as const).filter((field) => !event[field])
+  if (missing.length > 0) return `a ${event.kind} event needs ${missing.join(' and ')}`
+  if (event.finding !== null && !INSPECTION_RESULTS.includes(event.finding)) {
+    return `finding "${event.finding}" is not one of ${INSPECTION_RESULTS.join(', ')}`
+  }
+  return undefined
+}

@@ -1,0 +1,37 @@
+import * as avro from './avro.ts'
+import { evidenceSchema } from './evidence.ts'
+
+export const FAULT_STATES = ['open', 'acknowledged', 'shelved', 'closed'] as const
+export type FaultState = (typeof FAULT_STATES)[number]
+
+/** From least to most pressing. */
+export const SEVERITIES = ['watch', 'plan', 'urgent'] as const
+export type Severity = (typeof SEVERITIES)[number]
+
+export const faultSchema = avro.record(
+  'Fault',
+  {
+    id: avro.documented('A hash of what, where and the opening time, so the same in a rerun.', avro.string),
+    train: avro.string,
+    part: avro.string,
+    topology: avro.string,
+    condition: avro.string,
+    component: avro.nullable(avro.string),
+    state: avro.oneOf(FAULT_STATES),
+    severity: avro.oneOf(SEVERITIES),
+    since: avro.documented('Estimated onset.', avro.timestampMicros),
+    time: avro.documented('Event time of this change.', avro.timestampMicros),
+    summary: avro.string,
+    advice: avro.string,
+    evidence: evidenceSchema,
+    late: avro.documented('The evidence came from a backlog.', avro.boolean),
+    model: avro.documented("The bundle's hash.", avro.string),
+    event: avro.documented('The id of the event, where a person caused this change.', avro.nullable(avro.string)),
+    by: avro.nullable(avro.string),
+    note: avro.documented('Why it changed.', avro.nullable(avro.string)),
+    until: avro.documented('When a shelf expires. Readers judge that.', avro.nullable(avro.timestampMicros)),
+  },
+  'One change to a fault. The latest record for an id is its present state. The Kafka key is the train.',
+)
+
+export type Fault = avro.Infer<typeof faultSchema>
