@@ -1,0 +1,39 @@
+import * as tapper from '../index.ts'
+
+const { avro, MINUTE_MICROS } = tapper
+const advice = 'Clean the cabinet filter and check its fan.'
+
+const overheating = tapper.keyedStep<tapper.Frame, tapper.Assessment, { excessKelvinMinutes: number }>({
+  name: 'overheating',
+  scope: 'part',
+  lanes: 'separate',
+  state: { schema: avro.record('Heat', { excessKelvinMinutes: avro.double }), version: 1, initial: () => ({ excessKelvinMinutes: 0 }) },
+  onData(state, frame, context) {
+    const samples = tapper.samplesOf(frame, 'cabinet')!
+    const coveredMicros = frame.durationMicros / samples.length
+    for (const [index, celsius] of samples.entries()) {
+      if (Number.isNaN(celsius)) continue
+      state.excessKelvinMinutes = Math.min(200, Math.max(0, state.excessKelvinMinutes + ((celsius - 60) * coveredMicros) / MINUTE_MICROS))
+      const [timeMicros, strength] = [frame.start + index * coveredMicros, state.excessKelvinMinutes / 100]
+      const explanation = { severity: 'plan', sinceMicros: timeMicros, summary: `The cabinet is at ${celsius} °C.`, advice } as const
+      const findings = [{ condition: 'overheating', component: null, strength, explanation }]
+      const [status, condition] = strength < 1 ? (['healthy', null] as const) : (['faulty', 'overheating'] as const)
+      context.emit({ timeMicros, coveredMicros, status, condition, indicators: { celsius }, findings })
+    }
+  },
+})
+
+const topology = tapper.defineTopology({
+  name: 'cabinet',
+  input: { channels: [{ name: 'cabinet', unit: 'Cel', presence: 'required', sensor: { possible: [-50, 150], failAfterMicros: 5 * MINUTE_MICROS } }] },
+  detect: (frames) => frames.pipe(overheating),
+  faults: { clearAfterMicros: 60 * MINUTE_MICROS },
+  healthEveryMicros: 10 * MINUTE_MICROS,
+})
+
+const frames = Array.from({ length: 60 }, (_, minute) => ({
+  train: 'unit-7', part: 'car1/cabinet', start: Date.UTC(2026, 0, 1, 8, minute) * 1000, durationMicros: MINUTE_MICROS,
+  channels: [{ name: 'cabinet', unit: 'Cel', samples: Float32Array.of(30 + minute) }],
+}))
+await tapper.checkSteps(topology, frames)
+for (const fault of (await tapper.runEmbedded(topology, frames)).faults) console.log(fault.part, fault.summary)

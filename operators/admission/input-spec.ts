@@ -1,0 +1,94 @@
+import type { Channel, Frame } from '../../schemas/frame.ts'
+
+/** Holds while another channel shows that the part is at work. It always holds in a frame without that channel. */
+export interface Activity {
+  readonly channel: string
+  readonly magnitudeAbove: number
+}
+
+/** When to stop believing a channel. From then until it recovers, its samples reach the detectors as NaN. */
+export interface SensorRules {
+  /** Least and greatest physically possible reading. Any other sample becomes NaN at once. */
+  readonly possible?: readonly [number, number]
+  /** This much time of missing or impossible samples fails the sensor. */
+  readonly failAfterMicros: number
+  /** This much unbroken good data restores it. Ten times `failAfterMicros` by default. */
+  readonly recoverAfterMicros?: number
+  readonly stuck?: {
+    /** Of identical samples, counted only while active. */
+    readonly afterMicros: number
+    readonly leastSamples: number
+    readonly while?: Activity
+    /**
+     * `always` for a quantity that cannot stand still. `if-it-varied` for one that may be constant or coarsely rounded:
+     * a run must then also be ten times as long as any before it, on a channel that has changed at least 20 times.
+     */
+    readonly expectChange: 'always' | 'if-it-varied'
+  }
+  /** For oscillating signals, whose samples pile up on a rail when clipped. */
+  readonly saturation?: {
+    /** A rail is at least this far from zero, which tells it from a coarsely rounded small signal. */
+    readonly leastMagnitude: number
+    /** The sensor fails when over 2% of a block of this many samples equal its extreme. */
+    readonly blockSamples: number
+  }
+}
+
+export interface ChannelSpec {
+  readonly name: string | RegExp
+  /** Other units are converted to this one, or refused. */
+  readonly unit: string
+  /** A frame without a required channel gets it filled with NaN. Only a plain name can be required. */
+  readonly presence: 'required' | 'optional'
+  /** A frame in which it is slower is refused. */
+  readonly leastRateHz?: number
+  /** Absent for a channel that needs no checks, such as a flag. */
+  readonly sensor?: SensorRules
+}
+
+/** What a topology takes, and how its input is checked. */
+export interface InputSpec {
+  readonly channels: readonly ChannelSpec[]
+  /** Checks for channels that match none of those, which keep their units. Without it such channels are left out. */
+  readonly otherChannels?: SensorRules
+  /**
+   * A frame that follows a hole of up to this length waits for the part's next frame, which may fill the hole.
+   * Leave it out where holes are ordinary, since the last frame before a silence could wait for ever.
+   */
+  readonly maxReorderMicros?: number
+  /** A part is silent once its siblings have sent this much data, while active, and it has sent none. */
+  readonly silence?: { readonly afterMicros: number; readonly while?: Activity; readonly channel: string | null }
+  /** Whether new wheel profiles are a renewal for this topology. They are ignored by default. */
+  readonly reprofiling?: 'renews' | 'ignored'
+}
+
+export function specOf(input: InputSpec, channelName: string): ChannelSpec | undefined {
+  return input.channels.find(({ name }) => (typeof name === 'string' ? name === channelName : name.test(channelName)))
+}
+
+const MAX_REMEMBERED_LAYOUTS = 1000
+
+/** Works something out once for each list of channel names and units, since a fleet has very few. */
+export function perLayout<T>(derive: (channels: readonly Channel[]) => T): (frame: Frame) => T {
+  const known = new Map<string, T>()
+  let lastNames: string[] = []
+  let lastUnits: string[] = []
+  let last: T | undefined
+  const isLast = (channels: readonly Channel[]): boolean => {
+    if (channels.length !== lastNames.length) return false
+    for (let index = 0; index < channels.length; index++) {
+      if (channels[index].name !== lastNames[index] || channels[index].unit !== lastUnits[index]) return false
+    }
+    return true
+  }
+  return ({ channels }) => {
+    if (last !== undefined && isLast(channels)) return last
+    lastNames = channels.map(({ name }) => name)
+    lastUnits = channels.map(({ unit }) => unit)
+    const key = JSON.stringify([lastNames, lastUnits])
+    if (known.size >= MAX_REMEMBERED_LAYOUTS) known.clear()
+    last = known.get(key) ?? derive(channels)
+    known.set(key, last)
+    return last
+  }
+}

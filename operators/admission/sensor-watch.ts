@@ -1,0 +1,187 @@
+// Judges one channel sample by sample, so that how the samples were cut into frames changes nothing.
+import * as avro from '../../schemas/avro.ts'
+import type { SensorRules } from './input-spec.ts'
+
+/** A good sample repays this share of a bad one, so a channel that is often bad fails too. */
+const FORGIVENESS = 0.05
+const SATURATED_SHARE = 0.02
+const LEAST_CHANGES = 20
+const RUN_FACTOR = 10
+
+export const watchSchema = avro.record('SensorWatch', {
+  problem: avro.oneOf(['none', 'missing', 'impossible', 'stuck', 'saturated']),
+  badMicros: avro.double,
+  badSinceMicros: avro.double,
+  missingMicros: avro.double,
+  goodMicros: avro.double,
+  lastValue: avro.double,
+  runSamples: avro.double,
+  runMicros: avro.double,
+  runSinceMicros: avro.double,
+  longestRunSamples: avro.double,
+  changes: avro.double,
+  blockSamples: avro.double,
+  blockPeak: avro.double,
+  peakHits: avro.double,
+})
+export type Watch = avro.Infer<typeof watchSchema>
+export type Problem = Exclude<Watch['problem'], 'none'>
+
+export function newWatch(): Watch {
+  return {
+    problem: 'none',
+    badMicros: 0,
+    badSinceMicros: 0,
+    missingMicros: 0,
+    goodMicros: 0,
+    lastValue: Number.MAX_VALUE,
+    runSamples: 0,
+    runMicros: 0,
+    runSinceMicros: 0,
+    longestRunSamples: 0,
+    changes: 0,
+    blockSamples: 0,
+    blockPeak: 0,
+    peakHits: 0,
+  }
+}
+
+export interface Stretch {
+  readonly samples: Float32Array
+  readonly startMicros: number
+  readonly periodMicros: number
+  /** The channel that the stuck rule's activity names, if the frame has it. */
+  readonly activity: Float32Array | undefined
+  /** An optional channel may be sparse, so only an unbroken absence counts against it. */
+  readonly presence: 'required' | 'optional'
+}
+
+export interface Change {
+  readonly change: 'failed' | 'recovered'
+  readonly problem: Problem
+  readonly value: number
+  readonly sinceMicros: number
+  readonly timeMicros: number
+}
+
+/** Returns the samples that can be believed, with NaN for the rest: the same array if none had to be changed. */
+export function inspect(watch: Watch, rules: SensorRules, stretch: Stretch, changes: Change[]): Float32Array {
+  const { samples, startMicros, periodMicros } = stretch
+  const least = rules.possible?.[0] ?? -Number.MAX_VALUE
+  const greatest = rules.possible?.[1] ?? Number.MAX_VALUE
+  let believed = samples
+  for (let index = 0; index < samples.length; index++) {
+    const value = samples[index]
+    const timeMicros = startMicros + index * periodMicros
+    const isPossible = value >= least && value <= greatest
+    const problem = isPossible ? onPossible(watch, rules, stretch, index) : onBad(watch, rules, stretch, index)
+    if (problem !== undefined) {
+      watch.goodMicros = 0
+      if (watch.problem === 'none') {
+        watch.problem = problem
+        changes.push({
+          change: 'failed',
+          problem,
+          value,
+          sinceMicros: onsetOf(watch, rules, stretch, index),
+          timeMicros,
+        })
+      }
+    } else if (
+      watch.problem !== 'none' &&
+      watch.goodMicros >= (rules.recoverAfterMicros ?? 10 * rules.failAfterMicros)
+    ) {
+      changes.push({ change: 'recovered', problem: watch.problem, value, sinceMicros: timeMicros, timeMicros })
+      watch.problem = 'none'
+      watch.badMicros = 0
+    }
+    if ((!isPossible || watch.problem !== 'none') && !Number.isNaN(value)) {
+      if (believed === samples) believed = samples.slice()
+      believed[index] = Number.NaN
+    }
+  }
+  return believed
+}
+
+function onsetOf(watch: Watch, rules: SensorRules, { startMicros, periodMicros }: Stretch, index: number): number {
+  if (watch.problem === 'saturated') return startMicros + (index + 1 - rules.saturation!.blockSamples) * periodMicros
+  return watch.problem === 'stuck' ? watch.runSinceMicros : watch.badSinceMicros
+}
+
+/** Whether a sum of sample periods has reached a limit. Half a period of slack keeps rounding out of the answer. */
+function reaches(sumMicros: number, limitMicros: number, periodMicros: number): boolean {
+  return sumMicros + periodMicros / 2.01 >= limitMicros
+}
+
+function onBad(watch: Watch, rules: SensorRules, stretch: Stretch, index: number): Problem | undefined {
+  const { periodMicros } = stretch
+  const isMissing = Number.isNaN(stretch.samples[index])
+  if (watch.badMicros === 0 && watch.missingMicros === 0) {
+    watch.badSinceMicros = stretch.startMicros + index * periodMicros
+  }
+  // One bad reading never fails a sensor, however long it stands for.
+  const weightMicros = Math.min(periodMicros, rules.failAfterMicros / 3)
+  if (isMissing && stretch.presence === 'optional') {
+    watch.missingMicros = Math.min(watch.missingMicros + weightMicros, rules.failAfterMicros)
+    return reaches(watch.missingMicros, rules.failAfterMicros, weightMicros) ? 'missing' : undefined
+  }
+  watch.goodMicros = 0
+  watch.badMicros = Math.min(watch.badMicros + weightMicros, rules.failAfterMicros)
+  if (!reaches(watch.badMicros, rules.failAfterMicros, weightMicros)) return undefined
+  return isMissing ? 'missing' : 'impossible'
+}
+
+function onPossible(watch: Watch, rules: SensorRules, stretch: Stretch, index: number): Problem | undefined {
+  const { periodMicros } = stretch
+  const value = stretch.samples[index]
+  watch.missingMicros = 0
+  if (watch.badMicros > 0) watch.badMicros = Math.max(0, watch.badMicros - FORGIVENESS * periodMicros)
+  if (watch.problem !== 'none') {
+    // Standing still proves nothing about a sensor that was stuck or clipping.
+    const needsActivity = watch.problem === 'stuck' || watch.problem === 'saturated'
+    if (!needsActivity || isActive(rules, stretch, index)) watch.goodMicros += periodMicros
+  }
+  if (value !== watch.lastValue) {
+    if (watch.problem === 'none' && watch.runSamples > watch.longestRunSamples)
+      watch.longestRunSamples = watch.runSamples
+    if (watch.changes <= LEAST_CHANGES) watch.changes++
+    watch.lastValue = value
+    watch.runSamples = 0
+    watch.runMicros = 0
+  } else if (rules.stuck && isActive(rules, stretch, index)) {
+    const { afterMicros, leastSamples, expectChange } = rules.stuck
+    if (watch.runSamples === 0) watch.runSinceMicros = stretch.startMicros + (index - 1) * periodMicros
+    watch.runSamples++
+    watch.runMicros += periodMicros
+    const isUnusual =
+      expectChange === 'always' ||
+      (watch.changes > LEAST_CHANGES && watch.runSamples > RUN_FACTOR * watch.longestRunSamples)
+    if (isUnusual && watch.runSamples >= leastSamples && reaches(watch.runMicros, afterMicros, periodMicros))
+      return 'stuck'
+  }
+  return rules.saturation && onOscillation(watch, rules.saturation, Math.abs(value))
+}
+
+function isActive({ stuck }: SensorRules, { samples, activity }: Stretch, index: number): boolean {
+  if (!activity || !stuck?.while) return true
+  return Math.abs(activity[Math.floor((index * activity.length) / samples.length)]) > stuck.while.magnitudeAbove
+}
+
+function onOscillation(
+  watch: Watch,
+  rule: NonNullable<SensorRules['saturation']>,
+  magnitude: number,
+): Problem | undefined {
+  if (magnitude > watch.blockPeak) {
+    watch.blockPeak = magnitude
+    watch.peakHits = 1
+  } else if (magnitude === watch.blockPeak) watch.peakHits++
+  if (++watch.blockSamples < rule.blockSamples) return undefined
+  // A block that never moved is for the stuck rule to judge.
+  const isClipped =
+    watch.blockPeak >= rule.leastMagnitude &&
+    watch.peakHits > SATURATED_SHARE * rule.blockSamples &&
+    watch.runSamples < rule.blockSamples / 2
+  watch.blockSamples = watch.blockPeak = watch.peakHits = 0
+  return isClipped ? 'saturated' : undefined
+}

@@ -1,0 +1,93 @@
+import type { EventKind, MaintenanceEvent } from '../schemas/event.ts'
+import type { Fault } from '../schemas/fault.ts'
+import type { Health } from '../schemas/health.ts'
+import type { Input } from '../schemas/input.ts'
+
+export interface Part {
+  readonly train: string
+  /** Its position, such as `car3/bogie1`. Empty on an event that names no part. */
+  readonly name: string
+}
+
+/** A backlog that arrives behind newer data runs in the late lane. */
+export type Lane = 'live' | 'late'
+
+/** No filter, window or difference may bridge a gap. In the late lane, time can go back at one. */
+export interface Gap {
+  /** When data resumes. */
+  readonly timeMicros: number
+}
+
+/** The part could not be assessed at this time. */
+export interface Unknown {
+  readonly timeMicros: number
+  readonly reason: string
+}
+
+/** Marks the place in a part's data from which a new component, or a new wheel profile, is at work. */
+export interface Renewal {
+  readonly timeMicros: number
+  readonly cause: Extract<EventKind, 'part-replaced' | 'wheels-reprofiled'>
+  /** Null for the whole part. Test a name against it with `touches`. */
+  readonly component: string | null
+}
+
+/** A change in a sensor's standing. Repeating one does no harm. */
+export interface SensorReport {
+  readonly change: 'failed' | 'recovered'
+  /** Null where a whole part is silent and has no leading channel. */
+  readonly channel: string | null
+  /** One word, such as `stuck` or `drifting`. A recovery names the problem that it ends. */
+  readonly problem: string
+  /** Completes "The bc sensor …", such as "has been stuck at 0 kPa". */
+  readonly detail: string
+  readonly sinceMicros: number
+  readonly timeMicros: number
+}
+
+export interface Rejection {
+  readonly code: string
+  readonly reason: string
+}
+
+/** What steps may react to besides data. */
+export interface Signals {
+  gap: Gap
+  unknown: Unknown
+  event: MaintenanceEvent
+  renewal: Renewal
+  sensor: SensorReport
+}
+
+/** What rides down the rest of the chain only to come out in order. */
+export interface Outcomes {
+  health: Health
+  fault: Fault
+  rejected: Rejection
+  duplicate: null
+}
+
+export interface ItemOf<Kind, Value> {
+  readonly kind: Kind
+  readonly part: Part
+  readonly lane: Lane
+  /** The input whose arrival gave rise to this item. */
+  readonly input: Input
+  readonly value: Value
+}
+
+export type Notices = Signals & Outcomes
+export type DataItem<T> = ItemOf<'data', T>
+export type SignalItem = { [K in keyof Signals]: ItemOf<K, Signals[K]> }[keyof Signals]
+export type Item<T = unknown> = DataItem<T> | { [K in keyof Notices]: ItemOf<K, Notices[K]> }[keyof Notices]
+
+/** The text before the `/`. */
+export function carOf(partName: string): string {
+  const slash = partName.indexOf('/')
+  return slash < 0 ? partName : partName.slice(0, slash)
+}
+
+/** Whether work on a component affects a name: `A1` touches `A1` and `A1.temperature`, but not `A10`. */
+export function touches(component: string | null, name: string): boolean {
+  return component === null || name === component || name.startsWith(`${component}.`)
+}

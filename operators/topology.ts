@@ -1,0 +1,50 @@
+import { baselinesOf, type Bundle } from '../schemas/bundle.ts'
+import type { Frame } from '../schemas/frame.ts'
+import type { StateRecord } from '../schemas/state.ts'
+import { admit } from './admission/admit.ts'
+import type { InputSpec } from './admission/input-spec.ts'
+import type { Chain } from './chain.ts'
+import type { Step } from './step.ts'
+import type { Assessment } from './verdict/assessment.ts'
+import { type FaultRules, trackFaults } from './verdict/faults.ts'
+import { publishHealth } from './verdict/health.ts'
+
+/** What a task runs. A bare chain will do, for training and tests. */
+export interface Runnable {
+  readonly steps: readonly Step<unknown, unknown>[]
+  /** It reads `<prefix>.frames.<name>` and the events, and keeps its state in `<prefix>.state.<name>`. */
+  readonly name?: string
+  /** Baselines for keys that have no state yet. */
+  readonly seeds?: readonly StateRecord[]
+}
+
+export interface Topology extends Runnable {
+  readonly name: string
+  /** The bundle's hash. */
+  readonly model: string
+}
+
+export interface TopologyDefinition {
+  readonly name: string
+  readonly bundle?: Bundle
+  readonly input: InputSpec
+  /** The steps between admission and the fault's life. */
+  readonly detect: (frames: Chain<Frame>) => Chain<Assessment>
+  readonly faults: FaultRules
+  /** Unchanged health is published this often, in event time. */
+  readonly healthEveryMicros: number
+}
+
+/** Puts a detector between what all topologies share: admission before it, faults and health after it. */
+export function defineTopology(definition: TopologyDefinition): Topology {
+  const { name, bundle } = definition
+  if (!/^[a-z][a-z0-9-]*$/.test(name)) {
+    throw new Error(`"${name}" cannot name a topology. Use lower-case letters, digits and hyphens.`)
+  }
+  const labels = { topology: name, model: bundle?.manifest.hash ?? 'none' }
+  const { steps } = definition
+    .detect(admit(definition.input))
+    .pipe(trackFaults({ ...definition.faults, ...labels, openAt: bundle?.manifest.openAt ?? {} }))
+    .pipe(publishHealth({ ...labels, everyMicros: definition.healthEveryMicros }))
+  return { name, model: labels.model, steps, seeds: bundle && baselinesOf(bundle) }
+}

@@ -1,0 +1,174 @@
+// Runs a batch of items through one step.
+import type { DataItem, Item, Lane, Notices, Part, SignalItem } from '../operators/item.ts'
+import type { BatchStep, Context, KeyedStep, MapStep, SignalHandler } from '../operators/step.ts'
+import { messageOf } from '../schemas/errors.ts'
+import type { Input } from '../schemas/input.ts'
+import type { Slot, StateStore } from './state-store.ts'
+
+type AnyKeyedStep = KeyedStep<unknown, unknown, unknown>
+type Address = Pick<Item, 'part' | 'lane' | 'input'>
+
+/** One collector serves a whole batch, and is pointed at each item in turn. */
+class Collector implements Context<unknown> {
+  readonly items: Item[]
+  part!: Part
+  lane!: Lane
+  input!: Input
+
+  constructor(items: Item[] = []) {
+    this.items = items
+  }
+
+  at({ part, lane, input }: Address): this {
+    this.part = part
+    this.lane = lane
+    this.input = input
+    return this
+  }
+
+  emit(value: unknown): void {
+    this.items.push({ kind: 'data', part: this.part, lane: this.lane, input: this.input, value })
+  }
+
+  unknown(timeMicros: number, reason: string): void {
+    this.send('unknown', { timeMicros, reason })
+  }
+
+  send<Kind extends keyof Notices>(kind: Kind, value: Notices[Kind]): void {
+    this.items.push({ kind, part: this.part, lane: this.lane, input: this.input, value } as Item)
+  }
+
+  to(partName: string, lane = this.lane): Context<unknown> {
+    return new Collector(this.items).at({ part: { train: this.part.train, name: partName }, lane, input: this.input })
+  }
+
+  /** A throw is a bug in a step, but it must not halt a partition. What the step emitted before it is withdrawn. */
+  fail(stepName: string, error: unknown, keptItems: number): void {
+    this.items.length = keptItems
+    const reason = `Step "${stepName}" failed on this input: ${messageOf(error)}. That is a bug; please report it.`
+    this.send('rejected', { code: 'step-failed', reason })
+    if (this.input.kind !== 'frame') return
+    const timeMicros = this.input.frame.start + this.input.frame.durationMicros
+    this.unknown(timeMicros, `Step "${stepName}" failed.`)
+    this.send('gap', { timeMicros })
+  }
+}
+
+export function runMap(step: MapStep<unknown, unknown>, items: readonly Item[]): Item[] {
+  const out = new Collector()
+  for (const item of items) {
+    if (item.kind !== 'data') {
+      out.items.push(item)
+      continue
+    }
+    const keptItems = out.items.length
+    try {
+      step.apply(item.value, out.at(item))
+    } catch (error) {
+      out.fail(step.name, error, keptItems)
+    }
+  }
+  return out.items
+}
+
+export async function runBatch(step: BatchStep<unknown, unknown>, items: readonly Item[]): Promise<Item[]> {
+  const data = items.filter((item) => item.kind === 'data')
+  const failures = new Map<Item, unknown>()
+  const results = data.length > 0 ? await runIsolating(step, data, failures) : []
+  const out = new Collector()
+  let next = 0
+  for (const item of items) {
+    if (item.kind !== 'data') out.items.push(item)
+    else if (failures.has(data[next++])) out.at(item).fail(step.name, failures.get(item), out.items.length)
+    else out.at(item).emit(results[next - 1])
+  }
+  return out.items
+}
+
+/** Halves a failing batch until the values at fault stand alone, so that batching does not decide what is lost. */
+async function runIsolating(
+  step: BatchStep<unknown, unknown>,
+  data: readonly DataItem<unknown>[],
+  failures: Map<Item, unknown>,
+): Promise<readonly unknown[]> {
+  try {
+    const results = await step.run(data.map(({ value }) => value))
+    if (results.length !== data.length) throw new Error(`it gave ${results.length} results for ${data.length} values`)
+    return results
+  } catch (error) {
+    if (data.length === 1) {
+      failures.set(data[0], error)
+      return [undefined]
+    }
+    const half = data.length >> 1
+    const first = await runIsolating(step, data.slice(0, half), failures)
+    return [...first, ...(await runIsolating(step, data.slice(half), failures))]
+  }
+}
+
+export function runKeyed(step: AnyKeyedStep, store: StateStore, items: readonly Item[]): Item[] {
+  const out = new Collector()
+  for (const item of items) {
+    const handler = item.kind === 'data' ? step.onData : handlerOf(step, item)
+    if (!handler) {
+      out.items.push(item)
+      continue
+    }
+    out.at(item)
+    const slot = store.open(item.part, item.lane, item.input.origin.receivedMicros)
+    if (!slot) {
+      const reason = `Step "${step.name}" already holds ${step.state.maxKeys} keys, which is its limit for one partition. Check that names do not keep changing, or add partitions.`
+      out.send('rejected', { code: 'too-many-keys', reason })
+      continue
+    }
+    const keptItems = out.items.length
+    try {
+      if (handler === START_AFRESH) slot.state = step.state.initial(item.part)
+      if (handler(slot.state, item.value, out) !== 'taken' && item.kind !== 'data') out.items.push(item)
+    } catch (error) {
+      repair(step, store, slot, item)
+      out.fail(step.name, error, keptItems)
+    }
+  }
+  return out.items
+}
+
+type Handler = SignalHandler<unknown, unknown, unknown>
+const START_AFRESH: Handler = () => {}
+
+function handlerOf(step: AnyKeyedStep, item: Exclude<Item, DataItem<unknown>>): Handler | undefined {
+  switch (item.kind) {
+    case 'gap':
+      return step.onGap as Handler
+    case 'unknown':
+      return step.onUnknown as Handler
+    case 'event':
+      return step.onEvent as Handler
+    case 'sensor':
+      return step.onSensor as Handler
+    case 'renewal':
+      return renewalHandlerOf(step, item)
+    default:
+      return undefined
+  }
+}
+
+function renewalHandlerOf(step: AnyKeyedStep, { lane }: SignalItem): Handler | undefined {
+  if (step.lanes === 'shared' && lane === 'late') return undefined
+  return (step.onRenewal as Handler | undefined) ?? (step.scope === 'part' ? START_AFRESH : undefined)
+}
+
+/** A handler that threw may have left its state half changed. It gets a gap, and if that does not mend it, a fresh start. */
+function repair(step: AnyKeyedStep, store: StateStore, slot: Slot, item: Item): void {
+  try {
+    const { input } = item
+    if (input.kind === 'frame') {
+      const timeMicros = input.frame.start + input.frame.durationMicros
+      step.onGap?.(slot.state, { timeMicros }, new Collector().at(item))
+    }
+    if (store.isSound(slot.state)) return
+  } catch {
+    // The fresh start below is the remedy for this too.
+  }
+  slot.state = step.state.initial(item.part)
+}

@@ -1,0 +1,195 @@
+import { createHash } from 'node:crypto'
+import { carOf, type Lane, type Part } from '../operators/item.ts'
+import type { KeyedStep } from '../operators/step.ts'
+import { toAvsc } from '../schemas/avro.ts'
+import { type Codec, codecOf } from '../schemas/codec.ts'
+import { InputError } from '../schemas/errors.ts'
+import { STATE_FORMAT_VERSION, type StateAddress, type StateRecord } from '../schemas/state.ts'
+import { DAY_MICROS } from '../schemas/time.ts'
+
+/** Longer than a year, so that a seasonal train keeps its baselines. */
+const FORGET_AFTER_MICROS = 400 * DAY_MICROS
+
+/** A state to store, or with `record` null, one to delete. */
+export interface StateChange {
+  readonly address: StateAddress
+  readonly record: StateRecord | null
+}
+
+export interface Slot {
+  readonly address: StateAddress
+  state: unknown
+  touchedMicros: number
+  isChanged: boolean
+  /** What the log holds for it. */
+  stored: StateRecord | undefined
+}
+
+type Slots = Map<string, Map<string, Slot>>
+
+/** One keyed step's live state. It is encoded only at a checkpoint. */
+export class StateStore {
+  readonly #step: KeyedStep<unknown, unknown, unknown>
+  readonly #codec: Codec<unknown>
+  readonly #stamp: Pick<StateRecord, 'formatVersion' | 'version' | 'layout' | 'fingerprint'>
+  readonly #live: Slots = new Map()
+  readonly #late: Slots = new Map()
+  readonly #seeds = new Map<string, StateRecord>()
+  #changed: Slot[] = []
+  #deleted: StateAddress[] = []
+  #size = 0
+
+  constructor(step: KeyedStep<unknown, unknown, unknown>, seeds: readonly StateRecord[]) {
+    const { schema, version, parameters } = step.state
+    this.#step = step
+    this.#codec = codecOf(schema)
+    this.#stamp = {
+      formatVersion: STATE_FORMAT_VERSION,
+      version,
+      layout: fingerprintOf(toAvsc(schema), (key, value) => (key === 'doc' ? undefined : value)),
+      fingerprint: fingerprintOf([step.scope, step.lanes, parameters]),
+    }
+    for (const seed of seeds) {
+      if (seed.step === step.name && this.#decode(seed) !== undefined)
+        this.#seeds.set(`${seed.train}\n${seed.key}`, seed)
+    }
+  }
+
+  /** The slot that an item may change, made if need be. Undefined where that would pass the step's limit of keys. */
+  open(part: Part, itemLane: Lane, receivedMicros: number): Slot | undefined {
+    const { scope, lanes, state } = this.#step
+    const lane = lanes === 'shared' ? 'live' : itemLane
+    const key = scope === 'part' ? part.name : scope === 'car' ? carOf(part.name) : ''
+    let slot = this.#slotsOf(lane).get(part.train)?.get(key)
+    if (!slot) {
+      if (this.#size >= (state.maxKeys ?? Infinity)) return undefined
+      const seed = this.#seeds.get(`${part.train}\n${key}`)
+      const address = { step: this.#step.name, train: part.train, key, lane }
+      slot = this.#add(address, seed ? this.#decode(seed) : state.initial(part), undefined)
+    }
+    slot.touchedMicros = receivedMicros
+    if (!slot.isChanged) {
+      slot.isChanged = true
+      this.#changed.push(slot)
+    }
+    return slot
+  }
+
+  /** Returns whether the state could be used. One that could not is deleted at the next checkpoint. */
+  restore(record: StateRecord): boolean {
+    const { step, train, key, lane } = record
+    const state = this.#decode(record)
+    if (state === undefined) this.#deleted.push({ step, train, key, lane })
+    else this.#add({ step, train, key, lane }, state, record)
+    return state !== undefined
+  }
+
+  /** What has changed since the last call. */
+  takeChanges(): StateChange[] {
+    // Deletions come first, since a key that was dropped may have been made again.
+    const changes: StateChange[] = this.#deleted.map((address) => ({ address, record: null }))
+    for (const slot of this.#changed) {
+      slot.isChanged = false
+      const record = this.#encode(slot)
+      // A frozen baseline is reached by every frame, yet need be written only to show that it is still in use.
+      const { stored } = slot
+      const isSame = stored?.version === record.version && stored.payload.equals(record.payload)
+      if (isSame && record.touched - stored.touched < DAY_MICROS) continue
+      slot.stored = record
+      changes.push({ address: slot.address, record })
+    }
+    this.#changed = []
+    this.#deleted = []
+    return changes
+  }
+
+  /** Drops the state of keys that are gone for good. */
+  forgetUntouched(nowMicros: number): void {
+    for (const slot of this.slots()) {
+      if (slot.isChanged || nowMicros - slot.touchedMicros < FORGET_AFTER_MICROS) continue
+      if (this.#step.state.isPinned?.(slot.state)) continue
+      const { lane, train, key } = slot.address
+      const keys = this.#slotsOf(lane).get(train)!
+      keys.delete(key)
+      if (keys.size === 0) this.#slotsOf(lane).delete(train)
+      this.#size--
+      this.#deleted.push(slot.address)
+    }
+  }
+
+  snapshot(): StateRecord[] {
+    return Array.from(this.slots(), (slot) => this.#encode(slot))
+  }
+
+  *slots(): Generator<Slot> {
+    for (const slots of [this.#live, this.#late]) for (const keys of slots.values()) yield* keys.values()
+  }
+
+  /** Whether a state that a failed handler left behind can be stored and holds no NaN. */
+  isSound(state: unknown): boolean {
+    try {
+      this.#codec.encode(state)
+    } catch {
+      return false
+    }
+    return pathToNaN(state) === undefined
+  }
+
+  #slotsOf(lane: Lane): Slots {
+    return lane === 'live' ? this.#live : this.#late
+  }
+
+  #add(address: StateAddress, state: unknown, stored: StateRecord | undefined): Slot {
+    const slots = this.#slotsOf(address.lane)
+    let keys = slots.get(address.train)
+    if (!keys) slots.set(address.train, (keys = new Map()))
+    if (!keys.has(address.key)) this.#size++
+    const slot = { address, state, touchedMicros: stored?.touched ?? 0, isChanged: false, stored }
+    keys.set(address.key, slot)
+    return slot
+  }
+
+  #encode({ address, state, touchedMicros }: Slot): StateRecord {
+    return { ...this.#stamp, ...address, touched: Math.round(touchedMicros), payload: this.#codec.encode(state) }
+  }
+
+  /** Undefined where the state was made under other parameters. */
+  #decode(record: StateRecord): unknown {
+    const { name, state } = this.#step
+    const refuse = (problem: string): never => {
+      throw new InputError('incompatible-state', `The stored state of step "${name}" ${problem}`)
+    }
+    if (record.formatVersion > STATE_FORMAT_VERSION || record.version > state.version) {
+      refuse('was written by a newer release. Run that release or a later one.')
+    }
+    if (record.fingerprint !== this.#stamp.fingerprint) return undefined
+    if (record.version < state.version) {
+      const upgrade = state.upgrades?.[record.version]
+      return upgrade
+        ? upgrade(record.payload)
+        : refuse(`has version ${record.version}. Give the step an upgrade from it.`)
+    }
+    if (record.layout !== this.#stamp.layout)
+      refuse("has another schema. Raise the step's version, and give it an upgrade.")
+    return this.#codec.decode(record.payload)
+  }
+}
+
+function fingerprintOf(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
+  return createHash('sha256').update(JSON.stringify(value, replacer)).digest('hex').slice(0, 12)
+}
+
+/** Where a value holds NaN, such as `.window[3]`, or undefined if it holds none. */
+export function pathToNaN(value: unknown): string | undefined {
+  if (typeof value === 'number') return Number.isNaN(value) ? '' : undefined
+  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return undefined
+  if (value instanceof Float32Array || value instanceof Float64Array) {
+    const index = value.findIndex(Number.isNaN)
+    return index < 0 ? undefined : `[${index}]`
+  }
+  for (const [key, inner] of value instanceof Map ? value : Object.entries(value)) {
+    const path = pathToNaN(inner)
+    if (path !== undefined) return `.${key}${path}`
+  }
+  return undefined
+}
