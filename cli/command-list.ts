@@ -1,0 +1,27 @@
+import type { Command } from 'commander'
+
+interface CommandEntry {
+  readonly summary: string
+  readonly load: () => Promise<{ define: (command: Command) => void }>
+}
+
+export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
+  demo: { summary: 'run a simulated fleet with faults, without a broker', load: () => import('./commands/demo.ts') },
+  analyze: { summary: 'find faults in files, without a broker', load: () => import('./commands/analyze.ts') },
+  mapping: { summary: 'draft a mapping file for a table', load: () => import('./commands/mapping.ts') },
+  simulate: { summary: 'write simulated frames and their truth', load: () => import('./commands/simulate.ts') },
+  topics: { summary: 'create or list the Kafka topics', load: () => import('./commands/topics.ts') },
+  import: { summary: 'send files to Kafka', load: () => import('./commands/import.ts') },
+  run: { summary: 'run a worker on Kafka', load: () => import('./commands/run.ts') },
+  tail: { summary: 'print committed records as JSON lines', load: () => import('./commands/tail.ts') },
+  event: { summary: 'record what a person did', load: () => import('./commands/event.ts') },
+  serve: { summary: "serve the console, its API and the fleet's metrics", load: () => import('./commands/serve.ts') },
+  train: { summary: 'learn a bundle from labels or the simulator', load: () => import('./commands/train.ts') },
+  evaluate: { summary: 'score a bundle', load: () => import('./commands/evaluate.ts') },
+  commission: {
+    summary: 'learn a bundle from history, without labels',
+    load: () => import('./commands/commission.ts'),
+  },
+  seal: { summary: 'give an edited bundle its new hash', load: () => import('./commands/seal.ts') },
+  bayes: { summary: 'exact posteriors of a Bayesian network', load: () => import('./commands/bayes.ts') },
+}

@@ -1,0 +1,87 @@
+import { join } from 'node:path'
+import type { Command } from 'commander'
+import { InputError } from '../../schemas/errors.ts'
+import { faultSchema } from '../../schemas/fault.ts'
+import { healthSchema, STATUSES } from '../../schemas/health.ts'
+import { type Analysis, analyze } from '../../workflows/analyze.ts'
+import { formatFaults } from '../fault-text.ts'
+import { mappingOption } from '../job-options.ts'
+import { jsonOption } from '../options.ts'
+import { formatCount, formatTable, note, print, printJson, showProgress } from '../output.ts'
+import { addTopologyOptions, topologyChoicesOf, topologyOption } from '../topology-options.ts'
+
+interface Options {
+  readonly topology: string
+  readonly out: string
+  readonly mapping?: string
+  readonly events?: string
+  readonly json?: true
+}
+
+const EXAMPLE = `
+A plain table has a time column, optional train and part columns, and a column
+for each channel, headed "name [unit]". Any other table needs --mapping.
+
+Example:
+  wheeltapper analyze bogie.csv --topology running-gear --baseline 15m --out out`
+
+export function define(command: Command): void {
+  command
+    .description(
+      'Find faults in files, without a broker. Writes health.jsonl, faults.jsonl, rejected.jsonl and report.html.',
+    )
+    .argument('<files...>', 'tables, Avro containers of frames, or folders of them')
+    .addOption(topologyOption('what the files measure').makeOptionMandatory())
+    .requiredOption('--out <dir>', 'where to write the results')
+    .addOption(mappingOption())
+    .option('--events <file>', 'replacements and other events, each applied at its effective time')
+  addTopologyOptions(command)
+    .addOption(jsonOption())
+    .addHelpText('after', EXAMPLE)
+    .action(async (files: string[], options: Options) => {
+      const choices = await topologyChoicesOf(command)
+      const analysis = await analyze({ ...options, ...choices, files, progress: showProgress(), note })
+      if (analysis.counts.processed === 0) {
+        const why = analysis.rejections[0]?.first.reason ?? 'They hold no rows.'
+        throw new InputError('no-usable-input', `Nothing in the files could be used. ${why}`)
+      }
+      if (options.json) printJson(jsonOf(analysis))
+      else print(textOf(analysis))
+      note(`Open ${join(options.out, 'report.html')} for the evidence.`)
+    })
+}
+
+function jsonOf({ model, counts, detectors, faults, health }: Analysis): unknown {
+  return {
+    model,
+    frames: counts,
+    detectors: Object.fromEntries(detectors),
+    health: health.map((record) => healthSchema.display(record)),
+    faults: faults.map((fault) => faultSchema.display(fault)),
+  }
+}
+
+function textOf({ counts, detectors, faults, health, rejections }: Analysis): string {
+  const channels = Map.groupBy(detectors.keys(), (channel) => detectors.get(channel)!)
+  const statuses = Map.groupBy(health, ({ status }) => status)
+  const unknown = statuses.get('unknown')?.[0]
+  const summary = [
+    `Frames: ${formatCount(counts.processed)} processed, ${formatCount(counts.duplicate)} duplicate, ${formatCount(counts.rejected)} rejected.`,
+    ...rejections.map(
+      ({ count, first }) =>
+        `  ${formatCount(count)} ${first.code}, first at ${first.source}:${first.position}: ${first.reason}`,
+    ),
+    health.length === 0
+      ? 'No part was assessed: the recordings are too short.'
+      : `Parts at the end: ${STATUSES.map((status) => `${statuses.get(status)?.length ?? 0} ${status}`).join(', ')}.`,
+    ...(unknown ? [`  ${unknown.train} ${unknown.part} is unknown: ${unknown.reason}`] : []),
+  ]
+  return [
+    formatTable({
+      columns: ['Detector', 'Channels'],
+      rows: [...channels].map(([detector, names]) => [detector, names.join(', ')]),
+    }),
+    summary.join('\n'),
+    formatFaults(faults) || 'No faults.',
+  ].join('\n\n')
+}

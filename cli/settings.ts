@@ -1,0 +1,63 @@
+// Settings come from flags, then WHEELTAPPER_* variables, then wheeltapper.yaml in the working folder.
+import { existsSync, readFileSync } from 'node:fs'
+import { Command, type Option } from 'commander'
+import { InputError, messageOf } from '../schemas/errors.ts'
+import { TOPOLOGY_NAMES } from '../workflows/catalogue.ts'
+import { COMMANDS } from './command-list.ts'
+
+const SETTINGS_FILE = 'wheeltapper.yaml'
+
+export async function readSettingsFile(): Promise<Record<string, unknown>> {
+  if (!existsSync(SETTINGS_FILE)) return {}
+  const { parse } = await import('yaml')
+  try {
+    // Without the source's own lines in the message, which may hold a secret.
+    const settings: unknown = parse(readFileSync(SETTINGS_FILE, 'utf8'), { prettyErrors: false }) ?? {}
+    if (typeof settings !== 'object' || Array.isArray(settings))
+      throw new Error('Write one "option: value" on each line')
+    return settings as Record<string, unknown>
+  } catch (error) {
+    throw new InputError('bad-settings', `${SETTINGS_FILE} cannot be read: ${messageOf(error)}.`)
+  }
+}
+
+/** Lets the variables and the file set each option of a command and its subcommands. */
+export async function applySettings(command: Command): Promise<void> {
+  const settings = await readSettingsFile()
+  const options = optionsOf(command)
+  await refuseUnknown(Object.keys(settings).filter((key) => !options.some((option) => option.name() === key)))
+  for (const option of options) {
+    const variable = option.envVar ?? `WHEELTAPPER_${option.name().toUpperCase().replaceAll('-', '_')}`
+    const value = process.env[variable] ?? textOf(settings[option.name()])
+    // Commander takes any value at all as switching a flag on.
+    if (value === undefined || value === '' || (!option.required && /^(0|false|no)$/i.test(value))) continue
+    process.env[variable] = value
+    option.env(variable)
+  }
+}
+
+function textOf(value: unknown): string | undefined {
+  if (value === undefined || value === null) return undefined
+  if (Array.isArray(value)) return value.join(',')
+  return typeof value === 'string' ? value : JSON.stringify(value)
+}
+
+function optionsOf(command: Command): Option[] {
+  return [...command.options, ...command.commands.flatMap(optionsOf)]
+}
+
+/** A misspelt setting must not pass in silence, so one that this command lacks is sought among all the others. */
+async function refuseUnknown(keys: readonly string[]): Promise<void> {
+  let unknown = keys.filter((key) => !TOPOLOGY_NAMES.includes(key))
+  for (const { load } of Object.values(COMMANDS)) {
+    if (unknown.length === 0) return
+    const other = new Command()
+    ;(await load()).define(other)
+    unknown = unknown.filter((key) => !optionsOf(other).some((option) => option.name() === key))
+  }
+  if (unknown.length === 0) return
+  throw new InputError(
+    'bad-settings',
+    `${SETTINGS_FILE} sets "${unknown[0]}", which is no option or topology. Spell it as the flag, such as session-timeout.`,
+  )
+}

@@ -1,0 +1,49 @@
+import { Argument, type Command, Option } from 'commander'
+import { InputError } from '../schemas/errors.ts'
+import { TOPOLOGY_NAMES } from '../workflows/catalogue.ts'
+import type { TopologyChoices } from '../workflows/topologies.ts'
+import { durationMicros, repeated } from './options.ts'
+import { readSettingsFile } from './settings.ts'
+
+export function topologyOption(description: string): Option {
+  return new Option('--topology <name>', description).choices(TOPOLOGY_NAMES)
+}
+
+export function topologyArgument(): Argument {
+  return new Argument('<topology>').choices(TOPOLOGY_NAMES)
+}
+
+export function modelsOption(): Option {
+  return new Option('--models <dir>', 'a bundle, or a folder with one for each topology (default: the shipped ones)')
+}
+
+export function baselineOption(): Option {
+  return new Option(
+    '--baseline <duration>',
+    "learn each part's normal from this much of its first data, such as 15m",
+  ).argParser(durationMicros)
+}
+
+/** The options of every command that runs a topology. */
+export function addTopologyOptions(command: Command): Command {
+  return command
+    .addOption(modelsOption())
+    .addOption(baselineOption())
+    .option('--set <topology.option=value>', "one of a topology's own options; may be repeated", repeated)
+}
+
+export async function topologyChoicesOf(command: Command): Promise<TopologyChoices> {
+  const { models, baseline, set = [] } = command.opts<{ models?: string; baseline?: number; set?: string[] }>()
+  const file = await readSettingsFile()
+  const options = Object.fromEntries(TOPOLOGY_NAMES.map((name) => [name, file[name] ?? {}]))
+  for (const setting of set) {
+    const [, topology = '', option, text] = /^([^.]+)\.(\w+)=(.*)$/.exec(setting) ?? []
+    if (!TOPOLOGY_NAMES.includes(topology)) {
+      const form = `Write topology.option=value, where the topology is one of ${TOPOLOGY_NAMES.join(', ')}.`
+      throw new InputError('bad-option', `--set ${setting} cannot be used. ${form}`)
+    }
+    const { parse } = await import('yaml')
+    options[topology] = { ...options[topology], [option]: parse(text, { logLevel: 'silent' }) }
+  }
+  return { models, baselineMicros: baseline, options }
+}

@@ -1,0 +1,145 @@
+import { mkdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import { quantile } from '../algorithms/statistics.ts'
+import { readEvents } from '../ingest/index.ts'
+import { specOf } from '../operators/admission/input-spec.ts'
+import { EmbeddedDriver } from '../runtime/embedded.ts'
+import { EventSchedule } from '../runtime/event-schedule.ts'
+import type { Counts } from '../runtime/task.ts'
+import { BASELINES_FILE, type Bundle } from '../schemas/bundle.ts'
+import { type Fault, faultSchema } from '../schemas/fault.ts'
+import { type Health, healthSchema } from '../schemas/health.ts'
+import type { Input } from '../schemas/input.ts'
+import type { Progress } from '../schemas/progress.ts'
+import { type Rejected, rejectedSchema } from '../schemas/rejected.ts'
+import { formatDuration, SECOND_MICROS } from '../schemas/time.ts'
+import type { Subsystem } from '../topologies/subsystem.ts'
+import { findBundles } from './bundles.ts'
+import { catalogueEntry } from './catalogue.ts'
+import { type FileChoices, type OpenedFiles, withFiles } from './jobs.ts'
+import { RecordFile } from './record-file.ts'
+import { buildTopology, type TopologyChoices } from './topologies.ts'
+
+/** A baseline may take this share of a short recording, which leaves the rest to be assessed. */
+const BASELINE_SHARE = 1 / 3
+
+export interface AnalysisRequest extends FileChoices, TopologyChoices {
+  readonly topology: string
+  readonly events?: string
+  readonly out: string
+  readonly progress: Progress
+  /** Told of each choice made on the user's behalf, before the work starts. */
+  readonly note: (text: string) => void
+}
+
+export interface Analysis {
+  readonly model: string
+  readonly counts: Counts
+  /** Which detector each channel went to. */
+  readonly detectors: Map<string, string>
+  /** Each fault's last record. */
+  readonly faults: Fault[]
+  /** Each part's newest health. */
+  readonly health: Health[]
+  /** For each code, how many were rejected and the first of them. */
+  readonly rejections: { readonly count: number; readonly first: Rejected }[]
+}
+
+/** Runs files through a topology, and writes what a worker would have published. */
+export async function analyze(request: AnalysisRequest): Promise<Analysis> {
+  const subsystem = await catalogueEntry(request.topology).subsystem()
+  const [bundle] = await findBundles([request.topology], request.models)
+  const events = await eventsOf(request.events)
+  return withFiles(request, request.progress, async (files) => {
+    for (const text of files.notes) request.note(text)
+    const baselineMicros = request.baselineMicros ?? fitBaseline(subsystem, bundle, files, request.note)
+    const { topology } = await buildTopology(bundle, { ...request, baselineMicros })
+
+    await mkdir(request.out, { recursive: true })
+    await using healthFile = await RecordFile.create(join(request.out, 'health.jsonl'), healthSchema)
+    await using faultFile = await RecordFile.create(join(request.out, 'faults.jsonl'), faultSchema)
+    await using rejectedFile = await RecordFile.create(join(request.out, 'rejected.jsonl'), rejectedSchema)
+    const counts = { processed: 0, duplicate: 0, rejected: 0 }
+    const faults = new Map<string, Fault>()
+    const health = new Map<string, Health>()
+    const rejections = new Map<string, { count: number; first: Rejected }>()
+    for await (const output of new EmbeddedDriver(topology).stream(withEvents(files.batches, events))) {
+      await healthFile.append(output.health)
+      await faultFile.append(output.faults)
+      await rejectedFile.append(output.rejected)
+      for (const kind of ['processed', 'duplicate', 'rejected'] as const) counts[kind] += output.counts[kind]
+      for (const fault of output.faults) faults.set(fault.id, fault)
+      for (const record of output.health) if (!record.late) health.set(`${record.train}\n${record.part}`, record)
+      for (const rejected of output.rejected) {
+        const { count, first } = rejections.get(rejected.code) ?? { count: 0, first: rejected }
+        rejections.set(rejected.code, { count: count + 1, first })
+      }
+    }
+    return {
+      model: topology.model,
+      counts,
+      detectors: detectorsOf(subsystem, bundle, files),
+      faults: [...faults.values()],
+      health: [...health.values()],
+      rejections: [...rejections.values()],
+    }
+  })
+}
+
+async function eventsOf(path: string | undefined): Promise<EventSchedule> {
+  const events = path === undefined ? [] : await readEvents(path)
+  const receivedMicros = Date.now() * 1000
+  return new EventSchedule(
+    events.map((event, index) => ({
+      kind: 'event',
+      event,
+      origin: { source: path!, position: index + 1, receivedMicros },
+    })),
+  )
+}
+
+async function* withEvents(
+  batches: AsyncIterable<readonly Input[]>,
+  events: EventSchedule,
+): AsyncGenerator<readonly Input[]> {
+  for await (const batch of batches) yield events.merge(batch)
+  yield events.takeRest()
+}
+
+/** A shorter baseline where the default would leave little or nothing of a typical part's recording to assess. */
+function fitBaseline(
+  subsystem: Subsystem,
+  bundle: Bundle,
+  files: OpenedFiles,
+  note: (text: string) => void,
+): number | undefined {
+  const { defaultBaseline } = subsystem
+  if (!defaultBaseline || files.parts.length === 0) return undefined
+  const spansMicros = files.parts.map(({ firstMicros, lastMicros }) => lastMicros - firstMicros)
+  const spanMicros = quantile(spansMicros, 0.25)
+  const subject = bundle.files.has(BASELINES_FILE) ? 'Each part that the bundle does not cover' : 'Each part'
+  if (defaultBaseline.micros <= BASELINE_SHARE * spanMicros) {
+    note(`${subject} learns its normal from ${defaultBaseline.description}. Set another with --baseline.`)
+    return undefined
+  }
+  const micros = Math.max(1, Number(((BASELINE_SHARE * spanMicros) / SECOND_MICROS).toPrecision(2))) * SECOND_MICROS
+  note(
+    `Recordings of ${formatDuration(spanMicros)} are too short for the default baseline (${defaultBaseline.description}). ` +
+      `${subject} learns its normal from its first ${formatDuration(micros)} instead (--baseline ${micros / SECOND_MICROS}s).`,
+  )
+  return micros
+}
+
+function detectorsOf(subsystem: Subsystem, bundle: Bundle, files: OpenedFiles): Map<string, string> {
+  const { input } = subsystem
+  const detectors = new Map<string, Set<string>>()
+  for (const part of files.parts) {
+    const names = part.channels.map(({ name }) => name)
+    for (const name of names) {
+      const isRead = specOf(input, name) ?? input.otherChannels
+      const detector = isRead ? subsystem.detectorOf(name, names, bundle) : `none: ${subsystem.name} does not read it`
+      detectors.set(name, (detectors.get(name) ?? new Set()).add(detector))
+    }
+  }
+  return new Map([...detectors].map(([name, used]) => [name, [...used].join('; ')]))
+}
