@@ -41,9 +41,9 @@ describeWithReference('SVM against scikit-learn', 'oracles/svm.json', () => {
 })
 
 describe('SVM', () => {
-  it('meets the optimality conditions on noisy problems with repeated rows', () => {
+  it('meets the optimality conditions on noisy problems with repeated rows', async () => {
     const kernels = fc.constantFrom(linear.kernel, { kind: 'rbf', gamma: 0.7 } as const)
-    void fc.assert(
+    await fc.assert(
       fc.property(fc.nat(), kernels, fc.constantFrom(0.01, 1, 30), (seed, kernel, cost) => {
         const random = new Random(seed)
         const signs = Array.from({ length: 2 + random.integer(200) }, (_, row) => (row % 2 ? 1 : -1))
