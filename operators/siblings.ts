@@ -115,6 +115,7 @@ export function pairSiblings<T>(options: SiblingOptions<T>): Step<T, WithSibling
       // An older backlog begins, and nothing that waits can still find its siblings.
       release(state, context, Infinity)
       for (const other of state.members) other.passedMicros = 0
+      state.gatherUntilMicros = signal.timeMicros + maxWaitMicros
     }
     if (signal.kind === 'gap' || signal.kind === 'unknown') {
       member.passedMicros = Math.max(member.passedMicros, signal.timeMicros)

@@ -105,7 +105,7 @@ export class Task {
         items.push({ kind: 'data', part: { train: frame.train, name: frame.part }, lane: 'live', input, value: frame })
       } else if (input.kind === 'unreadable') {
         items.push({ kind: 'rejected', part: { train: '', name: '' }, lane: 'live', input, value: input })
-      } else if ((input.event.topology ?? this.#name) === this.#name) {
+      } else if (this.#runnable.name === undefined || (input.event.topology ?? this.#name) === this.#name) {
         const { event } = input
         const address = { part: { train: event.train, name: event.part ?? '' }, lane: 'live', input } as const
         const problem = problemWithEvent(event)

@@ -23,9 +23,27 @@ export interface Job {
   readonly progress: Progress
 }
 
+/** How often a healthy eight-car train would get a fault from one topology's detectors. */
+export interface FalseFaultRate {
+  readonly perTrainDay: number
+  /** Its 90% interval. */
+  readonly low: number
+  readonly high: number
+  /** The duty assumed for a train-day, how the rate was extrapolated, and how correlation was allowed for. */
+  readonly method: string
+  /** The healthy running that went through the whole chain, and the faults that it really opened. */
+  readonly simulatedTrainDays: number
+  readonly detectorFaults: number
+  readonly sensorFaults: number
+}
+
 /** How one topology's bundles are learned and scored. */
 export interface Workbench {
   /** `rebuild` is the command that was called, for the bundle's manifest. */
   train(job: Job & { readonly method: Method; readonly rebuild: string }): Promise<{ bundle: Bundle; report: Report }>
   evaluate(job: Job & { readonly bundle: Bundle }): Promise<Report>
+  /** On a healthy simulated fleet, at the bundle's thresholds. */
+  falseFaults(job: Job & { readonly bundle: Bundle }): Promise<FalseFaultRate>
+  /** For each condition, the smallest fault that a commissioned bundle could detect, given the scatter in its baselines. */
+  smallestDetectable(bundle: Bundle): { readonly condition: string; readonly size: string }[]
 }

@@ -1,6 +1,6 @@
 import * as avro from '../../schemas/avro.ts'
-import { type Channel, FRAME_LIMITS, type Frame, sampleCountOf, samplesOf } from '../../schemas/frame.ts'
-import { touches } from '../item.ts'
+import { type Channel, FRAME_LIMITS, type Frame, sampleCountOf, samplesOf, sliceFrame } from '../../schemas/frame.ts'
+import { type SensorReport, touches } from '../item.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { type InputSpec, perLayout, type SensorRules, specOf } from './input-spec.ts'
 import { type Change, inspect, newWatch, type Watch, watchSchema } from './sensor-watch.ts'
@@ -37,6 +37,7 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
       const { lacking, names, checks } = planOf(frame)
       let { channels } = frame
       if (lacking.length > 0) channels = [...channels, ...lacking.map(({ name, unit }) => blank(frame, name, unit))]
+      const reports: SensorReport[] = []
       let watched = 0
       for (let index = 0; index < channels.length; index++) {
         const check = checks[index]
@@ -45,7 +46,7 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
         let watch = watches.get(channel.name)
         if (!watch) watches.set(channel.name, (watch = newWatch()))
         watched++
-        const samples = judge(watch, check, channel, frame, context)
+        const samples = judge(watch, check, channel, frame, reports)
         if (samples !== channel.samples) channels = channels.with(index, { ...channel, samples })
       }
       if (watches.size > watched) {
@@ -53,10 +54,10 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
           if (names.has(name)) continue
           const check = checkOf(name)
           if (!check || watches.size > FRAME_LIMITS.channels) watches.delete(name)
-          else judge(watch, check, blank(frame, name, ''), frame, context)
+          else judge(watch, check, blank(frame, name, ''), frame, reports)
         }
       }
-      context.emit(channels === frame.channels ? frame : { ...frame, channels })
+      emitInOrder(channels === frame.channels ? frame : { ...frame, channels }, reports, context)
     },
     onRenewal({ watches }, { cause, component }) {
       if (cause !== 'part-replaced') return
@@ -65,11 +66,25 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
   })
 }
 
+/** Cuts the frame at each report, so that no report overtakes the samples before it. */
+function emitInOrder(frame: Frame, reports: SensorReport[], context: Context<Frame>): void {
+  if (reports.length === 0) return context.emit(frame)
+  const count = sampleCountOf(frame)
+  let sent = 0
+  for (const report of reports.sort((a, b) => a.timeMicros - b.timeMicros)) {
+    const index = Math.round(((report.timeMicros - frame.start) * count) / frame.durationMicros)
+    if (index > sent) context.emit(sliceFrame(frame, sent, index))
+    sent = index
+    context.send('sensor', report)
+  }
+  if (sent < count) context.emit(sliceFrame(frame, sent, count))
+}
+
 function blank(frame: Frame, name: string, unit: string): Channel {
   return { name, unit, samples: new Float32Array(sampleCountOf(frame)).fill(Number.NaN) }
 }
 
-function judge(watch: Watch, check: Checked, channel: Channel, frame: Frame, context: Context<Frame>): Float32Array {
+function judge(watch: Watch, check: Checked, channel: Channel, frame: Frame, reports: SensorReport[]): Float32Array {
   const { rules, presence } = check
   const { samples } = channel
   const activity = rules.stuck?.while && samplesOf(frame, rules.stuck.while.channel)
@@ -90,7 +105,7 @@ function judge(watch: Watch, check: Checked, channel: Channel, frame: Frame, con
       stuck: `is stuck at ${reading}`,
       saturated: 'is clipping at the end of its range',
     }[problem]
-    context.send('sensor', { change, channel: channel.name, problem, detail, sinceMicros, timeMicros })
+    reports.push({ change, channel: channel.name, problem, detail, sinceMicros, timeMicros })
   }
   return believed
 }

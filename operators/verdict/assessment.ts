@@ -4,6 +4,8 @@ import type { Status } from '../../schemas/health.ts'
 
 /** Below this strength a finding is healthy evidence. */
 export const CLEAR_STRENGTH = 0.5
+/** Commissioning never asks for more strength than this to open a fault. */
+export const MAX_OPEN_AT = 2
 
 /** What a depot is told. Plots are cut down to `EVIDENCE_LIMITS`. */
 export interface Explanation {
@@ -27,7 +29,8 @@ export interface Finding {
   readonly component: string | null
   /**
    * Evidence over its threshold: 0 is none, and 1 opens a fault. Let it vary smoothly on healthy data, since
-   * commissioning and `evaluate` estimate the false-fault rate from the tail of its peaks.
+   * commissioning and `evaluate` estimate the false-fault rate from the tail of its peaks. A real fault
+   * must be able to take it past `MAX_OPEN_AT`.
    */
   readonly strength: number
   /** Required whenever the strength is 1 or more. */

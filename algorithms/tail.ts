@@ -1,0 +1,92 @@
+// How often a correlated series passes a level that it has never been seen to reach: peaks over a threshold, with an
+// exponential tail. That tail is exact for a CUSUM's excursions, and errs on the high side for a Gaussian level.
+import { Random } from './random.ts'
+import { mean, quantile } from './statistics.ts'
+
+const LEAST_PEAKS = 12
+const MOST_EXCESSES = 200
+const DRAWS = 1000
+
+/**
+ * Cuts a non-negative series into excursions, and keeps the highest peaks. An excursion ends when the series falls to
+ * half its peak, and the next begins when it doubles again, so a long correlated swell counts once.
+ */
+export class PeakFinder {
+  #peaks: number[] = []
+  #phase: 'rising' | 'falling' = 'rising'
+  #extreme = 0
+
+  add(value: number): void {
+    if (this.#phase === 'falling') {
+      if (value > 2 * this.#extreme) this.#phase = 'rising'
+      if (this.#phase === 'rising' || value < this.#extreme) this.#extreme = value
+    } else if (value > this.#extreme) this.#extreme = value
+    else if (value < this.#extreme / 2) {
+      this.#peaks.push(this.#extreme)
+      if (this.#peaks.length > 4 * MOST_EXCESSES)
+        this.#peaks = this.#peaks.sort((a, b) => b - a).slice(0, 2 * MOST_EXCESSES)
+      this.#phase = 'falling'
+      this.#extreme = Math.max(0, value)
+    }
+  }
+
+  /** With the excursion that is still under way. */
+  peaks(): number[] {
+    return this.#phase === 'rising' && this.#extreme > 0 ? [...this.#peaks, this.#extreme] : [...this.#peaks]
+  }
+}
+
+export interface Tail {
+  readonly threshold: number
+  /** Peaks above the threshold. */
+  readonly count: number
+  /** Their mean excess over it. */
+  readonly scale: number
+}
+
+/** Fits the highest quarter of the peaks, and at most 200. Undefined where there are too few to say anything. */
+export function fitTail(peaks: readonly number[]): Tail | undefined {
+  if (peaks.length < LEAST_PEAKS) return undefined
+  const highest = peaks.toSorted((a, b) => b - a)
+  const count = Math.min(MOST_EXCESSES, Math.max(LEAST_PEAKS - 1, Math.floor(peaks.length / 4)))
+  const threshold = highest[count]
+  return { threshold, count, scale: Math.max(mean(highest.slice(0, count)) - threshold, Number.EPSILON) }
+}
+
+/** The number of peaks above `level` to expect in data as long as that fitted. */
+export function expectedAbove({ threshold, count, scale }: Tail, level: number): number {
+  return count * Math.exp(-Math.max(0, level - threshold) / scale)
+}
+
+export function levelExceeded({ threshold, count, scale }: Tail, expectedCount: number): number {
+  return threshold + scale * Math.max(0, Math.log(count / expectedCount))
+}
+
+/** A 90% interval for the sum of `expectedAbove` over tails, from the sampling error of each one's count and scale. */
+export function intervalAbove(tails: readonly { tail: Tail; level: number }[]): [number, number] {
+  const random = new Random('tail')
+  const draws = Array.from({ length: DRAWS }, () => {
+    let total = 0
+    for (const { tail, level } of tails) {
+      const count = gamma(tail.count, random)
+      total += expectedAbove({ ...tail, count, scale: (tail.scale * tail.count) / gamma(tail.count, random) }, level)
+    }
+    return total
+  })
+  return [quantile(draws, 0.05), quantile(draws, 0.95)]
+}
+
+/** A 90% interval for the mean of a Poisson count. */
+export function poissonInterval(count: number): [number, number] {
+  const Z_95 = 1.645
+  return [count === 0 ? 0 : gammaAt(count, -Z_95), gammaAt(count + 1, Z_95)]
+}
+
+function gamma(shape: number, random: Random): number {
+  return gammaAt(shape, random.normal())
+}
+
+/** Wilson and Hilferty's map from a standard normal value to the same quantile of a gamma distribution. */
+function gammaAt(shape: number, normal: number): number {
+  return shape * Math.max(0, 1 - 1 / (9 * shape) + normal / (3 * Math.sqrt(shape))) ** 3
+}
