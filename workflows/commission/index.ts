@@ -1,0 +1,105 @@
+import { EmbeddedDriver } from '../../runtime/embedded.ts'
+import { BASELINES_FILE, baselinesSchema, type Bundle, sealBundle } from '../../schemas/bundle.ts'
+import { codecOf } from '../../schemas/codec.ts'
+import { InputError } from '../../schemas/errors.ts'
+import type { Fault } from '../../schemas/fault.ts'
+import type { Health } from '../../schemas/health.ts'
+import type { Input } from '../../schemas/input.ts'
+import type { Report, Table } from '../../schemas/report.ts'
+import type { StateRecord } from '../../schemas/state.ts'
+import { catalogueEntry } from '../catalogue.ts'
+import { estimateFalseFaults } from '../false-faults.ts'
+import { type PartStrengths, StrengthRecord } from '../strength-record.ts'
+import { buildTopology, type TopologyChoices } from '../topologies.ts'
+import { commissioningReport, type Trial } from './report.ts'
+import { chooseHeldOut, chooseOpenAt, findSickParts, trainDaysOf } from './thresholds.ts'
+
+export interface CommissioningRequest extends Pick<TopologyChoices, 'baselineMicros' | 'options'> {
+  /** Its detectors are kept. Its baselines and thresholds are learned anew. */
+  readonly base: Bundle
+  /** Mostly healthy, with any events merged in. */
+  readonly history: AsyncIterable<readonly Input[]>
+  readonly description: string
+  /** Data quality for each sensor. Called after `history` has been read. */
+  readonly quality: () => Promise<Table> | Table
+  readonly budgetPerTrainDay: number
+  readonly rebuild: string
+}
+
+/** Learns each part's baseline, and thresholds that meet a false-fault budget, without labels. */
+export async function commission(request: CommissioningRequest): Promise<{ bundle: Bundle; report: Report }> {
+  const files = new Map(request.base.files)
+  files.delete(BASELINES_FILE)
+  const { manifest } = request.base
+  const { record, baselines, faults, health } = await runHistory(
+    sealBundle({ ...manifest, openAt: {} }, files),
+    request,
+  )
+  const { parts, conditions } = record
+  if (parts.length === 0) {
+    const why = health.find(({ reason }) => reason)?.reason ?? 'It holds no usable frames.'
+    throw new InputError(
+      'no-history',
+      `No part in the history could be assessed. ${why} Give more history, or a shorter --baseline.`,
+    )
+  }
+
+  const sick = findSickParts(parts, conditions)
+  const heldOutTrains = chooseHeldOut(parts)
+  const partsPerTrain = parts.length / new Set(parts.map(({ train }) => train)).size
+  const healthy = parts.filter((part) => !sick.has(part))
+  const calibration = healthy.filter(({ train }) => !heldOutTrains.has(train))
+  const openAt = chooseOpenAt(
+    calibration,
+    conditions,
+    request.budgetPerTrainDay * trainDaysOf(calibration, partsPerTrain),
+  )
+  const trialOf = (tried: readonly PartStrengths[]): Trial => ({
+    parts: tried,
+    trainDays: trainDaysOf(tried, partsPerTrain),
+    estimate: estimateFalseFaults(tried, conditions, openAt),
+  })
+
+  files.set(BASELINES_FILE, codecOf(baselinesSchema).encode(baselines))
+  const description = `${manifest.trainedOn.description.split(' Commissioned on ')[0]} Commissioned on ${request.description}.`
+  const bundle = sealBundle(
+    { ...manifest, openAt, rebuild: request.rebuild, trainedOn: { ...manifest.trainedOn, description } },
+    files,
+  )
+  const workbench = await catalogueEntry(manifest.topology).workbench()
+  const report = commissioningReport({
+    bundle,
+    conditions,
+    budgetPerTrainDay: request.budgetPerTrainDay,
+    calibration: trialOf(calibration),
+    heldOut: trialOf(healthy.filter(({ train }) => heldOutTrains.has(train))),
+    assessed: parts,
+    sick,
+    faults,
+    health,
+    quality: await request.quality(),
+    smallest: workbench.smallestDetectable(bundle),
+  })
+  return { bundle, report }
+}
+
+async function runHistory(
+  bundle: Bundle,
+  request: CommissioningRequest,
+): Promise<{ record: StrengthRecord; baselines: StateRecord[]; faults: Fault[]; health: Health[] }> {
+  const { topology } = await buildTopology(bundle, request)
+  const record = new StrengthRecord()
+  const driver = new EmbeddedDriver(topology, { observe: record.observe })
+  const faults = new Map<string, Fault>()
+  const health = new Map<string, Health>()
+  for await (const output of driver.stream(request.history)) {
+    for (const fault of output.faults) faults.set(fault.id, fault)
+    for (const latest of output.health) if (!latest.late) health.set(`${latest.train}\n${latest.part}`, latest)
+  }
+  const baselines = topology.steps
+    .filter((step) => step.kind === 'keyed' && step.state.role === 'baseline')
+    .flatMap(({ name }) => driver.task.stores.get(name)!.snapshot())
+    // Without the time of this run, the same history gives the same hash.
+    .map((baseline) => ({ ...baseline, touched: 0 }))
+  return { record, baselines, faults: [...faults.values()], health: [...health.values()] }
+}
