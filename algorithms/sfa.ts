@@ -22,23 +22,38 @@ export interface SlowFeatures {
 const LEAST_VARIANCE_SHARE = 1e-8
 const KEPT_QUANTILE = 0.9
 
+/** All that the analysis needs of its rows, so a stream can be learned without keeping it. */
+export interface SecondMoments {
+  readonly mean: readonly number[]
+  readonly covariance: Matrix
+  /** The mean outer product of the differences between neighbouring rows. */
+  readonly motion: Matrix
+}
+
 /** Each run is an unbroken stretch of rows. No difference is taken from one run to the next. */
 export function fitSlowFeatures(runs: readonly Rows[]): SlowFeatures {
   const rows = runs.flat()
   checkRows(rows)
   const columns = columnsOf(rows)
   const centre = columns.map(mean)
-  const unbias = Math.sqrt(rows.length / (rows.length - 1))
-  const gains = columns.map(spreadOf).map((spread) => (spread === 0 ? 0 : 1 / (spread * unbias)))
-  if (gains.every((gain) => gain === 0)) throw new ModelError('constant-inputs', 'No input varies, so none is slow.')
-
-  const standardise = (row: ArrayLike<number>, origin: ArrayLike<number>): number[] =>
-    gains.map((gain, column) => gain * (row[column] - origin[column]))
-  const differences = runs.flatMap((run) => run.slice(1).map((row, before) => standardise(row, run[before])))
+  const varies = columns.map((column) => spreadOf(column) > 0)
+  const minus = (row: ArrayLike<number>, origin: ArrayLike<number>): number[] =>
+    varies.map((isVarying, column) => (isVarying ? row[column] - origin[column] : 0))
+  const differences = runs.flatMap((run) => run.slice(1).map((row, before) => minus(row, run[before])))
   if (differences.length === 0) throw new ModelError('no-differences', 'Slowness needs two rows in a row.')
-  const covariance = new Matrix(rows.map((row) => standardise(row, centre))).gram().div(rows.length - 1)
-  const motion = new Matrix(differences).gram().div(differences.length)
+  return slowFeaturesFrom({
+    mean: centre,
+    covariance: new Matrix(rows.map((row) => minus(row, centre))).gram().div(rows.length - 1),
+    motion: new Matrix(differences).gram().div(differences.length),
+  })
+}
 
+export function slowFeaturesFrom(moments: SecondMoments): SlowFeatures {
+  const gains = moments.covariance.diag().map((variance) => (variance > 0 ? 1 / Math.sqrt(variance) : 0))
+  if (gains.every((gain) => gain === 0)) throw new ModelError('constant-inputs', 'No input varies, so none is slow.')
+  const [covariance, motion] = [moments.covariance, moments.motion].map((matrix) =>
+    matrix.clone().mulRowVector(gains).mulColumnVector(gains),
+  )
   const whitening = whiteningOf(covariance)
   const slow = decompose(whitening.mmul(motion).mmul(whitening.transpose()))
   const weights = new Matrix(slow.map(({ vector }) => vector)).mmul(whitening).to2DArray()
@@ -46,7 +61,7 @@ export function fitSlowFeatures(runs: readonly Rows[]): SlowFeatures {
   const inputSlowness = motion.diag().filter((_, column) => gains[column] > 0)
   const threshold = quantile(inputSlowness, KEPT_QUANTILE)
   return {
-    mean: centre,
+    mean: moments.mean,
     weights: weights.map((feature) => withFixedSign(feature).map((weight, column) => weight * gains[column])),
     slowness,
     inputSlowness,
