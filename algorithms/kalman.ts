@@ -30,6 +30,9 @@ export interface KalmanRegression {
   readonly covariance: Float64Array
 }
 
+/** A regression that is only read, so its numbers may be stored in any form. */
+export type FrozenRegression = { readonly [Field in keyof KalmanRegression]: ArrayLike<number> }
+
 export interface Prediction {
   readonly mean: number
   /** From the coefficients' uncertainty alone: an observation adds the measurement variance. */
@@ -48,8 +51,7 @@ export function startRegression(coefficients: ArrayLike<number>, variances: Arra
   return { coefficients: Float64Array.from(coefficients), covariance }
 }
 
-/** Leaves the filter as it is, so a frozen model needs nothing else. */
-export function predictRegression(filter: KalmanRegression, regressors: ArrayLike<number>): Prediction {
+export function predictRegression(filter: FrozenRegression, regressors: ArrayLike<number>): Prediction {
   return { mean: dot(filter.coefficients, regressors), variance: dot(covarianceTimes(filter, regressors), regressors) }
 }
 
@@ -76,7 +78,7 @@ export function updateRegression(
   return { value, variance }
 }
 
-function covarianceTimes({ covariance }: KalmanRegression, regressors: ArrayLike<number>): number[] {
+function covarianceTimes({ covariance }: FrozenRegression, regressors: ArrayLike<number>): number[] {
   const size = regressors.length
   const spread: number[] = []
   for (let row = 0; row < size; row++) {

@@ -6,11 +6,21 @@ const WHITE_KPA = 0.15
 
 /** Turns true pressures into readings, in place. `noise` scales the bench sensors' noise. */
 export function transduce(samples: Float32Array, zeroKpa: number, noise: number, rateHz: number, random: Random): void {
-  const memory = Math.exp(-1 / (rateHz * CORRELATION_SECONDS))
+  const memory = memoryAt(rateHz)
   const freshKpa = COLOURED_KPA * Math.sqrt(1 - memory ** 2)
   let colouredKpa = COLOURED_KPA * random.normal()
   for (let index = 0; index < samples.length; index++) {
     colouredKpa = memory * colouredKpa + freshKpa * random.normal()
     samples[index] += zeroKpa + noise * (colouredKpa + WHITE_KPA * random.normal())
   }
+}
+
+/** The deviation that the bench sensors' noise leaves in a mean over a span much longer than their correlation. */
+export function noiseOfMeanKpa(seconds: number, rateHz: number): number {
+  const memory = memoryAt(rateHz)
+  return Math.sqrt(((COLOURED_KPA ** 2 * (1 + memory)) / (1 - memory) + WHITE_KPA ** 2) / (seconds * rateHz))
+}
+
+function memoryAt(rateHz: number): number {
+  return Math.exp(-1 / (rateHz * CORRELATION_SECONDS))
 }

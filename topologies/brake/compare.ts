@@ -1,0 +1,165 @@
+// Sets one cycle against the valve's own frozen model, and says what each test makes of the difference.
+import { shiftLogLikelihoodRatio } from '../../algorithms/sprt.ts'
+import { clamp } from '../../algorithms/statistics.ts'
+import { BLOCK_ENDS_SECONDS, BLOCK_SECONDS, type Cycle, type Skipped } from './cycle.ts'
+import { fastDecayRatio } from './decay.ts'
+import { type Expectation, expectationOf, featureResiduals, levelOf, type ValveModel } from './valve-model.ts'
+
+/**
+ * The shifts that are tested for. Each test takes sides halfway to its shift, so the shift is widened until that
+ * point lies safely beyond the valve's scatter and the model's error.
+ */
+const HOLD_SHIFT = { leastKpa: 4, scatters: 12, errors: 10 } as const
+const CYCLE_SHIFT = { leastKpa: 0.8, scatters: 2, errors: 7 } as const
+/** Where the model's error is greater than this, the cycle is not judged. */
+const UNFAMILIAR_ERROR = { leastKpa: 1, scatters: 2 } as const
+/** A baseline is too short to measure the correlation between cycles well, so two standard errors are added to it. */
+const CORRELATION = { margin: 0.3, most: 0.55 } as const
+/** No leak that leaves the released cylinder empty lifts a held one this far. A second pilot does. */
+const SECOND_PILOT = { shiftKpa: 20, releasedKpa: 5 } as const
+/** A hold that follows the sensors' zeros to within this is explained by them. */
+const EXPLAINED_KPA = 2
+
+export type Direction = 'up' | 'down'
+
+export interface ZeroShift {
+  readonly kpa: number
+  /** In the baseline. */
+  readonly scatterKpa: number
+}
+
+export interface Compared {
+  readonly kind: 'compared'
+  readonly cycle: Cycle
+  readonly expectedKpa: readonly number[]
+  /** The mean departure of the following error from the expected one. */
+  readonly shiftKpa: number
+  /** Log-likelihood ratios of a large shift, block by block. */
+  readonly holdRatios: Readonly<Record<Direction, readonly number[]>>
+  /** Those of a small shift, for the cycle as a whole. */
+  readonly levelRatios: Readonly<Record<Direction, number>>
+  /** That of a fast decay, where the overshoot can tell. */
+  readonly decayRatio: number | null
+  /** Since the baseline. Null where unknown, or where the hold shows that the cylinder really holds air at rest. */
+  readonly zeroShifts: Readonly<Record<'cv1' | 'bc', ZeroShift | null>>
+  /** The eight features' residuals, in units of their scatter. Null if one of them could not be measured. */
+  readonly featureScores: readonly number[] | null
+}
+
+export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
+  const expected = expectationOf(model, cycle)
+  const { levelErrorKpa } = expected
+  const scatterKpa = model.level.scatter
+  const skipped = { kind: 'skipped', timeMicros: cycle.toMicros } as const
+  if (levelErrorKpa > Math.max(UNFAMILIAR_ERROR.leastKpa, UNFAMILIAR_ERROR.scatters * scatterKpa)) {
+    return { ...skipped, reason: 'unfamiliar' }
+  }
+  const residualsKpa = residualsOf(cycle, expected)
+  const levelKpa = levelOf(cycle) - expected.levelKpa
+  const features = featureResiduals(model, cycle)
+  const [cv1, bc] = [zeroShiftOf(model, cycle, 'cv1'), zeroShiftOf(model, cycle, 'bc')]
+  const zeroKpa = (bc?.kpa ?? 0) - (cv1?.kpa ?? 0)
+  const pilot = { kpa: features[0]! - (cv1?.kpa ?? 0), scatterKpa: model.features[0].scatter }
+
+  const suspect = suspectOf(cycle, levelKpa + (cv1?.kpa ?? 0), pilot)
+  if (suspect) return { ...skipped, reason: 'sensor', suspect }
+  if (levelKpa > SECOND_PILOT.shiftKpa && zeroKpa < SECOND_PILOT.releasedKpa) return { ...skipped, reason: 'emergency' }
+
+  // An internal leak also raises the released cylinder, but by another amount, and it lifts the pilot.
+  const isExplained =
+    residualsKpa.every((kpa) => Math.abs(kpa - zeroKpa) < Math.max(EXPLAINED_KPA, 5 * scatterKpa)) &&
+    pilot.kpa < Math.max(1.5, 5 * pilot.scatterKpa)
+  // The zeros may excuse a shift, but never accuse: they are noisy, and a leak can move them.
+  const excuseKpa = { up: isExplained ? Math.max(0, zeroKpa) : 0, down: Math.min(0, zeroKpa) }
+
+  const { holdShiftKpa, cycleShiftKpa, longRunVariance } = testedShiftsOf(model, levelErrorKpa)
+  const holdRatios = (shiftKpa: number, excusedKpa: number): number[] =>
+    residualsKpa.map((kpa, block) => {
+      const blockScatterKpa = model.blocks[block].scatter
+      const widenedKpa = Math.sign(shiftKpa) * Math.max(Math.abs(shiftKpa), HOLD_SHIFT.scatters * blockScatterKpa)
+      const variance = scatterKpa * scatterKpa + blockScatterKpa * blockScatterKpa + levelErrorKpa * levelErrorKpa
+      return shiftLogLikelihoodRatio(kpa - excusedKpa, widenedKpa, variance)
+    })
+
+  // A small internal leak flattens the hold too, but at a raised level.
+  const isRaised = levelKpa - excuseKpa.up - excuseKpa.down > scatterKpa
+  const decayRatio = decayRatioOf(model, expected, residualsKpa)
+  const shiftKpa = meanShiftOf(residualsKpa)
+  return {
+    kind: 'compared',
+    cycle,
+    expectedKpa: expected.profileKpa,
+    shiftKpa: isExplained && Math.abs(zeroKpa) > 0.5 ? shiftKpa - zeroKpa : shiftKpa,
+    holdRatios: { up: holdRatios(holdShiftKpa, excuseKpa.up), down: holdRatios(-holdShiftKpa, excuseKpa.down) },
+    levelRatios: {
+      up: shiftLogLikelihoodRatio(levelKpa - excuseKpa.up, cycleShiftKpa, longRunVariance),
+      down: shiftLogLikelihoodRatio(levelKpa - excuseKpa.down, -cycleShiftKpa, longRunVariance),
+    },
+    decayRatio: isRaised && decayRatio !== null ? Math.min(0, decayRatio) : decayRatio,
+    zeroShifts: { cv1, bc: isExplained || (bc && bc.kpa < 0) ? bc : null },
+    featureScores: features.includes(null)
+      ? null
+      : features.map((value, index) => value! / model.features[index].scatter),
+  }
+}
+
+export interface TestedShifts {
+  readonly holdShiftKpa: number
+  readonly cycleShiftKpa: number
+  readonly longRunVariance: number
+}
+
+export function testedShiftsOf(model: ValveModel, levelErrorKpa: number): TestedShifts {
+  const scatterKpa = model.level.scatter
+  const holdShiftKpa = Math.max(
+    HOLD_SHIFT.leastKpa,
+    HOLD_SHIFT.scatters * scatterKpa,
+    HOLD_SHIFT.errors * levelErrorKpa,
+  )
+  const cycleShiftKpa = Math.max(
+    CYCLE_SHIFT.leastKpa,
+    CYCLE_SHIFT.scatters * scatterKpa,
+    CYCLE_SHIFT.errors * levelErrorKpa,
+  )
+  // Correlated cycles add up like independent ones of this greater variance.
+  const correlation = CORRELATION.margin + clamp(model.correlation, 0, CORRELATION.most)
+  const longRunVariance = (scatterKpa * scatterKpa * (1 + correlation)) / (1 - correlation)
+  return { holdShiftKpa, cycleShiftKpa, longRunVariance }
+}
+
+/** For the blocks that both the cycle and the model have. */
+export function residualsOf(cycle: Cycle, expected: Expectation): number[] {
+  return cycle.profileKpa.slice(0, expected.profileKpa.length).map((kpa, block) => kpa - expected.profileKpa[block])
+}
+
+/** Over the stretch that the paper's following error covers, about 1 to 10 s after the valve laps. */
+export function meanShiftOf(residualsKpa: readonly number[]): number {
+  let total = 0
+  let seconds = 0
+  for (let block = 2; block < residualsKpa.length && BLOCK_ENDS_SECONDS[block] <= 10; block++) {
+    total += residualsKpa[block] * BLOCK_SECONDS[block]
+    seconds += BLOCK_SECONDS[block]
+  }
+  return total / seconds
+}
+
+function zeroShiftOf({ zeros }: ValveModel, { rest }: Cycle, channel: 'cv1' | 'bc'): ZeroShift | null {
+  return zeros && rest && { kpa: rest[channel] - zeros[channel].kpa, scatterKpa: zeros[channel].scatterKpa }
+}
+
+/** The channel that the other two contradict, as one that clips at the end of its range does. */
+function suspectOf({ features }: Cycle, levelKpa: number, pilot: ZeroShift): string | undefined {
+  if (features.highestKpa === features.lowestKpa && levelKpa < -EXPLAINED_KPA) return 'bc'
+  if (Math.abs(pilot.kpa) < Math.max(1.5, 8 * pilot.scatterKpa)) return undefined
+  // A pilot that only reads wrongly shifts the following error by as much the other way.
+  if (Math.abs(levelKpa + pilot.kpa) < Math.abs(pilot.kpa) / 2) return 'cv1'
+  return Math.abs(pilot.kpa) > 5 && Math.abs(levelKpa) < Math.abs(pilot.kpa) / 2 ? 'demand' : undefined
+}
+
+function decayRatioOf(model: ValveModel, expected: Expectation, residualsKpa: readonly number[]): number | null {
+  const leverage = (expected.levelErrorKpa / model.level.scatter) ** 2
+  if (leverage > 1) return null
+  const widening = Math.sqrt(1 + leverage)
+  const scattersKpa = model.blocks.map(({ scatter }) => scatter * widening)
+  return fastDecayRatio(residualsKpa, expected.profileKpa, scattersKpa)
+}

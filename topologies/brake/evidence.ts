@@ -1,0 +1,63 @@
+// Two tiers of evidence. Within a hold, sequential tests look for a large shift. Across cycles, cumulative sums look
+// for a small one: samples of one hold share that cycle's offset, so more of them cannot reveal it.
+import { clamp } from '../../algorithms/statistics.ts'
+import { accumulate, type Accumulated, type CusumObservation } from '../../operators/cusum.ts'
+import { sequentialTests, type Tested } from '../../operators/sprt.ts'
+import type { Step } from '../../operators/step.ts'
+import type { Judged } from './baseline.ts'
+import type { Compared, Direction } from './compare.ts'
+
+/** The paper's error rates. */
+export const ERROR_RATES = { alpha: 0.001, beta: 0.005 } as const
+export const DIRECTIONS = ['up', 'down'] as const
+
+export const THRESHOLDS = { raised: 20, lowered: 20, decay: 14 } as const
+export type LeakTest = keyof typeof THRESHOLDS
+
+/** No one cycle counts for more than this, so a few odd ones cannot open a fault or close one. */
+const MOST_RATIO = { level: 4, decay: 3.6 } as const
+/** What a hold's verdict is worth. A low hold has more innocent causes than a high one, so it must come twice. */
+const HOLD_VERDICT = { up: 1.25 * THRESHOLDS.raised, down: 0.6 * THRESHOLDS.lowered } as const
+
+export type HoldTested = Tested<Judged, Direction>
+export type Weighed = Accumulated<HoldTested, LeakTest>
+
+export const testHolds: Step<Judged, HoldTested> = sequentialTests('hold-test', {
+  ...ERROR_RATES,
+  tests: DIRECTIONS,
+  spans: 'one-value',
+  ratiosOf: (judged: Judged, direction) => (judged.kind === 'compared' ? judged.holdRatios[direction] : []),
+})
+
+export const weighCycles: Step<HoldTested, Weighed> = accumulate('cycle-test', { thresholds: THRESHOLDS, observe })
+
+function observe({ value: judged, scaled }: HoldTested): Partial<Record<LeakTest, CusumObservation>> {
+  if (judged.kind === 'skipped') return {}
+  const saying = (logLikelihoodRatio: number): CusumObservation => ({
+    timeMicros: judged.cycle.fromMicros,
+    logLikelihoodRatio,
+    size: judged.shiftKpa,
+  })
+  if (judged.kind === 'learning') {
+    const ratio = { leaking: HOLD_VERDICT.up, unclear: -1, sound: -MOST_RATIO.level }[judged.finding]
+    return { raised: saying(ratio) }
+  }
+  const { level, decay } = cycleRatiosOf(judged)
+  const [up, down] = DIRECTIONS.map((direction) =>
+    scaled[direction].includes(1) ? HOLD_VERDICT[direction] : level[direction],
+  )
+  return { raised: saying(up), lowered: saying(down), decay: saying(decay) }
+}
+
+/** What a cycle adds to each sum, unless its hold alone was decisive. */
+export function cycleRatiosOf({ levelRatios, decayRatio }: Compared): {
+  level: Record<Direction, number>
+  decay: number
+} {
+  const capped = (ratio: number, most: number): number => clamp(ratio, -most, most)
+  return {
+    level: { up: capped(levelRatios.up, MOST_RATIO.level), down: capped(levelRatios.down, MOST_RATIO.level) },
+    // Cycles that cannot tell let old evidence fade, or a sum could stand just under its threshold for ever.
+    decay: decayRatio === null ? -0.1 : capped(decayRatio, MOST_RATIO.decay),
+  }
+}

@@ -1,0 +1,45 @@
+// Running sums over one hold: the block means of the following error, and whether anything disturbed it.
+import * as avro from '../../schemas/avro.ts'
+import { BLOCK_ENDS_SECONDS, BLOCK_SECONDS, type SkipReason } from './cycle.ts'
+
+/** Phases and disturbances are judged on means over ticks, which makes them the same at any sample rate. */
+export const TICKS_PER_SECOND = 10
+
+/** A leak moves a held cylinder slower than this, in kPa a tick. Wheel slide and a second pilot move it far faster. */
+const LEAK_PACE_KPA = { falling: 0.6, rising: 1.5 } as const
+const DISTURBED_KPA = 5
+/** Just after lapping, a valve may swing across its dead band. */
+const SWING = { ticks: 5, kpa: 15 } as const
+
+export const holdSchema = avro.record('Hold', {
+  ticks: avro.int,
+  blockSumKpa: avro.double,
+  profileKpa: avro.array(avro.double),
+  /** The cylinder's recent extremes, each relaxing at a leak's pace. */
+  highKpa: avro.double,
+  lowKpa: avro.double,
+})
+export type Hold = avro.Infer<typeof holdSchema>
+
+export function startHold(bcKpa: number): Hold {
+  return { ticks: 0, blockSumKpa: 0, profileKpa: [], highKpa: bcKpa, lowKpa: bcKpa }
+}
+
+/** Takes the means of one tick. Returns why the cycle cannot be judged, if that has just become so. */
+export function extendHold(hold: Hold, cv1Kpa: number, bcKpa: number): SkipReason | undefined {
+  hold.ticks++
+  hold.highKpa = Math.max(bcKpa, hold.highKpa - LEAK_PACE_KPA.falling)
+  hold.lowKpa = Math.min(bcKpa, hold.lowKpa + LEAK_PACE_KPA.rising)
+  const swingKpa = Math.max(hold.highKpa - bcKpa, bcKpa - hold.lowKpa)
+  if (swingKpa > (hold.ticks <= SWING.ticks ? SWING.kpa : DISTURBED_KPA)) return 'wheelSlide'
+  if (hold.ticks === SWING.ticks) hold.highKpa = hold.lowKpa = bcKpa
+
+  const block = hold.profileKpa.length
+  if (block === BLOCK_ENDS_SECONDS.length) return undefined
+  hold.blockSumKpa += bcKpa - cv1Kpa
+  if (hold.ticks === BLOCK_ENDS_SECONDS[block] * TICKS_PER_SECOND) {
+    hold.profileKpa.push(hold.blockSumKpa / (BLOCK_SECONDS[block] * TICKS_PER_SECOND))
+    hold.blockSumKpa = 0
+  }
+  return undefined
+}

@@ -1,0 +1,80 @@
+// The method as published: a random-walk Kalman filter on bc, an SPRT on its innovation, and an SVM on eight features.
+import { shiftLogLikelihoodRatio } from '../../algorithms/sprt.ts'
+import { classifySvm } from '../../algorithms/svm/index.ts'
+import type { Chain } from '../../operators/chain.ts'
+import { kalmanInnovation } from '../../operators/kalman.ts'
+import { sequentialTests, type Tested } from '../../operators/sprt.ts'
+import { mapStep, type Step } from '../../operators/step.ts'
+import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
+import { type Frame, samplesOf } from '../../schemas/frame.ts'
+import { CLASS_SIGNS, measuredOf, spanOf } from './assess.ts'
+import type { Direction } from './compare.ts'
+import { cutCycles } from './cut-cycles.ts'
+import { type Cycle, type CycleClass, FEATURE_NAMES, type Skipped } from './cycle.ts'
+import { DIRECTIONS, ERROR_RATES } from './evidence.ts'
+import { ADVICE } from './explain.ts'
+import { coversLevel, type Fleet } from './fleet.ts'
+
+/** The paper gives neither. r is the bench sensor's variance, and q lies midway in the range that tracks a fill. */
+export const PAPER_NOISE = { processVariance: 1e-3, measurementVariance: 0.11 } as const
+const SHIFT_KPA = { up: 5, down: -5 } as const
+const INNOVATION = 'bc.innovation'
+const RATIO_CHANNELS = DIRECTIONS.map((direction) => `sprt.${direction}`)
+
+/** Each cycle's `peaks` are the highest scaled ratios of its hold, upwards and then downwards. */
+export function paperCycles(
+  frames: Chain<Frame>,
+  followingErrorKpa: number,
+  processVariance: number = PAPER_NOISE.processVariance,
+): Chain<Cycle | Skipped> {
+  const ratiosOf = (frame: Frame, direction: Direction): Float32Array =>
+    samplesOf(frame, INNOVATION)!.map((kpa) =>
+      shiftLogLikelihoodRatio(kpa, SHIFT_KPA[direction], PAPER_NOISE.measurementVariance),
+    )
+  return frames
+    .pipe(kalmanInnovation('kalman', { ...PAPER_NOISE, processVariance, channel: 'bc', into: INNOVATION }))
+    .pipe(sequentialTests('sprt', { ...ERROR_RATES, tests: DIRECTIONS, spans: 'many-values', ratiosOf }))
+    .pipe(addRatioChannels)
+    .pipe(cutCycles({ followingErrorKpa, peaksOf: RATIO_CHANNELS }))
+}
+
+const addRatioChannels = mapStep<Tested<Frame, Direction>, Frame>('ratio-channels', ({ value, scaled }, context) => {
+  const added = DIRECTIONS.map((direction, index) => ({
+    name: RATIO_CHANNELS[index],
+    unit: '1',
+    samples: new Float32Array(scaled[direction]),
+  }))
+  context.emit({ ...value, channels: [...value.channels, ...added] })
+})
+
+/** Null if one of the eight could not be measured. */
+export function paperRow({ features }: Cycle): number[] | null {
+  const row = FEATURE_NAMES.flatMap((name) => features[name] ?? [])
+  return row.length === FEATURE_NAMES.length ? row : null
+}
+
+/** The SVM sees every cycle, and the SPRT is only shown: as a gate it would let no steady leak through. */
+export function classifyCycles(fleet: Fleet): Step<Cycle | Skipped, Assessment | Skipped> {
+  return mapStep('svm', (cycle, context) => {
+    if (cycle.kind === 'skipped') return context.emit(cycle)
+    const row = paperRow(cycle)
+    if (!row || !fleet.classifier || !coversLevel(fleet, cycle)) {
+      return context.emit({ kind: 'skipped', timeMicros: cycle.toMicros, reason: row ? 'unfamiliar' : 'gap' })
+    }
+    const named = classifySvm(fleet.classifier, row).label as CycleClass
+    const [sprtUp, sprtDown] = cycle.peaks
+    const indicators = { ...measuredOf(cycle), sprtUp, sprtDown, svmClass: CLASS_SIGNS[named] }
+    const findings = (['internal-leak', 'external-leak'] as const).map((condition): Finding => {
+      if (condition !== named) return { condition, component: null, strength: 0 }
+      const errorKpa = cycle.features.followingErrorKpa.toFixed(1)
+      const summary = `One application, with a following error of ${errorKpa} kPa, was classified as an ${condition.replace('-', ' ')}.`
+      const explanation = { sinceMicros: cycle.fromMicros, summary, advice: ADVICE[condition], values: indicators }
+      return { condition, component: null, strength: 1, explanation: { ...explanation, severity: 'watch' } }
+    })
+    const verdict =
+      named === 'normal'
+        ? ({ status: 'healthy', condition: null } as const)
+        : ({ status: 'faulty', condition: named } as const)
+    context.emit({ ...spanOf(cycle), ...verdict, indicators, findings })
+  })
+}

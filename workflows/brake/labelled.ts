@@ -1,0 +1,49 @@
+import type { Chain } from '../../operators/chain.ts'
+import { type Feed, resultsOf } from '../../runtime/embedded.ts'
+import { indexLabels, type Label } from '../../schemas/label.ts'
+import type { Cycle, CycleClass } from '../../topologies/brake/cycle.ts'
+
+export const CLASSES: readonly CycleClass[] = ['normal', 'internal-leak', 'external-leak']
+
+export interface LabelledFrames {
+  read(): Feed
+  readonly labels: readonly Label[]
+}
+
+/** Returns a look-up of a span's class. It has none unless exactly one label, and a brake's, covers it. */
+export function classLookup(
+  labels: readonly Label[],
+): (train: string, part: string, fromMicros: number, toMicros: number) => CycleClass | undefined {
+  const labelsAt = indexLabels(labels)
+  return (...span) => {
+    const names = new Set(
+      labelsAt(...span).map(({ status, condition }) => (status === 'healthy' ? 'normal' : condition)),
+    )
+    return names.size === 1 ? CLASSES.find((name) => names.has(name)) : undefined
+  }
+}
+
+export interface Example<Value> {
+  readonly value: Value
+  readonly label: CycleClass
+  readonly valve: string
+}
+
+/** What `pick` takes from a chain's results, for each labelled cycle. */
+export async function examplesOf<Out, Value>(
+  chain: Chain<Out>,
+  source: LabelledFrames,
+  pick: (result: Out) => { cycle: Cycle; value: Value | null } | undefined,
+): Promise<Example<Value>[]> {
+  const classOf = classLookup(source.labels)
+  const examples: Example<Value>[] = []
+  for await (const results of resultsOf(chain, source.read())) {
+    for (const { part, value: result } of results) {
+      const picked = pick(result)
+      if (!picked || picked.value === null) continue
+      const label = classOf(part.train, part.name, picked.cycle.fromMicros, picked.cycle.toMicros)
+      if (label) examples.push({ value: picked.value, label, valve: `${part.train}\n${part.name}` })
+    }
+  }
+  return examples
+}
