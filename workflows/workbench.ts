@@ -37,10 +37,17 @@ export interface FalseFaultRate {
   readonly sensorFaults: number
 }
 
+export interface TrainingJob extends Job {
+  readonly method: Method
+  /** The command that was called, for the bundle's manifest. */
+  readonly rebuild: string
+  /** For traction: the path of an edited bond graph. */
+  readonly circuit?: string
+}
+
 /** How one topology's bundles are learned and scored. */
 export interface Workbench {
-  /** `rebuild` is the command that was called, for the bundle's manifest. */
-  train(job: Job & { readonly method: Method; readonly rebuild: string }): Promise<{ bundle: Bundle; report: Report }>
+  train(job: TrainingJob): Promise<{ bundle: Bundle; report: Report }>
   evaluate(job: Job & { readonly bundle: Bundle }): Promise<Report>
   /** On a healthy simulated fleet, at the bundle's thresholds. */
   falseFaults(job: Job & { readonly bundle: Bundle }): Promise<FalseFaultRate>

@@ -2,6 +2,7 @@ import { mkdir } from 'node:fs/promises'
 import { basename } from 'node:path'
 import { type Command, Option } from 'commander'
 import { type Method, METHODS } from '../../schemas/bundle.ts'
+import { InputError } from '../../schemas/errors.ts'
 import { writeBundle } from '../../workflows/bundles.ts'
 import { catalogueEntry } from '../../workflows/catalogue.ts'
 import { withJob } from '../../workflows/jobs.ts'
@@ -11,6 +12,7 @@ import { formatReport, note, print, printJson } from '../output.ts'
 interface Options extends JobOptions {
   readonly out: string
   readonly method: Method
+  readonly circuit?: string
 }
 
 export function define(command: Command): void {
@@ -18,13 +20,21 @@ export function define(command: Command): void {
     .description('Learn a bundle from labelled files or, without files, from the simulator.')
     .requiredOption('--out <dir>', 'where to write the bundle')
     .addOption(new Option('--method <name>', 'ours, or the method as published').choices(METHODS).default('default'))
+    .option('--circuit <file>', 'for traction: an edited bond graph to derive the network from')
     .action(async (topology: string, files: string[], options: Options) => {
+      const { method, circuit } = options
+      if (circuit !== undefined && topology !== 'traction') {
+        throw new InputError(
+          'bad-option',
+          `--circuit is for traction, and ${topology} has no bond graph. Leave it out.`,
+        )
+      }
       // Before the work, so that a folder that cannot be made does not waste it.
       await mkdir(options.out, { recursive: true })
       const workbench = await catalogueEntry(topology).workbench()
       const rebuild = rebuildCommand(topology, files, options)
       const { bundle, report } = await withJob(jobChoicesOf(files, options), (job) =>
-        workbench.train({ ...job, method: options.method, rebuild }),
+        workbench.train({ ...job, method, circuit, rebuild }),
       )
       await writeBundle(options.out, bundle)
       if (options.json) printJson({ ...report, model: bundle.manifest.hash })
@@ -40,6 +50,7 @@ function rebuildCommand(topology: string, files: readonly string[], options: Opt
     ...files.map((file) => basename(file)),
     options.labels && `--labels ${basename(options.labels)}`,
     options.mapping && `--mapping ${basename(options.mapping)}`,
+    options.circuit && `--circuit ${basename(options.circuit)}`,
     options.method !== 'default' && `--method ${options.method}`,
     options.baseline && `--baseline ${options.baseline / 1e6}s`,
     options.quick && '--quick',
