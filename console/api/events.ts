@@ -1,0 +1,99 @@
+// Turns what a person asks for into an event, refusing whatever a worker would only ignore.
+import { randomUUID } from 'node:crypto'
+import { HTTPException } from 'hono/http-exception'
+import { z } from 'zod'
+import { InputError } from '../../schemas/errors.ts'
+import { INSPECTION_RESULTS, type MaintenanceEvent } from '../../schemas/event.ts'
+import { DAY_MICROS, formatInstant, MINUTE_MICROS, parseInstantMicros } from '../../schemas/time.ts'
+import type { Fleet } from '../fleet.ts'
+import type { Caller } from './access.ts'
+
+const MAX_SHELF_MICROS = 366 * DAY_MICROS
+const CLOCK_SLACK_MICROS = 5 * MINUTE_MICROS
+
+const name = z.string().min(1).max(1000)
+const note = z.string().trim().min(1).max(2000)
+const instant = z.iso.datetime({ offset: true })
+const signed = {
+  by: z.string().trim().min(1).max(100).optional().describe('Who acted. Where there is a token, its name is used.'),
+  note: note.optional(),
+}
+const effective = instant.optional().describe('When the work was done. The default is now.')
+
+export const eventRequest = z
+  .discriminatedUnion('kind', [
+    z.strictObject({ kind: z.literal('fault-acknowledged'), fault: name, ...signed }),
+    z.strictObject({ kind: z.literal('fault-shelved'), fault: name, ...signed, note, until: instant }),
+    z.strictObject({
+      kind: z.literal('inspection-finding'),
+      fault: name,
+      finding: z.enum(INSPECTION_RESULTS),
+      effective,
+      ...signed,
+    }),
+    z.strictObject({
+      kind: z.literal('part-replaced'),
+      train: name,
+      topology: name,
+      part: name,
+      component: name.optional().describe('Left out, it means the whole part.'),
+      effective,
+      ...signed,
+    }),
+    z.strictObject({
+      kind: z.literal('wheels-reprofiled'),
+      train: name,
+      part: name.optional().describe('Left out, it means the whole train.'),
+      effective,
+      ...signed,
+    }),
+  ])
+  .meta({ id: 'EventRequest' })
+
+export type EventRequest = z.infer<typeof eventRequest>
+type Target = Pick<MaintenanceEvent, 'train' | 'part' | 'topology' | 'component' | 'fault'>
+
+export function eventFrom(request: EventRequest, caller: Caller, fleet: Fleet): MaintenanceEvent {
+  const by = caller.user ?? request.by
+  if (by === undefined) throw new InputError('bad-request', 'by: Say who is acting.')
+  const { nowMicros } = fleet
+  const effectiveMicros =
+    'effective' in request && request.effective ? parseInstantMicros(request.effective) : nowMicros
+  // A replacement in the future would silence the part's faults until then.
+  if (effectiveMicros > nowMicros + CLOCK_SLACK_MICROS) {
+    throw new InputError('bad-request', `effective: Give a time no later than now, ${formatInstant(nowMicros)}.`)
+  }
+  if (effectiveMicros <= 0) throw new InputError('bad-request', 'effective: Give a time after 1970.')
+  const until = request.kind === 'fault-shelved' ? parseInstantMicros(request.until) : null
+  if (until !== null && (until <= nowMicros || until > nowMicros + MAX_SHELF_MICROS)) {
+    throw new InputError('bad-request', `until: Give a time within a year after now, ${formatInstant(nowMicros)}.`)
+  }
+  return {
+    id: randomUUID(),
+    kind: request.kind,
+    ...targetOf(request, fleet),
+    effective: effectiveMicros,
+    recorded: Date.now() * 1000,
+    by,
+    note: request.note ?? null,
+    until,
+    finding: request.kind === 'inspection-finding' ? request.finding : null,
+  }
+}
+
+function targetOf(request: EventRequest, fleet: Fleet): Target {
+  if ('fault' in request) {
+    const { id, train, part, topology, component, state } = found(fleet.fault(request.fault), 'fault')
+    if (state === 'closed') throw new HTTPException(409, { message: 'The fault is already closed.' })
+    return { train, part, topology, component, fault: id }
+  }
+  const { train, part } = request
+  const { topology, component } = request.kind === 'part-replaced' ? request : {}
+  found(fleet.parts({ train, part, topology, limit: 1 }).items[0], part === undefined ? 'train' : 'part')
+  return { train, part: part ?? null, topology: topology ?? null, component: component ?? null, fault: null }
+}
+
+export function found<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw new HTTPException(404, { message: `There is no such ${what}.` })
+  return value
+}

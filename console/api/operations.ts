@@ -1,0 +1,165 @@
+// The API as one table, from which both the routes and the OpenAPI description are made.
+import { z } from 'zod'
+import { eventSchema, type MaintenanceEvent } from '../../schemas/event.ts'
+import { FAULT_STATES, SEVERITIES } from '../../schemas/fault.ts'
+import { formatInstant } from '../../schemas/time.ts'
+import type { Fleet } from '../fleet.ts'
+import type { Intake } from '../metrics.ts'
+import type { PageRequest } from '../store/paging.ts'
+import * as views from '../views.ts'
+import { SHOWN_STATUSES } from '../vocabulary.ts'
+import type { Caller } from './access.ts'
+import { faultsCsv, historyCsv, partsCsv } from './csv.ts'
+import { eventFrom, eventRequest, found } from './events.ts'
+
+export const API_ROOT = '/api/v1'
+
+export interface Services {
+  readonly fleet: Fleet
+  readonly clock: views.StatusView['clock']
+  intake(): Intake
+  record(event: MaintenanceEvent): Promise<void>
+}
+
+export interface Operation<Input = unknown, Output = unknown> {
+  readonly id: string
+  readonly method: 'get' | 'post'
+  readonly path: string
+  readonly summary: string
+  /** The query of a `get`, or the body of a `post`. */
+  readonly input: z.ZodType<Input>
+  readonly output: z.ZodType<Output> | 'csv'
+  answer(input: Input, services: Services, caller: Caller): NoInfer<Output> | Promise<NoInfer<Output>>
+}
+
+function read<Input, Output>(operation: Omit<Operation<Input, Output>, 'method'>): Operation {
+  return { ...operation, method: 'get' }
+}
+
+const paging = {
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  after: z.base64url().optional().describe("The previous page's `next`."),
+}
+
+/** A list in pages of JSON, and the whole of it as CSV. */
+function listing<Filter extends object, Item>(list: {
+  readonly name: string
+  readonly summary: string
+  readonly filter: z.ZodObject & z.ZodType<Filter>
+  readonly item: z.ZodType<Item>
+  readonly find: (fleet: Fleet, request: Filter & PageRequest) => views.Page<Item>
+  readonly csv: (items: readonly Item[]) => string
+}): Operation[] {
+  const { name, summary, filter, item, find, csv } = list
+  const title = name[0].toUpperCase() + name.slice(1)
+  return [
+    read({
+      id: `list${title}`,
+      path: `/${name}`,
+      summary,
+      input: filter.extend(paging),
+      output: z.object({ items: z.array(item), next: z.string().nullable() }),
+      answer: (request, { fleet }) => find(fleet, request as Filter),
+    }),
+    read<Filter, string>({
+      id: `export${title}`,
+      path: `/${name}.csv`,
+      summary: `${summary}, as CSV`,
+      input: filter,
+      output: 'csv',
+      answer: (request, { fleet }) => csv(find(fleet, request).items),
+    }),
+  ]
+}
+
+// Names are users' text and may hold slashes or be "..", so they travel in the query and never in the path.
+const address = z.strictObject({ train: z.string(), topology: z.string(), part: z.string() })
+const nothing = z.strictObject({})
+
+const recordEvent: Operation<z.infer<typeof eventRequest>, views.EventRecord> = {
+  id: 'recordEvent',
+  method: 'post',
+  path: '/events',
+  summary: 'Record what a person did. The fault changes once a worker has applied it',
+  input: eventRequest,
+  output: views.eventRecord,
+  async answer(request, services, caller) {
+    const event = eventFrom(request, caller, services.fleet)
+    await services.record(event)
+    return eventSchema.display(event) as views.EventRecord
+  },
+}
+
+export const OPERATIONS: readonly Operation[] = [
+  read({
+    id: 'getStatus',
+    path: '/status',
+    summary: "The console's clock, its link to the records, and who is calling",
+    input: nothing,
+    output: views.statusView,
+    answer(_, services, caller) {
+      const { link, ready } = services.intake()
+      return { now: formatInstant(services.fleet.nowMicros), clock: services.clock, link, ready, ...caller }
+    },
+  }),
+  read({
+    id: 'getFleet',
+    path: '/fleet',
+    summary: 'Every train in brief, and the counts of faults',
+    input: nothing,
+    output: views.fleetView,
+    answer: (_, { fleet }) => fleet.overview(),
+  }),
+  read({
+    id: 'getTrain',
+    path: '/train',
+    summary: 'One train with its parts and faults',
+    input: address.pick({ train: true }),
+    output: views.trainView,
+    answer: ({ train }, { fleet }) => found(fleet.train(train), 'train'),
+  }),
+  read({
+    id: 'getPart',
+    path: '/part',
+    summary: 'One part with its history in columns',
+    input: address,
+    output: views.partView,
+    answer: (part, { fleet }) => found(fleet.part(part), 'part'),
+  }),
+  read({
+    id: 'getFault',
+    path: '/fault',
+    summary: 'One fault with its evidence and changes',
+    input: z.strictObject({ id: z.string() }),
+    output: views.faultView,
+    answer: ({ id }, { fleet }) => found(fleet.fault(id), 'fault'),
+  }),
+  ...listing({
+    name: 'faults',
+    summary: 'Faults by urgency',
+    filter: address.partial().extend({
+      state: z.enum([...FAULT_STATES, 'active', 'all']).default('active'),
+      severity: z.enum(SEVERITIES).optional(),
+    }),
+    item: views.faultBrief,
+    find: (fleet, request) => fleet.faults(request),
+    csv: faultsCsv,
+  }),
+  ...listing({
+    name: 'parts',
+    summary: 'Parts with their present status',
+    filter: address.partial().extend({ status: z.enum(SHOWN_STATUSES).optional() }),
+    item: views.partSummary,
+    find: (fleet, request) => fleet.parts(request),
+    csv: partsCsv,
+  }),
+  ...listing({
+    name: 'history',
+    summary: "One part's health records, oldest first",
+    filter: address,
+    item: views.healthRecord,
+    find: (fleet, request) => fleet.history(request),
+    csv: historyCsv,
+  }),
+  recordEvent,
+]

@@ -1,0 +1,139 @@
+// Reads the store as of "now", which is what makes a status stale and ends a shelf.
+import { FAULT_STATES, SEVERITIES } from '../schemas/fault.ts'
+import { formatInstant, MINUTE_MICROS, SECOND_MICROS } from '../schemas/time.ts'
+import { type FaultFilter, type FaultTally, findFault, listFaults, tallyFaults } from './store/fault-queries.ts'
+import { listHistory, listParts, type PartFilter, type PartTally, tallyParts } from './store/health-queries.ts'
+import type { PageRequest } from './store/paging.ts'
+import type { Store } from './store/store.ts'
+import type {
+  FaultBrief,
+  FaultView,
+  FleetView,
+  HealthRecord,
+  Page,
+  PartSummary,
+  PartView,
+  TrainSummary,
+  TrainView,
+} from './views.ts'
+import { compareNames, isSimulated, noParts, type PartAddress } from './vocabulary.ts'
+
+export const DEFAULT_STALE_AFTER_MICROS = 30 * MINUTE_MICROS
+const PLOTTED_DIGITS = 5
+
+/** `data` takes the newest record's time as now, for a backfill or a recording. A function is a wall clock in µs. */
+export type Clock = 'wall' | 'data' | (() => number)
+
+export class Fleet {
+  readonly #store: Store
+  readonly #clock: Clock
+  readonly #staleAfterMicros: number
+  #cached: { readonly key: string; readonly view: FleetView } | undefined
+
+  constructor(store: Store, clock: Clock, staleAfterMicros = DEFAULT_STALE_AFTER_MICROS) {
+    this.#store = store
+    this.#clock = clock
+    this.#staleAfterMicros = staleAfterMicros
+  }
+
+  get nowMicros(): number {
+    if (typeof this.#clock === 'function') return this.#clock()
+    return (this.#clock === 'data' && this.#store.newestMicros) || Date.now() * 1000
+  }
+
+  /** Screens and scrapes that ask between the same two writes, and in the same second, share one answer. */
+  overview(): FleetView {
+    const key = `${this.#store.revision} ${Math.floor(this.nowMicros / SECOND_MICROS)}`
+    if (this.#cached?.key !== key) {
+      const view = overviewOf(tallyParts(this.#store, this.#freshMicros), tallyFaults(this.#store, this.nowMicros))
+      this.#cached = { key, view }
+    }
+    return this.#cached.view
+  }
+
+  train(train: string): TrainView | undefined {
+    const parts = this.parts({ train }).items.sort((a, b) => compareNames(a.part, b.part))
+    return parts.length > 0 ? { train, parts, faults: this.faults({ train, state: 'active' }).items } : undefined
+  }
+
+  parts(request: PartFilter & PageRequest): Page<PartSummary> {
+    return listParts(this.#store, this.#freshMicros, request)
+  }
+
+  part({ train, topology, part }: PartAddress): PartView | undefined {
+    const [summary] = this.parts({ train, topology, part }).items
+    if (!summary) return undefined
+    const records = this.history({ train, topology, part }).items
+    const history = {
+      times: records.map(({ time }) => time),
+      statuses: records.map(({ status }) => status),
+      indicators: indicatorNamesOf(records).map((name) => ({
+        name,
+        values: records.map(({ indicators }) =>
+          Number.isFinite(indicators[name]) ? Number(indicators[name].toPrecision(PLOTTED_DIGITS)) : null,
+        ),
+      })),
+    }
+    return { ...summary, history }
+  }
+
+  history(request: PartAddress & PageRequest): Page<HealthRecord> {
+    return listHistory(this.#store, request)
+  }
+
+  faults(request: FaultFilter & PageRequest): Page<FaultBrief> {
+    return listFaults(this.#store, this.nowMicros, request)
+  }
+
+  fault(id: string): FaultView | undefined {
+    return findFault(this.#store, this.nowMicros, id)
+  }
+
+  get #freshMicros(): number {
+    return this.nowMicros - this.#staleAfterMicros
+  }
+}
+
+export function indicatorNamesOf(records: readonly HealthRecord[]): string[] {
+  return [...new Set(records.flatMap(({ indicators }) => Object.keys(indicators)))]
+}
+
+function overviewOf(parts: readonly PartTally[], faults: readonly FaultTally[]): FleetView {
+  const pressing = Map.groupBy(
+    faults.filter(({ state }) => state !== 'shelved'),
+    ({ train }) => train,
+  )
+  const trains = [...Map.groupBy(parts, ({ train }) => train)].map(([train, tallies]) =>
+    summaryOf(train, tallies, pressing.get(train) ?? []),
+  )
+  return {
+    faults: SEVERITIES.flatMap((severity) =>
+      FAULT_STATES.filter((state) => state !== 'closed').map((state) => ({
+        severity,
+        state,
+        count: sumOf(faults.filter((tally) => tally.severity === severity && tally.state === state)),
+      })),
+    ),
+    trains: trains.sort((a, b) => compareNames(a.train, b.train)),
+  }
+}
+
+function summaryOf(train: string, parts: readonly PartTally[], faults: readonly FaultTally[]): TrainSummary {
+  const newestMicros = parts.reduce((newest, { time }) => Math.max(newest, time ?? 0), 0)
+  return {
+    train,
+    simulated: isSimulated(train),
+    time: newestMicros > 0 ? formatInstant(newestMicros) : null,
+    topologies: [...Map.groupBy(parts, ({ topology }) => topology)].map(([topology, tallies]) => {
+      const counts = noParts()
+      for (const { status, count } of tallies) counts[status] = count
+      return { topology, parts: counts }
+    }),
+    faults: sumOf(faults),
+    severity: SEVERITIES.findLast((severity) => faults.some((tally) => tally.severity === severity)) ?? null,
+  }
+}
+
+function sumOf(tallies: readonly FaultTally[]): number {
+  return tallies.reduce((sum, { count }) => sum + count, 0)
+}

@@ -1,0 +1,32 @@
+// What the console is handed. It knows nothing of Kafka or of the drivers.
+import type { MaintenanceEvent } from '../schemas/event.ts'
+import type { Fault } from '../schemas/fault.ts'
+import type { Health } from '../schemas/health.ts'
+
+/** The next offset to read in each stream, such as `topic/3`. */
+export type Positions = Readonly<Record<string, number>>
+
+export const LINKS = ['catching-up', 'current', 'lost'] as const
+export type Link = (typeof LINKS)[number]
+
+export interface RecordBatch {
+  readonly health: readonly Health[]
+  readonly faults: readonly Fault[]
+  /** Stored in the same transaction as the records. */
+  readonly positions?: Positions
+  /** How the source stands after this batch. Absent means `current`. */
+  readonly link?: Link
+}
+
+export interface LogIdentity {
+  /** What the user calls it. A database that was filled from another is refused. */
+  readonly name: string
+  /** Changes when the log is made afresh, which voids every stored position. */
+  readonly generation: string
+}
+
+/** A source that can resume calls `resume` to learn where. Any other ignores it. */
+export type RecordSource = (resume: (log: LogIdentity) => Positions, signal: AbortSignal) => AsyncIterable<RecordBatch>
+
+/** Resolves once the event is safely recorded. A sink that applies it at once returns the records that it caused. */
+export type EventSink = (event: MaintenanceEvent) => Promise<RecordBatch | void>

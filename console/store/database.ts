@@ -1,0 +1,75 @@
+import { DatabaseSync } from 'node:sqlite'
+import { InputError, messageOf } from '../../schemas/errors.ts'
+
+/** A database in any other format is emptied and filled again from its source, so there are no migrations. */
+export const FORMAT_VERSION = 1
+/** "WTAP", which marks a file as ours to empty. */
+const APPLICATION_ID = 0x57544150
+const SQLITE_BUSY = 5
+
+const TABLES = {
+  meta: '(key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID',
+  positions: '(stream TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID',
+  // Narrow, because the fleet screen and every scrape read all of it. The rest of the record is in `history`.
+  parts: `(id INTEGER PRIMARY KEY, train TEXT NOT NULL, topology TEXT NOT NULL, part TEXT NOT NULL,
+    time INTEGER NOT NULL, status TEXT NOT NULL, kept INTEGER NOT NULL, UNIQUE (train, topology, part))`,
+  history: `(part_id INTEGER NOT NULL, time INTEGER NOT NULL, status TEXT NOT NULL, condition TEXT, reason TEXT,
+    indicators TEXT NOT NULL, late INTEGER NOT NULL, model TEXT NOT NULL, UNIQUE (part_id, time))`,
+  faults: `(id TEXT NOT NULL UNIQUE, train TEXT NOT NULL, topology TEXT NOT NULL, part TEXT NOT NULL,
+    state TEXT NOT NULL, severity TEXT NOT NULL, since INTEGER NOT NULL, time INTEGER NOT NULL, until INTEGER,
+    brief TEXT NOT NULL, evidence TEXT NOT NULL)`,
+  changes: '(fault TEXT NOT NULL, change TEXT NOT NULL)',
+}
+
+const INDEXES = `
+  CREATE INDEX faults_by_state ON faults (state);
+  CREATE INDEX faults_by_train ON faults (train);
+  CREATE INDEX changes_by_fault ON changes (fault);`
+
+/** Without a path the database is temporary: it spills to disk when large, and goes when closed. */
+export function openDatabase(path = ''): DatabaseSync {
+  let database: DatabaseSync | undefined
+  try {
+    database = new DatabaseSync(path)
+    prepare(database)
+    return database
+  } catch (error) {
+    database?.close()
+    const problem =
+      (error as { errcode?: number }).errcode === SQLITE_BUSY ? 'another process is using it' : messageOf(error)
+    throw new InputError('bad-database', `${path} cannot be used: ${problem}. Name another file with --database.`)
+  }
+}
+
+function prepare(database: DatabaseSync): void {
+  const numberOf = (sql: string): unknown => Object.values(database.prepare(sql).get()!)[0]
+  const isOurs = numberOf('PRAGMA application_id') === APPLICATION_ID
+  if (!isOurs && numberOf('SELECT count(*) FROM sqlite_schema') !== 0) {
+    throw new Error('it is not a wheeltapper database')
+  }
+  // A power cut may lose the last transactions but never splits one, and their records are then read again.
+  database.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL')
+  database.exec('PRAGMA cache_size = -32768')
+  inTransaction(database, () => {
+    if (numberOf('PRAGMA user_version') !== FORMAT_VERSION || !isOurs) empty(database)
+  })
+}
+
+/** Call it inside a transaction. */
+export function empty(database: DatabaseSync): void {
+  const tables = database.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+  for (const { name } of tables.all()) database.exec(`DROP TABLE "${String(name)}"`)
+  for (const [name, columns] of Object.entries(TABLES)) database.exec(`CREATE TABLE ${name} ${columns}`)
+  database.exec(`${INDEXES} PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT_VERSION}`)
+}
+
+export function inTransaction(database: DatabaseSync, work: () => void): void {
+  database.exec('BEGIN IMMEDIATE')
+  try {
+    work()
+    database.exec('COMMIT')
+  } catch (error) {
+    if (database.isTransaction) database.exec('ROLLBACK')
+    throw error
+  }
+}

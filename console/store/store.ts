@@ -1,0 +1,192 @@
+// Writes records to the database. Everything here can be rebuilt from the source.
+import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite'
+import { InputError } from '../../schemas/errors.ts'
+import { type Fault, faultSchema } from '../../schemas/fault.ts'
+import { type Health, STATUSES } from '../../schemas/health.ts'
+import type { LogIdentity, Positions, RecordBatch } from '../source.ts'
+import type { FaultRecord } from '../views.ts'
+import { empty, inTransaction, openDatabase } from './database.ts'
+import { chooseDropped, type HistoryPoint, MAX_HISTORY } from './thinning.ts'
+
+/** The topic is the audit trail. This is only what the fault's screen lists. */
+export const MAX_CHANGES = 200
+
+type MetaKey = 'log' | 'generation' | 'complete' | 'newest'
+
+export class Store {
+  readonly #path: string | undefined
+  readonly #database: DatabaseSync
+  readonly #statements = new Map<string, StatementSync>()
+  #revision = 0
+
+  constructor(path?: string) {
+    this.#path = path
+    this.#database = openDatabase(path)
+  }
+
+  /** Rises with every write. */
+  get revision(): number {
+    return this.#revision
+  }
+
+  /** Whether it has ever caught up with its source. Until then, a fault that it holds as open may be long closed. */
+  get isComplete(): boolean {
+    return this.#meta('complete') !== undefined
+  }
+
+  /** The time of the newest evidence, or 0. What people did does not count, since it is dated by other clocks. */
+  get newestMicros(): number {
+    return Number(this.#meta('newest') ?? 0)
+  }
+
+  resume({ name, generation }: LogIdentity): Positions {
+    const known = this.#meta('log')
+    if (known !== undefined && known !== name) {
+      throw new InputError(
+        'bad-database',
+        `${this.#path} was filled from "${known}", not "${name}". Name another file with --database, or delete it.`,
+      )
+    }
+    if (this.#meta('generation') !== generation) {
+      this.#write(() => {
+        empty(this.#database)
+        this.#setMeta('log', name)
+        this.#setMeta('generation', generation)
+      })
+    }
+    const rows = this.all<{ stream: string; next: number }>('SELECT stream, next FROM positions')
+    return Object.fromEntries(rows.map(({ stream, next }) => [stream, next]))
+  }
+
+  /** Takes all of a batch and its positions, or none. */
+  apply({ health, faults, positions = {}, link = 'current' }: RecordBatch): void {
+    this.#write(() => {
+      let newestMicros = this.newestMicros
+      for (const record of health) {
+        this.#addHealth(record)
+        newestMicros = Math.max(newestMicros, record.time)
+      }
+      for (const fault of faults) {
+        this.#addFault(fault)
+        newestMicros = Math.max(newestMicros, fault.evidence.to)
+      }
+      for (const [stream, next] of Object.entries(positions)) {
+        this.#run('INSERT OR REPLACE INTO positions VALUES (?, ?)', stream, next)
+      }
+      this.#setMeta('newest', String(newestMicros))
+      if (link === 'current') this.#setMeta('complete', 'yes')
+    })
+  }
+
+  all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
+    return this.#prepared(sql).all(...values) as Row[]
+  }
+
+  get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
+    return this.#prepared(sql).get(...values) as Row | undefined
+  }
+
+  [Symbol.dispose](): void {
+    this.#database.close()
+  }
+
+  #addHealth(record: Health): void {
+    const { train, topology, part, time, condition, indicators, model } = record
+    // A later version may publish a word that this one lacks.
+    const status = STATUSES.includes(record.status) ? record.status : 'unknown'
+    const reason = status === record.status ? record.reason : `Its status is "${record.status}".`
+    const held =
+      this.get<{ id: number; time: number; kept: number }>(
+        'SELECT id, time, kept FROM parts WHERE train = ? AND topology = ? AND part = ?',
+        train,
+        topology,
+        part,
+      ) ??
+      this.get<{ id: number; time: number; kept: number }>(
+        'INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, 0) RETURNING id, time, kept',
+        train,
+        topology,
+        part,
+        time,
+        status,
+      )!
+    // At equal times a live record wins, because that is how a part withdraws its last word.
+    const written = this.#run(
+      `INSERT OR ${record.late ? 'IGNORE' : 'REPLACE'} INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+      held.id,
+      time,
+      status,
+      condition,
+      reason,
+      JSON.stringify(indicators),
+      Number(record.late),
+      model,
+    )
+    if (written === 0) return
+    const kept = held.kept < MAX_HISTORY ? held.kept + 1 : this.#thin(held.id)
+    if (time < held.time) this.#run('UPDATE parts SET kept = ? WHERE id = ?', kept, held.id)
+    else this.#run('UPDATE parts SET time = ?, status = ?, kept = ? WHERE id = ?', time, status, kept, held.id)
+  }
+
+  /** Returns how many records are left. */
+  #thin(partId: number): number {
+    const points = this.all<HistoryPoint & { rowid: number }>(
+      'SELECT rowid, time, status FROM history WHERE part_id = ? ORDER BY time DESC',
+      partId,
+    )
+    const dropped = chooseDropped(points).map(({ rowid }) => rowid)
+    this.#run('DELETE FROM history WHERE rowid IN (SELECT value FROM json_each(?))', JSON.stringify(dropped))
+    return points.length - dropped.length
+  }
+
+  #addFault(fault: Fault): void {
+    const { id, train, topology, part, state, severity, since, time, until } = fault
+    const { evidence, ...shown } = faultSchema.display(fault) as FaultRecord
+    const brief = JSON.stringify({ ...shown, outlook: evidence.outlook })
+    this.#run(
+      'INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+      id,
+      train,
+      topology,
+      part,
+      state,
+      severity,
+      since,
+      time,
+      until,
+      brief,
+      JSON.stringify(evidence),
+    )
+    const { event, by, note } = shown
+    const change = { time: shown.time, state, severity, event, by, note, until: shown.until }
+    this.#run('INSERT INTO changes VALUES (?, ?)', id, JSON.stringify(change))
+    this.#run(
+      'DELETE FROM changes WHERE rowid IN (SELECT rowid FROM changes WHERE fault = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)',
+      id,
+      MAX_CHANGES,
+    )
+  }
+
+  #write(work: () => void): void {
+    inTransaction(this.#database, work)
+    this.#revision++
+  }
+
+  #meta(key: MetaKey): string | undefined {
+    return this.get<{ value: string }>('SELECT value FROM meta WHERE key = ?', key)?.value
+  }
+
+  #setMeta(key: MetaKey, value: string): void {
+    this.#run('INSERT OR REPLACE INTO meta VALUES (?, ?)', key, value)
+  }
+
+  #run(sql: string, ...values: SQLInputValue[]): number {
+    return Number(this.#prepared(sql).run(...values).changes)
+  }
+
+  #prepared(sql: string): StatementSync {
+    let statement = this.#statements.get(sql)
+    if (!statement) this.#statements.set(sql, (statement = this.#database.prepare(sql)))
+    return statement
+  }
+}

@@ -1,0 +1,108 @@
+import type { JSX } from 'preact'
+import type { InspectionResult } from '../../../schemas/event.ts'
+import type { FaultView } from '../../views.ts'
+import type { PartAddress } from '../../vocabulary.ts'
+import { countOf, DAY_MS } from '../format.ts'
+import type { Action, Fields } from './actions.tsx'
+
+const SHELF_DAYS = [1, 3, 7, 14, 30, 90]
+
+function When(): JSX.Element {
+  return (
+    <label>
+      When (leave empty for now)
+      <input name="effective" type="datetime-local" />
+    </label>
+  )
+}
+
+function effectiveOf({ effective }: Fields): string | undefined {
+  return effective && new Date(effective).toISOString()
+}
+
+export function replacement({ train, topology, part }: PartAddress, component?: string): Action {
+  return {
+    label: 'Replacement',
+    effect: 'Closes the faults of what was replaced, which then learns a new baseline.',
+    inputs: (
+      <>
+        <label>
+          Component (leave empty for the whole part)
+          <input name="component" defaultValue={component} />
+        </label>
+        <When />
+      </>
+    ),
+    request: (fields) => {
+      const replaced = { train, topology, part, component: fields.component }
+      return { kind: 'part-replaced', ...replaced, effective: effectiveOf(fields) }
+    },
+  }
+}
+
+export function reprofiling(train: string, part?: string): Action {
+  return {
+    label: 'Wheels reprofiled',
+    effect: `Closes the faults that new wheel profiles put right, on ${part ?? 'the whole train'}.`,
+    inputs: <When />,
+    request: (fields) => ({ kind: 'wheels-reprofiled', train, part, effective: effectiveOf(fields) }),
+  }
+}
+
+export function faultActions(fault: FaultView): Action[] {
+  if (fault.state === 'closed') return []
+  const acknowledge: Action = {
+    label: fault.state === 'shelved' ? 'Take off the shelf' : 'Acknowledge',
+    effect: 'Says that someone has it in hand. It stays in the queue.',
+    request: () => ({ kind: 'fault-acknowledged', fault: fault.id }),
+  }
+  const shelve: Action = {
+    label: 'Shelve',
+    effect: 'Stops its alert until the time is up, or it gets worse.',
+    note: 'required',
+    inputs: (
+      <label>
+        For
+        <select name="days">
+          {SHELF_DAYS.map((days) => (
+            <option value={days}>{countOf(days, 'day')}</option>
+          ))}
+        </select>
+      </label>
+    ),
+    request: ({ days, note = '' }, nowMs) => {
+      const until = new Date(nowMs + Number(days) * DAY_MS).toISOString()
+      return { kind: 'fault-shelved', fault: fault.id, note, until }
+    },
+  }
+  const inspect: Action = {
+    label: 'Finding',
+    effect: 'A confirmed fault stays until the component is replaced. The other findings close it.',
+    inputs: (
+      <>
+        <label>
+          The inspection
+          <select name="finding">
+            <option value="confirmed">confirmed the fault</option>
+            <option value="nothing-found">found nothing</option>
+            <option value="sensor">found a sensor at fault</option>
+          </select>
+        </label>
+        <When />
+      </>
+    ),
+    request: (fields) => {
+      const finding = fields.finding as InspectionResult
+      return { kind: 'inspection-finding', fault: fault.id, finding, effective: effectiveOf(fields) }
+    },
+  }
+  // A fault that names no component is cleared by its condition. A valve is only ever changed whole.
+  const component = fault.component ?? (fault.topology === 'brake' ? undefined : fault.condition)
+  return [
+    ...(fault.state === 'acknowledged' ? [] : [acknowledge]),
+    shelve,
+    inspect,
+    replacement(fault, component),
+    ...(fault.condition === 'hunting' ? [reprofiling(fault.train, fault.part)] : []),
+  ]
+}

@@ -1,0 +1,153 @@
+import type { JSX, RefObject } from 'preact'
+import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import type { Plot } from '../../../schemas/evidence.ts'
+import { type Axis, extentOf, numberAxis, timeAxis, valueAxis } from '../axis.ts'
+import { formatNumber, formatTime } from '../format.ts'
+
+type Series = Omit<Plot['series'][number], 'y'> & { readonly y: readonly (number | null)[] }
+/** A plot in which a series may have holes. */
+export type SparsePlot = Omit<Plot, 'series'> & { readonly series: readonly Series[] }
+
+const COLOURS = 12
+/** With more lines than this, they are drawn thin and pale so that their density shows. */
+const CROWD = 12
+const MOST_DOTS = 40
+export const MARGIN = { left: 58, right: 16, top: 8, bottom: 24 } as const
+const TICK_PITCH = 85
+
+export function useWidth<Box extends HTMLElement>(): [RefObject<Box | null>, number] {
+  const ref = useRef<Box>(null)
+  const [width, setWidth] = useState(600)
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setWidth(Math.max(200, entry.contentRect.width)))
+    observer.observe(ref.current!)
+    return () => observer.disconnect()
+  }, [])
+  return [ref, width]
+}
+
+export function horizontalAxis(
+  label: string,
+  values: readonly number[],
+  width: number,
+): Axis & { at(value: number): number } {
+  const inner = width - MARGIN.left - MARGIN.right
+  const axis = (label === 'time' ? timeAxis : numberAxis)(extentOf([values]), Math.max(2, inner / TICK_PITCH))
+  return { ...axis, at: (value) => MARGIN.left + ((value - axis.low) / (axis.high - axis.low)) * inner }
+}
+
+export function Ticks({ axis, height }: { axis: ReturnType<typeof horizontalAxis>; height: number }): JSX.Element {
+  return (
+    <g>
+      {axis.ticks.map(({ value, label }) => (
+        <g transform={`translate(${axis.at(value)} ${height - MARGIN.bottom})`}>
+          <path class="grid" d="M0 0v4" />
+          <text y="17" text-anchor="middle">
+            {label}
+          </text>
+        </g>
+      ))}
+    </g>
+  )
+}
+
+/** Series of one name share a look. Each role has its own kind of line, so that colour is not the only cue. */
+function looksOf(series: readonly Series[]): Map<string, string> {
+  const looks = new Map<string, string>()
+  const used = { observed: 0, reference: 0, limit: 0 }
+  for (const { name, role } of series) if (!looks.has(name)) looks.set(name, `${role} look-${used[role]++ % COLOURS}`)
+  return looks
+}
+
+export function Chart({ plot, height = 220 }: { plot: SparsePlot; height?: number }): JSX.Element {
+  const [ref, width] = useWidth<HTMLElement>()
+  const [pointed, setPointed] = useState<number>()
+  const { title, xLabel, yLabel, x, series } = plot
+  const across = horizontalAxis(xLabel, x, width)
+  const up = valueAxis(extentOf(series.map(({ y }) => y)), 5)
+  const floor = height - MARGIN.bottom
+  const heightOf = (value: number): number => floor - ((value - up.low) / (up.high - up.low)) * (floor - MARGIN.top)
+  const pointAt = (y: Series['y'], at: number): string =>
+    `${across.at(x[at]).toFixed(1)} ${heightOf(y[at]!).toFixed(1)}`
+  const isKnown = (y: Series['y'], at: number): boolean => typeof y[at] === 'number'
+  // The zero-length stroke shows a point that has holes on both sides.
+  const lineOf = (y: Series['y']): string =>
+    x
+      .map((_, at) => (!isKnown(y, at) ? '' : isKnown(y, at - 1) ? `L${pointAt(y, at)}` : `M${pointAt(y, at)}h0`))
+      .join('')
+  const looks = looksOf(series)
+  const isCrowded = series.length > CROWD
+  const shown = pointed !== undefined && pointed < x.length ? pointed : undefined
+  const point = (event: PointerEvent & { currentTarget: SVGSVGElement }): void => {
+    const left = event.clientX - event.currentTarget.getBoundingClientRect().left
+    const distance = (at: number): number => Math.abs(across.at(x[at]) - left)
+    setPointed(x.reduce((best, _, at) => (distance(at) < distance(best) ? at : best), 0))
+  }
+  const isObserved = ({ role }: Series): number => Number(role === 'observed')
+  return (
+    <figure class={isCrowded ? 'chart crowded' : 'chart'} ref={ref}>
+      <figcaption>
+        <b>{title}</b> <span class="muted">{yLabel}</span>
+      </figcaption>
+      <svg
+        viewBox={`0 0 ${width} ${height}`}
+        role="img"
+        aria-label={title}
+        onPointerMove={point}
+        onPointerLeave={() => setPointed(undefined)}
+      >
+        {up.ticks.map(({ value, label }) => (
+          <g transform={`translate(${MARGIN.left} ${heightOf(value)})`}>
+            <path class="grid" d={`M0 0H${width - MARGIN.left - MARGIN.right}`} />
+            <text x="-8" y="4" text-anchor="end">
+              {label}
+            </text>
+          </g>
+        ))}
+        <Ticks axis={across} height={height} />
+        {series
+          .toSorted((a, b) => isObserved(a) - isObserved(b))
+          .map(({ name, role, y }) => (
+            <g class={`series ${looks.get(name)}`}>
+              <path d={lineOf(y)} />
+              {role === 'observed' && x.length <= MOST_DOTS && !isCrowded && (
+                <path class="dots" d={x.map((_, at) => (isKnown(y, at) ? `M${pointAt(y, at)}h0` : '')).join('')} />
+              )}
+            </g>
+          ))}
+        {shown !== undefined && <path class="cursor" d={`M${across.at(x[shown])} ${MARGIN.top}V${floor}`} />}
+      </svg>
+      <p class="x-label">{captionOf(plot, shown)}</p>
+      <p class="key">
+        {[...looks].map(([name, look]) => {
+          const named = series.filter((each) => each.name === name)
+          const value = shown !== undefined && named.length === 1 ? named[0].y[shown] : null
+          return (
+            <span>
+              <svg class={`series swatch ${look}`} viewBox="0 0 22 8" aria-hidden="true">
+                <path d="M1 4h20" />
+              </svg>
+              {name} {typeof value === 'number' && <b>{formatNumber(value)}</b>}
+            </span>
+          )
+        })}
+      </p>
+    </figure>
+  )
+}
+
+function captionOf({ xLabel, x }: SparsePlot, pointed: number | undefined): string {
+  if (xLabel !== 'time') return pointed === undefined ? xLabel : `${xLabel}: ${formatNumber(x[pointed])}`
+  if (x.length === 0) return ''
+  return pointed === undefined ? `to ${formatTime(x.at(-1)! / 1000)}` : formatTime(x[pointed] / 1000)
+}
+
+export function Charts({ plots, height }: { plots: readonly SparsePlot[]; height?: number }): JSX.Element {
+  return (
+    <div class="charts">
+      {plots.map((plot) => (
+        <Chart plot={plot} height={height} />
+      ))}
+    </div>
+  )
+}

@@ -1,0 +1,57 @@
+import type { JSX } from 'preact'
+import { STATUSES } from '../../../schemas/health.ts'
+import type { PartView } from '../../views.ts'
+import { compareNames } from '../../vocabulary.ts'
+import { wordsOf } from '../format.ts'
+import { Charts, horizontalAxis, MARGIN, type SparsePlot, Ticks, useWidth } from './chart.tsx'
+
+const LANE_PITCH = 17
+
+/** Indicators that differ only in their point, such as `A1.temperature` and `A2.temperature`, share a chart. */
+function plotsOf({ indicators }: PartView['history'], x: number[]): SparsePlot[] {
+  const alike = Map.groupBy(indicators, ({ name }) => name.slice(name.lastIndexOf('.') + 1))
+  return [...alike].map(([quantity, members]) => ({
+    title: wordsOf(quantity),
+    xLabel: 'time',
+    yLabel: '',
+    x,
+    series: members
+      .toSorted((a, b) => compareNames(a.name, b.name))
+      .map(({ name, values }) => ({ name: name.replace(/\.[^.]*$/, ''), role: 'observed', y: values })),
+  }))
+}
+
+export function History({ part: { history } }: { part: PartView }): JSX.Element {
+  if (history.times.length === 0) return <p class="empty">No health is on record for this part.</p>
+  const x = history.times.map((time) => Date.parse(time) * 1000)
+  return (
+    <>
+      <StatusLanes x={x} statuses={history.statuses} />
+      <Charts plots={plotsOf(history, x)} height={170} />
+    </>
+  )
+}
+
+/** One stroke for each record, and nothing between them: time without data is not coloured in. */
+function StatusLanes({ x, statuses }: { x: number[]; statuses: readonly string[] }): JSX.Element {
+  const [ref, width] = useWidth<HTMLElement>()
+  const axis = horizontalAxis('time', x, width)
+  const height = STATUSES.length * LANE_PITCH + MARGIN.bottom
+  return (
+    <figure class="chart lanes" ref={ref}>
+      <svg viewBox={`0 0 ${width} ${height}`} role="img" aria-label="Status over time">
+        {STATUSES.map((status, lane) => (
+          <g class={status} transform={`translate(0 ${lane * LANE_PITCH + 8})`}>
+            <text y="4">{status}</text>
+            <path class="grid" d={`M${MARGIN.left} 0H${width - MARGIN.right}`} />
+            <path
+              class="strokes"
+              d={x.map((time, at) => (statuses[at] === status ? `M${axis.at(time).toFixed(1)} -6v12` : '')).join('')}
+            />
+          </g>
+        ))}
+        <Ticks axis={axis} height={height} />
+      </svg>
+    </figure>
+  )
+}

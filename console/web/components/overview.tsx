@@ -1,0 +1,181 @@
+// The fleet in figures and in tiles.
+import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
+import { SEVERITIES } from '../../../schemas/fault.ts'
+import type { FleetView, TrainSummary } from '../../views.ts'
+import { coverageOf, SHOWN_STATUSES, type StatusCounts, sumCounts, totalOf, worstOf } from '../../vocabulary.ts'
+import { countOf, formatAge, formatNumber, formatShare, wordsOf } from '../format.ts'
+import { trainLink } from '../routes.ts'
+import { Loaded, useSession } from '../session.tsx'
+import { ExportButton } from './export-button.tsx'
+import { Mark, SeverityTag, SimulatedTag, StatusKey } from './marks.tsx'
+import { Panel } from './shell.tsx'
+import { TrainDrawing } from './train-drawing.tsx'
+
+/** Up to this many trains are all drawn. A larger fleet gets tiles, and drawings of its most pressing. */
+export const MOST_DRAWN = 3
+const KNOWN_ORDER = ['running-gear', 'suspension', 'brake', 'traction']
+
+function topologiesOf({ trains }: FleetView): string[] {
+  const present = new Set(trains.flatMap(({ topologies }) => topologies.map(({ topology }) => topology)))
+  return [...new Set([...KNOWN_ORDER.filter((name) => present.has(name)), ...present])]
+}
+
+function countsOf({ topologies }: TrainSummary, name: string): StatusCounts | undefined {
+  return topologies.find(({ topology }) => topology === name)?.parts
+}
+
+function describe(counts: StatusCounts): string {
+  return SHOWN_STATUSES.filter((status) => counts[status] > 0)
+    .map((status) => `${formatNumber(counts[status])} ${status}`)
+    .join(', ')
+}
+
+export function Figures({ fleet }: { fleet: FleetView }): JSX.Element {
+  return (
+    <div class="figures">
+      {SEVERITIES.toReversed().map((severity) => {
+        const [open, acknowledged, shelved] = ['open', 'acknowledged', 'shelved'].map(
+          (state) => fleet.faults.find((each) => each.severity === severity && each.state === state)?.count ?? 0,
+        )
+        return (
+          <div class={`figure faults ${open + acknowledged > 0 ? severity : 'none'}`}>
+            <b>{formatNumber(open + acknowledged)}</b>
+            <SeverityTag severity={severity} />
+            <small>
+              {open} new{shelved > 0 && `, ${shelved} shelved`}
+            </small>
+          </div>
+        )
+      })}
+      {topologiesOf(fleet).map((topology) => {
+        const counts = sumCounts(fleet.trains.flatMap((train) => countsOf(train, topology) ?? []))
+        const present = SHOWN_STATUSES.filter((status) => counts[status] > 0)
+        return (
+          <div class="figure subsystem" title={describe(counts)}>
+            <span class="line">
+              <b>{wordsOf(topology)}</b>
+              <small>
+                {formatShare(coverageOf(counts))} of {formatNumber(totalOf(counts))} assessed
+              </small>
+            </span>
+            <span class="bar">
+              {present.map((status) => (
+                <i class={status} style={{ flexGrow: counts[status] }} />
+              ))}
+            </span>
+            <span class="key" role="img" aria-label={describe(counts)}>
+              {present.map((status) => (
+                <span>
+                  <Mark status={status} />
+                  {formatNumber(counts[status])}
+                </span>
+              ))}
+            </span>
+          </div>
+        )
+      })}
+    </div>
+  )
+}
+
+export function Trains({ fleet }: { fleet: FleetView }): JSX.Element {
+  const { trains } = fleet
+  if (trains.length === 0) return <p class="panel empty">No part has been assessed.</p>
+  const rankOf = ({ severity }: TrainSummary): number => (severity ? SEVERITIES.indexOf(severity) : -1)
+  const pressing = trains.toSorted((a, b) => rankOf(b) - rankOf(a) || b.faults - a.faults).slice(0, MOST_DRAWN)
+  const isLarge = trains.length > MOST_DRAWN
+  const drawn = isLarge ? pressing.filter(({ faults }) => faults > 0) : pressing
+  return (
+    <>
+      {isLarge && <Tiles fleet={fleet} />}
+      {drawn.map((train, at) => (
+        <DrawnTrain key={train.train} summary={train} aside={at === 0 && !isLarge && <StatusKey />} />
+      ))}
+    </>
+  )
+}
+
+function DrawnTrain({ summary, aside }: { summary: TrainSummary; aside: JSX.Element | false }): JSX.Element {
+  const { train, simulated, time } = summary
+  const { nowMs, status } = useSession()
+  const title = (
+    <>
+      <a href={trainLink(train)}>{train}</a> {simulated && <SimulatedTag />}{' '}
+      {status && time !== null && <small>newest data {formatAge(time, nowMs)} old</small>}
+    </>
+  )
+  return (
+    <Panel title={title} aside={aside}>
+      <Loaded load={(data) => data.train(train)}>{(view) => <TrainDrawing train={view} />}</Loaded>
+    </Panel>
+  )
+}
+
+function Tiles({ fleet }: { fleet: FleetView }): JSX.Element {
+  const [search, setSearch] = useState('')
+  const topologies = topologiesOf(fleet)
+  const simulated = fleet.trains.filter((train) => train.simulated).length
+  const found = fleet.trains.filter(({ train }) => train.toLowerCase().includes(search.trim().toLowerCase()))
+  const title = (
+    <>
+      {countOf(fleet.trains.length, 'train')}{' '}
+      {simulated > 0 && <SimulatedTag text={simulated < fleet.trains.length ? `${simulated} simulated` : undefined} />}
+    </>
+  )
+  const aside = (
+    <>
+      <StatusKey />
+      <input
+        type="search"
+        placeholder="Find a train"
+        aria-label="Find a train"
+        onInput={(event) => setSearch(event.currentTarget.value)}
+      />
+      <ExportButton file="parts.csv" query={{}} />
+    </>
+  )
+  return (
+    <Panel title={title} aside={aside}>
+      <div class="tiles">
+        {found.map((train) => (
+          <Tile key={train.train} train={train} topologies={topologies} />
+        ))}
+      </div>
+      <small>
+        Left to right, each train's worst part in: {topologies.map((name) => wordsOf(name).toLowerCase()).join(', ')}. A
+        number counts its faults.
+      </small>
+    </Panel>
+  )
+}
+
+function Tile({ train, topologies }: { train: TrainSummary; topologies: readonly string[] }): JSX.Element {
+  const { nowMs } = useSession()
+  const counts = sumCounts(train.topologies.map(({ parts }) => parts))
+  const isSilent = counts.stale === totalOf(counts)
+  const lines = train.topologies.map(({ topology, parts }) => `${wordsOf(topology)}: ${describe(parts)}`)
+  const faults = train.severity === null ? [] : [`${countOf(train.faults, 'fault')}, at worst ${train.severity}`]
+  return (
+    <a
+      class={`tile ${train.severity ?? ''}`}
+      href={trainLink(train.train)}
+      title={[train.train, ...faults, ...lines].join('\n')}
+    >
+      <span class="name">{train.train}</span>
+      {train.faults > 0 && <b class="count">{train.faults}</b>}
+      <span class="cells">
+        {isSilent ? (
+          <>
+            <Mark status="stale" /> {train.time === null ? 'no data' : formatAge(train.time, nowMs)}
+          </>
+        ) : (
+          topologies.map((topology) => {
+            const parts = countsOf(train, topology)
+            return parts ? <Mark status={worstOf(parts)} /> : <i class="absent" />
+          })
+        )}
+      </span>
+    </a>
+  )
+}

@@ -1,0 +1,59 @@
+import type { FaultBrief } from '../views.ts'
+
+export const MINUTE_MS = 60_000
+export const HOUR_MS = 60 * MINUTE_MS
+export const DAY_MS = 24 * HOUR_MS
+
+const FULL_TIME = new Intl.DateTimeFormat('en-GB', {
+  day: 'numeric',
+  month: 'short',
+  year: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  second: '2-digit',
+  timeZoneName: 'short',
+})
+
+/** In the reader's own time zone, which it names. */
+export function formatTime(time: string | number): string {
+  return FULL_TIME.format(new Date(time))
+}
+
+export function formatSpan(ms: number): string {
+  if (ms >= 2 * DAY_MS) return `${Math.round(ms / DAY_MS)} d`
+  if (ms >= 2 * HOUR_MS) return `${Math.round(ms / HOUR_MS)} h`
+  return ms >= 2 * MINUTE_MS ? `${Math.round(ms / MINUTE_MS)} min` : `${Math.round(Math.max(0, ms) / 1000)} s`
+}
+
+export function formatAge(time: string, nowMs: number): string {
+  return formatSpan(nowMs - Date.parse(time))
+}
+
+export function formatNumber(value: number): string {
+  const size = Math.abs(value)
+  if (size !== 0 && (size < 1e-4 || size >= 1e12)) return value.toExponential(2)
+  return value.toLocaleString('en', size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 })
+}
+
+/** Never rounds up to all, or down to none. */
+export function formatShare(share: number): string {
+  if (share > 0 && share < 0.01) return '<1%'
+  return `${share < 1 ? Math.min(99, Math.round(share * 100)) : 100}%`
+}
+
+export function countOf(count: number, noun: string): string {
+  return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`
+}
+
+/** `internal-leak` and `leakRate` as people write them. */
+export function wordsOf(name: string): string {
+  const words = name
+    .replaceAll(/-|(?<=[a-z])(?=[A-Z][a-z])/g, ' ')
+    .replaceAll(/ [A-Z](?=[a-z])/g, (initial) => initial.toLowerCase())
+    .replace(/^igbt/, 'IGBT')
+  return words.charAt(0).toUpperCase() + words.slice(1)
+}
+
+export function titleOf({ condition, component }: Pick<FaultBrief, 'condition' | 'component'>): string {
+  return component === null ? wordsOf(condition) : `${wordsOf(condition)} at ${component}`
+}

@@ -1,0 +1,98 @@
+// Keeps in touch with the server, and says so loudly when it cannot: a wall screen must not stay green by freezing.
+import type { ComponentChildren, JSX } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import { messageOf } from '../../schemas/errors.ts'
+import type { StatusView } from '../views.ts'
+import { Shell } from './components/shell.tsx'
+import { liveData, NeedsToken, readStatus, savedToken, saveToken } from './data.ts'
+import { formatTime } from './format.ts'
+import { SessionContext } from './session.tsx'
+
+const POLL_MS = 2000
+
+type Contact =
+  | { readonly kind: 'needs-token' }
+  | { readonly kind: 'answered'; readonly status: StatusView }
+  | { readonly kind: 'silent'; readonly problem?: string; readonly status?: StatusView }
+
+function useContact(): Contact {
+  const [contact, setContact] = useState<Contact>({ kind: 'silent' })
+  useEffect(() => {
+    let status: StatusView | undefined
+    const poll = async (): Promise<void> => {
+      try {
+        status = await readStatus()
+        setContact({ kind: 'answered', status })
+      } catch (error) {
+        if (error instanceof NeedsToken) return setContact({ kind: 'needs-token' })
+        setContact({ kind: 'silent', problem: messageOf(error), status })
+      }
+      setTimeout(() => void poll(), POLL_MS)
+    }
+    void poll()
+  }, [])
+  return contact
+}
+
+function warningOf(contact: Exclude<Contact, { kind: 'needs-token' }>): string | undefined {
+  if (contact.kind === 'silent') {
+    if (!contact.status) return contact.problem
+    return `The console does not answer. This is how things stood at ${formatTime(contact.status.now)}.`
+  }
+  const { link, ready } = contact.status
+  if (link === 'lost') return 'The console cannot reach its records. What is shown may be out of date.'
+  if (!ready) return 'The console is still reading its records. What is shown is incomplete.'
+  return link === 'catching-up' ? 'The console is catching up. What is shown may be out of date.' : undefined
+}
+
+function switchToken(token: string | null): void {
+  saveToken(token)
+  location.reload()
+}
+
+export function LiveConsole({ children }: { children: ComponentChildren }): JSX.Element {
+  const contact = useContact()
+  if (contact.kind === 'needs-token') return <SignIn />
+  const { status } = contact
+  const warning = warningOf(contact)
+  const aside = status && (
+    <>
+      <span class={warning ? 'pulse lost' : 'pulse'}>
+        {warning ? 'Not current' : status.clock === 'wall' ? 'Live' : 'Data time'}
+      </span>
+      <time class="clock">{formatTime(status.now)}</time>
+      {status.user !== null && <button onClick={() => switchToken(null)}>Sign out {status.user}</button>}
+    </>
+  )
+  return (
+    <Shell aside={aside} warning={warning}>
+      {status && (
+        <SessionContext.Provider value={{ data: liveData, nowMs: Date.parse(status.now), status }}>
+          {children}
+        </SessionContext.Provider>
+      )}
+    </Shell>
+  )
+}
+
+function SignIn(): JSX.Element {
+  return (
+    <Shell>
+      <form
+        class="panel form sign-in"
+        onSubmit={(event) => {
+          event.preventDefault()
+          switchToken((new FormData(event.currentTarget).get('token') as string).trim())
+        }}
+      >
+        <h1>Sign in</h1>
+        {savedToken() !== null && <p class="problem">That token is not known here.</p>}
+        <label>
+          Token
+          <input name="token" type="password" required pattern="\s*[!-~]+\s*" autocomplete="current-password" />
+        </label>
+        <button class="primary">Sign in</button>
+      </form>
+    </Shell>
+  )
+}

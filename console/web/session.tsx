@@ -1,0 +1,54 @@
+import { type ComponentChildren, createContext, type JSX } from 'preact'
+import { useContext, useEffect, useRef, useState } from 'preact/hooks'
+import { messageOf } from '../../schemas/errors.ts'
+import type { StatusView } from '../views.ts'
+import type { Data } from './data.ts'
+
+export interface Session {
+  readonly data: Data
+  readonly nowMs: number
+  /** Absent in a file. Each new one makes the screen load its views again. */
+  readonly status?: StatusView
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined)
+
+export function useSession(): Session {
+  return useContext(SessionContext)!
+}
+
+interface LoadedProps<View> {
+  /** Names what `load` asks for. A change loads at once. */
+  readonly request?: unknown
+  readonly load: (data: Data) => Promise<View>
+  readonly children: (view: View) => ComponentChildren
+}
+
+/** Shows a view and keeps it fresh. If that fails, the last one stays, marked as out of date. */
+export function Loaded<View>({ request, load, children }: LoadedProps<View>): JSX.Element {
+  const { data, status } = useSession()
+  const [view, setView] = useState<View>()
+  const [problem, setProblem] = useState<string>()
+  const awaited = useRef<{ key: string } | undefined>(undefined)
+  const key = JSON.stringify(request ?? null)
+  useEffect(() => {
+    // A slow server must not collect a queue of the same question.
+    if (awaited.current?.key === key) return
+    const mine = (awaited.current = { key })
+    const settle = (update: () => void): void => {
+      if (awaited.current !== mine) return
+      awaited.current = undefined
+      update()
+    }
+    load(data).then(
+      (loaded) => settle(() => (setView(loaded), setProblem(undefined))),
+      (error: unknown) => settle(() => setProblem(messageOf(error))),
+    )
+  }, [key, status])
+  return (
+    <div class={problem ? 'loaded outdated' : 'loaded'}>
+      {problem && <p class="problem">{problem}</p>}
+      {view !== undefined && children(view)}
+    </div>
+  )
+}
