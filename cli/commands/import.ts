@@ -1,0 +1,60 @@
+import type { Command } from 'commander'
+import { formatSurvey, surveyFiles } from '../../ingest/index.ts'
+import { InputError } from '../../schemas/errors.ts'
+import { withFiles } from '../../workflows/jobs.ts'
+import { publishInputs } from '../../workflows/kafka/publish.ts'
+import { mappingOption } from '../job-options.ts'
+import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
+import { jsonOption } from '../options.ts'
+import { formatCount, note, print, printJson, showProgress } from '../output.ts'
+import { topologyOption } from '../topology-options.ts'
+
+interface Options {
+  readonly topology: string
+  readonly mapping?: string
+  readonly dryRun?: true
+  readonly json?: true
+}
+
+const EXAMPLE = `
+Importing the same data again is harmless: workers count each span once. Import
+history under a prefix of its own, or its old faults will reach the depot.
+
+Example:
+  wheeltapper import bogie.csv --topology running-gear --prefix history`
+
+export function define(command: Command): void {
+  command
+    .description("Send files to a topology's frames topic, with table rows in time order across all files.")
+    .argument('<files...>', 'tables, Avro containers of frames, or folders of them')
+    .addOption(topologyOption('what the files measure').makeOptionMandatory())
+    .addOption(mappingOption())
+    .option('--dry-run', 'describe each sensor in the files, and send nothing')
+  addKafkaOptions(command)
+    .addOption(jsonOption())
+    .addHelpText('after', EXAMPLE)
+    .action((files: string[], { topology, mapping, dryRun, json }: Options) =>
+      withFiles({ files, mapping }, showProgress(), async (opened) => {
+        for (const text of opened.notes) note(text)
+        if (dryRun) {
+          const survey = await surveyFiles(opened)
+          return json ? printJson(survey) : print(formatSurvey(survey))
+        }
+        const { topic, frames, rejected, firstRejected } = await publishInputs(
+          kafkaSettingsOf(command),
+          topology,
+          opened.batches,
+        )
+        const first = firstRejected && `${firstRejected.source}:${firstRejected.position}: ${firstRejected.reason}`
+        if (frames === 0) {
+          throw new InputError(
+            'no-usable-input',
+            `Nothing in the files could be used. ${first ?? 'They hold no rows.'}`,
+          )
+        }
+        if (json) return printJson({ topic, frames, rejected })
+        print(`Sent ${formatCount(frames)} frames to ${topic}.`)
+        if (first) print(`Sent ${formatCount(rejected)} unreadable rows to the rejected topic. The first is ${first}`)
+      }),
+    )
+}

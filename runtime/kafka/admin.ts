@@ -1,0 +1,63 @@
+import * as kafka from '@platformatic/kafka'
+import { InputError } from '../../schemas/errors.ts'
+import type { Cluster } from './cluster.ts'
+import { hasCode } from './errors.ts'
+import { listTopicOffsets } from './offsets.ts'
+import { pause } from './waiting.ts'
+
+export interface TopicDefinition {
+  readonly name: string
+  readonly partitionCount: number
+  readonly replicas: number
+  readonly settings: Readonly<Record<string, string>>
+}
+
+const isMissingTopic = (error: unknown): boolean => error instanceof InputError && error.code === 'missing-topic'
+
+/** Undefined if the topic does not exist. */
+export async function partitionCountOf(cluster: Cluster, topic: string): Promise<number | undefined> {
+  try {
+    return (await cluster.describe(topic)).partitionCount
+  } catch (error) {
+    if (isMissingTopic(error)) return undefined
+    throw error
+  }
+}
+
+/** With little patience, because at first contact a failure is more likely a wrong address than an election. */
+export async function brokerCount(cluster: Cluster): Promise<number> {
+  return (await cluster.attempt('reach the cluster', () => cluster.brokerIds(), 4000)).length
+}
+
+/** Resolves once every partition's leader answers. A topic that exists already is left as it is. */
+export async function createTopics(cluster: Cluster, topics: readonly TopicDefinition[]): Promise<void> {
+  if (topics.length === 0) return
+  const request = topics.map(({ name, partitionCount, replicas, settings }) => ({
+    name,
+    numPartitions: partitionCount,
+    replicationFactor: replicas,
+    assignments: [],
+    configs: Object.entries(settings).map(([setting, value]) => ({ name: setting, value })),
+  }))
+  try {
+    await cluster.attempt('create topics', async () =>
+      kafka.createTopicsV7.api.async(await cluster.anyBroker(), request, 20_000, false),
+    )
+  } catch (error) {
+    if (!hasCode(error, 'TOPIC_ALREADY_EXISTS') || error.response === 'stop') throw error
+  }
+  // The controller answers before the brokers have heard.
+  const deadline = performance.now() + 30_000
+  for (const { name } of topics) {
+    while (performance.now() < deadline && (await partitionCountOf(cluster, name)) === undefined) await pause(20)
+    await listTopicOffsets(cluster, name, 'end')
+  }
+}
+
+export async function topicSettings(cluster: Cluster, topic: string): Promise<Map<string, string | null | undefined>> {
+  const resources = [{ resourceType: kafka.ConfigResourceTypes.TOPIC, resourceName: topic, configurationKeys: null }]
+  const { results } = await cluster.attempt(`read the settings of ${topic}`, async () =>
+    kafka.describeConfigsV4.api.async(await cluster.anyBroker(), resources, false, false),
+  )
+  return new Map(results[0].configs.map(({ name, value }) => [name, value]))
+}

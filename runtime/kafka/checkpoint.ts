@@ -1,0 +1,39 @@
+// Where stored state stands in the input. It is written with that state, in the same partition and transaction.
+import { InputError } from '../../schemas/errors.ts'
+
+/** No step's key can equal it, since those are JSON arrays. */
+export const CHECKPOINT_KEY = 'checkpoint'
+const FORMAT_VERSION = 1
+
+export interface Checkpoint {
+  /** The state holds everything before these two offsets, and nothing after. */
+  readonly inputOffset: number
+  readonly eventOffset: number
+  /** Offsets mean nothing in a topic that was deleted and made anew. */
+  readonly inputTopicId: string
+  readonly eventsTopicId: string | null
+  /** With another count, a train's frames no longer arrive where its state is. */
+  readonly partitionCount: number
+}
+
+export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
+  return Buffer.from(JSON.stringify({ formatVersion: FORMAT_VERSION, ...checkpoint }))
+}
+
+export function decodeCheckpoint(value: Buffer): Checkpoint {
+  const { formatVersion, ...checkpoint } = JSON.parse(value.toString()) as Checkpoint & { formatVersion: number }
+  if (formatVersion === FORMAT_VERSION) return checkpoint
+  throw new InputError(
+    'incompatible-state',
+    'The state was written by a newer release. Run that release or a later one.',
+  )
+}
+
+/** Kept with each committed offset. `writer` tells a worker whether anyone else has had the partition since it did. */
+export function offsetNote(writer: string, eventOffset: number): string {
+  return `writer=${writer} events=${eventOffset}`
+}
+
+export function eventOffsetIn(note: string): number {
+  return Number(/\bevents=(\d+)/.exec(note)?.[1] ?? 0)
+}

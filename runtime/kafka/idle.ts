@@ -1,0 +1,17 @@
+import { eventOffsetIn } from './checkpoint.ts'
+import type { Cluster } from './cluster.ts'
+import { committedOffsets, listTopicOffsets } from './offsets.ts'
+import type { Pipeline } from './pipeline.ts'
+
+/** Whether the group, and not only this worker, has committed all input and applied all events. */
+export async function isGroupIdle(cluster: Cluster, { group, inputTopic, eventsTopic }: Pipeline): Promise<boolean> {
+  const partitions = (await cluster.partitionsOf(inputTopic)).map(({ partition }) => partition)
+  // Offsets before ends, so that input which arrives in between counts against being idle.
+  const committed = await committedOffsets(cluster, group, inputTopic, partitions, 'latest')
+  const ends = await listTopicOffsets(cluster, inputTopic, 'end')
+  const eventsEnd = eventsTopic === undefined ? 0 : (await listTopicOffsets(cluster, eventsTopic, 'end'))[0].offset
+  return ends.every(({ partition, offset }) => {
+    const reached = committed.get(partition)
+    return reached !== undefined && reached.offset >= offset && eventOffsetIn(reached.note) >= eventsEnd
+  })
+}

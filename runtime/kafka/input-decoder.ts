@@ -1,0 +1,47 @@
+import { InputError } from '../../schemas/errors.ts'
+import { eventSchema, type MaintenanceEvent, problemWithEvent } from '../../schemas/event.ts'
+import { FrameReader } from '../../schemas/frame-reader.ts'
+import { type Frame, frameSchema } from '../../schemas/frame.ts'
+import type { Input } from '../../schemas/input.ts'
+import type { LogRecord } from './committed-records.ts'
+import { MessageDecoder } from './message-decoder.ts'
+import type { Registry } from './registry.ts'
+
+/** Turns records into a task's inputs. It throws UnavailableError while the registry is down, and nothing else. */
+export class InputDecoder {
+  readonly #frames: MessageDecoder<Frame>
+  readonly #events: MessageDecoder<MaintenanceEvent>
+
+  constructor(registry: Registry | undefined) {
+    const reader = new FrameReader()
+    this.#frames = new MessageDecoder(frameSchema, registry, (message, offset) => reader.read(message, offset))
+    this.#events = new MessageDecoder(eventSchema, registry)
+  }
+
+  /** The fast path, with no promise. Undefined where the registry must be asked first: call `frame`. */
+  frameNow(record: LogRecord): Input | undefined {
+    const frame = this.#frames.decodeNow(record.bytes)
+    return frame && frameInput(frame, record)
+  }
+
+  async frame(record: LogRecord): Promise<Input> {
+    return frameInput(await this.#frames.decode(record.bytes), record)
+  }
+
+  async event(record: LogRecord): Promise<Input> {
+    const event = await this.#events.decode(record.bytes)
+    if (event instanceof InputError) return unreadable(event.code, event.message, record)
+    const problem = problemWithEvent(event)
+    return problem
+      ? unreadable('bad-event', `Unusable event: ${problem}.`, record)
+      : { kind: 'event', event, origin: record }
+  }
+}
+
+function frameInput(frame: Frame | InputError, origin: LogRecord): Input {
+  return frame instanceof InputError ? unreadable(frame.code, frame.message, origin) : { kind: 'frame', frame, origin }
+}
+
+export function unreadable(code: string, reason: string, origin: Input['origin']): Input {
+  return { kind: 'unreadable', code, reason, origin }
+}

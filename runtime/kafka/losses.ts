@@ -1,0 +1,42 @@
+// Each of these stops the worker with the remedy, unless the loss was accepted. Then it gives the words for the record.
+import type { Loss, Pipeline, WorkerSettings } from './pipeline.ts'
+
+function stopUnlessAccepted(settings: WorkerSettings, loss: Loss, what: string, remedy: string): string {
+  if (!settings.acceptedLosses.includes(loss)) {
+    throw new Error(`${what} ${remedy}, run once with --accept-loss ${loss}. That is recorded on the rejected topic.`)
+  }
+  settings.log.warn(what)
+  return what
+}
+
+export function lostInput(
+  { inputTopic }: Pipeline,
+  settings: WorkerSettings,
+  partition: number,
+  wantedOffset: number,
+  startOffset: number,
+): string {
+  const what =
+    wantedOffset < startOffset
+      ? `Offsets ${wantedOffset} to ${startOffset - 1} of ${inputTopic}/${partition} were deleted before they were assessed.`
+      : `${inputTopic}/${partition} now ends before offset ${wantedOffset}, which had been reached: the broker has lost records.`
+  return stopUnlessAccepted(settings, 'input', what, 'To carry on from the oldest record that is left')
+}
+
+export function inputReplaced({ inputTopic }: Pipeline, settings: WorkerSettings, partition: number): string {
+  const what = `${inputTopic} was made anew since the state of partition ${partition} was stored.`
+  return stopUnlessAccepted(settings, 'input', what, 'To keep the state and read the new topic from its start')
+}
+
+export function lostState({ stateTopic, group }: Pipeline, settings: WorkerSettings, partition: number): string {
+  const what = `${stateTopic}/${partition} holds no checkpoint, though ${group} has run before: its state is lost.`
+  return stopUnlessAccepted(settings, 'state', what, 'To carry on without its baselines and open faults')
+}
+
+/** There is no way to accept this one: the results would be wrong, not merely incomplete. */
+export function partitionCountChanged({ inputTopic }: Pipeline, stateCount: number, inputCount: number): Error {
+  return new Error(
+    `${inputTopic} has ${inputCount} partitions, but its state is for ${stateCount}, so trains no longer arrive where ` +
+      'their state is. Start again under a new --prefix: see "Adding partitions" in docs/guarantees.md.',
+  )
+}

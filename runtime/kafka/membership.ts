@@ -1,0 +1,150 @@
+import * as kafka from '@platformatic/kafka'
+import { assignPartitions } from './assignment.ts'
+import { Cluster, type ClusterSettings, type Coordinated } from './cluster.ts'
+import { hasCode, KafkaError } from './errors.ts'
+import { pause } from './waiting.ts'
+
+export interface MembershipSettings {
+  readonly group: string
+  readonly topic: string
+  readonly partitionCount: number
+  /** Makes the member static: restarted under this name, it takes its partitions back without a rebalance. */
+  readonly instanceId: string | null
+  readonly sessionTimeoutMs: number
+}
+
+/** One period between rebalances. The broker refuses offsets from any but the current one. */
+export interface Generation {
+  readonly group: string
+  readonly generationId: number
+  readonly memberId: string
+  readonly instanceId: string | null
+  readonly partitions: readonly number[]
+  /** Aborts when the member must join again. The group waits for that, so there is time to commit first. */
+  readonly ending: AbortSignal
+}
+
+const PROTOCOL_TYPE = 'consumer'
+const ASSIGNOR = 'wheeltapper-sticky'
+/** How long the group waits for a live member to finish its work and join again. */
+const REBALANCE_TIMEOUT_MS = 60_000
+/** Heartbeats are how a member hears of a rebalance, so they are far more frequent than the session needs. */
+const HEARTBEAT_INTERVAL_MS = 300
+
+export class Membership implements AsyncDisposable {
+  readonly #settings: MembershipSettings
+  readonly #group: Coordinated
+  /** A join waits at the broker for the other members, so it has a connection to itself. */
+  readonly #joins: Cluster
+  readonly #heartbeats: Cluster
+  #memberId = ''
+  #generationId = -1
+  #beating = new AbortController()
+  #lastContactMs = -Infinity
+
+  constructor(cluster: ClusterSettings, settings: MembershipSettings) {
+    this.#settings = settings
+    this.#group = { kind: 'group', id: settings.group }
+    this.#joins = new Cluster(cluster, REBALANCE_TIMEOUT_MS + 5000)
+    this.#heartbeats = new Cluster(cluster, settings.sessionTimeoutMs)
+  }
+
+  /** Whether the coordinator has answered within the session timeout. */
+  get inContact(): boolean {
+    return performance.now() - this.#lastContactMs < this.#settings.sessionTimeoutMs
+  }
+
+  async join(held: readonly number[]): Promise<Generation> {
+    this.#beating.abort()
+    const beating = (this.#beating = new AbortController())
+    for (;;) {
+      try {
+        const partitions = await this.#joinAndSync(held)
+        const ending = new AbortController()
+        const { group, instanceId } = this.#settings
+        const [generationId, memberId] = [this.#generationId, this.#memberId]
+        const generation = { group, generationId, memberId, instanceId, partitions, ending: ending.signal }
+        this.#lastContactMs = performance.now()
+        void this.#beat(generation, ending, beating.signal)
+        return generation
+      } catch (error) {
+        if (hasCode(error, 'MEMBER_ID_REQUIRED')) {
+          this.#memberId = (error.cause as { response: { memberId: string } }).response.memberId
+        } else if (hasCode(error, 'UNKNOWN_MEMBER_ID')) this.#memberId = ''
+        else if (!hasCode(error, 'REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION')) throw error
+      }
+    }
+  }
+
+  /** Leaves the group, static or not, so that the others take over at once. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#beating.abort()
+    await this.#joins[Symbol.asyncDispose]()
+    if (this.#memberId !== '') {
+      const members = [{ memberId: this.#memberId, groupInstanceId: this.#settings.instanceId }]
+      const leave = (to: kafka.Connection): Promise<unknown> =>
+        kafka.leaveGroupV4.api.async(to, this.#group.id, members)
+      // If this fails, the session times out instead.
+      await this.#heartbeats.atCoordinator(this.#group, 'leave the group', leave, 1000).catch(() => {})
+    }
+    await this.#heartbeats[Symbol.asyncDispose]()
+  }
+
+  async #joinAndSync(held: readonly number[]): Promise<number[]> {
+    const { group, topic, instanceId, sessionTimeoutMs } = this.#settings
+    // Kafka's standard encoding, so that its own tools can describe the group.
+    const metadata = kafka.encodeConsumerProtocolSubscription({
+      version: 2,
+      topics: [topic],
+      ownedPartitions: [{ topic, partitions: [...held] }],
+      generationId: this.#generationId,
+    })
+    const { generationId, memberId, members } = await this.#joins.atCoordinator(this.#group, `join ${group}`, (to) =>
+      kafka.joinGroupV7.api.async(
+        to,
+        group,
+        sessionTimeoutMs,
+        REBALANCE_TIMEOUT_MS,
+        this.#memberId,
+        instanceId,
+        PROTOCOL_TYPE,
+        [{ name: ASSIGNOR, metadata }],
+      ),
+    )
+    this.#memberId = memberId
+    // Only the leader is told the members.
+    const shares = this.#share(members)
+    const { assignment } = await this.#joins.atCoordinator(this.#group, `join ${group}`, (to) =>
+      kafka.syncGroupV5.api.async(to, group, generationId, memberId, instanceId, PROTOCOL_TYPE, ASSIGNOR, shares),
+    )
+    this.#generationId = generationId
+    return kafka.decodeConsumerProtocolAssignment(assignment).assignedPartitions.flatMap((own) => own.partitions)
+  }
+
+  #share(members: readonly kafka.joinGroupV7.JoinGroupResponseMember[]): { memberId: string; assignment: Buffer }[] {
+    const { topic, partitionCount } = this.#settings
+    const claims = members.map(({ memberId, metadata }) => {
+      const { ownedPartitions, generationId } = kafka.decodeConsumerProtocolSubscription(metadata)
+      return { memberId, generationId, held: ownedPartitions.flatMap(({ partitions }) => partitions) }
+    })
+    return [...assignPartitions(partitionCount, claims)].map(([memberId, partitions]) => ({
+      memberId,
+      assignment: kafka.encodeConsumerProtocolAssignment({ version: 0, assignedPartitions: [{ topic, partitions }] }),
+    }))
+  }
+
+  async #beat(generation: Generation, ending: AbortController, stop: AbortSignal): Promise<void> {
+    const { group, generationId, memberId, instanceId } = generation
+    const beat = (to: kafka.Connection): Promise<unknown> =>
+      kafka.heartbeatV4.api.async(to, group, generationId, memberId, instanceId)
+    for (await pause(HEARTBEAT_INTERVAL_MS, stop); !stop.aborted; await pause(HEARTBEAT_INTERVAL_MS, stop)) {
+      try {
+        await this.#heartbeats.atCoordinator(this.#group, 'send a heartbeat', beat, 0)
+        this.#lastContactMs = performance.now()
+      } catch (error) {
+        // An unreachable coordinator may come back. Any refusal is dealt with by joining again.
+        if (!(error instanceof KafkaError && error.response === 'retry')) ending.abort()
+      }
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { type Checkpoint, CHECKPOINT_KEY, encodeCheckpoint, offsetNote } from './checkpoint.ts'
+import type { Work } from './commit.ts'
+import type { Slice } from './event-log.ts'
+import type { CommittedOffset } from './offsets.ts'
+import type { PartitionLogic, Pipeline } from './pipeline.ts'
+import type { OutgoingRecord } from './producer.ts'
+
+export interface Restored {
+  readonly logic: PartitionLogic
+  /** Where processing resumes. */
+  readonly checkpoint: Checkpoint
+  readonly committed: CommittedOffset | undefined
+}
+
+/** One input partition's task, and how far it is ahead of what is committed and of its checkpoint. */
+export class OwnedPartition {
+  readonly partition: number
+  /** For metrics: the partition's end at the last fetch, and when the last record processed was appended. */
+  endOffset: number | undefined
+  newestAppendedMicros: number | undefined
+  readonly #pipeline: Pipeline
+  readonly #logic: PartitionLogic
+  #at: Checkpoint
+  #committed: CommittedOffset | undefined
+  /** Output for input before this offset has been published. */
+  #publishedOffset: number
+  #outputs: OutgoingRecord[] = []
+  /** Since when the state has been ahead of its checkpoint. -Infinity makes one due at once. */
+  #aheadSinceMs: number | undefined
+  #memory: 'as-committed' | 'ahead' = 'as-committed'
+
+  constructor(pipeline: Pipeline, partition: number, { logic, checkpoint, committed }: Restored) {
+    this.partition = partition
+    this.#pipeline = pipeline
+    this.#logic = logic
+    this.#at = checkpoint
+    this.#committed = committed
+    this.#publishedOffset = Math.max(checkpoint.inputOffset, committed?.offset ?? 0)
+    // A first checkpoint, even of nothing, is what later shows that input or state has gone missing.
+    if (!committed || committed.offset < checkpoint.inputOffset) this.#aheadSinceMs = -Infinity
+  }
+
+  get inputOffset(): number {
+    return this.#at.inputOffset
+  }
+
+  get eventOffset(): number {
+    return this.#at.eventOffset
+  }
+
+  get publishedOffset(): number {
+    return this.#publishedOffset
+  }
+
+  /** Whether the task may be kept: all that it has done is committed, and nobody else has committed since. */
+  matches(committed: CommittedOffset | undefined): boolean {
+    const own = this.#committed
+    return this.#memory === 'as-committed' && own?.offset === committed?.offset && own?.note === committed?.note
+  }
+
+  /** A slice lies wholly before the published offset, or wholly after. */
+  async process({ records, inputOffset, eventOffset }: Slice): Promise<void> {
+    if (inputOffset === this.inputOffset && eventOffset === this.eventOffset) return
+    const pass = this.inputOffset < this.#publishedOffset ? 'again' : 'first'
+    const { outputs, checkpoint } = await this.#logic.process(records, pass)
+    for (const output of outputs) this.#outputs.push(output)
+    if (pass === 'first' || outputs.length > 0) this.#memory = 'ahead'
+    // A second pass reads no events, so it must never have to cross one.
+    if (checkpoint === 'now' || eventOffset !== this.eventOffset) this.#aheadSinceMs = -Infinity
+    this.#aheadSinceMs ??= performance.now()
+    this.#at = { ...this.#at, inputOffset, eventOffset }
+    this.newestAppendedMicros = records.at(-1)?.receivedMicros ?? this.newestAppendedMicros
+  }
+
+  /** Carries on from another offset, and puts that on record. */
+  skipTo(inputOffset: number, reason: string): void {
+    this.#outputs.push(this.#pipeline.recordLoss(this.partition, this.inputOffset, reason))
+    // Going back means that the log was cut short, so what lies there now is new.
+    this.#publishedOffset = inputOffset <= this.inputOffset ? inputOffset : Math.max(inputOffset, this.#publishedOffset)
+    this.#at = { ...this.#at, inputOffset }
+    this.#aheadSinceMs = -Infinity
+    this.#memory = 'ahead'
+  }
+
+  /** Hands over what there is to commit, with a checkpoint if the state has been ahead for that long. */
+  takeWork(writer: string, checkpointAfterMs: number): Work | undefined {
+    const isCheckpointDue = performance.now() - (this.#aheadSinceMs ?? Infinity) >= checkpointAfterMs
+    if (!isCheckpointDue && this.#memory === 'as-committed') return undefined
+    this.#memory = 'ahead'
+    const outputs = this.#outputs
+    this.#outputs = []
+    const input = {
+      topic: this.#pipeline.inputTopic,
+      partition: this.partition,
+      offset: Math.max(this.inputOffset, this.#publishedOffset),
+      note: offsetNote(writer, this.eventOffset),
+    }
+    return { outputs, state: isCheckpointDue ? this.#takeCheckpoint() : [], input }
+  }
+
+  markCommitted({ input }: Work): void {
+    this.#committed = input
+    this.#publishedOffset = input.offset
+    this.#memory = 'as-committed'
+  }
+
+  #takeCheckpoint(): OutgoingRecord[] {
+    this.#aheadSinceMs = undefined
+    const { stateTopic: topic } = this.#pipeline
+    if (topic === undefined) return []
+    const changes = [...this.#logic.checkpoint(), { key: CHECKPOINT_KEY, value: encodeCheckpoint(this.#at) }]
+    return changes.map(({ key, value }) => ({ topic, partition: this.partition, key: Buffer.from(key), value }))
+  }
+}

@@ -1,0 +1,77 @@
+// What the Kafka driver runs. It deals in bytes, so that a replay or a bridge is one more pipeline and no more.
+import type { Logger } from 'pino'
+import type { ClusterSettings } from './cluster.ts'
+import type { CommitStep } from './commit.ts'
+import type { LogRecord } from './committed-records.ts'
+import type { OutgoingRecord } from './producer.ts'
+
+export interface Pipeline {
+  /** For logs and metrics. */
+  readonly name: string
+  readonly group: string
+  readonly inputTopic: string
+  /** Its first partition is merged into every partition of the input. It needs a state topic. */
+  readonly eventsTopic?: string
+  /** With as many partitions as the input. */
+  readonly stateTopic?: string
+  /** `state` is the latest value of each key at the last checkpoint. */
+  open(partition: number, state: ReadonlyMap<string, Buffer>): PartitionLogic
+  /** The output that puts a skipped span of input on record. */
+  recordLoss(partition: number, fromOffset: number, reason: string): OutgoingRecord
+}
+
+/** After a restore, the input between the checkpoint and the committed offset is processed `again`. */
+export type Pass = 'first' | 'again'
+
+export interface PartitionLogic {
+  /** May throw UnavailableError, but only before it has changed anything. */
+  process(records: readonly LogRecord[], pass: Pass): Promise<Processed>
+  /** What has changed since the last call. A null value deletes its key. */
+  checkpoint(): { readonly key: string; readonly value: Buffer | null }[]
+}
+
+export interface Processed {
+  /** On a second pass, only what the first cannot have sent. */
+  readonly outputs: readonly OutgoingRecord[]
+  /** `now` where a second pass could not be trusted to give the same result, or must not give it twice. */
+  readonly checkpoint: 'now' | 'later'
+}
+
+/** Something that processing needs is down. The worker stays in its group, and offers the same records again. */
+export class UnavailableError extends Error {
+  override readonly name = 'UnavailableError'
+}
+
+export const LOSSES = ['input', 'state'] as const
+export type Loss = (typeof LOSSES)[number]
+
+export interface WorkerSettings {
+  readonly cluster: ClusterSettings
+  /** Unique among running workers, and the same after a restart. Without one, each start is a new member. */
+  readonly name?: string
+  readonly sessionTimeoutMs: number
+  readonly commitIntervalMs: number
+  readonly checkpointIntervalMs: number
+  /** `idle` stops the worker once its group has committed all input. */
+  readonly until: 'stopped' | 'idle'
+  /** Any other loss stops the worker. */
+  readonly acceptedLosses: readonly Loss[]
+  readonly log: Logger
+  readonly observers: readonly WorkerObserver[]
+}
+
+export const DEFAULT_TIMING = { sessionTimeoutMs: 10_000, commitIntervalMs: 100, checkpointIntervalMs: 10_000 } as const
+
+/** Each call names the pipeline. */
+export interface WorkerObserver {
+  restored?(pipeline: string, partitions: readonly number[]): void
+  committed?(pipeline: string, elapsedMs: number, stateBytes: number): void
+  recovering?(pipeline: string): void
+  /** Awaited, so that a test can strike between any two steps. */
+  afterCommitStep?(pipeline: string, step: CommitStep): void | Promise<void>
+}
+
+export type Phase =
+  | { readonly kind: 'joining' | 'running' | 'stopped' }
+  | { readonly kind: 'restoring'; readonly remainingRecords: number }
+  | { readonly kind: 'waiting'; readonly reason: string }

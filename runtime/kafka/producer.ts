@@ -1,0 +1,109 @@
+import * as kafka from '@platformatic/kafka'
+import type { Cluster, TopicPartition } from './cluster.ts'
+import { allFinished } from './waiting.ts'
+
+export interface OutgoingRecord extends TopicPartition {
+  readonly key: Buffer | null
+  /** Null is a tombstone. */
+  readonly value: Buffer | null
+}
+
+/** Well under the broker's default limit of 1 MB for a batch. A larger record travels alone. */
+const BATCH_BYTES = 512 * 1024
+const RECORD_OVERHEAD_BYTES = 24
+const REPLICATION_TIMEOUT_MS = 10_000
+/** A transaction is open only while a commit is written. If its worker dies, readers wait this long. */
+const TRANSACTION_TIMEOUT_MS = 10_000
+
+/** The partition that Java's producer chooses for a key. */
+export function partitionOf(key: Buffer, partitionCount: number): number {
+  return (kafka.murmur2(key) & 0x7fffffff) % partitionCount
+}
+
+/** An idempotent producer: a retried batch is written once, and in order. After a failed send, start a new one. */
+export class Producer {
+  readonly producerId: bigint
+  readonly producerEpoch: number
+  readonly transactionalId: string | null
+  readonly #cluster: Cluster
+  readonly #sequences = new kafka.NumericMap()
+
+  /** Under a transactional id, this fences its earlier holder and aborts what that left open. */
+  static async start(cluster: Cluster, transactionalId: string | null = null): Promise<Producer> {
+    const init = (connection: kafka.Connection): Promise<kafka.initProducerIdV4.InitProducerIdResponse> =>
+      kafka.initProducerIdV4.api.async(connection, transactionalId, TRANSACTION_TIMEOUT_MS, -1n, -1)
+    const { producerId, producerEpoch } = await (transactionalId === null
+      ? cluster.attempt('start a producer', async () => init(await cluster.anyBroker()))
+      : cluster.atCoordinator({ kind: 'transaction', id: transactionalId }, 'start a producer', init))
+    return new Producer(cluster, producerId, producerEpoch, transactionalId)
+  }
+
+  private constructor(cluster: Cluster, producerId: bigint, producerEpoch: number, transactionalId: string | null) {
+    this.#cluster = cluster
+    this.producerId = producerId
+    this.producerEpoch = producerEpoch
+    this.transactionalId = transactionalId
+  }
+
+  /** Resolves when all in-sync replicas have the records. Calls must not overlap. */
+  async send(batches: readonly PartitionBatches[]): Promise<void> {
+    for (let round = 0; ; round++) {
+      const due = batches.filter(({ slices }) => round < slices.length)
+      if (due.length === 0) return
+      await this.#cluster.attempt(`write to ${[...new Set(due.map(({ topic }) => topic))].join(', ')}`, async () => {
+        const led = [...(await this.#cluster.byLeader(due))]
+        await allFinished(
+          led.map(([node, own]) =>
+            this.#produce(
+              node,
+              own.flatMap(({ slices }) => slices[round]),
+            ),
+          ),
+        )
+      })
+      for (const { topic, partition, slices } of due) {
+        const key = `${topic}:${partition}`
+        this.#sequences.set(key, (this.#sequences.getWithDefault(key, 0) + slices[round].length) % 2 ** 31)
+      }
+    }
+  }
+
+  async #produce(node: number, records: OutgoingRecord[]): Promise<void> {
+    const { producerId, producerEpoch, transactionalId } = this
+    // The client writes null keys and values correctly, though its types leave them out.
+    const messages = records as unknown as kafka.MessageRecord[]
+    await kafka.produceV9.api.async(await this.#cluster.broker(node), -1, REPLICATION_TIMEOUT_MS, messages, {
+      producerId,
+      producerEpoch,
+      transactionalId,
+      sequences: this.#sequences,
+    })
+  }
+}
+
+/** One partition's records in order, cut into slices that the broker accepts. */
+export interface PartitionBatches extends TopicPartition {
+  readonly slices: readonly (readonly OutgoingRecord[])[]
+}
+
+export function sizeOf({ key, value }: OutgoingRecord): number {
+  return (key?.length ?? 0) + (value?.length ?? 0) + RECORD_OVERHEAD_BYTES
+}
+
+export function intoBatches(records: readonly OutgoingRecord[]): PartitionBatches[] {
+  return [...Map.groupBy(records, ({ topic }) => topic)].flatMap(([topic, ofTopic]) =>
+    [...Map.groupBy(ofTopic, ({ partition }) => partition)].map(([partition, own]) => {
+      const slices: OutgoingRecord[][] = []
+      let bytes = Infinity
+      for (const record of own) {
+        bytes += sizeOf(record)
+        if (bytes > BATCH_BYTES) {
+          slices.push([])
+          bytes = sizeOf(record)
+        }
+        slices[slices.length - 1].push(record)
+      }
+      return { topic, partition, slices }
+    }),
+  )
+}

@@ -1,0 +1,211 @@
+import { setImmediate as letOthersRun } from 'node:timers/promises'
+import { commit } from './commit.ts'
+import { EventLog } from './event-log.ts'
+import { isGroupIdle } from './idle.ts'
+import { lostInput, partitionCountChanged } from './losses.ts'
+import type { Generation } from './membership.ts'
+import { listOffsets, listTopicOffsets, type Position } from './offsets.ts'
+import type { OwnedPartition } from './owned-partition.ts'
+import { UnavailableError } from './pipeline.ts'
+import { type Producer, sizeOf } from './producer.ts'
+import { CommittedReader, type Fetched, OffsetOutOfRangeError, readSpans } from './reader.ts'
+import type { RestoreContext } from './restore.ts'
+import { pause } from './waiting.ts'
+
+/** Keeps a batch's items in the processor's cache, and synchronous work far below the session timeout. */
+const SLICE_RECORDS = 512
+/** At live pace the broker gathers records for a while, or each would cost a request of its own. */
+const LIVE_FETCH = { minBytes: 128 * 1024, maxWaitMs: 100 }
+const BREATHE_INTERVAL_MS = 20
+const IDLE_CHECK_INTERVAL_MS = 200
+const TOPIC_CHECK_INTERVAL_MS = 5000
+
+/** The work of one generation: fetch, process and commit, until interrupted or idle. */
+export class Session {
+  readonly #context: RestoreContext
+  readonly #generation: Generation
+  readonly #producer: Producer
+  readonly #owned: ReadonlyMap<number, OwnedPartition>
+  readonly #interrupted: AbortSignal
+  #events = new EventLog(0)
+  readonly #dueMs = { commit: 0, breathe: 0, idleCheck: 0, topicCheck: 0 }
+
+  constructor(
+    context: RestoreContext,
+    generation: Generation,
+    producer: Producer,
+    owned: ReadonlyMap<number, OwnedPartition>,
+    interrupted: AbortSignal,
+  ) {
+    this.#context = context
+    this.#generation = generation
+    this.#producer = producer
+    this.#owned = owned
+    this.#interrupted = interrupted
+  }
+
+  /** Ends with a checkpoint, so that whoever has these partitions next has nothing to process again. */
+  async run(): Promise<'interrupted' | 'idle'> {
+    let outcome: 'interrupted' | 'idle' | undefined
+    await this.#readEventsSoFar()
+    while (!outcome) {
+      try {
+        outcome = this.#owned.size > 0 ? await this.#consume() : await this.#standBy()
+      } catch (error) {
+        if (!(error instanceof OffsetOutOfRangeError)) throw error
+        await this.#skipLostInput(error)
+      }
+    }
+    await this.#commit(0)
+    return outcome
+  }
+
+  async #consume(): Promise<'interrupted' | 'idle'> {
+    const { pipeline, settings, setPhase } = this.#context
+    const { inputTopic, eventsTopic } = pipeline
+    const positions: Position[] = [...this.#owned.values()].map(({ partition, inputOffset }) => {
+      return { topic: inputTopic, partition, offset: inputOffset }
+    })
+    if (eventsTopic !== undefined)
+      positions.unshift({ topic: eventsTopic, partition: 0, offset: this.#events.nextOffset })
+    setPhase({ kind: 'running' })
+    await using reader = new CommittedReader(settings.cluster, positions, LIVE_FETCH)
+    for await (const answer of reader.read(this.#interrupted)) {
+      for (const fetched of answer) if (fetched.topic !== inputTopic) this.#events.append(fetched)
+      for (const fetched of answer) if (fetched.topic === inputTopic) await this.#take(fetched)
+      await this.#commitIfDue()
+      await this.#checkTopic()
+      if (await this.#isIdle()) return 'idle'
+    }
+    return 'interrupted'
+  }
+
+  /** For a member that was given no partition. */
+  async #standBy(): Promise<'interrupted' | 'idle'> {
+    this.#context.setPhase({ kind: 'running' })
+    for (; !this.#interrupted.aborted; await pause(IDLE_CHECK_INTERVAL_MS, this.#interrupted)) {
+      if (await this.#isIdle()) return 'idle'
+    }
+    return 'interrupted'
+  }
+
+  async #take({ partition, records, nextOffset, stableEndOffset, endOffset, askedAtMs }: Fetched): Promise<void> {
+    const owned = this.#owned.get(partition)!
+    owned.endOffset = endOffset
+    const drainedAtMs = nextOffset >= stableEndOffset ? askedAtMs : undefined
+    let from = 0
+    do {
+      if (this.#interrupted.aborted) return
+      const isSecondPass = owned.inputOffset < owned.publishedOffset
+      const limit = isSecondPass ? Math.min(owned.publishedOffset, nextOffset) : nextOffset
+      let to = Math.min(from + SLICE_RECORDS, records.length)
+      while (to > from && records[to - 1].position >= limit) to--
+      const inputOffset = Math.min(records[to]?.position ?? nextOffset, limit)
+      const slice = { records: records.slice(from, to), inputOffset, eventOffset: owned.eventOffset }
+      const isLast = inputOffset === nextOffset
+      const merged = isSecondPass ? slice : this.#events.mergeInto(slice, isLast ? drainedAtMs : undefined)
+      await this.#whenAvailable(() => owned.process(merged))
+      from = to
+      if (slice.records.length > 0) await this.#breathe()
+    } while (owned.inputOffset < nextOffset)
+  }
+
+  /** Waits out an outage of the registry. If interrupted, the work is left undone. */
+  async #whenAvailable(work: () => Promise<void>): Promise<void> {
+    const { settings, setPhase } = this.#context
+    for (let failures = 0; !this.#interrupted.aborted; failures++) {
+      try {
+        await work()
+        if (failures === 0) return
+        settings.log.info('Carrying on.')
+        return setPhase({ kind: 'running' })
+      } catch (error) {
+        if (!(error instanceof UnavailableError)) throw error
+        if (failures === 0) settings.log.warn(`${error.message} Waiting for it.`)
+        setPhase({ kind: 'waiting', reason: error.message })
+        await this.#commit(settings.checkpointIntervalMs)
+        await pause(Math.min(100 * 2 ** failures, 5000), this.#interrupted)
+      }
+    }
+  }
+
+  /** Heartbeats, probes and signals share this thread. */
+  async #breathe(): Promise<void> {
+    if (this.#isDue('breathe', BREATHE_INTERVAL_MS)) await letOthersRun()
+    await this.#commitIfDue()
+  }
+
+  async #commitIfDue(): Promise<void> {
+    if (performance.now() >= this.#dueMs.commit) await this.#commit(this.#context.settings.checkpointIntervalMs)
+  }
+
+  async #commit(checkpointAfterMs: number): Promise<void> {
+    const { pipeline, settings, cluster } = this.#context
+    const { observers } = settings
+    const startedMs = performance.now()
+    const writer = `${this.#producer.producerId}.${this.#producer.producerEpoch}`
+    const owned = [...this.#owned.values()]
+    const work = owned.flatMap((partition) => partition.takeWork(writer, checkpointAfterMs) ?? [])
+    if (work.length === 0) return
+    await commit(cluster, this.#producer, this.#generation, work, async (step) => {
+      for (const observer of observers) await observer.afterCommitStep?.(pipeline.name, step)
+    })
+    for (const done of work) this.#owned.get(done.input.partition)!.markCommitted(done)
+    this.#events.forgetBefore(Math.min(...owned.map(({ eventOffset }) => eventOffset)))
+    const stateBytes = work.flatMap(({ state }) => state).reduce((sum, record) => sum + sizeOf(record), 0)
+    for (const observer of observers) observer.committed?.(pipeline.name, performance.now() - startedMs, stateBytes)
+    // A slow commit must leave time for work, or a backlog would never clear.
+    this.#dueMs.commit = Math.max(startedMs + settings.commitIntervalMs, 2 * performance.now() - startedMs)
+  }
+
+  /** Events must be known before the frames that they lie between. */
+  async #readEventsSoFar(): Promise<void> {
+    const { pipeline, settings, cluster } = this.#context
+    const { eventsTopic: topic } = pipeline
+    if (topic === undefined || this.#owned.size === 0) return
+    const [start] = await listTopicOffsets(cluster, topic, 'start')
+    const [end] = await listTopicOffsets(cluster, topic, 'stable-end')
+    const offset = Math.max(start.offset, Math.min(...[...this.#owned.values()].map(({ eventOffset }) => eventOffset)))
+    this.#events = new EventLog(offset)
+    for await (const fetched of readSpans(settings.cluster, [{ ...start, offset }], [end], this.#interrupted)) {
+      this.#events.append(fetched)
+    }
+  }
+
+  async #skipLostInput(error: OffsetOutOfRangeError): Promise<void> {
+    const { pipeline, settings, cluster } = this.#context
+    const { position } = error
+    const [start] = await listOffsets(cluster, [position], 'start')
+    const [end] = await listOffsets(cluster, [position], 'end')
+    // A new leader can be a moment behind.
+    if (start.offset <= position.offset && position.offset <= end.offset) return pause(100)
+    if (position.topic !== pipeline.inputTopic) throw error
+    const reason = lostInput(pipeline, settings, position.partition, position.offset, start.offset)
+    this.#owned.get(position.partition)!.skipTo(start.offset, reason)
+  }
+
+  async #checkTopic(): Promise<void> {
+    if (!this.#isDue('topicCheck', TOPIC_CHECK_INTERVAL_MS)) return
+    const { pipeline, cluster, input } = this.#context
+    const { id, partitionCount } = await cluster.describe(pipeline.inputTopic)
+    if (partitionCount !== input.partitionCount)
+      throw partitionCountChanged(pipeline, input.partitionCount, partitionCount)
+    if (id !== input.id)
+      throw new Error(`${pipeline.inputTopic} was deleted and made anew while this worker was reading it.`)
+  }
+
+  async #isIdle(): Promise<boolean> {
+    const { pipeline, settings, cluster } = this.#context
+    if (settings.until !== 'idle') return false
+    for (const { inputOffset, endOffset = Infinity } of this.#owned.values()) if (inputOffset < endOffset) return false
+    if (!this.#isDue('idleCheck', IDLE_CHECK_INTERVAL_MS)) return false
+    await this.#commit(settings.checkpointIntervalMs)
+    return isGroupIdle(cluster, pipeline)
+  }
+
+  #isDue(chore: 'breathe' | 'idleCheck' | 'topicCheck', intervalMs: number): boolean {
+    if (performance.now() < this.#dueMs[chore]) return false
+    this.#dueMs[chore] = performance.now() + intervalMs
+    return true
+  }
+}

@@ -1,0 +1,166 @@
+// Joins a task to the Kafka driver: bytes to inputs on the way in, and records and state to bytes on the way out.
+import type { Logger } from 'pino'
+import type { Topology } from '../../operators/topology.ts'
+import { InputError } from '../../schemas/errors.ts'
+import type { Fault } from '../../schemas/fault.ts'
+import type { Health } from '../../schemas/health.ts'
+import type { Input } from '../../schemas/input.ts'
+import type { Rejected } from '../../schemas/rejected.ts'
+import { stateKeyOf, type StateRecord, stateSchema } from '../../schemas/state.ts'
+import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
+import { type Output, type StepObserver, Task } from '../task.ts'
+import type { LogRecord } from './committed-records.ts'
+import { type InputDecoder, unreadable } from './input-decoder.ts'
+import { UNKNOWN_SCHEMA } from './message-decoder.ts'
+import type { PartitionLogic, Pipeline } from './pipeline.ts'
+import type { OutgoingRecord } from './producer.ts'
+import type { TopicWriter } from './topic-writer.ts'
+
+/** What all pipelines of a worker share. */
+export interface Plumbing {
+  readonly decoder: InputDecoder
+  readonly writers: {
+    readonly health: TopicWriter<Health>
+    readonly faults: TopicWriter<Fault>
+    readonly rejected: TopicWriter<Rejected>
+  }
+  readonly log: Logger
+  readonly observer?: {
+    stepsOf(pipeline: string): StepObserver
+    /** Not called for input that is processed again after a restore. */
+    processed(pipeline: string, records: readonly LogRecord[], output: Output): void
+  }
+}
+
+export interface Route {
+  readonly group: string
+  readonly inputTopic: string
+  readonly eventsTopic: string
+  readonly stateTopic: string
+  readonly inputPartitionCount: number
+}
+
+/** A second pass might not reject these again, and its state would then disagree with what was published. */
+const UNREPEATABLE = new Set([UNKNOWN_SCHEMA, 'step-failed'])
+
+export function topologyPipeline(topology: Topology, route: Route, plumbing: Plumbing): Pipeline {
+  const identity = { name: topology.name, ...route }
+  return {
+    ...identity,
+    open: (_partition, state) => openTask(topology, route, plumbing, state),
+    recordLoss: lossRecorder(identity, plumbing),
+  }
+}
+
+function openTask(
+  topology: Topology,
+  route: Route,
+  plumbing: Plumbing,
+  state: ReadonlyMap<string, Buffer>,
+): PartitionLogic {
+  const { decoder, writers, log, observer } = plumbing
+  const task = new Task(topology, observer?.stepsOf(topology.name))
+  const stored = [...state.values()].map(decodeState)
+  const unused = task.restore(stored)
+  if (unused.size > 0) {
+    const steps = Object.fromEntries(unused)
+    log.warn({ topology: topology.name, steps }, 'These steps start afresh: their state was for other parameters.')
+  }
+  // If such a step came back with a later bundle, its state would have missed everything in between.
+  let orphans = stored.filter(({ step }) => !task.stores.has(step)).map((address) => ({ address, record: null }))
+  const eventSource = `${route.eventsTopic}/0`
+  return {
+    async process(records, pass) {
+      const inputs: Input[] = []
+      for (const record of records) {
+        if (record.source === eventSource) {
+          const input = await decoder.event(record)
+          // Every task meets an unusable event. One pipeline of its own rejects it, once.
+          if (input.kind === 'event') inputs.push(input)
+        } else {
+          const input = decoder.frameNow(record) ?? (await decoder.frame(record))
+          inputs.push(route.inputPartitionCount > 1 ? checkKey(input, record) : input)
+        }
+      }
+      const output = await task.process(inputs)
+      // A fault is always committed with a checkpoint, so any that a second pass finds is new.
+      const outputs = output.faults.map(writers.faults)
+      if (pass === 'first') {
+        for (const health of output.health) outputs.push(writers.health(health))
+        for (const rejected of output.rejected) outputs.push(writers.rejected(rejected))
+        observer?.processed(topology.name, records, output)
+      }
+      const isUrgent = output.faults.length > 0 || output.rejected.some(({ code }) => UNREPEATABLE.has(code))
+      return { outputs, checkpoint: isUrgent ? 'now' : 'later' }
+    },
+    checkpoint() {
+      const changes = [...orphans, ...task.checkpoint()]
+      orphans = []
+      return changes.map(({ address, record }) => ({
+        key: stateKeyOf(address),
+        value: record && encodeMessage(stateSchema, record),
+      }))
+    },
+  }
+}
+
+/** Under any other key a train's frames scatter, and several tasks would each assess a share of them. */
+function checkKey(input: Input, { key }: LogRecord): Input {
+  if (input.kind !== 'frame' || isUtf8Of(key, input.frame.train)) return input
+  const reason = `The record's key must be its train, "${input.frame.train}", as UTF-8 text.`
+  return unreadable('wrong-key', reason, input.origin)
+}
+
+function isUtf8Of(bytes: Buffer | null, text: string): boolean {
+  if (!bytes) return false
+  let index = 0
+  while (index < bytes.length && bytes[index] < 0x80 && bytes[index] === text.charCodeAt(index)) index++
+  return index === bytes.length ? index === text.length : bytes.toString() === text
+}
+
+function decodeState(value: Buffer): StateRecord {
+  try {
+    return decodeSingleObject(stateSchema, value)
+  } catch (cause) {
+    const message = 'The state topic holds a record that this release cannot read. If a newer one wrote it, run that.'
+    throw new InputError('incompatible-state', message, { cause })
+  }
+}
+
+/** Rejects each unusable event. It has a group of its own, so that this happens once however many topologies run. */
+export function eventScreeningPipeline(group: string, eventsTopic: string, plumbing: Plumbing): Pipeline {
+  const identity = { name: 'events', group, inputTopic: eventsTopic }
+  const task = new Task({ name: identity.name, steps: [] })
+  const logic: PartitionLogic = {
+    async process(records) {
+      const unusable: Input[] = []
+      for (const record of records) {
+        const input = await plumbing.decoder.event(record)
+        if (input.kind === 'unreadable') unusable.push(input)
+      }
+      const output = await task.process(unusable)
+      plumbing.observer?.processed(identity.name, records, output)
+      return { outputs: output.rejected.map(plumbing.writers.rejected), checkpoint: 'later' }
+    },
+    checkpoint: () => [],
+  }
+  return { ...identity, open: () => logic, recordLoss: lossRecorder(identity, plumbing) }
+}
+
+function lossRecorder(
+  { name, inputTopic }: Pick<Pipeline, 'name' | 'inputTopic'>,
+  { writers }: Plumbing,
+): Pipeline['recordLoss'] {
+  return (partition, position, reason): OutgoingRecord =>
+    writers.rejected({
+      topology: name,
+      source: `${inputTopic}/${partition}`,
+      position,
+      train: null,
+      part: null,
+      code: 'data-lost',
+      reason,
+      bytes: Buffer.alloc(0),
+      truncated: false,
+    })
+}

@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { expect, it } from 'vitest'
+import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
+import { describeWithKafka, eventually, registryUrl } from '../../support/kafka.ts'
+
+describeWithKafka('a worker', () => {
+  it.each([
+    ['single-object encoding', undefined],
+    ['a registry', registryUrl],
+  ])('publishes what the embedded driver gives, with %s', async (_encoding, registry) => {
+    const rig = await startRig({ registry })
+    const frames = fleetFrames(0, 100)
+    await rig.publish(frames)
+    await rig.runUntilIdle()
+    const { faults } = await rig.expectSameAsEmbedded(frames)
+    expect(new Set(faults.map(({ state }) => state))).toEqual(new Set(['open', 'closed']))
+    expect(await rig.read('rejected')).toEqual([])
+  })
+
+  it('gives the same records when it is stopped and restarted in the middle of a backlog', async () => {
+    const rig = await startRig()
+    const frames = fleetFrames(0, 400)
+    await rig.publish(frames)
+    const reached: number[] = []
+    for (const stopAfterCommits of [1, 2, 1]) {
+      let commits = 0
+      const running = rig.startWorker({
+        commitIntervalMs: 1,
+        observer: {
+          committed: (pipeline) => void (pipeline === 'gauge' && ++commits === stopAfterCommits && running.stop()),
+        },
+      })
+      await running.done
+      reached.push(await rig.committedCount())
+    }
+    expect(new Set([0, ...reached, frames.length]).size).toBe(5)
+    await rig.runUntilIdle()
+    await rig.expectSameAsEmbedded(frames)
+  })
+
+  it('shares its partitions with a second worker, and restores none that it keeps', async () => {
+    const rig = await startRig()
+    const restored: number[] = []
+    const first = rig.startWorker({
+      observer: { restored: (pipeline, partitions) => pipeline === 'gauge' && restored.push(...partitions) },
+    })
+    let sent = 0
+    const feedUntil = async (isDone: () => boolean) => {
+      do await rig.publish(fleetFrames(sent, (sent += 3)))
+      while (!(await sleep(40, isDone())))
+    }
+    await feedUntil(() => first.partitions().length === 4 && sent > 20)
+    const second = rig.startWorker()
+    await feedUntil(() => first.partitions().length === 2 && second.partitions().length === 2)
+    const moved = second.partitions()
+    expect(new Set([...first.partitions(), ...moved]).size).toBe(4)
+    expect(restored).toEqual([0, 1, 2, 3])
+
+    await rig.publish(fleetFrames(sent, (sent += 30)))
+    await rig.committed(16 * sent)
+    await second.stop()
+    await feedUntil(() => first.partitions().length === 4)
+    expect(restored.slice(4)).toEqual(moved)
+    await rig.committed(16 * sent)
+    await rig.expectSameAsEmbedded(fleetFrames(0, sent))
+  })
+
+  it('loses nothing when more workers than partitions start cold, and others join while they restore', async () => {
+    const rig = await startRig()
+    await rig.publish(fleetFrames(0, 60))
+    await rig.runUntilIdle()
+    await rig.publish(fleetFrames(60, 200))
+    const late: Promise<void>[] = []
+    const restored = () => late.length < 2 && late.push(rig.runUntilIdle())
+    await Promise.all([1, 2, 3, 4].map(() => rig.runUntilIdle({ observer: { restored } })))
+    await Promise.all(late)
+    await rig.expectSameAsEmbedded(fleetFrames(0, 200))
+  })
+
+  it('gives way to a second worker of the same name, and says so', async () => {
+    const rig = await startRig()
+    await rig.publish(fleetFrames(0, 20))
+    const first = rig.startWorker({ name: 'twin' })
+    await rig.committed(16 * 20)
+    const second = rig.startWorker({ name: 'twin' })
+    await expect(first.done).rejects.toThrow(/Give each worker its own --name/)
+    await rig.publish(fleetFrames(20, 60))
+    await eventually(() => second.partitions().length === 4)
+    await rig.committed(16 * 60)
+    await rig.expectSameAsEmbedded(fleetFrames(0, 60))
+  })
+})

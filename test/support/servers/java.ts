@@ -1,0 +1,65 @@
+import { execFile, spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync } from 'node:fs'
+import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import type { Launched } from './server.ts'
+
+export const runProgram = promisify(execFile)
+
+const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'wheeltapper')
+
+/** Quick to start and small, which suits a server that shares its machine with the tests. */
+export const SMALL_JVM = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Djava.net.preferIPv4Stack=true']
+
+export function hasJava(): boolean {
+  const version = /version "(\d+)/.exec(spawnSync('java', ['-version'], { encoding: 'utf8' }).stderr ?? '')
+  return Number(version?.[1]) >= 17 && spawnSync('mvn', ['--version']).status === 0
+}
+
+/** A folder in the user's cache, filled once. It appears whole or not at all. */
+export async function cachedFolder(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
+  const folder = join(CACHE, name)
+  if (existsSync(folder)) return folder
+  console.error(`Fetching ${name} with Maven into ${CACHE}. This happens once.`)
+  await mkdir(CACHE, { recursive: true })
+  const partial = await mkdtemp(`${folder}.partial-`)
+  try {
+    await fill(partial)
+    await rename(partial, folder)
+  } catch (error) {
+    // Another run may have filled it meanwhile.
+    if (!existsSync(folder)) throw error
+  } finally {
+    await rm(partial, { recursive: true, force: true })
+  }
+  return folder
+}
+
+export async function maven(folder: string, ...goalAndOptions: string[]): Promise<void> {
+  await runProgram('mvn', ['--quiet', '--batch-mode', ...goalAndOptions], { cwd: folder })
+}
+
+/** Starts a Java process that owns the scratch folder `home`, and removes that when stopped. */
+export function launchJava(home: string, javaArguments: string[]): Launched {
+  const child = spawn('java', [...SMALL_JVM, ...javaArguments], { cwd: home, stdio: ['ignore', 'pipe', 'pipe'] })
+  let lastOutput = ''
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on('data', (chunk: Buffer) => (lastOutput = (lastOutput + chunk.toString()).slice(-4000)))
+  }
+  const exited = once(child, 'exit')
+  // Its data is thrown away, so there is nothing to shut down gracefully.
+  const kill = (): void => void child.kill('SIGKILL')
+  process.once('exit', kill)
+  return {
+    failure: () => (child.exitCode === null && child.signalCode === null ? undefined : `it exited.\n${lastOutput}`),
+    async stop() {
+      process.off('exit', kill)
+      kill()
+      await exited
+      await rm(home, { recursive: true, force: true })
+    },
+  }
+}

@@ -1,0 +1,32 @@
+import { brokerCount } from '../../runtime/kafka/admin.ts'
+import { Cluster, type ClusterSettings } from '../../runtime/kafka/cluster.ts'
+import { type Names, namesUnder } from '../../runtime/kafka/names.ts'
+import { Registry, type RegistrySettings } from '../../runtime/kafka/registry.ts'
+
+export interface KafkaSettings {
+  readonly cluster: ClusterSettings
+  readonly prefix: string
+  /** Without one, records are written in Avro's single-object encoding. */
+  readonly registry?: RegistrySettings
+}
+
+export interface Connection extends AsyncDisposable {
+  readonly cluster: Cluster
+  readonly brokerCount: number
+  readonly registry: Registry | undefined
+  readonly names: Names
+}
+
+/** Fails within seconds if no broker answers. The registry is not asked anything yet. */
+export async function connect(settings: KafkaSettings): Promise<Connection> {
+  const names = namesUnder(settings.prefix)
+  const registry = settings.registry && (await Registry.open(settings.registry))
+  const cluster = new Cluster(settings.cluster)
+  const close = (): Promise<void> => cluster[Symbol.asyncDispose]()
+  try {
+    return { cluster, brokerCount: await brokerCount(cluster), registry, names, [Symbol.asyncDispose]: close }
+  } catch (error) {
+    await close()
+    throw error
+  }
+}
