@@ -1,0 +1,69 @@
+import type { Channel } from '../../schemas/frame.ts'
+import type { Input } from '../../schemas/input.ts'
+import { type Extent, extentFrom } from './frame-extent.ts'
+import type { PartPlan, PlannedChannel } from './part-plan.ts'
+import { RowWindow } from './row-window.ts'
+
+const BLOCK_SAMPLES = 4096
+
+/** Hands out short arrays from shared blocks: a buffer for each would cost more than reading the row did. */
+class SampleBlocks {
+  #block = new ArrayBuffer(0)
+  #used = 0
+
+  take(count: number): Float32Array {
+    if (this.#used + 4 * count > this.#block.byteLength) {
+      this.#block = new ArrayBuffer(4 * Math.max(BLOCK_SAMPLES, count))
+      this.#used = 0
+    }
+    this.#used += 4 * count
+    return new Float32Array(this.#block, this.#used - 4 * count, count)
+  }
+}
+
+const blocks = new SampleBlocks()
+
+/** A part's frames, in time order. Each has the same channels, and its origin is its first row. */
+export function* framesOf(plan: PartPlan, receivedMicros: number, bufferBytes: number): Generator<Input> {
+  const { train, part } = plan.rows
+  const window = new RowWindow(plan, bufferBytes)
+  for (let first = 0; window.reach(first);) {
+    const extent = extentFrom(window, first, plan.periodMicros)
+    const channels: Channel[] = []
+    for (const channel of plan.channels) {
+      channels.push({ name: channel.name, unit: channel.unit, samples: samplesOf(window, first, extent, channel) })
+    }
+    yield {
+      kind: 'frame',
+      frame: { train, part, start: window.times[first], durationMicros: extent.durationMicros, channels },
+      origin: { source: plan.rows.sourceOf(window.layouts[first]), position: window.positions[first], receivedMicros },
+    }
+    first = window.advanceTo(first + extent.rows)
+  }
+}
+
+function samplesOf({ values, width }: RowWindow, first: number, extent: Extent, channel: PlannedChannel): Float32Array {
+  const { rows } = extent
+  const at = first * width + channel.index
+  let count = rows
+  if (channel.holdMicros > 0 && rows > 1) {
+    // A slower channel goes at its own rate, unless here it was read more often than that.
+    let changes = 0
+    for (let row = 1; row < rows; row++)
+      if (Math.abs(values[at + row * width] - values[at + (row - 1) * width]) > 0) changes++
+    const due = Math.max(1, Math.round(extent.durationMicros / channel.periodMicros))
+    if (changes <= due) count = Math.min(rows, due)
+  }
+  const samples = blocks.take(count)
+  if (count === rows) {
+    for (let row = 0; row < rows; row++) samples[row] = values[at + row * width]
+    return samples
+  }
+  for (let sample = 0; sample < count; sample++) {
+    const last = Math.ceil(((sample + 1) * rows) / count) - 1
+    let row = Math.ceil((sample * rows) / count)
+    while (row < last && Number.isNaN(values[at + row * width])) row++
+    samples[sample] = values[at + row * width]
+  }
+  return samples
+}

@@ -1,0 +1,142 @@
+import { setImmediate } from 'node:timers/promises'
+import { InputError } from '../schemas/errors.ts'
+import type { Input } from '../schemas/input.ts'
+import type { Label } from '../schemas/label.ts'
+import { noProgress, type Progress } from '../schemas/progress.ts'
+import { type FrameLog, openFrameLog } from './container/frame-log.ts'
+import { formatOf } from './file-bytes.ts'
+import { findFiles, type FoundFile } from './find-files.ts'
+import { mergeByTime, type TimedSource } from './framing/merge.ts'
+import { framesOf } from './framing/part-frames.ts'
+import { TableStore } from './framing/table-store.ts'
+import { isLabelsTable } from './labels.ts'
+import { MIB } from './limits.ts'
+import { type Mapping, PLAIN_MAPPING } from './mapping/schema.ts'
+import { PartList, type PartSummary } from './part-list.ts'
+import { expectedColumns, openRowReader } from './rows/row-reader.ts'
+import { openTable } from './tables/open-table.ts'
+
+/** Small enough that a batch, and what a topology makes of it, dies young. */
+const BATCH = { inputs: 512, channels: 8192, samples: 1 << 19 }
+const MAX_NOTES = 20
+
+export interface OpenOptions {
+  /** Without one, tables must be plain. */
+  readonly mapping?: Mapping
+  /** The start of the run. */
+  readonly receivedMicros: number
+  readonly progress?: Progress
+  /** How many bytes of rows are held before they go to a temporary file. */
+  readonly memoryBytes?: number
+}
+
+export interface OpenedFiles {
+  readonly parts: readonly PartSummary[]
+  /** From the mapping. */
+  readonly labels: readonly Label[]
+  /** What was assumed or passed over. Show them. */
+  readonly notes: readonly string[]
+  /** Unusable rows first, then frames in time order. Each iteration starts afresh and gives the same. */
+  readonly batches: AsyncIterable<Input[]>
+  /** Frees the temporary file. */
+  close(): void
+}
+
+/** Reads every file once, so that a mistake in any of them shows before the first frame is used. */
+export async function openFiles(paths: readonly string[], options: OpenOptions): Promise<OpenedFiles> {
+  const { mapping = PLAIN_MAPPING, receivedMicros, progress = noProgress, memoryBytes = 48 * MIB } = options
+  const notes = new Set<string>()
+  const note = (text: string): void => void notes.add(notes.size < MAX_NOTES || notes.has(text) ? text : 'And more.')
+  const files = findFiles(paths, mapping.files, note)
+  const totalBytes = files.reduce((sum, file) => sum + file.size, 0)
+  const store = new TableStore(memoryBytes)
+  const parts = new PartList(receivedMicros)
+  const sources: TimedSource<Input>[] = []
+  const labels: Label[] = []
+  try {
+    let doneBytes = 0
+    for (const file of files) {
+      const onRead = (bytes: number): void => progress('Reading files', doneBytes + bytes, totalBytes)
+      const log = formatOf(file.path) === 'avro' ? openFrameLog(file.path) : undefined
+      if (log) sources.push(...scanLog(log, parts, receivedMicros, onRead))
+      else await addTable(store, file, mapping, note, onRead)
+      doneBytes += file.size
+    }
+    let planned = 0
+    for (const plan of store.plans(receivedMicros)) {
+      progress('Ordering rows', ++planned, store.partCount)
+      parts.addPlan(plan)
+      for (const label of plan.labels) labels.push(label)
+      const open = (): Iterator<Input> => framesOf(plan, receivedMicros, memoryBytes / 2 / store.partCount)
+      sources.push({ firstMicros: plan.firstRowMicros, open })
+      const empty = plan.rows.channels.find(({ name }) => !plan.channels.some((channel) => channel.name === name))
+      if (empty) note(`"${empty.name}" is empty throughout for some part, and is taken as not fitted there.`)
+    }
+    if (sources.length === 0) throw new InputError('no-usable-rows', `There is no data in ${paths.join(', ')}.`)
+  } catch (error) {
+    store.close()
+    throw error
+  }
+  const summaries = parts.summaries()
+  const repeatedRows = summaries.reduce((sum, part) => sum + part.repeatedRows, 0)
+  if (repeatedRows > 0) note(`Rows that repeat another exactly, and count once: ${repeatedRows}.`)
+  const inputs = (): Iterable<Input>[] => [store.rejections.inputs(receivedMicros), mergeByTime(sources, timeOf)]
+  return {
+    parts: summaries,
+    labels,
+    notes: [...notes],
+    batches: { [Symbol.asyncIterator]: () => batchesOf(inputs()) },
+    close: () => store.close(),
+  }
+}
+
+const timeOf = (input: Input): number => (input.kind === 'frame' ? input.frame.start : Number.MIN_SAFE_INTEGER)
+
+function scanLog(
+  log: FrameLog,
+  parts: PartList,
+  receivedMicros: number,
+  onRead: (bytes: number) => void,
+): TimedSource<Input>[] {
+  let firstMicros: number | undefined
+  for (const input of log(receivedMicros, onRead)) {
+    firstMicros ??= timeOf(input)
+    if (input.kind === 'frame') parts.addFrame(input.frame, input.origin.source)
+  }
+  return firstMicros === undefined ? [] : [{ firstMicros, open: () => log(receivedMicros) }]
+}
+
+async function addTable(
+  store: TableStore,
+  { path, name, size }: FoundFile,
+  mapping: Mapping,
+  note: (text: string) => void,
+  onRead: (bytes: number) => void,
+): Promise<void> {
+  const table = await openTable(path, mapping.table, expectedColumns(mapping))
+  // `simulate` writes its truth beside its frames.
+  if (isLabelsTable(table)) return note(`${path} holds labels, not readings, and was not read.`)
+  const rows = size === 0 ? 0 : await store.add(table, await openRowReader(table, { mapping, name, note }), onRead)
+  if (rows === 0) note(`${path} has no rows to read.`)
+}
+
+async function* batchesOf(streams: readonly Iterable<Input>[]): AsyncGenerator<Input[]> {
+  let batch: Input[] = []
+  let [channels, samples] = [0, 0]
+  for (const stream of streams) {
+    for (const input of stream) {
+      batch.push(input)
+      if (input.kind === 'frame') {
+        channels += input.frame.channels.length
+        for (const channel of input.frame.channels) samples += channel.samples.length
+      } else samples += input.origin.bytes?.length ?? 0
+      if (batch.length < BATCH.inputs && channels < BATCH.channels && samples < BATCH.samples) continue
+      yield batch
+      batch = []
+      channels = samples = 0
+      // Nothing here waits on the event loop, so signals and timers would otherwise never have their turn.
+      await setImmediate()
+    }
+  }
+  if (batch.length > 0) yield batch
+}

@@ -1,0 +1,161 @@
+// Which cells of a row are readings, of which channels, in wide tables and in long ones.
+import { InputError } from '../../schemas/errors.ts'
+import { FRAME_LIMITS } from '../../schemas/frame.ts'
+import { conversionBetween, quantityOf } from '../../schemas/units.ts'
+import { channelNameOf, knownChannel } from '../known-channels.ts'
+import { overLimit } from '../limits.ts'
+import type { ChannelRule, Mapping } from '../mapping/schema.ts'
+import {
+  findColumn,
+  type Header,
+  headerKey,
+  headerPlace,
+  requireColumn,
+  requireDecoded,
+  splitHeader,
+} from '../tables/header.ts'
+import { badRow, detached, quoted, type Row, textOf } from '../tables/table.ts'
+import { isNumber, type NumberReader } from './numbers.ts'
+import { textReader } from './texts.ts'
+
+export interface ChannelName {
+  readonly name: string
+  readonly unit: string
+}
+
+export interface ChannelColumn extends ChannelName {
+  readonly column: number
+  readonly read: NumberReader
+}
+
+/** The same array for every row with the same channels. Undefined for a row of a signal that is not mapped. */
+export type ChannelsOfRow = (cells: readonly unknown[]) => readonly ChannelColumn[] | undefined
+
+export interface ChannelContext {
+  readonly table: Header
+  readonly mapping: Mapping
+  readonly sample: readonly Row[]
+  /** Columns that hold times, names and labels. */
+  readonly taken: ReadonlySet<number>
+  numberReaderFor(column: number, missing?: ChannelRule['missing']): NumberReader
+  readonly note: (text: string) => void
+}
+
+export function channelsOfRow(context: ChannelContext): ChannelsOfRow {
+  if (context.mapping.long) return longChannels(context, context.mapping.long)
+  const channels = context.mapping.channels
+    ? mappedChannels(context, context.mapping.channels)
+    : headedChannels(context)
+  const place = headerPlace(context.table)
+  if (channels.length === 0) {
+    throw new InputError('missing-column', `${place}: no column holds a channel. Head each one as "name [unit]".`)
+  }
+  if (channels.length > FRAME_LIMITS.channels) throw tooManyChannels(place)
+  return () => channels
+}
+
+export function tooManyChannels(place: string): InputError {
+  const problem = `a part may have ${FRAME_LIMITS.channels} channels, and this one has more`
+  return overLimit(place, problem, 'Choose the ones to read in a mapping')
+}
+
+/** `stated` is the unit that the table itself gives. */
+function channelFrom(
+  context: ChannelContext,
+  name: string,
+  column: number,
+  rule: ChannelRule,
+  stated: string | undefined,
+): ChannelColumn {
+  const place = headerPlace(context.table)
+  const unit = rule.unit === undefined ? stated : String(rule.unit)
+  if (unit === undefined) {
+    throw new InputError(
+      'missing-unit',
+      `${place}: ${quoted(name)} has no unit. Write it as "${name} [${knownChannel(name)?.unit ?? 'unit'}]" with the ` +
+        'unit that it is in, or [1] for a pure number. Or use a mapping, which `wheeltapper mapping FILE` drafts.',
+    )
+  }
+  requireDecoded(name + unit, place)
+  const { scale = 1, offset = 0, decibelsOver } = rule
+  const asItIs = scale === 1 && offset === 0 && decibelsOver === undefined
+  const conversion = stated && quantityOf(stated) && quantityOf(unit) ? conversionBetween(stated, unit) : UNCHANGED
+  if (asItIs && (conversion?.scale !== 1 || conversion.offset !== 0)) {
+    throw new InputError(
+      'conflicting-unit',
+      `${place}: the table gives ${quoted(name)} in ${stated}, and the mapping in ${unit}. Leave the unit out of the ` +
+        'mapping, since known units are converted, or give a scale.',
+    )
+  }
+  const raw = context.numberReaderFor(column, rule.missing)
+  const scaled: NumberReader = (cell) => raw(cell) * scale + offset
+  const read = asItIs ? raw : decibelsOver ? (cell: unknown) => 20 * Math.log10(scaled(cell) / decibelsOver) : scaled
+  return { name: detached(name), unit: detached(unit) || '1', column, read }
+}
+
+const UNCHANGED = { scale: 1, offset: 0 }
+
+function mappedChannels(context: ChannelContext, rules: Record<string, ChannelRule>): ChannelColumn[] {
+  const { table } = context
+  return Object.entries(rules).flatMap(([name, rule]) => {
+    if (rule.optional && findColumn(table, rule.column ?? name) === undefined) return []
+    const remedy = `Correct "channels.${name}" in the mapping, or mark it "optional: true"`
+    const column = requireColumn(table, rule.column ?? name, remedy)
+    return channelFrom(context, name, column, rule, splitHeader(table.header[column]).unit)
+  })
+}
+
+function headedChannels(context: ChannelContext): ChannelColumn[] {
+  const { table, sample, taken } = context
+  const channels = new Map<string, ChannelColumn>()
+  for (const [column, header] of table.header.entries()) {
+    if (taken.has(column)) continue
+    const { name: written, unit } = splitHeader(header)
+    const name = channelNameOf(written)
+    const cells = sample.map((row) => row.cells[column])
+    if (unit === undefined && !knownChannel(name) && (isRowNumber(header) || !cells.some(isNumber))) {
+      const hasContent = header !== '' || cells.some((cell) => textOf(cell).trim() !== '')
+      if (hasContent) context.note(`Column ${header ? quoted(header) : column + 1} is not a channel, and was not read.`)
+      continue
+    }
+    if (channels.has(name)) {
+      throw new InputError('ambiguous-column', `${headerPlace(table)}: two columns are ${quoted(name)}. Rename one.`)
+    }
+    if (channels.size === FRAME_LIMITS.channels) throw tooManyChannels(headerPlace(table))
+    channels.set(name, channelFrom(context, name, column, {}, unit))
+  }
+  return [...channels.values()]
+}
+
+/** As pandas and R head the numbers of their rows. */
+function isRowNumber(header: string): boolean {
+  return /^(?:|index|unnamed: 0|__index_level_0__)$/i.test(header)
+}
+
+const MAX_SIGNALS = 100_000
+
+function longChannels(context: ChannelContext, long: NonNullable<Mapping['long']>): ChannelsOfRow {
+  const { table, mapping } = context
+  const column = requireColumn(table, long.value, 'Correct "long.value" in the mapping')
+  const signalOf = textReader(table, long.signal, 'long.signal')
+  const unitOf = long.unit === undefined ? undefined : textReader(table, long.unit, 'long.unit')
+  const rules = Object.entries(mapping.channels ?? {})
+  const ruleBySignal = new Map(rules.map((entry) => [headerKey(String(entry[1].signal ?? entry[0])), entry]))
+  const known = new Map<string, readonly ChannelColumn[] | undefined>()
+  return (cells) => {
+    const [signal, unit] = [signalOf(cells), unitOf?.(cells)]
+    const key = unit ? `${signal}\n${unit}` : signal
+    const held = known.get(key)
+    if (held || known.has(key)) return held
+    if (signal === '' && !mapping.channels) throw badRow('The row names no signal.')
+    if (known.size === MAX_SIGNALS) throw overLimit(table.path, `it names over ${MAX_SIGNALS} signals`, 'Check "long"')
+    const header = splitHeader(signal)
+    const mapped = ruleBySignal.get(headerKey(signal)) ?? ruleBySignal.get(headerKey(header.name))
+    const [name, rule] = mapped ?? [channelNameOf(header.name), {}]
+    const stated = unit || (header.unit ?? splitHeader(table.header[column]).unit)
+    const channels = mapped || !mapping.channels ? [channelFrom(context, name, column, rule, stated)] : undefined
+    if (!channels) context.note(`The signal ${quoted(signal)} is not in the mapping, and was not read.`)
+    known.set(detached(key), channels)
+    return channels
+  }
+}

@@ -1,0 +1,68 @@
+import { createReadStream } from 'node:fs'
+import { pipeline, type Readable } from 'node:stream'
+import { createGunzip } from 'node:zlib'
+import { InputError } from '../../schemas/errors.ts'
+import { cannotRead, formatOf } from '../file-bytes.ts'
+import { FILE_LIMITS, MIB, overLimit } from '../limits.ts'
+
+const CHUNK_BYTES = 64 * 1024
+const BYTE_ORDER_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be', efbb: 'utf-8' }
+
+export interface Lines {
+  /** Whole lines, joined by \n, with none at the end. */
+  readonly text: string
+  readonly firstLine: number
+  readonly count: number
+}
+
+/** A text file, gzipped or not, in pieces of bounded size. */
+export async function* readLines(
+  path: string,
+  encoding = 'utf-8',
+  onRead?: (bytes: number) => void,
+): AsyncGenerator<Lines> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined
+  let rest = ''
+  let firstLine = 1
+  const take = (raw: string): Lines => {
+    const text = raw.includes('\r') ? raw.replaceAll(/\r+\n|\r+$|\r/g, '\n').slice(0, -1) : raw.slice(0, -1)
+    let count = 1
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++
+    firstLine += count
+    return { text, firstLine: firstLine - count, count }
+  }
+  for await (const chunk of readChunks(path, onRead)) {
+    decoder ??= new TextDecoder(BYTE_ORDER_MARKS[chunk.toString('hex', 0, 2)] ?? encoding)
+    const text = decoder.decode(chunk, { stream: true })
+    if (rest.length + Math.max(0, text.search(/[\r\n]|$/)) > FILE_LIMITS.lineCharacters) {
+      const problem = `a line is over the limit of ${FILE_LIMITS.lineCharacters} characters`
+      throw overLimit(`${path} line ${firstLine}`, problem, 'Check that this is a table with one row on each line')
+    }
+    // A final \r waits, because its \n may be in the next chunk.
+    const end = text.lastIndexOf('\n') + 1 || text.slice(0, -1).lastIndexOf('\r') + 1
+    if (end > 0) yield take(rest + text.slice(0, end))
+    rest = end > 0 ? text.slice(end) : rest + text
+  }
+  rest += decoder?.decode() ?? ''
+  if (rest !== '') yield take(`${rest}\n`)
+}
+
+async function* readChunks(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Buffer> {
+  const format = formatOf(path)
+  const file = createReadStream(path, { highWaterMark: CHUNK_BYTES })
+  const stream: Readable = format === 'gzip' ? pipeline(file, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : file
+  let bytes = 0
+  try {
+    for await (const chunk of stream as AsyncIterable<Buffer>) {
+      bytes += chunk.length
+      if (bytes > Math.max(8 * MIB, FILE_LIMITS.gzipRatio * file.bytesRead)) {
+        const problem = `it unpacks to over ${FILE_LIMITS.gzipRatio} times its size, which is the limit`
+        throw overLimit(path, problem, 'If it is real data, unpack it first')
+      }
+      onRead?.(file.bytesRead)
+      yield chunk
+    }
+  } catch (error) {
+    throw error instanceof InputError ? error : cannotRead(path, error)
+  }
+}
