@@ -1,0 +1,44 @@
+import type { InferenceSession } from 'onnxruntime-node'
+import { ModelError } from '../errors.ts'
+
+export interface Tensor {
+  readonly values: Float32Array
+  readonly dimensions: readonly number[]
+}
+
+export interface Session {
+  /** A text stands for a size that is chosen at run time. */
+  readonly inputs: ReadonlyMap<string, readonly (number | string)[]>
+  /** Computes on the calling thread. */
+  run(inputs: Readonly<Record<string, Tensor>>): Promise<Record<string, Float32Array>>
+  release(): Promise<void>
+}
+
+/** Loads the native runtime on first use, so that commands with no network never pay for it or depend on it. */
+export async function openSession(onnx: Uint8Array): Promise<Session> {
+  // The runtime reports usage to its vendor unless this is set before it loads.
+  process.env.ORT_DISABLE_TELEMETRY = '1'
+  const runtime = await import('onnxruntime-node')
+  let session: InferenceSession
+  try {
+    session = await runtime.InferenceSession.create(onnx, {
+      intraOpNumThreads: 1,
+      interOpNumThreads: 1,
+      logSeverityLevel: 4,
+    })
+  } catch (error) {
+    throw new ModelError('bad-onnx', `The ONNX model cannot be loaded. ${String(error)}`)
+  }
+  return {
+    inputs: new Map(session.inputMetadata.map((input) => [input.name, input.isTensor ? input.shape : []])),
+    async run(inputs) {
+      const feeds = session.inputNames.map((name) => [
+        name,
+        new runtime.Tensor('float32', inputs[name].values, inputs[name].dimensions),
+      ])
+      const outputs = await session.run(Object.fromEntries(feeds))
+      return Object.fromEntries(Object.entries(outputs).map(([name, { data }]) => [name, data as Float32Array]))
+    },
+    release: () => session.release(),
+  }
+}

@@ -1,0 +1,73 @@
+import { CholeskyDecomposition, Matrix } from 'ml-matrix'
+import type { Random } from './random.ts'
+import { checkRows, type Rows } from './vectors.ts'
+
+export interface Gaussian {
+  readonly mean: readonly number[]
+  /** The inverse of the covariance's Cholesky factor: its lower triangle, row by row. */
+  readonly whitening: readonly number[]
+  readonly logDeterminant: number
+}
+
+/** `ridge` is added to every variance, so that few or constant rows still give a density. */
+export function fitGaussian(rows: Rows, ridge: number): Gaussian {
+  checkRows(rows)
+  const width = rows[0].length
+  const centred = new Matrix(rows.map((row) => Array.from(row)))
+  const mean = centred.mean('column')
+  centred.subRowVector(mean)
+  const covariance = centred
+    .transpose()
+    .mmul(centred)
+    .div(rows.length)
+    .add(Matrix.eye(width, width, ridge))
+  const factor = new CholeskyDecomposition(covariance).lowerTriangularMatrix
+  const inverse = Matrix.eye(width).to2DArray()
+  for (let row = 0; row < width; row++) {
+    for (let column = 0; column <= row; column++) {
+      for (let inner = column; inner < row; inner++)
+        inverse[row][column] -= factor.get(row, inner) * inverse[inner][column]
+      inverse[row][column] /= factor.get(row, row)
+    }
+  }
+  const logDeterminant = factor.diagonal().reduce((total, value) => total + 2 * Math.log(value), 0)
+  return { mean, whitening: inverse.flatMap((row, index) => row.slice(0, index + 1)), logDeterminant }
+}
+
+export function squaredDistance({ mean, whitening }: Gaussian, row: ArrayLike<number>): number {
+  let total = 0
+  for (let axis = 0, at = 0; axis < mean.length; axis++) {
+    let along = 0
+    for (let column = 0; column <= axis; column++) along += whitening[at++] * (row[column] - mean[column])
+    total += along * along
+  }
+  return total
+}
+
+/** The Gaussian with the greatest density at `row`, and the row's squared Mahalanobis distance from it. */
+export function likeliest(gaussians: readonly Gaussian[], row: ArrayLike<number>): { index: number; distance: number } {
+  let best = { index: 0, distance: Infinity }
+  let bestCost = Infinity
+  for (let index = 0; index < gaussians.length; index++) {
+    const distance = squaredDistance(gaussians[index], row)
+    if (distance + gaussians[index].logDeterminant >= bestCost) continue
+    bestCost = distance + gaussians[index].logDeterminant
+    best = { index, distance }
+  }
+  return best
+}
+
+const ROUNDS = 8
+
+/** Classification EM from random centres. Groups too small to have a covariance are dropped. */
+export function fitMixture(rows: Rows, most: number, ridge: number, random: Random): Gaussian[] {
+  const whole = fitGaussian(rows, ridge)
+  const leastRows = 4 * rows[0].length
+  const count = Math.min(most, Math.floor(rows.length / leastRows / 2))
+  let gaussians = Array.from({ length: count }, (): Gaussian => ({ ...whole, mean: Array.from(random.pick(rows)) }))
+  for (let round = 0; round < ROUNDS && gaussians.length > 1; round++) {
+    const groups = [...Map.groupBy(rows, (row) => likeliest(gaussians, row).index).values()]
+    gaussians = groups.filter((group) => group.length >= leastRows).map((group) => fitGaussian(group, ridge))
+  }
+  return gaussians.length > 1 ? gaussians : [whole]
+}

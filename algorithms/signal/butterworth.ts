@@ -1,0 +1,85 @@
+import { ModelError } from '../errors.ts'
+
+/** Second-order sections, five numbers each: b0, b1, b2, a1, a2. */
+export type Sections = Float64Array
+
+const SECTION_LENGTH = 5
+
+export function butterworthLowPass(order: number, cutoffHz: number, rateHz: number): Sections {
+  const cutoff = prewarp(cutoffHz, rateHz)
+  const sections = prototypePoles(order).map(([real]) =>
+    real === -1 ? firstOrderLowPass(cutoff) : bilinear([0, 0, cutoff ** 2], -2 * real * cutoff, cutoff ** 2),
+  )
+  return Float64Array.from(sections.flat())
+}
+
+/** Has twice `order` poles. */
+export function butterworthBandPass(order: number, lowHz: number, highHz: number, rateHz: number): Sections {
+  if (!(lowHz < highHz)) throw new ModelError('bad-filter', `A band from ${lowHz} to ${highHz} Hz is empty.`)
+  const width = prewarp(highHz, rateHz) - prewarp(lowHz, rateHz)
+  const centreSquared = prewarp(highHz, rateHz) * prewarp(lowHz, rateHz)
+  const sections = prototypePoles(order).flatMap(([real, imaginary]) => {
+    if (real === -1) return [bilinear([0, width, 0], width, centreSquared)]
+    // A prototype pole p becomes the two roots of s² - p·width·s + centre².
+    const x = (real * width) / 2
+    const y = (imaginary * width) / 2
+    const radius = Math.sqrt(Math.hypot(x * x - y * y - centreSquared, 2 * x * y))
+    const angle = Math.atan2(2 * x * y, x * x - y * y - centreSquared) / 2
+    return [radius, -radius].map((offset) => {
+      const poleReal = x + offset * Math.cos(angle)
+      return bilinear([0, width, 0], -2 * poleReal, poleReal ** 2 + (y + offset * Math.sin(angle)) ** 2)
+    })
+  })
+  return Float64Array.from(sections.flat())
+}
+
+/** The memory of a filter at rest. */
+export function restingMemory(sections: Sections): Float64Array {
+  return new Float64Array((2 * sections.length) / SECTION_LENGTH)
+}
+
+/** Filters causally. Passing the same `memory` again continues the signal. */
+export function filterInPlace(sections: Sections, samples: Float64Array, memory = restingMemory(sections)): void {
+  for (let at = 0, held = 0; at < sections.length; at += SECTION_LENGTH, held += 2) {
+    const b0 = sections[at]
+    const b1 = sections[at + 1]
+    const b2 = sections[at + 2]
+    const a1 = sections[at + 3]
+    const a2 = sections[at + 4]
+    let first = memory[held]
+    let second = memory[held + 1]
+    for (let index = 0; index < samples.length; index++) {
+      const input = samples[index]
+      const output = b0 * input + first
+      first = b1 * input - a1 * output + second
+      second = b2 * input - a2 * output
+      samples[index] = output
+    }
+    memory[held] = first
+    memory[held + 1] = second
+  }
+}
+
+function prewarp(frequencyHz: number, rateHz: number): number {
+  if (!(frequencyHz > 0 && frequencyHz < rateHz / 2)) {
+    throw new ModelError('bad-filter', `A cut-off of ${frequencyHz} Hz must lie between 0 and ${rateHz / 2} Hz.`)
+  }
+  return Math.tan((Math.PI * frequencyHz) / rateHz)
+}
+
+/** One of each conjugate pair, and for an odd order the real pole. */
+function prototypePoles(order: number): [real: number, imaginary: number][] {
+  return Array.from({ length: Math.ceil(order / 2) }, (_, index) => {
+    const angle = (Math.PI * (2 * index + 1)) / (2 * order)
+    return 2 * index + 1 === order ? [-1, 0] : [-Math.sin(angle), Math.cos(angle)]
+  })
+}
+
+/** Maps (n2·s² + n1·s + n0) / (s² + d1·s + d0) by s = (z - 1) / (z + 1). */
+function bilinear([n2, n1, n0]: readonly number[], d1: number, d0: number): number[] {
+  return [n2 + n1 + n0, 2 * (n0 - n2), n2 - n1 + n0, 2 * (d0 - 1), 1 - d1 + d0].map((value) => value / (1 + d1 + d0))
+}
+
+function firstOrderLowPass(cutoff: number): number[] {
+  return [cutoff, cutoff, 0, cutoff - 1, 0].map((value) => value / (1 + cutoff))
+}

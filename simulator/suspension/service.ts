@@ -1,0 +1,27 @@
+import type { Random } from '../../algorithms/random.ts'
+
+const ACCELERATION_KMH_PER_S = 1.4
+const BRAKING_KMH_PER_S = 2
+const STOP_SECONDS = 120
+
+/** A speed for each second, without end. It begins at line speed, and calls at a station between legs. */
+export function* timetable(random: Random, speedsKmh: readonly number[]): Generator<number, never> {
+  let speedKmh = random.pick(speedsKmh)
+  function* changeTo(targetKmh: number): Generator<number> {
+    while (speedKmh !== targetKmh) {
+      speedKmh = Math.max(speedKmh - BRAKING_KMH_PER_S, Math.min(speedKmh + ACCELERATION_KMH_PER_S, targetKmh))
+      yield speedKmh
+    }
+  }
+  function* hold(seconds: number): Generator<number> {
+    for (let second = 0; second < seconds; second++) yield speedKmh
+  }
+  for (;;) {
+    yield* hold(random.uniform(900, 1800))
+    if (random.next() < 0.6) {
+      yield* changeTo(0)
+      yield* hold(STOP_SECONDS)
+    }
+    yield* changeTo(random.pick(speedsKmh))
+  }
+}

@@ -1,0 +1,75 @@
+import * as fc from 'fast-check'
+import { expect, it } from 'vitest'
+import { Random } from '../../../algorithms/random.ts'
+import {
+  butterworthBandPass,
+  butterworthLowPass,
+  filterInPlace,
+  restingMemory,
+} from '../../../algorithms/signal/butterworth.ts'
+import { DelayFinder } from '../../../algorithms/signal/delay.ts'
+import { findPeaks, upperEnvelope } from '../../../algorithms/signal/envelope.ts'
+import { resampleAt } from '../../../algorithms/signal/resample.ts'
+import { Welch } from '../../../algorithms/signal/welch.ts'
+import { describeWithReference, readOracle } from '../../support/reference.ts'
+
+const closeTo = (values: number[], digits = 8) => values.map((value) => expect.closeTo(value, digits))
+
+describeWithReference('against scipy', 'oracles/filters.json', () => {
+  it('designs Butterworth filters, and carries their memory from piece to piece', () => {
+    for (const { kind, order, cutoffHz, rateHz, input, output } of readOracle('filters').butterworth.cases) {
+      const sections =
+        kind === 'lowpass'
+          ? butterworthLowPass(order, cutoffHz[0], rateHz)
+          : butterworthBandPass(order, cutoffHz[0], cutoffHz[1], rateHz)
+      const samples = Float64Array.from(input)
+      const memory = restingMemory(sections)
+      for (const piece of [samples.subarray(0, 77), samples.subarray(77)]) filterInPlace(sections, piece, memory)
+      expect([...samples]).toEqual(closeTo(output))
+    }
+  })
+
+  it('resamples, up to the gain that scipy gives each ratio', () => {
+    for (const { up, down, input, output } of readOracle('filters').resample.cases) {
+      const actual = output.map((_: number, index: number) => resampleAt(input, (index * down) / up, down / up))
+      expect(actual).toEqual(closeTo(output, up === 1 ? 4 : 8))
+    }
+  })
+
+  it('estimates densities and band powers', () => {
+    for (const { rateHz, segment, overlap, input, density, bandsHz, bandPower } of readOracle('filters').welch.cases) {
+      const welch = new Welch(rateHz, segment, overlap)
+      const actual = welch.density(input)
+      expect([...actual]).toEqual(closeTo(density))
+      expect(bandsHz.map(([low, high]: number[]) => welch.bandPower(actual, low, high))).toEqual(closeTo(bandPower))
+    }
+  })
+
+  it('draws the envelope', () => {
+    for (const { input, peaks, hold } of readOracle('filters').envelope.cases) {
+      expect(findPeaks(input)).toEqual(peaks)
+      expect([...upperEnvelope(input)]).toEqual(closeTo(hold))
+    }
+  })
+})
+
+it('refuses a cut-off that the rate cannot hold', () => {
+  expect(() => butterworthLowPass(4, 125, 250)).toThrow('between 0 and 125 Hz')
+  expect(() => butterworthBandPass(2, 8, 4, 250)).toThrow('empty')
+})
+
+it('finds a delay of either sign and either polarity, under a loud tone', async () => {
+  const random = new Random(1)
+  const noise = Float32Array.from({ length: 1400 }, (_, n) => random.normal() + 3 * Math.sin(0.45 * n))
+  const finder = new DelayFinder(1024, 0.012, 0.1)
+  const sign = fc.constantFrom(-1, 1)
+  const property = fc.property(fc.integer({ min: 26, max: 110 }), sign, sign, (size, direction, polarity) => {
+    const second = noise.subarray(150 - size * direction).map((value) => polarity * value)
+    const { samples, agreement } = finder.find(noise.subarray(150), second, 25, 112)
+    expect(Math.abs(samples - size * direction)).toBeLessThan(0.5)
+    expect(agreement * polarity).toBeGreaterThan(0.6)
+  })
+  await fc.assert(property, { seed: 1, numRuns: 40 })
+  const unrelated = noise.map(() => random.normal())
+  expect(Math.abs(finder.find(noise, unrelated, 25, 112).agreement)).toBeLessThan(0.3)
+})

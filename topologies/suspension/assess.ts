@@ -1,0 +1,113 @@
+import { keyedStep, type Step } from '../../operators/step.ts'
+import { type Assessment, CLEAR_STRENGTH, type Explanation, type Finding } from '../../operators/verdict/assessment.ts'
+import { type Compared, renews } from './baseline.ts'
+import { type Alarm, type BogieEvidence, evidenceSchema, followSpectra, noEvidence } from './evidence.ts'
+import { weighAnomaly, weighDamper, weighHunting } from './evidence.ts'
+import { explainAnomaly, explainDamper, explainHunting, FAULTY_BELOW_HEALTH } from './explain.ts'
+import { WINDOW_MICROS } from './features.ts'
+import { type Estimate, UNFAMILIAR_REASON } from './model.ts'
+import { type Damper, DAMPERS } from './networks.ts'
+import { isSteady, MOVING_ABOVE_KMH } from './observe.ts'
+import type { SuspensionOptions } from './options.ts'
+
+/** Nothing is called healthy on less. */
+const LEAST_DISTANCE_KM = 2
+/** When this share of recent windows is unlike the training data, the rest pass for familiar only by chance. */
+const MOST_UNFAMILIAR_SHARE = 0.25
+const FAMILIARITY_WINDOWS = 24
+
+/** Adds each window to its bogie's evidence, and says what that amounts to. */
+export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
+  return keyedStep<Compared, Assessment, BogieEvidence>({
+    name: 'assess',
+    scope: 'part',
+    lanes: 'separate',
+    state: { schema: evidenceSchema, version: 1, initial: noEvidence },
+    onData(evidence, window, context) {
+      const { own } = window
+      const estimate = trusted(evidence, window.estimate)
+      const findings = own.speedKmh > MOVING_ABOVE_KMH ? findingsOf(evidence, window, estimate, options) : []
+      const indicators: Record<string, number> = { speedKmh: own.speedKmh, huntingRms: own.huntingRms }
+      for (const damper of judgedBy(estimate)) indicators[`${damper}Health`] = evidence[damper].health
+      const verdict = verdictOf(evidence, estimate)
+      context.emit({ timeMicros: own.endMicros, coveredMicros: WINDOW_MICROS, ...verdict, indicators, findings })
+    },
+    onGap({ hunting }) {
+      hunting.recentRms = []
+    },
+    onRenewal(evidence, renewal) {
+      const fresh = noEvidence()
+      for (const damper of DAMPERS) if (renews(renewal, damper)) evidence[damper] = fresh[damper]
+      if (renews(renewal, 'spectrum'))
+        Object.assign(evidence, { ...fresh, lateral: evidence.lateral, yaw: evidence.yaw })
+    },
+  })
+}
+
+function judgedBy(estimate: Estimate): Damper[] {
+  return DAMPERS.filter((damper) => estimate.kind === 'estimated' && estimate.limits[damper])
+}
+
+function trusted(evidence: BogieEvidence, estimate: Estimate): Estimate {
+  if (estimate.kind === 'out-of-range') return estimate
+  evidence.unfamiliarShare += (Number(estimate.kind === 'unfamiliar') - evidence.unfamiliarShare) / FAMILIARITY_WINDOWS
+  return evidence.unfamiliarShare > MOST_UNFAMILIAR_SHARE ? { kind: 'unfamiliar', reason: UNFAMILIAR_REASON } : estimate
+}
+
+function findingsOf(
+  evidence: BogieEvidence,
+  window: Compared,
+  estimate: Estimate,
+  options: SuspensionOptions,
+): Finding[] {
+  const { hunting, anomaly } = evidence
+  const findings: Finding[] = []
+  const add = (
+    condition: string,
+    { strength }: Alarm,
+    explain: () => Explanation,
+    component: string | null = null,
+  ): void => {
+    findings.push({ condition, component, strength, explanation: strength >= 1 ? explain() : undefined })
+  }
+  followSpectra(evidence, window)
+  if (weighHunting(hunting, window.own, options))
+    add('hunting', hunting.alarm, () => explainHunting(evidence, window, options))
+  for (const damper of DAMPERS) {
+    if (estimate.kind !== 'estimated' || !estimate.limits[damper]) continue
+    if (!weighDamper(evidence[damper], damper, window, estimate.health[damper], estimate.limits[damper])) continue
+    add(`${damper}-damper`, evidence[damper].alarm, () => explainDamper(evidence, damper, window))
+  }
+  const hasNamedCause =
+    hunting.fromKmh !== null ||
+    window.own.huntingRms >= options.huntingRms ||
+    DAMPERS.some((damper) => evidence[damper].alarm.strength >= CLEAR_STRENGTH)
+  if (isSteady(window.own) && !hasNamedCause && weighAnomaly(anomaly, window, options.anomalyDb)) {
+    add('anomaly', anomaly.alarm, () => explainAnomaly(evidence, window), 'lateral')
+  }
+  return findings
+}
+
+/** A sick bogie stays sick while it stands or changes speed. A sound one is then unknown. */
+function verdictOf(evidence: BogieEvidence, estimate: Estimate): Pick<Assessment, 'status' | 'condition' | 'reason'> {
+  const { hunting, anomaly } = evidence
+  const [weakest] = DAMPERS.filter((damper) => evidence[damper].alarm.standing === 'raised').toReversed()
+  if (weakest) {
+    const isFaulty =
+      hunting.alarm.standing === 'raised' || DAMPERS.some((damper) => evidence[damper].health < FAULTY_BELOW_HEALTH)
+    return { status: isFaulty ? 'faulty' : 'degraded', condition: `${weakest}-damper` }
+  }
+  if (hunting.fromKmh !== null)
+    return { status: hunting.alarm.standing === 'raised' ? 'faulty' : 'degraded', condition: 'hunting' }
+  if (anomaly.alarm.standing === 'raised') return { status: 'degraded', condition: 'anomaly' }
+  const unknown = (reason: string): ReturnType<typeof verdictOf> => ({ status: 'unknown', condition: null, reason })
+  if (estimate.kind !== 'estimated') return unknown(estimate.reason)
+  if (judgedBy(estimate).some((damper) => evidence[damper].distanceKm < LEAST_DISTANCE_KM)) {
+    return unknown(`The dampers are judged after ${LEAST_DISTANCE_KM} km of steady running.`)
+  }
+  // The average so far is over the limit, but has not yet lasted long enough to open a fault.
+  const suspect = judgedBy(estimate).find((damper) => evidence[damper].alarm.strength >= evidence[damper].weight)
+  return suspect
+    ? unknown(`The ${suspect} dampers look weak. More running will tell.`)
+    : { status: 'healthy', condition: null }
+}

@@ -1,0 +1,195 @@
+import { mean } from '../../algorithms/statistics.ts'
+import { type Renewal, touches } from '../../operators/item.ts'
+import { keyedStep, type Step } from '../../operators/step.ts'
+import * as avro from '../../schemas/avro.ts'
+import { MINUTE_MICROS } from '../../schemas/time.ts'
+import { BAND_COUNT, WINDOW_MICROS } from './features.ts'
+import type { Estimate } from './model.ts'
+import { type Damper, DAMPERS } from './networks.ts'
+import { isSteady, type Observation } from './observe.ts'
+
+export const DEFAULT_BASELINE_MICROS = 10 * MINUTE_MICROS
+/** Bands are centred on multiples of this, where line speeds tend to lie. */
+const SPEED_BAND_KMH = 25
+/** A baseline that the user's time limit cuts short still counts if it has this many windows. */
+const LEAST_WINDOWS = 6
+/** A damper that looks weaker than this while its baseline is learned is sick already. */
+const LEAST_SOUND_HEALTH = { paired: 0.75, lone: 0.65, paper: 0.75 }
+/** Beyond this difference in overall level, the track is not like the one that the baseline was learned on. */
+const LIKE_TRACK_DB = 4
+/** Learning stops while health is this far below a finished baseline, on average over about two minutes. */
+const MOST_DOUBT = 0.15
+const DOUBT_WINDOWS = 24
+
+export interface Estimated extends Observation {
+  readonly estimate: Estimate
+}
+
+/** What is normal for this bogie at this speed. Each is absent until it has been learned. */
+export interface Normal {
+  readonly levelsDb?: Float32Array
+  /** This bogie's levels less its sibling's. */
+  readonly ratiosDb?: Float32Array
+  readonly health: Readonly<Partial<Record<Damper, number>>>
+  readonly track: 'like' | 'unlike'
+}
+
+export interface Compared extends Estimated {
+  readonly normal: Normal
+}
+
+export const BASELINE_STEP = 'baseline'
+export const baselineSchema = avro.record('SuspensionBaseline', {
+  /** The fingerprint of the networks whose estimates are in `averages`. */
+  model: avro.string,
+  /** Under keys such as `250 levels` and `250 yaw paired`. */
+  averages: avro.map(
+    'BaselineEntry',
+    avro.record('BaselineAverage', {
+      standing: avro.oneOf(['learning', 'frozen']),
+      windows: avro.int,
+      values: avro.float32Array,
+    }),
+  ),
+  /** Data seen since each of `spectrum`, `lateral` and `yaw` began to learn. */
+  ageMicros: avro.namedNumbers,
+  doubt: avro.namedNumbers,
+})
+type Baseline = avro.Infer<typeof baselineSchema>
+type Subject = Damper | 'spectrum'
+
+export interface BaselineSettings {
+  readonly model: string
+  /** If given, all learning ends after this much data. Otherwise each speed learns from its own first ten minutes. */
+  readonly baselineMicros: number | undefined
+  readonly huntingRms: number
+}
+
+/** Whether the work puts an end to what is known of a damper, or of the bogie's vibration as a whole. */
+export function renews({ cause, component }: Renewal, subject: Subject): boolean {
+  if (cause === 'wheels-reprofiled') return subject === 'spectrum'
+  if (touches(component, 'lateral')) return true
+  return subject === 'spectrum' ? component !== 'speed' : component === `${subject}-damper`
+}
+
+function forget(baseline: Baseline, subject: Subject): void {
+  for (const key of baseline.averages.keys()) if (key.split(' ')[1] === subject) baseline.averages.delete(key)
+  baseline.ageMicros[subject] = 0
+  if (subject !== 'spectrum') baseline.doubt[subject] = 0
+}
+
+/** Learns each bogie's normal at each speed, freezes it, and attaches it to every window. */
+export function compareWithBaseline(settings: BaselineSettings): Step<Estimated, Compared> {
+  const { model, baselineMicros } = settings
+  const fullWindows = Math.max(LEAST_WINDOWS, (baselineMicros ?? DEFAULT_BASELINE_MICROS) / WINDOW_MICROS)
+
+  function learn(baseline: Baseline, { own, sibling, estimate }: Estimated, normal: Normal, band: number): void {
+    const { averages, ageMicros, doubt } = baseline
+    const isOver = (subject: Subject): boolean => ageMicros[subject] >= (baselineMicros ?? Infinity)
+    const add = (subject: Subject, name: string, values: ArrayLike<number>): void => {
+      if (isOver(subject)) return
+      const key = `${band} ${subject} ${name}`
+      const average = averages.get(key) ?? { standing: 'learning', windows: 0, values: new Float32Array(values.length) }
+      if (average.standing === 'frozen') return
+      average.windows++
+      average.values = average.values.map((held, index) => held + (values[index] - held) / average.windows)
+      averages.set(key, average)
+    }
+    for (const damper of DAMPERS) {
+      const usual = normal.health[damper]
+      if (estimate.kind !== 'estimated' || usual === undefined) continue
+      doubt[damper] += (usual - estimate.health[damper] - doubt[damper]) / DOUBT_WINDOWS
+    }
+    if (
+      isSteady(own) &&
+      own.huntingRms < settings.huntingRms &&
+      DAMPERS.every((damper) => doubt[damper] < MOST_DOUBT)
+    ) {
+      add('spectrum', 'levels', own.levelsDb)
+      if (sibling && sibling.huntingRms < settings.huntingRms) {
+        add(
+          'spectrum',
+          'ratios',
+          own.levelsDb.map((level, index) => level - sibling.levelsDb[index]),
+        )
+      }
+      if (estimate.kind === 'estimated')
+        for (const damper of DAMPERS) add(damper, estimate.network, [estimate.health[damper]])
+    }
+    const ending: Subject[] = []
+    for (const subject of ['spectrum', ...DAMPERS] as const) {
+      // A parked train's recording uses none of the time.
+      if (isOver(subject) || (ageMicros[subject] === 0 && !isSteady(own))) continue
+      ageMicros[subject] += WINDOW_MICROS
+      if (isOver(subject)) ending.push(subject)
+    }
+    for (const [key, { standing, windows }] of averages) {
+      if (standing === 'frozen') continue
+      if (windows >= fullWindows || ending.some((subject) => key.includes(subject))) conclude(baseline, key)
+    }
+  }
+
+  return keyedStep<Estimated, Compared, Baseline>({
+    name: BASELINE_STEP,
+    scope: 'part',
+    lanes: 'shared',
+    state: {
+      schema: baselineSchema,
+      version: 1,
+      parameters: { bands: BAND_COUNT, speedBandKmh: SPEED_BAND_KMH },
+      role: 'baseline',
+      initial: () => ({
+        model,
+        averages: new Map(),
+        ageMicros: { spectrum: 0, lateral: 0, yaw: 0 },
+        doubt: { lateral: 0, yaw: 0 },
+      }),
+    },
+    onData(baseline, window, context) {
+      if (baseline.model !== model) for (const damper of DAMPERS) forget(baseline, damper)
+      baseline.model = model
+      const band = SPEED_BAND_KMH * Math.round(window.own.speedKmh / SPEED_BAND_KMH)
+      const normal = normalOf(baseline, window)
+      if (context.lane === 'live') learn(baseline, window, normal, band)
+      context.emit({ ...window, normal })
+    },
+    onRenewal(baseline, renewal) {
+      for (const subject of ['spectrum', ...DAMPERS] as const) if (renews(renewal, subject)) forget(baseline, subject)
+    },
+  })
+}
+
+/** Freezes an average, unless it is too short or shows a sick damper. It then starts again. */
+function conclude({ averages }: Baseline, key: string): void {
+  const average = averages.get(key)!
+  const [band, subject] = key.split(' ')
+  const isSick = (damper: string): boolean =>
+    Object.entries(LEAST_SOUND_HEALTH).some(([network, least]) => {
+      const health = averages.get(`${band} ${damper} ${network}`)
+      return health !== undefined && health.windows >= LEAST_WINDOWS && health.values[0] < least
+    })
+  const isSound = !(subject === 'spectrum' ? DAMPERS.some(isSick) : isSick(subject))
+  if (isSound && average.windows >= LEAST_WINDOWS) average.standing = 'frozen'
+  else averages.delete(key)
+}
+
+function normalOf({ averages }: Baseline, { own, sibling, estimate }: Estimated): Normal {
+  // A speed near a band's edge wanders across it, so the next nearest band stands in.
+  const nearest = Math.round(own.speedKmh / SPEED_BAND_KMH)
+  const bands = [nearest, nearest + Math.sign(own.speedKmh / SPEED_BAND_KMH - nearest)]
+    .map((index) => index * SPEED_BAND_KMH)
+    .filter((band) => Math.abs(band - own.speedKmh) < 0.7 * SPEED_BAND_KMH)
+  const frozen = (name: string): Float32Array | undefined =>
+    bands.map((band) => averages.get(`${band} ${name}`)).find((average) => average?.standing === 'frozen')?.values
+  const levelsDb = frozen('spectrum levels')
+  const ratiosDb = frozen('spectrum ratios')
+  // The sibling tells how rough the track is without this bogie's own trouble in the way.
+  const roughnessDb = sibling && ratiosDb ? mean(sibling.levelsDb) + mean(ratiosDb) : mean(own.levelsDb)
+  const track = levelsDb && Math.abs(roughnessDb - mean(levelsDb)) < LIKE_TRACK_DB ? 'like' : 'unlike'
+  // Without a sibling to cancel it, a change of track moves the estimate as much as a weak damper does.
+  if (estimate.kind !== 'estimated' || (estimate.network !== 'paired' && track === 'unlike')) {
+    return { levelsDb, ratiosDb, track, health: {} }
+  }
+  const [lateral, yaw] = DAMPERS.map((damper) => frozen(`${damper} ${estimate.network}`)?.[0])
+  return { levelsDb, ratiosDb, track, health: { lateral, yaw } }
+}

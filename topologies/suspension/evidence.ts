@@ -1,0 +1,198 @@
+// What is accumulated about one bogie. Evidence counts by distance, because it is new track that brings new information.
+import { clamp, median } from '../../algorithms/statistics.ts'
+import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
+import * as avro from '../../schemas/avro.ts'
+import { HOUR_MICROS } from '../../schemas/time.ts'
+import type { Compared } from './baseline.ts'
+import { BAND_CENTRES_HZ, BAND_COUNT, WINDOW_MICROS, WINDOW_SECONDS } from './features.ts'
+import type { Limits } from './model.ts'
+import type { Damper } from './networks.ts'
+import type { Reading } from './observe.ts'
+import type { SuspensionOptions } from './options.ts'
+
+export const CLEAR_AFTER_MICROS = HOUR_MICROS
+const DAMPER_MEMORY_KM = 8
+/** Longer than the dampers', so that a cause with a name is found first. */
+const ANOMALY_MEMORY_KM = 20
+const SPECTRUM_MEMORY_KM = 3
+/** No window counts for more than this many limits, so a short disturbance cannot open a fault. */
+const MOST_SCORE = 3
+/** Above this, what the track excites depends on speed, and the rest is sensor noise. */
+const ANOMALY_BANDS = BAND_CENTRES_HZ.filter((centreHz) => centreHz < 20).length
+const BANDS_PER_GROUP = 3
+/** Multiples of `anomalyDb`, for comparisons that track and tolerances disturb more. */
+export const LOOSENESS = { unlikeTrack: 1.8, noBaseline: 2.8, noSibling: 3.6 }
+
+const alarmSchema = avro.record('Alarm', {
+  strength: avro.double,
+  /** Raised at a strength of 1, and lowered only once the evidence is clear. */
+  standing: avro.oneOf(['quiet', 'raised']),
+  sinceMicros: avro.double,
+})
+export type Alarm = avro.Infer<typeof alarmSchema>
+
+const damperSchema = avro.record('DamperEvidence', {
+  alarm: alarmSchema,
+  distanceKm: avro.double,
+  /** How much of the memory is filled, from 0 to 1. */
+  weight: avro.double,
+  health: avro.double,
+  /** What the alarm was last measured against: the bogie's baseline, or null for the design. */
+  usualHealth: avro.nullable(avro.double),
+})
+export type DamperEvidence = avro.Infer<typeof damperSchema>
+
+export const evidenceSchema = avro.record('SuspensionEvidence', {
+  lateral: damperSchema,
+  yaw: damperSchema,
+  unfamiliarShare: avro.double,
+  hunting: avro.record('HuntingEvidence', {
+    alarm: alarmSchema,
+    recentRms: avro.array(avro.double),
+    /** The lowest speed at which it has hunted, until it has run as fast in calm for long enough. */
+    fromKmh: avro.nullable(avro.double),
+    calmMicros: avro.double,
+  }),
+  anomaly: avro.record('AnomalyEvidence', {
+    alarm: alarmSchema,
+    scores: avro.float32Array,
+    excessesDb: avro.float32Array,
+  }),
+  /** Recent spectra, for the plot. Empty where there is none. */
+  ownDb: avro.float32Array,
+  siblingDb: avro.float32Array,
+})
+export type BogieEvidence = avro.Infer<typeof evidenceSchema>
+
+function quiet(): Alarm {
+  return { strength: 0, standing: 'quiet', sinceMicros: 0 }
+}
+
+export function noEvidence(): BogieEvidence {
+  const damper = (): DamperEvidence => ({ alarm: quiet(), distanceKm: 0, weight: 0, health: 1, usualHealth: null })
+  const groups = ANOMALY_BANDS - BANDS_PER_GROUP + 1
+  return {
+    lateral: damper(),
+    yaw: damper(),
+    unfamiliarShare: 0,
+    hunting: { alarm: quiet(), recentRms: [], fromKmh: null, calmMicros: 0 },
+    anomaly: { alarm: quiet(), scores: new Float32Array(groups), excessesDb: new Float32Array(groups) },
+    ownDb: new Float32Array(),
+    siblingDb: new Float32Array(),
+  }
+}
+
+function distanceKmOf({ speedKmh }: Reading): number {
+  return (speedKmh * WINDOW_SECONDS) / 3600
+}
+
+/** This window's share in an exponential average over distance. */
+function shareOf(reading: Reading, memoryKm: number): number {
+  return 1 - Math.exp(-distanceKmOf(reading) / memoryKm)
+}
+
+function setStrength(alarm: Alarm, strength: number, onsetMicros: number): void {
+  if (alarm.standing === 'quiet' && alarm.strength < CLEAR_STRENGTH) alarm.sinceMicros = onsetMicros
+  alarm.strength = strength
+  if (strength >= 1) alarm.standing = 'raised'
+  else if (strength < CLEAR_STRENGTH) alarm.standing = 'quiet'
+}
+
+/** An average that has come half-way to its limit began to rise about this long ago. */
+function onsetOf(reading: Reading, memoryKm: number, weight: number): number {
+  return reading.endMicros - WINDOW_MICROS * Math.max(1, (0.4 * weight * memoryKm) / distanceKmOf(reading))
+}
+
+/** Returns whether the window could say anything about this damper. */
+export function weighDamper(
+  evidence: DamperEvidence,
+  damper: Damper,
+  { own, normal }: Compared,
+  health: number,
+  limits: Limits,
+): boolean {
+  const { alarm } = evidence
+  const usual = normal.health[damper] ?? null
+  const absolute = (1 - health) / limits.absolute
+  // What only the baseline could reveal is not disproved at a speed that has none.
+  if (usual === null && evidence.usualHealth !== null && alarm.standing === 'raised' && absolute < 1) return false
+  const score = usual === null ? absolute : (usual - health) / limits.relative
+  const share = shareOf(own, DAMPER_MEMORY_KM)
+  evidence.distanceKm += distanceKmOf(own)
+  evidence.weight += share * (1 - evidence.weight)
+  evidence.health += (share / evidence.weight) * (health - evidence.health)
+  if (usual !== null || alarm.standing === 'quiet') evidence.usualHealth = usual
+  const strength = alarm.strength + share * (clamp(score, -1, MOST_SCORE) - alarm.strength)
+  setStrength(alarm, Math.max(0, strength), onsetOf(own, DAMPER_MEMORY_KM, evidence.weight))
+  return true
+}
+
+/** Returns whether the window could say anything about hunting: calm below the speed at which it hunted does not. */
+export function weighHunting(evidence: BogieEvidence['hunting'], own: Reading, options: SuspensionOptions): boolean {
+  const { alarm, recentRms } = evidence
+  const windows = Math.ceil(options.huntingSeconds / WINDOW_SECONDS)
+  recentRms.push(own.huntingRms)
+  recentRms.splice(0, recentRms.length - windows)
+  if (recentRms.length < windows) return false
+  const strength = Math.min(...recentRms) / options.huntingRms
+  if (strength < 1 && own.speedKmh < 0.97 * (evidence.fromKmh ?? 0)) return false
+  setStrength(alarm, strength, own.endMicros - windows * WINDOW_MICROS)
+  if (strength >= 1) {
+    // Hunting that has started lasts as the train slows, but would not start there.
+    if (own.speedChangeKmh < 1 || evidence.fromKmh === null)
+      evidence.fromKmh = Math.min(own.speedKmh, evidence.fromKmh ?? Infinity)
+    evidence.calmMicros = 0
+  } else if (strength < CLEAR_STRENGTH && (evidence.calmMicros += WINDOW_MICROS) >= CLEAR_AFTER_MICROS) {
+    evidence.fromKmh = null
+  }
+  return true
+}
+
+/** How much louder the bogie is than expected in each band, and how much would be too much. */
+function excessOf(
+  { own, sibling, normal }: Compared,
+  anomalyDb: number,
+): { db: Float32Array; limitDb: number } | undefined {
+  const { levelsDb, ratiosDb, track } = normal
+  const rise = levelsDb && own.levelsDb.map((level, band) => level - levelsDb[band])
+  if (sibling && rise) {
+    const looseness = !ratiosDb ? LOOSENESS.noBaseline : track === 'like' ? 1 : LOOSENESS.unlikeTrack
+    // A sibling that has gone quiet raises the ratio too, so the bogie must be louder than its own past as well.
+    const db = rise.map((risenDb, band) =>
+      Math.min(own.levelsDb[band] - sibling.levelsDb[band] - (ratiosDb?.[band] ?? 0), risenDb + anomalyDb),
+    )
+    return { db, limitDb: anomalyDb * looseness }
+  }
+  if (!rise) return undefined
+  const commonDb = median(rise.subarray(0, ANOMALY_BANDS))
+  return { db: rise.map((risenDb) => risenDb - commonDb), limitDb: anomalyDb * LOOSENESS.noSibling }
+}
+
+/** Returns whether there was anything to compare the spectrum with. */
+export function weighAnomaly(evidence: BogieEvidence['anomaly'], window: Compared, anomalyDb: number): boolean {
+  const excess = excessOf(window, anomalyDb)
+  if (!excess) return false
+  const { alarm, scores, excessesDb } = evidence
+  const share = shareOf(window.own, ANOMALY_MEMORY_KM)
+  for (let group = 0; group < scores.length; group++) {
+    let db = 0
+    for (let band = group; band < group + BANDS_PER_GROUP; band++) db += excess.db[band] / BANDS_PER_GROUP
+    scores[group] += share * (clamp(db / excess.limitDb, -MOST_SCORE, MOST_SCORE) - scores[group])
+    excessesDb[group] += shareOf(window.own, SPECTRUM_MEMORY_KM) * (db - excessesDb[group])
+  }
+  setStrength(alarm, Math.max(0, ...scores), onsetOf(window.own, ANOMALY_MEMORY_KM, 1))
+  return true
+}
+
+export function loudestGroup({ scores, excessesDb }: BogieEvidence['anomaly']): { centreHz: number; excessDb: number } {
+  const group = scores.indexOf(Math.max(...scores))
+  return { centreHz: BAND_CENTRES_HZ[group + (BANDS_PER_GROUP >> 1)], excessDb: excessesDb[group] }
+}
+
+export function followSpectra(evidence: BogieEvidence, { own, sibling }: Compared): void {
+  const share = shareOf(own, SPECTRUM_MEMORY_KM)
+  const follow = (held: Float32Array, levelsDb: Float32Array): Float32Array =>
+    levelsDb.map((level, band) => (held.length === BAND_COUNT ? held[band] + share * (level - held[band]) : level))
+  evidence.ownDb = follow(evidence.ownDb, own.levelsDb)
+  evidence.siblingDb = sibling ? follow(evidence.siblingDb, sibling.levelsDb) : new Float32Array()
+}

@@ -1,0 +1,115 @@
+import { createHash } from 'node:crypto'
+import { z } from 'zod'
+import { Network } from '../../algorithms/cnn/network.ts'
+import { likeliest } from '../../algorithms/gaussian-mixture.ts'
+import { type Bundle, fileOf, jsonOf } from '../../schemas/bundle.ts'
+import { InputError } from '../../schemas/errors.ts'
+import { type DamperHealth, DAMPERS, DESIGNS, NETWORK_KINDS, type NetworkKind } from './networks.ts'
+import { isSteady, MOVING_ABOVE_KMH, type Observation } from './observe.ts'
+
+export const MODEL_FILE = 'model.json'
+
+const loss = z.number().gt(0).max(1)
+/** The loss of health that opens a fault: from 1 where the bogie has no baseline, and otherwise from that. */
+const limitsSchema = z.strictObject({ absolute: loss, relative: loss })
+export type Limits = z.infer<typeof limitsSchema>
+const gaussianSchema = z
+  .strictObject({ mean: z.array(z.number()), whitening: z.array(z.number()), logDeterminant: z.number() })
+  .refine(({ mean, whitening }) => 2 * whitening.length === mean.length * (mean.length + 1), 'has the wrong size')
+
+const settingsSchema = z.strictObject({
+  /** A damper that training never saw fail has none, and is not judged. */
+  limits: z.partialRecord(z.enum(DAMPERS), limitsSchema),
+  /** A window further than this from the likeliest of the Gaussians is unlike the training data. */
+  familiar: z.strictObject({ gaussians: z.array(gaussianSchema).min(1), mostSquaredDistance: z.number().positive() }),
+})
+export type NetworkSettings = z.infer<typeof settingsSchema>
+
+/** Each network that it names is in `<kind>.onnx`. */
+const modelSchema = z.strictObject({
+  formatVersion: z.literal(1),
+  networks: z.partialRecord(z.enum(NETWORK_KINDS), settingsSchema),
+})
+export type ModelFile = z.infer<typeof modelSchema>
+
+export function networksOf(bundle: Bundle): ModelFile['networks'] {
+  return jsonOf(bundle, MODEL_FILE, modelSchema).networks
+}
+
+export type Estimate =
+  | {
+      readonly kind: 'estimated'
+      readonly network: NetworkKind
+      readonly health: DamperHealth
+      readonly limits: NetworkSettings['limits']
+    }
+  | { readonly kind: 'unfamiliar' | 'out-of-range'; readonly reason: string }
+
+export const UNFAMILIAR_REASON =
+  'The vibration is unlike what the model was trained on, so the dampers are not judged. Check the sensor and its unit, or train on this fleet.'
+
+interface Loaded extends NetworkSettings {
+  readonly kind: NetworkKind
+  readonly network: Network
+}
+
+/** A bundle's networks. Each window goes to the first that knows its like. */
+export class DamperModel {
+  /** Of the networks alone. Estimates under two fingerprints cannot be compared. */
+  readonly fingerprint: string
+  readonly #networks: readonly Loaded[]
+  readonly #speedsKmh: readonly [number, number]
+
+  private constructor(networks: readonly Loaded[], speedsKmh: readonly [number, number], fingerprint: string) {
+    this.#networks = networks
+    this.#speedsKmh = speedsKmh
+    this.fingerprint = fingerprint
+  }
+
+  static async load(bundle: Bundle): Promise<DamperModel> {
+    const networks = networksOf(bundle)
+    const { speedKmh } = bundle.manifest.validConditions
+    if (!speedKmh)
+      throw new InputError('bad-bundle', 'The suspension bundle has no validConditions.speedKmh. Train it again.')
+    const hash = createHash('sha256')
+    const loaded: Loaded[] = []
+    for (const kind of NETWORK_KINDS) {
+      const settings = networks[kind]
+      if (!settings) continue
+      const onnx = fileOf(bundle, `${kind}.onnx`)
+      hash.update(onnx)
+      loaded.push({ ...settings, kind, network: await Network.load(onnx, DESIGNS[kind].architecture) })
+    }
+    return new DamperModel(loaded, speedKmh, hash.digest('hex').slice(0, 16))
+  }
+
+  async estimate(observations: readonly Observation[]): Promise<Estimate[]> {
+    const estimates = observations.map((observation): Estimate | undefined => {
+      const reason = this.#reasonToRefuse(observation)
+      return reason === undefined ? undefined : { kind: 'out-of-range', reason }
+    })
+    for (const { kind, network, familiar, limits } of this.#networks) {
+      const { profileOf, inputOf, healthOf } = DESIGNS[kind]
+      const taken = [...observations.keys()].filter((index) => {
+        const profile = estimates[index] ? undefined : profileOf(observations[index])
+        return profile && likeliest(familiar.gaussians, profile).distance <= familiar.mostSquaredDistance
+      })
+      const rows = await network.predict(taken.map((index) => inputOf(observations[index])))
+      for (const [row, index] of taken.entries()) {
+        const health = healthOf(rows[row])
+        if (Number.isFinite(health.lateral + health.yaw))
+          estimates[index] = { kind: 'estimated', network: kind, health, limits }
+      }
+    }
+    return estimates.map((estimate) => estimate ?? { kind: 'unfamiliar', reason: UNFAMILIAR_REASON })
+  }
+
+  #reasonToRefuse({ own }: Observation): string | undefined {
+    const [leastKmh, mostKmh] = this.#speedsKmh
+    if (own.speedKmh <= MOVING_ABOVE_KMH) return 'The train is standing still or barely moving.'
+    if (own.speedKmh < leastKmh || own.speedKmh > mostKmh) {
+      return `The speed of ${Math.round(own.speedKmh)} km/h is outside the ${leastKmh} to ${mostKmh} km/h at which the model can judge dampers.`
+    }
+    return isSteady(own) ? undefined : 'The speed is changing, and dampers are judged only in steady running.'
+  }
+}

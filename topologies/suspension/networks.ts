@@ -1,0 +1,125 @@
+// The three networks that a bundle can hold: what each is shown, and what its answer means.
+import type { Architecture, NetworkInput } from '../../algorithms/cnn/architecture.ts'
+import { Random } from '../../algorithms/random.ts'
+import { upperEnvelope } from '../../algorithms/signal/envelope.ts'
+import { standardDeviation } from '../../algorithms/statistics.ts'
+import { VIEW_SAMPLES, viewOf, WINDOW_SAMPLES } from './features.ts'
+import { type Observation, type Reading, spacingM } from './observe.ts'
+
+export const DAMPERS = ['lateral', 'yaw'] as const
+export type Damper = (typeof DAMPERS)[number]
+/** 1 is as designed and 0 is removed. */
+export type DamperHealth = Readonly<Record<Damper, number>>
+
+/** In order of preference. */
+export const NETWORK_KINDS = ['paired', 'lone', 'paper'] as const
+export type NetworkKind = (typeof NETWORK_KINDS)[number]
+
+export interface NetworkDesign {
+  readonly architecture: Architecture
+  /** The numbers by which a window is compared with the training data. Undefined if this network cannot take it. */
+  readonly profileOf: (observation: Observation) => number[] | undefined
+  readonly inputOf: (observation: Observation) => NetworkInput
+  readonly targetOf: (health: DamperHealth) => number[]
+  readonly healthOf: (probabilities: Float32Array) => DamperHealth
+}
+
+const HEALTH_LEVELS = [0, 0.25, 0.5, 0.75, 1]
+const SPACING_M = [12, 24]
+
+/** Each damper has a softmax over health levels. A health between two levels is shared between them. */
+const graded: Pick<NetworkDesign, 'targetOf' | 'healthOf'> = {
+  targetOf: (health) =>
+    DAMPERS.flatMap((damper) =>
+      HEALTH_LEVELS.map((level) => Math.max(0, 1 - Math.abs(Math.min(1, health[damper]) - level) / HEALTH_LEVELS[1])),
+    ),
+  healthOf(probabilities) {
+    const expected = (first: number): number =>
+      HEALTH_LEVELS.reduce((total, level, index) => total + level * probabilities[first + index], 0)
+    return { lateral: expected(0), yaw: expected(HEALTH_LEVELS.length) }
+  },
+}
+
+function compact(channels: number, filters: number): Architecture {
+  return {
+    channels,
+    length: VIEW_SAMPLES,
+    conditions: channels,
+    blocks: [{ kind: 'filter-bank', filters, kernel: 64, stride: 8, band: [0.008, 0.3] }],
+    hidden: [128, 64],
+    heads: DAMPERS.map(() => HEALTH_LEVELS.length),
+  }
+}
+
+function speedCondition({ speedKmh }: Reading): number {
+  return (speedKmh - 275) / 50
+}
+
+/** 1 if this bogie leads, and -1 if it trails. */
+function roleOf({ delaySeconds, place }: NonNullable<Observation['aligned']>): number {
+  return Math.sign(delaySeconds) * (place === 0 ? 1 : -1)
+}
+
+/** In tens of km/h, so that one variance floor suits it and the decibels. */
+function loneProfile({ own }: Observation): number[] {
+  return [...own.levelsDb, own.speedKmh / 10]
+}
+
+export const PAPER_CLASSES = ['normal', 'lateral removed', 'yaw removed', 'both removed'] as const
+export const PAPER_NOISE_SHARE = 0.2
+
+export function paperClassOf({ lateral, yaw }: DamperHealth): number {
+  return (lateral < 0.5 ? 1 : 0) + (yaw < 0.5 ? 2 : 0)
+}
+
+/** `width` is the first block's number of filters, 32 in the paper. */
+export function paperDesign(width: number, noiseShare: number): NetworkDesign {
+  return {
+    architecture: {
+      channels: 1,
+      length: WINDOW_SAMPLES,
+      conditions: 0,
+      blocks: [1, 2, 4, 8, 16].map((times) => ({ kind: 'convolution', filters: width * times, kernel: 3, stride: 1 })),
+      hidden: [64],
+      heads: [PAPER_CLASSES.length],
+    },
+    profileOf: loneProfile,
+    inputOf({ own }) {
+      // The noise lifts the envelope, so service adds it too. Its seed makes a rerun agree.
+      const random = new Random(`${own.part} ${own.endMicros}`)
+      const noise = noiseShare * standardDeviation(own.signal)
+      const envelope = upperEnvelope(own.signal.map((sample) => sample + noise * random.normal()))
+      return { channels: [Float32Array.from(envelope)], conditions: [] }
+    },
+    targetOf: (health) => PAPER_CLASSES.map((_, index) => Number(index === paperClassOf(health))),
+    healthOf: ([normal, noLateral, noYaw]) => ({ lateral: normal + noYaw, yaw: normal + noLateral }),
+  }
+}
+
+export const DESIGNS: Readonly<Record<NetworkKind, NetworkDesign>> = {
+  paired: {
+    ...graded,
+    architecture: compact(2, 96),
+    profileOf(observation) {
+      const { own, sibling, aligned } = observation
+      const spacing = aligned ? spacingM(aligned, own.speedKmh) : 0
+      if (!aligned || !sibling || spacing < SPACING_M[0] || spacing > SPACING_M[1]) return undefined
+      return [...loneProfile(observation), ...sibling.levelsDb, 10 * roleOf(aligned)]
+    },
+    inputOf({ own, aligned }) {
+      const { views, place } = aligned!
+      return { channels: [views[place], views[1 - place]], conditions: [speedCondition(own), roleOf(aligned!)] }
+    },
+  },
+  lone: {
+    ...graded,
+    architecture: compact(1, 64),
+    profileOf: loneProfile,
+    // An aligned view serves as well as any, and sharing it halves training's memory.
+    inputOf: ({ own, aligned }) => ({
+      channels: [aligned?.views[aligned.place] ?? viewOf(own.signal)],
+      conditions: [speedCondition(own)],
+    }),
+  },
+  paper: paperDesign(32, PAPER_NOISE_SHARE),
+}

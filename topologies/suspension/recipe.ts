@@ -1,0 +1,102 @@
+// How the networks are trained, whatever the windows came from.
+import { exportOnnx } from '../../algorithms/cnn/export.ts'
+import { type EpochReport, type Example, type Schedule, trainNetwork } from '../../algorithms/cnn/train.ts'
+import { fitMixture, likeliest } from '../../algorithms/gaussian-mixture.ts'
+import type { Random } from '../../algorithms/random.ts'
+import { quantile } from '../../algorithms/statistics.ts'
+import type { NetworkSettings } from './model.ts'
+import type { DamperHealth, NetworkDesign, NetworkKind } from './networks.ts'
+import type { Observation } from './observe.ts'
+
+export interface LabelledWindow {
+  readonly observation: Observation
+  readonly health: DamperHealth
+  /** Windows of one group never lie on both sides of the validation split. */
+  readonly group: string
+}
+
+export interface Lesson extends Example, Omit<LabelledWindow, 'observation'> {
+  readonly profile: Float32Array
+}
+
+/** Keeps only what this network needs of a window. Undefined if it cannot take it. */
+export function lessonOf(design: NetworkDesign, { observation, health, group }: LabelledWindow): Lesson | undefined {
+  const profile = design.profileOf(observation)
+  if (!profile) return undefined
+  return {
+    ...design.inputOf(observation),
+    target: design.targetOf(health),
+    profile: Float32Array.from(profile),
+    health,
+    group,
+  }
+}
+
+export const SCHEDULES: Readonly<Record<NetworkKind, Schedule>> = {
+  paired: { epochs: 16, batch: 128, learningRate: 0.003, weightDecay: 0.1 },
+  lone: { epochs: 16, batch: 128, learningRate: 0.003, weightDecay: 0.1 },
+  paper: { epochs: 30, batch: 32, learningRate: 0.001, weightDecay: 0 },
+}
+
+/** Chosen on simulated development runs, well clear of the worst healthy bogie there. */
+export const LIMITS: Readonly<Record<NetworkKind, Required<NetworkSettings['limits']>>> = {
+  paired: { lateral: { absolute: 0.5, relative: 0.3 }, yaw: { absolute: 0.33, relative: 0.28 } },
+  lone: { lateral: { absolute: 0.75, relative: 0.4 }, yaw: { absolute: 0.35, relative: 0.28 } },
+  paper: { lateral: { absolute: 0.8, relative: 0.6 }, yaw: { absolute: 0.8, relative: 0.6 } },
+}
+
+const HELD_OUT_SHARE = 0.08
+
+/** Holds out whole groups, from each kind of group that has more than one, so that training sees every kind. */
+export function splitByGroup(lessons: readonly Lesson[], random: Random): { training: Lesson[]; validation: Lesson[] } {
+  const kindOf = ([, members]: [string, Lesson[]]): string =>
+    [...new Set(members.map(({ health }) => `${health.lateral < 0.75} ${health.yaw < 0.75}`))].sort().join()
+  const heldOut = new Set<string>()
+  for (const alike of Map.groupBy(
+    Map.groupBy(lessons, ({ group }) => group),
+    kindOf,
+  ).values()) {
+    const count = Math.min(alike.length - 1, Math.ceil(HELD_OUT_SHARE * alike.length))
+    for (const [group] of random.shuffle(alike).slice(0, count)) heldOut.add(group)
+  }
+  return {
+    training: lessons.filter(({ group }) => !heldOut.has(group)),
+    validation: lessons.filter(({ group }) => heldOut.has(group)),
+  }
+}
+
+export interface Course {
+  readonly design: NetworkDesign
+  readonly schedule: Schedule
+  readonly training: readonly Lesson[]
+  readonly validation: readonly Lesson[]
+  readonly random: Random
+  readonly onEpoch?: (report: EpochReport) => void
+}
+
+export async function learnNetwork(course: Course): Promise<Buffer> {
+  const { architecture } = course.design
+  return Buffer.from(exportOnnx(architecture, await trainNetwork({ ...course, architecture })))
+}
+
+const FAMILIAR_GAUSSIANS = 24
+const FAMILIAR_ROWS = 40_000
+/** In dB². */
+const VARIANCE_FLOOR = 0.2
+const FAMILIAR_SHARE = 0.999
+
+/** Describes the training windows' spectra, with a bound that all but a thousandth of held-out windows keep. */
+export function learnFamiliar({ training, validation, random }: Course): NetworkSettings['familiar'] {
+  const rows = random.shuffle(training.map(({ profile }) => profile)).slice(0, FAMILIAR_ROWS)
+  const rounded = (values: readonly number[]): number[] => values.map((value) => Number(value.toPrecision(5)))
+  const gaussians = fitMixture(rows, FAMILIAR_GAUSSIANS, VARIANCE_FLOOR, random).map((gaussian) => ({
+    ...gaussian,
+    mean: rounded(gaussian.mean),
+    whitening: rounded(gaussian.whitening),
+  }))
+  const distances = (validation.length > 0 ? validation : training).map(
+    ({ profile }) => likeliest(gaussians, profile).distance,
+  )
+  // A few windows have no thousandth to speak of, so the bound is never tighter than a Gaussian's own.
+  return { gaussians, mostSquaredDistance: Math.max(quantile(distances, FAMILIAR_SHARE), 2.4 * rows[0].length) }
+}

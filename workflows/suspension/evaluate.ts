@@ -1,0 +1,96 @@
+import { Random } from '../../algorithms/random.ts'
+import { admit } from '../../operators/admission/admit.ts'
+import { resultsOf } from '../../runtime/embedded.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
+import { InputError } from '../../schemas/errors.ts'
+import type { Report } from '../../schemas/report.ts'
+import { MINUTE_MICROS } from '../../schemas/time.ts'
+import { estimateWindows } from '../../topologies/suspension/index.ts'
+import { input } from '../../topologies/suspension/input.ts'
+import { DamperModel } from '../../topologies/suspension/model.ts'
+import type { DamperHealth } from '../../topologies/suspension/networks.ts'
+import { isSteady } from '../../topologies/suspension/observe.ts'
+import { buildTopology } from '../topologies.ts'
+import type { Job, Recordings } from '../workbench.ts'
+import { runAblation } from './ablation.ts'
+import { AccuracyTrials, callOf, type Findings } from './accuracy.ts'
+import { measureDetection } from './detection.ts'
+import { BOGIE_HOURS_PER_TRAIN_DAY, falseFaults } from './healthy-fleet.ts'
+import { accuracyOf, type Call, confusionOf, percent, pooled, shareOf } from './scores.ts'
+import { truthFinder } from './sources.ts'
+
+type Evaluation = Job & { readonly bundle: Bundle }
+
+export async function evaluate(job: Evaluation): Promise<Report> {
+  const model = await DamperModel.load(job.bundle)
+  if (job.recordings) return evaluateRecorded(model, job.recordings)
+  const random = new Random(job.seed).fork('evaluation')
+  const trials = new AccuracyTrials(model, job, random)
+  const parts = [await trials.atPaperSpeed()]
+  // The paper's method knows one speed and no half measures.
+  if (job.bundle.manifest.method !== 'paper') {
+    const { topology } = await buildTopology(job.bundle, { baselineMicros: job.baselineMicros })
+    parts.push(await trials.acrossSpeeds(), await trials.atHalfStrength())
+    parts.push(await measureDetection(topology, job, random.fork('detection')), await healthyRunning(job))
+    parts.push(await runAblation(job, random.fork('ablation')))
+  }
+  return {
+    title: 'Suspension, on simulated vehicles',
+    figures: Object.fromEntries(parts.flatMap(({ figures }) => Object.entries(figures))),
+    sections: parts.flatMap(({ sections }) => sections),
+  }
+}
+
+async function healthyRunning(job: Evaluation): Promise<Findings> {
+  const { perTrainDay, low, high, method, simulatedTrainDays, detectorFaults, sensorFaults } = await falseFaults(job)
+  const healthyBogieHours = Math.round(simulatedTrainDays * BOGIE_HOURS_PER_TRAIN_DAY)
+  const [expected, least, most] = [perTrainDay, low, high].map((rate) => rate.toPrecision(2))
+  const text =
+    `Simulated: ${detectorFaults + sensorFaults} faults in ${healthyBogieHours} bogie-hours on lines A to D, with new and worn wheels, ` +
+    `acceleration and stops, and a change of line and wear after the baseline. Expected false faults a train-day: ${expected} (90% interval ${least} to ${most}). ${method}`
+  return {
+    figures: { healthyBogieHours, healthyFaults: detectorFaults + sensorFaults, falseFaultsPerTrainDay: perTrainDay },
+    sections: [{ heading: 'Healthy running', text }],
+  }
+}
+
+/** A weakened damper counts with the removed ones, and the line is drawn half-way between it and a sound one. */
+function asFailed({ lateral, yaw }: DamperHealth): DamperHealth {
+  return { lateral: Number(lateral >= 0.72), yaw: Number(yaw >= 0.72) }
+}
+
+async function evaluateRecorded(model: DamperModel, recordings: Recordings): Promise<Report> {
+  const truthOf = truthFinder(recordings.labels)
+  const minutes = new Map<string, Call[]>()
+  for await (const items of resultsOf(estimateWindows(admit(input), model), recordings.read())) {
+    for (const { part, value } of items) {
+      const truth = truthOf(part.train, value)
+      if (!truth || !isSteady(value.own)) continue
+      const key = JSON.stringify([part, Math.ceil(value.own.endMicros / MINUTE_MICROS), truth.health])
+      minutes.set(key, [...(minutes.get(key) ?? []), callOf(truth.health, value)])
+    }
+  }
+  if (minutes.size === 0) {
+    const remedy = "Check the labels' trains, parts and times, and that they say healthy, lateral-damper or yaw-damper."
+    throw new InputError('no-labelled-windows', `No 5 s of steady running lies inside a label. ${remedy}`)
+  }
+  const judged = ({ truth, estimate }: Call): Call => ({
+    truth: asFailed(truth),
+    estimate: estimate && asFailed(estimate),
+  })
+  const windows = [...minutes.values()].flat().map(judged)
+  const figures = {
+    windows: windows.length,
+    windowAccuracy: accuracyOf(windows),
+    minuteAccuracy: accuracyOf([...minutes.values()].map(pooled).map(judged)),
+    unknownShare: shareOf(windows, ({ estimate }) => !estimate),
+  }
+  const text =
+    `Recorded: ${percent(figures.windowAccuracy)} right per window and ${percent(figures.minuteAccuracy)} per minute, in steady running. ` +
+    `The ${percent(figures.unknownShare)} of windows that are unknown count as wrong. A weakened damper counts as removed.`
+  return {
+    title: `Suspension, on ${recordings.description}`,
+    figures,
+    sections: [{ heading: 'Labelled windows', text, table: confusionOf(windows) }],
+  }
+}

@@ -1,0 +1,110 @@
+// Labelled windows, from the simulator or from a user's recordings.
+import type { Random } from '../../algorithms/random.ts'
+import { admit } from '../../operators/admission/admit.ts'
+import { resultsOf } from '../../runtime/embedded.ts'
+import { indexLabels, type Label } from '../../schemas/label.ts'
+import type { Progress } from '../../schemas/progress.ts'
+import type { Line } from '../../simulator/suspension/lines.ts'
+import { buildCar, runTrainingTrial, type Trial } from '../../simulator/suspension/trials.ts'
+import { nominalVehicle, SOUND_DAMPERS } from '../../simulator/suspension/vehicle.ts'
+import { WINDOW_MICROS, WINDOW_SAMPLES, WINDOW_SECONDS } from '../../topologies/suspension/features.ts'
+import { input } from '../../topologies/suspension/input.ts'
+import { type Damper, type DamperHealth, DAMPERS } from '../../topologies/suspension/networks.ts'
+import { carObserver, HUNTING_BAND, isSteady, type Observation, observe } from '../../topologies/suspension/observe.ts'
+import type { LabelledWindow } from '../../topologies/suspension/recipe.ts'
+import { checkSpeed } from '../../topologies/suspension/speed-check.ts'
+import type { Recordings } from '../workbench.ts'
+
+/** In the order of the paper's classes. */
+export const PAPER_HEALTHS: readonly DamperHealth[] = [
+  { lateral: 1, yaw: 1 },
+  { lateral: 0, yaw: 1 },
+  { lateral: 1, yaw: 0 },
+  { lateral: 0, yaw: 0 },
+]
+export const PAPER_SPEED_KMH = 250
+export const WINDOWS_PER_MINUTE = 12
+
+const observeCar = carObserver(HUNTING_BAND)
+
+/** The simulator's samples lie on the grid already, so they need none of the steps before measuring. */
+export function windowsOf({ lateral, dampers, fromKmh, toKmh }: Trial, group: string): LabelledWindow[] {
+  const count = lateral[0].length / WINDOW_SAMPLES
+  const change = (toKmh - fromKmh) / count
+  return Array.from({ length: count }, (_, window) => {
+    const members = lateral.map((samples, bogie) => ({
+      part: `${group}/${bogie}`,
+      value: {
+        endMicros: (window + 1) * WINDOW_MICROS,
+        signal: samples.subarray(window * WINDOW_SAMPLES, (window + 1) * WINDOW_SAMPLES),
+        companion: { mean: fromKmh + change * (window + 0.5), change },
+      },
+    }))
+    return observeCar(members).map((observation, bogie) => ({ observation, health: dampers[bogie], group }))
+  }).flat()
+}
+
+/** Short runs of many vehicles teach more than long runs of a few. */
+const TRIAL_SECONDS = 4 * WINDOW_SECONDS
+export const TRAINING_SPEEDS_KMH = [180, 365] as const
+
+export function* variedWindows(trials: number, random: Random, progress: Progress): Generator<LabelledWindow> {
+  for (let trial = 0; trial < trials; trial++) {
+    progress('Simulating vehicles', trial, trials)
+    yield* windowsOf(runTrainingTrial(TRIAL_SECONDS, TRAINING_SPEEDS_KMH, random.fork(trial)), `run${trial}`)
+  }
+}
+
+/** The paper's experiment: a minute at 250 km/h for each run, of which only the tested bogie is kept. */
+export function paperWindows(
+  line: Line,
+  mileagesKm: readonly number[],
+  runsPerClass: number,
+  random: Random,
+  bogie = 0,
+): LabelledWindow[] {
+  return Array.from({ length: runsPerClass }, (_, run) =>
+    PAPER_HEALTHS.flatMap((health, index) => {
+      const group = `run${run}-${index}`
+      const car = buildCar(nominalVehicle(mileagesKm[run % mileagesKm.length]), line, random.fork(group))
+      car.dynamics.setDampers(bogie, health)
+      car.run(10, PAPER_SPEED_KMH)
+      const lateral = car.run(WINDOWS_PER_MINUTE * WINDOW_SECONDS, PAPER_SPEED_KMH)
+      const trial = {
+        fromKmh: PAPER_SPEED_KMH,
+        toKmh: PAPER_SPEED_KMH,
+        dampers: [SOUND_DAMPERS, SOUND_DAMPERS].with(bogie, health),
+        lateral,
+      }
+      return windowsOf(trial, group).filter((_, place) => place % 2 === bogie)
+    }),
+  ).flat()
+}
+
+const HEALTH_OF_STATUS: Partial<Record<Label['status'], number>> = { faulty: 0, degraded: 0.5 }
+
+/** Returns a look-up of what the labels say of a window's dampers. A label of another condition says nothing. */
+export function truthFinder(
+  labels: readonly Label[],
+): (train: string, window: Observation) => Omit<LabelledWindow, 'observation'> | undefined {
+  const labelsOver = indexLabels(labels)
+  return (train, { own }) => {
+    const found = labelsOver(train, own.part, own.endMicros - WINDOW_MICROS, own.endMicros)
+    const stated = (damper: Damper): number | undefined =>
+      HEALTH_OF_STATUS[found.find(({ condition }) => condition === `${damper}-damper`)?.status ?? 'unknown']
+    const [lateral, yaw] = DAMPERS.map(stated)
+    const isHealthy = found.length > 0 && found.every(({ status }) => status === 'healthy')
+    if (!isHealthy && lateral === undefined && yaw === undefined) return undefined
+    return { health: { lateral: lateral ?? 1, yaw: yaw ?? 1 }, group: found[0].group }
+  }
+}
+
+export async function* recordedWindows(recordings: Recordings): AsyncGenerator<LabelledWindow> {
+  const truthOf = truthFinder(recordings.labels)
+  for await (const items of resultsOf(observe(admit(input)).pipe(checkSpeed()), recordings.read())) {
+    for (const { part, value: observation } of items) {
+      const truth = truthOf(part.train, observation)
+      if (truth && isSteady(observation.own)) yield { observation, ...truth }
+    }
+  }
+}

@@ -1,0 +1,155 @@
+import { multiplyAdds } from '../../algorithms/cnn/architecture.ts'
+import type { EpochReport, Schedule } from '../../algorithms/cnn/train.ts'
+import { Random } from '../../algorithms/random.ts'
+import { jsonFile, sealBundle } from '../../schemas/bundle.ts'
+import { InputError } from '../../schemas/errors.ts'
+import type { ReportSection } from '../../schemas/report.ts'
+import { LINES } from '../../simulator/suspension/lines.ts'
+import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
+import { MODEL_FILE, type ModelFile } from '../../topologies/suspension/model.ts'
+import { type Damper, DAMPERS, DESIGNS, type NetworkKind } from '../../topologies/suspension/networks.ts'
+import {
+  type LabelledWindow,
+  learnFamiliar,
+  learnNetwork,
+  type Lesson,
+  lessonOf,
+} from '../../topologies/suspension/recipe.ts'
+import { LIMITS, SCHEDULES, splitByGroup } from '../../topologies/suspension/recipe.ts'
+import type { Workbench } from '../workbench.ts'
+import { paperWindows, recordedWindows, variedWindows } from './sources.ts'
+
+type TrainingJob = Parameters<Workbench['train']>[0]
+
+const TRIALS = { quick: 400, full: 40_000 }
+/** 72 minutes are the paper's 864 windows a class. */
+const PAPER_RUNS_PER_CLASS = { quick: 2, full: 72 }
+/** About 4 GB. */
+const MOST_RECORDED_WINDOWS = 1_000_000
+/** A network needs at least this many sound windows, and as many of a failed damper. */
+const LEAST_WINDOWS = 24
+/** A small set is gone through more often, to make up these steps. */
+const LEAST_STEPS = { quick: 150, full: 1500 }
+const SPEED_MARGIN_KMH = 5
+
+interface Source {
+  readonly windows: Iterable<LabelledWindow> | AsyncIterable<LabelledWindow>
+  readonly description: string
+  readonly speedsKmh?: [number, number]
+}
+
+function sourceOf({ recordings, method, effort, progress }: TrainingJob, random: Random): Source {
+  if (recordings) return { windows: recordedWindows(recordings), description: recordings.description }
+  if (method === 'paper') {
+    const runs = PAPER_RUNS_PER_CLASS[effort]
+    const description = `${runs} simulated minutes of each class at 250 km/h on line A, with new and with worn wheels`
+    return { windows: paperWindows(LINES.A, [0, WORN_MILEAGE_KM], runs, random), description }
+  }
+  const description = `${TRIALS[effort]} simulated vehicles, each for 20 s on a line of its own`
+  return { windows: variedWindows(TRIALS[effort], random, progress), description, speedsKmh: [190, 360] }
+}
+
+/** The dampers of which there are enough sound and enough failed windows. */
+function learnableIn(lessons: readonly Lesson[]): Damper[] {
+  return DAMPERS.filter((damper) => {
+    const failed = lessons.filter(({ health }) => health[damper] < 0.75).length
+    return Math.min(failed, lessons.length - failed) >= LEAST_WINDOWS
+  })
+}
+
+function scheduleOf(kind: NetworkKind, windows: number, effort: TrainingJob['effort']): Schedule {
+  const usual = SCHEDULES[kind]
+  if (kind === 'paper') return effort === 'full' ? usual : { ...usual, epochs: 2 }
+  const epochs = Math.ceil(LEAST_STEPS[effort] / Math.ceil(windows / usual.batch))
+  return { ...usual, epochs: effort === 'full' ? Math.max(epochs, usual.epochs) : epochs }
+}
+
+async function gather(
+  { windows }: Source,
+  kinds: readonly NetworkKind[],
+): Promise<{ lessons: Lesson[][]; speedsKmh: [number, number] }> {
+  const lessons = kinds.map((): Lesson[] => [])
+  const speedsKmh: [number, number] = [Infinity, 0]
+  let count = 0
+  for await (const window of windows) {
+    if (++count > MOST_RECORDED_WINDOWS) {
+      throw new InputError(
+        'too-many-windows',
+        `Training takes at most ${MOST_RECORDED_WINDOWS} labelled windows of 5 s. Label less time.`,
+      )
+    }
+    speedsKmh[0] = Math.min(speedsKmh[0], Math.round(window.observation.own.speedKmh) - SPEED_MARGIN_KMH)
+    speedsKmh[1] = Math.max(speedsKmh[1], Math.round(window.observation.own.speedKmh) + SPEED_MARGIN_KMH)
+    for (const [index, kind] of kinds.entries()) {
+      const lesson = lessonOf(DESIGNS[kind], window)
+      if (lesson) lessons[index].push(lesson)
+    }
+  }
+  return { lessons, speedsKmh }
+}
+
+export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
+  const random = new Random(job.seed).fork('training')
+  const kinds: NetworkKind[] = job.method === 'paper' ? ['paper'] : ['paired', 'lone']
+  const source = sourceOf(job, random.fork('trials'))
+  const { lessons, speedsKmh } = await gather(source, kinds)
+  const model: ModelFile = { formatVersion: 1, networks: {} }
+  const files = new Map<string, Buffer>()
+  const figures: Record<string, number> = {}
+  const sections: ReportSection[] = []
+  for (const [index, kind] of kinds.entries()) {
+    const dampers = learnableIn(lessons[index])
+    if (dampers.length === 0) continue
+    const split = splitByGroup(lessons[index], random.fork(`split ${kind}`))
+    const schedule = scheduleOf(kind, split.training.length, job.effort)
+    const epochs: EpochReport[] = []
+    const onEpoch = (report: EpochReport): void =>
+      job.progress(`Training the ${kind} network`, epochs.push(report), schedule.epochs)
+    const course = { design: DESIGNS[kind], schedule, ...split, random: random.fork(kind), onEpoch }
+    files.set(`${kind}.onnx`, await learnNetwork(course))
+    const limits = Object.fromEntries(dampers.map((damper) => [damper, LIMITS[kind][damper]]))
+    model.networks[kind] = { limits, familiar: learnFamiliar(course) }
+    figures[`${kind}TrainingWindows`] = split.training.length
+    if (split.validation.length > 0)
+      figures[`${kind}ValidationLoss`] = Math.min(...epochs.map(({ validationLoss }) => validationLoss))
+    sections.push(describe(kind, dampers, split, epochs))
+  }
+  if (files.size === 0) {
+    throw new InputError(
+      'one-class',
+      `Training needs two minutes of steady running labelled healthy, and two labelled lateral-damper or yaw-damper, but ` +
+        `${lessons.at(-1)!.length} windows of 5 s do not give both. Check the labels' trains, parts and times, or use commission, which needs none.`,
+    )
+  }
+  files.set(MODEL_FILE, jsonFile(model))
+  const trainedOn = { source: job.recordings ? 'recorded' : 'simulated', description: source.description } as const
+  const validConditions = { speedKmh: source.speedsKmh ?? speedsKmh }
+  const bundle = sealBundle(
+    { topology: 'suspension', method: job.method, trainedOn, validConditions, rebuild: job.rebuild },
+    files,
+  )
+  return { bundle, report: { title: `Suspension, trained on ${source.description}`, figures, sections } }
+}
+
+function describe(
+  kind: NetworkKind,
+  dampers: Damper[],
+  split: ReturnType<typeof splitByGroup>,
+  epochs: EpochReport[],
+): ReportSection {
+  const heldOut =
+    split.validation.length > 0
+      ? `${split.validation.length} from other runs chose the epoch`
+      : 'none could be held out, since each kind of label has only one group'
+  const series = [
+    { name: 'training', role: 'reference' as const, y: epochs.map(({ trainingLoss }) => trainingLoss) },
+    { name: 'validation', role: 'observed' as const, y: epochs.map(({ validationLoss }) => validationLoss) },
+  ].filter(({ y }) => y.every(Number.isFinite))
+  return {
+    heading: `The ${kind} network`,
+    text:
+      `It judges the ${dampers.join(' and ')} dampers${dampers.length < DAMPERS.length ? ' only, since the labels show no other failing' : ''}, ` +
+      `at ${multiplyAdds(DESIGNS[kind].architecture)} multiply-adds a window. It learned from ${split.training.length} windows; ${heldOut}.`,
+    plots: [{ title: 'Loss', xLabel: 'epoch', yLabel: 'cross-entropy', x: epochs.map(({ epoch }) => epoch), series }],
+  }
+}
