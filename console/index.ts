@@ -18,7 +18,8 @@ export type { EventSink, LogIdentity, Positions, RecordBatch, RecordSource } fro
 
 export interface ConsoleSettings {
   readonly source: RecordSource
-  readonly sink: EventSink
+  /** Without one, the console only shows. */
+  readonly sink?: EventSink
   readonly clock: Clock
   /** Loopback unless given. Any other address needs `tokensFile`. */
   readonly host?: string
@@ -60,12 +61,14 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
     fleet: new Fleet(store, clock, settings.staleAfterMicros),
     clock: clock === 'data' ? 'data' : 'wall',
     intake: () => ({ link, ready: store.isComplete, records }),
-    async record(event) {
-      const caused = await sink(event).catch((cause: unknown) => {
-        throw new HTTPException(503, { message: 'It could not be recorded. Try again shortly.', cause })
-      })
-      if (caused) take(caused)
-    },
+    record:
+      sink &&
+      (async (event) => {
+        const caused = await sink(event).catch((cause: unknown) => {
+          throw new HTTPException(503, { message: 'It could not be recorded. Try again shortly.', cause })
+        })
+        if (caused) take(caused)
+      }),
   }
   const app = createApp({ services, page, tokens, onError })
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false })
@@ -74,14 +77,19 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
 
   const stopping = new AbortController()
   const follow = async (): Promise<void> => {
-    for await (const batch of source((log) => store.resume(log), stopping.signal)) {
-      if (stopping.signal.aborted) return
+    const { signal } = stopping
+    for await (const batch of source({
+      signal,
+      resume: (log) => store.resume(log),
+      isComplete: () => store.isComplete,
+    })) {
+      if (signal.aborted) return
       take(batch)
       link = batch.link ?? 'current'
       // A source that never waits would otherwise starve the requests.
       await nextTurn()
     }
-    if (link === 'catching-up' && !stopping.signal.aborted) take({ health: [], faults: [] })
+    if (link === 'catching-up' && !signal.aborted) take({ health: [], faults: [] })
     link = 'current'
   }
   const followed = follow()

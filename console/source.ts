@@ -25,8 +25,17 @@ export interface LogIdentity {
   readonly generation: string
 }
 
-/** A source that can resume calls `resume` to learn where. Any other ignores it. */
-export type RecordSource = (resume: (log: LogIdentity) => Positions, signal: AbortSignal) => AsyncIterable<RecordBatch>
+/** The console, as its source sees it. A source that always starts afresh needs none of this. */
+export interface RecordReader {
+  /** Aborts when the console closes. */
+  readonly signal: AbortSignal
+  /** Where to carry on in this log. */
+  resume(log: LogIdentity): Positions
+  /** Whether the console has ever caught up, in this run or an earlier one, and so has something to show. */
+  isComplete(): boolean
+}
+
+export type RecordSource = (reader: RecordReader) => AsyncIterable<RecordBatch>
 
 /** Resolves once the event is safely recorded. A sink that applies it at once returns the records that it caused. */
 export type EventSink = (event: MaintenanceEvent) => Promise<RecordBatch | void>

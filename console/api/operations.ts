@@ -1,4 +1,5 @@
 // The API as one table, from which both the routes and the OpenAPI description are made.
+import { HTTPException } from 'hono/http-exception'
 import { z } from 'zod'
 import { eventSchema, type MaintenanceEvent } from '../../schemas/event.ts'
 import { FAULT_STATES, SEVERITIES } from '../../schemas/fault.ts'
@@ -18,7 +19,8 @@ export interface Services {
   readonly fleet: Fleet
   readonly clock: views.StatusView['clock']
   intake(): Intake
-  record(event: MaintenanceEvent): Promise<void>
+  /** Absent where nothing would read an event. */
+  readonly record?: (event: MaintenanceEvent) => Promise<void>
 }
 
 export interface Operation<Input = unknown, Output = unknown> {
@@ -84,6 +86,7 @@ const recordEvent: Operation<z.infer<typeof eventRequest>, views.EventRecord> = 
   input: eventRequest,
   output: views.eventRecord,
   async answer(request, services, caller) {
+    if (!services.record) throw new HTTPException(403, { message: 'This console only shows. Use the live one.' })
     const event = eventFrom(request, caller, services.fleet)
     await services.record(event)
     return eventSchema.display(event) as views.EventRecord
@@ -97,8 +100,9 @@ export const OPERATIONS: readonly Operation[] = [
     summary: "The console's clock, its link to the records, and who is calling",
     input: nothing,
     output: views.statusView,
-    answer(_, services, caller) {
+    answer(_, services, { user, access }) {
       const { link, ready } = services.intake()
+      const caller = { user, access: services.record ? access : 'read' }
       return { now: formatInstant(services.fleet.nowMicros), clock: services.clock, link, ready, ...caller }
     },
   }),

@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 
@@ -30,6 +32,7 @@ const INDEXES = `
 export function openDatabase(path = ''): DatabaseSync {
   let database: DatabaseSync | undefined
   try {
+    if (path !== '') mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
     database = new DatabaseSync(path)
     prepare(database)
     return database

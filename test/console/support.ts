@@ -30,7 +30,7 @@ export async function openConsole(settings: Partial<ConsoleSettings> = {}) {
     port: 0,
     clock: () => clock.micros,
     sink: async (event) => void events.push(event),
-    async *source(_resume, signal) {
+    async *source({ signal }) {
       signal.addEventListener('abort', () => next.resolve(undefined))
       for (let pushed; !signal.aborted && (pushed = await next.promise); pushed.taken()) {
         next = Promise.withResolvers()
