@@ -1,0 +1,151 @@
+// Physical references for the sensors of a running drive: the phase currents sum to zero, and a leg's two Vce sum to
+// the link voltage. A failed switch obeys both laws, so a breach is always a sensor's.
+import { mean, median, standardDeviation } from '../../algorithms/statistics.ts'
+import { CURRENTS, FLAGS, GATES, LINK, LOGIC_THRESHOLD, partnerOf, VCES } from './channels.ts'
+import { completeCurrents, type Currents, isConstant, residualOf, rmsOf } from './excerpt.ts'
+import { powerOfLine } from './period.ts'
+
+export type Standing = 'sound' | 'stuck' | 'saturated' | 'drifting'
+/** What one excerpt says of each channel that it could test. */
+export type Standings = Map<string, Standing>
+type Channels = readonly (Float32Array | undefined)[]
+
+/** Shares of the currents' RMS, beyond which their sum makes them unusable. */
+const MOST_RESIDUAL = { offset: 0.6, alternating: 0.35 }
+/** An offset is a drift once it passes all three: shares of the present and the highest RMS, and a multiple of the noise. */
+const DRIFT = { ofPresent: 0.25, ofHighest: 0.2, ofNoise: 6 }
+const MOST_GAIN_ERROR = 0.15
+const PILED_UP_SHARE = 0.05
+const MOST_VOLTAGE_ERROR = 0.15
+
+/** Returns the currents if they can be believed, with a stuck or clipping one worked out from the other two. */
+export function checkCurrents(
+  measured: Channels,
+  cyclesPerSample: number,
+  highestRmsAmps: number,
+  standings: Standings,
+): Currents | undefined {
+  const currents = completeCurrents(measured)!
+  const rebuilt = currents.findIndex((samples, leg) => samples !== measured[leg])
+  if (rebuilt >= 0) {
+    if (measured[rebuilt]) standings.set(CURRENTS[rebuilt], 'stuck')
+    return currents
+  }
+  const residual = residualOf(currents)
+  const rmsAmps = rmsOf(currents)
+  const offsetAmps = mean(residual)
+  const alternatingAmps = standardDeviation(residual)
+  const blame = (standing: Standing, errors: readonly number[]): void =>
+    void standings.set(CURRENTS[errors.indexOf(Math.max(...errors))], standing)
+
+  // In a coasting drive, hum on the sensors can pass for a small current that obeys no law.
+  const spreads = alternatingAmps > 0.03 * rmsAmps ? currents.map(standardDeviation) : undefined
+  if (spreads && Math.max(...spreads) < 3 * Math.min(...spreads) && alternatingAmps > 0.9 * Math.max(...spreads))
+    return undefined
+  const clipped = spreads ? currents.findIndex((samples) => isClipped(samples, residual, offsetAmps, rmsAmps)) : -1
+  if (clipped >= 0) {
+    standings.set(CURRENTS[clipped], 'saturated')
+    return completeCurrents(measured.with(clipped, undefined))
+  }
+  if (spreads && Math.sqrt(powerOfLine(residual, cyclesPerSample)) > MOST_GAIN_ERROR * median(spreads)) {
+    blame(
+      'drifting',
+      spreads.map((spread) => Math.abs(spread - median(spreads))),
+    )
+  } else if (
+    Math.abs(offsetAmps) >
+    Math.max(DRIFT.ofPresent * rmsAmps, DRIFT.ofHighest * highestRmsAmps, DRIFT.ofNoise * alternatingAmps)
+  ) {
+    blame(
+      'drifting',
+      currents.map((samples) => Math.sign(offsetAmps) * mean(samples)),
+    )
+  } else if (Math.abs(offsetAmps) < DRIFT.ofPresent * rmsAmps) for (const name of CURRENTS) standings.set(name, 'sound')
+  // Under current control the loop hides an error in the other phases, so the blame is not sure enough to rebuild on.
+  return Math.abs(offsetAmps) < MOST_RESIDUAL.offset * rmsAmps && alternatingAmps < MOST_RESIDUAL.alternating * rmsAmps
+    ? currents
+    : undefined
+}
+
+/** Samples pile up at one extreme, and the other two phases say that the current went further. */
+function isClipped(samples: Float32Array, residual: Float32Array, offsetAmps: number, rmsAmps: number): boolean {
+  return [1, -1].some((sign) => {
+    let extreme = -Infinity
+    let hits = 0
+    let lostAmps = 0
+    for (let index = 0; index < samples.length; index++) {
+      const amps = sign * samples[index]
+      if (amps < extreme) continue
+      if (amps > extreme) hits = lostAmps = 0
+      extreme = amps
+      hits++
+      lostAmps -= sign * (residual[index] - offsetAmps)
+    }
+    return hits > PILED_UP_SHARE * samples.length && lostAmps > 0.05 * rmsAmps * hits
+  })
+}
+
+/** A gate or Vce that stands still is stuck if its like are switching. If all stand still, sampling is locked to the carrier. */
+function checkSwitching(channels: Channels, names: readonly string[], standings: Standings): Channels {
+  const moving = channels.map((samples) => (samples && !isConstant(samples) ? samples : undefined))
+  const isSwitching = 2 * moving.filter(Boolean).length >= channels.filter(Boolean).length
+  channels.forEach((samples, index) => {
+    if (samples && isSwitching) standings.set(names[index], moving[index] ? 'sound' : 'stuck')
+  })
+  return moving
+}
+
+export function checkGates(gates: Channels, standings: Standings): Channels {
+  return checkSwitching(gates, GATES, standings)
+}
+
+/** A flag blocks the gates, so it cannot be up in a drive that runs. */
+export function checkFlags(flags: Channels, standings: Standings): Channels {
+  return flags.map((samples, index) => {
+    if (!samples) return undefined
+    const isUp = samples[samples.length - 1] > LOGIC_THRESHOLD
+    standings.set(FLAGS[index], isUp ? 'stuck' : 'sound')
+    return isUp ? undefined : samples
+  })
+}
+
+/** From `udc` and each leg's sum, by majority. NaN without either. */
+export function linkVoltsOf(vces: Channels, link: Float32Array | undefined): { linkVolts: number; witnesses: number } {
+  const sums = [0, 1, 2].flatMap((leg) => (vces[leg] && vces[leg + 3] ? mean(vces[leg]) + mean(vces[leg + 3]!) : []))
+  const estimates = link ? [...sums, mean(link)] : sums
+  return { linkVolts: median(estimates), witnesses: estimates.length }
+}
+
+/** Returns the Vce channels that can be believed. */
+export function checkVoltages(
+  measured: Channels,
+  link: Float32Array | undefined,
+  standings: Standings,
+): { vces: Channels; linkVolts: number } {
+  const vces = [...checkSwitching(measured, VCES, standings)]
+  const { linkVolts, witnesses } = linkVoltsOf(vces, link)
+  const toleranceVolts = MOST_VOLTAGE_ERROR * linkVolts
+  if (link && witnesses > 2)
+    standings.set(LINK, Math.abs(mean(link) - linkVolts) > toleranceVolts ? 'drifting' : 'sound')
+  for (let leg = 0; leg < 3; leg++) {
+    const [upper, lower] = [vces[leg], vces[partnerOf(leg)]]
+    if (!upper || !lower) continue
+    let breaches = 0
+    for (let index = 0; index < upper.length; index++)
+      if (Math.abs(upper[index] + lower[index] - linkVolts) > toleranceVolts) breaches++
+    if (breaches < 0.2 * upper.length) continue
+    const culprit = railError(upper, linkVolts) > railError(lower, linkVolts) ? leg : partnerOf(leg)
+    if (witnesses > 2) standings.set(VCES[culprit], 'drifting')
+    vces[leg] = vces[partnerOf(leg)] = undefined
+  }
+  return { vces, linkVolts }
+}
+
+/** How far the two levels of a Vce are from zero and the link voltage. */
+function railError(vce: Float32Array, linkVolts: number): number {
+  const middle = mean(vce)
+  return (
+    Math.abs(mean(vce.filter((volts) => volts < middle))) +
+    Math.abs(mean(vce.filter((volts) => volts >= middle)) - linkVolts)
+  )
+}

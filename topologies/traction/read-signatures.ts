@@ -1,0 +1,196 @@
+import { type Context, keyedStep, type Step } from '../../operators/step.ts'
+import { touches } from '../../operators/item.ts'
+import * as avro from '../../schemas/avro.ts'
+import { CURRENTS, FLAGS, GATES, LEGS, LOGIC_THRESHOLD, TEMPERATURE, VCES } from './channels.ts'
+import { conductionOf } from './conduction.ts'
+import {
+  completeCurrents,
+  type Currents,
+  type Excerpt,
+  isConstant,
+  NO_CURRENT,
+  rmsOf,
+  type Waveforms,
+} from './excerpt.ts'
+import { shapesOf } from './half-waves.ts'
+import { checkCurrents, checkFlags, checkGates, checkVoltages, linkVoltsOf, type Standings } from './kirchhoff.ts'
+import { surgeSignatures } from './surge.ts'
+
+/** What the sensors say of one excerpt. */
+export interface Observation {
+  readonly excerpt: Excerpt
+  /** The state of each sensor node that could be read. All others are unobserved. */
+  readonly signatures: ReadonlyMap<string, string>
+  readonly values: Readonly<Record<string, number>>
+  /** Why there are no signatures. */
+  readonly reason?: string
+}
+
+/** In excerpts: four are two captures. */
+const STRIKES_TO_FAIL = 4
+const PASSES_TO_RECOVER = 30
+/** Less than this is the sensors' own noise and hum. A magnetised motor draws a fifth of its rated current or more. */
+const LEAST_CURRENT = { amps: 0.3, ofHighest: 0.05 }
+/** Lets the highest current fade, so that one wild reading does not blind the detector for ever. */
+const HIGHEST_FADES_BY = 0.001
+/** The limit of insulation class F. */
+const HOT_CELSIUS = 155
+
+const DETAILS = {
+  stuck: 'stands still while the drive runs',
+  saturated: 'is clipping at the end of its range',
+  drifting: "disagrees with the other sensors, by Kirchhoff's laws",
+}
+
+const stateSchema = avro.record('Signatures', {
+  highestRmsAmps: avro.double,
+  suspects: avro.map(
+    'SuspectChannel',
+    avro.record('Suspect', {
+      problem: avro.oneOf(['stuck', 'saturated', 'drifting']),
+      sinceMicros: avro.long,
+      strikes: avro.int,
+      passes: avro.int,
+    }),
+  ),
+})
+type State = avro.Infer<typeof stateSchema>
+
+/** Turns waveforms into the states of the network's sensor nodes, and reports sensors that break Kirchhoff's laws. */
+export function readSignatures(): Step<Excerpt, Observation> {
+  return keyedStep<Excerpt, Observation, State>({
+    name: 'signatures',
+    scope: 'part',
+    lanes: 'separate',
+    state: { schema: stateSchema, version: 1, initial: () => ({ highestRmsAmps: 0, suspects: new Map() }) },
+    onData(state, excerpt, context) {
+      const { activity } = excerpt
+      const standings: Standings = new Map()
+      let observation: Observation
+      if (activity.kind === 'running') observation = readRunning(state, excerpt, activity.frequencyHz, standings)
+      else if (activity.kind !== 'unreadable') observation = readTrip(state, excerpt)
+      else {
+        findFrozenCurrents(state, excerpt.waveforms, standings)
+        observation = unread(excerpt, activity.reason)
+      }
+      reportSensors(state, standings, excerpt, context)
+      context.emit(observation)
+    },
+    onRenewal(state, { component }) {
+      if (component === null) state.highestRmsAmps = 0
+      for (const name of state.suspects.keys()) if (touches(component, name)) state.suspects.delete(name)
+    },
+  })
+}
+
+function unread(excerpt: Excerpt, reason: string): Observation {
+  return { excerpt, signatures: new Map(), values: {}, reason }
+}
+
+function readRunning(state: State, excerpt: Excerpt, frequencyHz: number, standings: Standings): Observation {
+  const { waveforms, statorCelsius } = excerpt
+  const cyclesPerSample = frequencyHz / waveforms.sampleHz
+  const complete = completeCurrents(waveforms.currents)
+  state.highestRmsAmps *= 1 - HIGHEST_FADES_BY
+  if (!complete || rmsOf(complete) < Math.max(LEAST_CURRENT.amps, LEAST_CURRENT.ofHighest * state.highestRmsAmps)) {
+    return unread(excerpt, NO_CURRENT)
+  }
+  const currents = checkCurrents(waveforms.currents, cyclesPerSample, state.highestRmsAmps, standings)
+  if (!currents) return unread(excerpt, 'The three phase currents do not sum to zero.')
+  const shapes = shapesOf(currents, cyclesPerSample)
+  if (!shapes) {
+    standings.clear()
+    return unread(excerpt, 'The current changes too fast to judge its shape.')
+  }
+  const rmsAmps = rmsOf(currents)
+  state.highestRmsAmps = Math.max(state.highestRmsAmps, rmsAmps)
+  const { vces, linkVolts } = checkVoltages(waveforms.vces, waveforms.link, standings)
+  const believed = {
+    ...waveforms,
+    vces,
+    gates: checkGates(waveforms.gates, standings),
+    flags: checkFlags(waveforms.flags, standings),
+  }
+  const signatures = switchSignatures(state, believed, currents, linkVolts)
+  const values: Record<string, number> = { frequencyHz, currentRmsAmps: rmsAmps }
+  shapes.forEach(({ signature, onesidedness, dwell }, leg) => {
+    signatures.set(CURRENTS[leg], signature)
+    values[`${LEGS[leg]}.onesidedness`] = onesidedness
+    values[`${LEGS[leg]}.dwell`] = dwell
+  })
+  if (!Number.isNaN(statorCelsius)) signatures.set(TEMPERATURE, statorCelsius > HOT_CELSIUS ? 'hot' : 'normal')
+  return { excerpt, signatures, values }
+}
+
+/** After a trip gates and Vce stand still by right, so only the sensors' earlier standing counts. */
+function readTrip(state: State, excerpt: Excerpt): Observation {
+  const { activity, waveforms } = excerpt
+  const currents = activity.kind === 'surge' ? completeCurrents(waveforms.currents) : undefined
+  const signatures = switchSignatures(state, waveforms, currents, linkVoltsOf(waveforms.vces, waveforms.link).linkVolts)
+  if (!currents) return { excerpt, signatures, values: {} }
+  surgeSignatures(currents)?.forEach((signature, leg) => signatures.set(CURRENTS[leg], signature))
+  const peakAmps = Math.max(
+    ...currents.map((samples) => samples.reduce((most, amps) => Math.max(most, Math.abs(amps)), 0)),
+  )
+  return { excerpt, signatures, values: { peakAmps } }
+}
+
+function switchSignatures(
+  { suspects }: State,
+  waveforms: Waveforms,
+  currents: Currents | undefined,
+  linkVolts: number,
+): Map<string, string> {
+  const signatures = new Map<string, string>()
+  const rmsAmps = currents ? rmsOf(currents) : 0
+  for (let index = 0; index < VCES.length; index++) {
+    const [vce, gate, flag] = [waveforms.vces[index], waveforms.gates[index], waveforms.flags[index]]
+    if (flag && !suspects.has(FLAGS[index]))
+      signatures.set(FLAGS[index], flag[flag.length - 1] > LOGIC_THRESHOLD ? 'raised' : 'clear')
+    if (!vce || !gate || !currents || !(linkVolts > 0) || suspects.has(VCES[index]) || suspects.has(GATES[index]))
+      continue
+    signatures.set(VCES[index], conductionOf(index, { vce, gate, amps: currents[index % 3], linkVolts, rmsAmps }))
+  }
+  return signatures
+}
+
+/** With two or three sensors frozen there is no period to find. A coasting drive would read about zero. */
+function findFrozenCurrents({ highestRmsAmps }: State, { currents }: Waveforms, standings: Standings): void {
+  currents.forEach((samples, leg) => {
+    const isFrozen = samples && highestRmsAmps > 0 && Math.abs(samples[0]) > 0.2 * highestRmsAmps && isConstant(samples)
+    if (isFrozen) standings.set(CURRENTS[leg], 'stuck')
+  })
+}
+
+function reportSensors(
+  { suspects }: State,
+  standings: Standings,
+  { startMicros, endMicros }: Excerpt,
+  context: Context<Observation>,
+): void {
+  for (const [channel, standing] of standings) {
+    let suspect = suspects.get(channel)
+    if (!suspect) {
+      // One bad current sensor spoils the sum for all three, and the blame for it may wander.
+      const isExplained =
+        standing === 'drifting' &&
+        CURRENTS.includes(channel) &&
+        CURRENTS.some((name) => (suspects.get(name)?.strikes ?? 0) >= STRIKES_TO_FAIL)
+      if (standing === 'sound' || isExplained) continue
+      suspects.set(channel, (suspect = { problem: standing, sinceMicros: startMicros, strikes: 0, passes: 0 }))
+    }
+    const { sinceMicros } = suspect
+    const send = (change: 'failed' | 'recovered', problem: keyof typeof DETAILS): void =>
+      context.send('sensor', { change, channel, problem, detail: DETAILS[problem], sinceMicros, timeMicros: endMicros })
+    if (standing !== 'sound') {
+      suspect.passes = 0
+      if (suspect.strikes < STRIKES_TO_FAIL && ++suspect.strikes === STRIKES_TO_FAIL)
+        send('failed', (suspect.problem = standing))
+    } else if (suspect.strikes < STRIKES_TO_FAIL) suspects.delete(channel)
+    else if (++suspect.passes >= (suspect.problem === 'stuck' ? PASSES_TO_RECOVER : 100 * PASSES_TO_RECOVER)) {
+      // Clipping and drift show only at some loads, so a quiet spell proves little.
+      suspects.delete(channel)
+      send('recovered', suspect.problem)
+    }
+  }
+}

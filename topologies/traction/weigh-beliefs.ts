@@ -1,0 +1,183 @@
+import { clamp, sum } from '../../algorithms/statistics.ts'
+import { touches } from '../../operators/item.ts'
+import { keyedStep, type Step } from '../../operators/step.ts'
+import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
+import * as avro from '../../schemas/avro.ts'
+import { CURRENTS, LEGS, SWITCHES } from './channels.ts'
+import { explain, type Suspect } from './explain.ts'
+import type { Diagnosis, InverterModel } from './model.ts'
+import type { Observation } from './read-signatures.ts'
+
+/** A fault opens at this belief, and health is `degraded` from the lower one. */
+export const OPENING_BELIEF = 0.9
+const DEGRADED_BELIEF = 0.3
+const MOST_STRENGTH = 3
+const MOST_LIFT = 12
+/** A transient spoils a window or two. Health turns `unknown` only after this many in a row. */
+const UNREAD_TO_UNKNOWN = 4
+const AMBIGUOUS =
+  'A phase current leans to one side. An even pulse ratio can do that as well as an open switch, so it will be judged at another speed.'
+
+const stateSchema = avro.record('Beliefs', {
+  /** For each failure mode: its probability, and the log odds above its prior that the next excerpt starts from. */
+  beliefs: avro.float64Array,
+  lifts: avro.float64Array,
+  /** When the present suspicion began, or 0. */
+  sinceMicros: avro.long,
+  unreadInARow: avro.int,
+})
+type State = avro.Infer<typeof stateSchema>
+
+export interface BeliefSettings {
+  /**
+   * The share of its log odds that a belief takes to the next excerpt. Excerpts at one operating point repeat each
+   * other's errors, so at 1 any weak sign would add up to a fault. At 0.5 its likelihood ratio is at most squared.
+   */
+  readonly carriedShare: number
+}
+
+/** Propagates each observation through the network, starting from what the earlier ones left. */
+export function weighBeliefs(model: InverterModel, { carriedShare }: BeliefSettings): Step<Observation, Assessment> {
+  const { modes } = model
+  const priorLogOdds = modes.map(({ prior }) => logOddsOf(prior))
+  const suspects = suspectsOf(model)
+  const initial = (): State => ({
+    beliefs: new Float64Array(modes.length),
+    lifts: new Float64Array(modes.length),
+    sinceMicros: 0,
+    unreadInARow: UNREAD_TO_UNKNOWN,
+  })
+
+  const findingsOf = (state: State, { beliefs, logOdds }: Diagnosis, observation: Observation): Finding[] => {
+    const named: Suspect[] = []
+    return suspects.map((suspect) => {
+      const { condition, component, members } = suspect
+      // A leg, or the whole bridge, is named only where nothing narrower can be.
+      if (named.some((narrower) => members.includes(narrower.members[0]))) return { condition, component, strength: 0 }
+      const odds =
+        members.length === 1
+          ? logOdds[members[0]]
+          : logOddsOf(Math.min(0.999, sum(members.map((mode) => beliefs[mode]))))
+      const from = priorLogOdds[members[0]]
+      const strength = clamp((odds - from) / (logOddsOf(OPENING_BELIEF) - from), 0, MOST_STRENGTH)
+      if (strength < 1) return { condition, component, strength }
+      named.push(suspect)
+      return {
+        condition,
+        component,
+        strength,
+        explanation: explain(model, suspect, beliefs, observation, state.sinceMicros),
+      }
+    })
+  }
+
+  return keyedStep<Observation, Assessment, State>({
+    name: 'beliefs',
+    scope: 'part',
+    lanes: 'separate',
+    state: {
+      schema: stateSchema,
+      version: 1,
+      initial,
+      parameters: modes.map(({ component, mode }) => `${component} ${mode}`),
+    },
+    onData(state, observation, context) {
+      const { excerpt, signatures } = observation
+      let findings: Finding[] = []
+      if (signatures.size > 0) {
+        const diagnosis = model.diagnose(signatures, state.lifts)
+        state.beliefs.set(diagnosis.beliefs)
+        // In steps of a half, so that a steady drive soon asks a question that the model has answered before.
+        state.lifts.set(
+          diagnosis.logOdds.map(
+            (odds, mode) => Math.floor(2 * clamp(carriedShare * (odds - priorLogOdds[mode]) || 0, 0, MOST_LIFT)) / 2,
+          ),
+        )
+        state.sinceMicros = diagnosis.beliefs.some((belief) => belief >= DEGRADED_BELIEF)
+          ? state.sinceMicros || excerpt.startMicros
+          : 0
+        state.unreadInARow = 0
+        findings = findingsOf(state, diagnosis, observation)
+      } else if ((state.unreadInARow = Math.min(UNREAD_TO_UNKNOWN, state.unreadInARow + 1)) < UNREAD_TO_UNKNOWN) return
+
+      const reason = signatures.size > 0 ? doubtOf(signatures) : (observation.reason ?? 'No sensor could be read.')
+      context.emit({
+        timeMicros: excerpt.endMicros,
+        coveredMicros: reason === undefined ? excerpt.endMicros - excerpt.startMicros : 0,
+        ...standingOf(model, state.beliefs, findings, reason),
+        indicators: indicatorsOf(model, state.beliefs, observation),
+        findings,
+      })
+    },
+    onRenewal(state, { component }) {
+      modes.forEach((mode, index) => {
+        if (touches(component, mode.component)) state.beliefs[index] = state.lifts[index] = 0
+      })
+      state.unreadInARow = UNREAD_TO_UNKNOWN
+      if (state.beliefs.every((belief) => belief < DEGRADED_BELIEF)) state.sinceMicros = 0
+    },
+  })
+}
+
+/** Each switch, then each leg, then for a short the whole bridge. */
+function suspectsOf({ modes }: InverterModel): Suspect[] {
+  return (['open', 'short'] as const).flatMap((mode) =>
+    [...SWITCHES, ...LEGS, ...(mode === 'short' ? [null] : [])].map((component) => ({
+      condition: `igbt-${mode}` as const,
+      component,
+      members: [...modes.keys()].filter(
+        (index) =>
+          modes[index].mode === mode &&
+          SWITCHES.includes(modes[index].component) &&
+          touches(component, modes[index].component),
+      ),
+    })),
+  )
+}
+
+/** A leaning current is settled only by seeing the switch that it avoids conduct. */
+function doubtOf(signatures: ReadonlyMap<string, string>): string | undefined {
+  const isOpenQuestion = LEGS.some((leg, index) => {
+    const lean = signatures.get(CURRENTS[index])
+    return (
+      (lean === 'low' || lean === 'high') &&
+      signatures.get(`${leg}.${lean === 'low' ? 'upper' : 'lower'}.vce`) !== 'conducts'
+    )
+  })
+  return isOpenQuestion ? AMBIGUOUS : undefined
+}
+
+function standingOf(
+  { modes }: InverterModel,
+  beliefs: Float64Array,
+  findings: readonly Finding[],
+  reason: string | undefined,
+): Pick<Assessment, 'status' | 'condition' | 'reason'> {
+  const found = findings.findLast(({ strength }) => strength >= 1)
+  if (found) return { status: 'faulty', condition: found.condition }
+  const belief = Math.max(...beliefs)
+  if (belief < DEGRADED_BELIEF)
+    return reason === undefined
+      ? { status: 'healthy', condition: null }
+      : { status: 'unknown', condition: null, reason }
+  const { component, mode } = modes[beliefs.indexOf(belief)]
+  return {
+    status: belief < OPENING_BELIEF ? 'degraded' : 'faulty',
+    condition: SWITCHES.includes(component) ? `igbt-${mode}` : 'anomaly',
+  }
+}
+
+function indicatorsOf(model: InverterModel, beliefs: Float64Array, { values }: Observation): Record<string, number> {
+  const indicators: Record<string, number> = { ...values }
+  const prognosis = model.prognose(beliefs)
+  for (const node of model.consequences) indicators[`prognosis.${model.network.nodes[node].name}`] = prognosis[node]
+  model.modes.forEach(
+    ({ component }, index) =>
+      (indicators[`belief.${component}`] = (indicators[`belief.${component}`] ?? 0) + beliefs[index]),
+  )
+  return indicators
+}
+
+function logOddsOf(probability: number): number {
+  return Math.log(probability / (1 - probability))
+}

@@ -1,0 +1,17 @@
+import type { Workbench } from '../workbench.ts'
+import { evaluate, falseFaults } from './evaluate.ts'
+import { train } from './train.ts'
+
+export const workbench: Workbench = {
+  train,
+  evaluate,
+  falseFaults,
+  // A switch works or does not, and no baseline is involved.
+  smallestDetectable: () => [
+    {
+      condition: 'igbt-open',
+      size: 'one open switch, from 0.1 s of a drive that runs at 19 Hz or more (0.2 s from 10 Hz)',
+    },
+    { condition: 'igbt-short', size: 'one shorted switch, from its trip record' },
+  ],
+}
