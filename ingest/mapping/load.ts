@@ -5,6 +5,8 @@ import { withFile } from '../file-bytes.ts'
 import { FILE_LIMITS, overLimit } from '../limits.ts'
 import { type Mapping, mappingSchema } from './schema.ts'
 
+const EMPTY = 'This is empty. Fill it in, or remove it'
+
 export async function loadMapping(path: string): Promise<Mapping> {
   const text = withFile(path, (file) => {
     if (file.size > FILE_LIMITS.mappingBytes) throw overLimit(path, 'a mapping may be 1 MiB', 'Is this the right file')
@@ -26,7 +28,7 @@ export function parseMapping(text: string, source: string): Mapping {
   } catch (error) {
     throw new InputError('bad-mapping', `${source}: ${messageOf(error)}.`)
   }
-  const result = mappingSchema.safeParse(value)
+  const result = mappingSchema.safeParse(value, { error: ({ input }) => (input === null ? EMPTY : undefined) })
   if (result.success) return result.data
   const lines = result.error.issues.flatMap(innermost).map((issue) => {
     const keys = issue.code === 'unrecognized_keys' ? [...issue.path, issue.keys[0]] : issue.path

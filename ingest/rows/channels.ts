@@ -128,7 +128,7 @@ function headedChannels(context: ChannelContext): ChannelColumn[] {
 }
 
 /** As pandas and R head the numbers of their rows. */
-function isRowNumber(header: string): boolean {
+export function isRowNumber(header: string): boolean {
   return /^(?:|index|unnamed: 0|__index_level_0__)$/i.test(header)
 }
 
