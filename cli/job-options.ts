@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander'
 import type { JobChoices } from '../workflows/jobs.ts'
 import { jsonOption, wholeNumber } from './options.ts'
 import { showProgress } from './output.ts'
-import { baselineOption, topologyArgument } from './topology-options.ts'
+import { baselineOption } from './topology-options.ts'
 
 export interface JobOptions {
   readonly labels?: string
@@ -24,7 +24,6 @@ export function seedOption(): Option {
 /** What `train` and `evaluate` have in common. */
 export function addJobOptions(command: Command): Command {
   return command
-    .addArgument(topologyArgument())
     .argument('[files...]', 'labelled recordings (default: the simulator)')
     .option('--labels <file>', 'a CSV of train,part,from,to,condition,component,status,group')
     .addOption(mappingOption())

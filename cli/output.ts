@@ -4,6 +4,7 @@ import type { Report, Table } from '../schemas/report.ts'
 
 const TERMINAL_INTERVAL_MS = 100
 const LOG_INTERVAL_MS = 5000
+const MAX_REPORT_ROWS = 40
 const CLEAR_LINE = '\r\x1b[K'
 
 let isProgressShown = false
@@ -64,9 +65,19 @@ export function formatTable({ columns, rows }: Table): string {
     .join('\n')
 }
 
+function formatTableHead({ columns, rows }: Table): string {
+  const more =
+    rows.length > MAX_REPORT_ROWS
+      ? `\n… and ${formatCount(rows.length - MAX_REPORT_ROWS)} more rows, which --json gives.`
+      : ''
+  return formatTable({ columns, rows: rows.slice(0, MAX_REPORT_ROWS) }) + more
+}
+
 export function formatReport({ title, sections }: Report): string {
   const blocks = sections
     .filter(({ text, table }) => text ?? table)
-    .map(({ heading, text, table }) => [`## ${heading}`, text, table && formatTable(table)].filter(Boolean).join('\n'))
+    .map(({ heading, text, table }) =>
+      [`## ${heading}`, text, table && formatTableHead(table)].filter(Boolean).join('\n'),
+    )
   return [`# ${title}`, ...blocks].join('\n\n')
 }

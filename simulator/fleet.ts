@@ -36,7 +36,6 @@ export function simulateTrain(plant: Plant, run: Omit<FleetRun, 'trains'>, train
 
 /** All trains at once, with their frames in order of time. */
 export function simulateFleet(plant: Plant, run: FleetRun): SimulatedTrain {
-  for (const fault of run.faults) checkFault(plant, run, fault)
   const trains = Array.from({ length: run.trains }, (_, index) => simulateTrain(plant, run, index + 1))
   return {
     frames: mergeByStart(trains.map(({ frames }) => frames)),
@@ -44,9 +43,9 @@ export function simulateFleet(plant: Plant, run: FleetRun): SimulatedTrain {
   }
 }
 
-function checkFault(
+export function checkFault(
   plant: Plant,
-  run: FleetRun,
+  run: Omit<FleetRun, 'faults'>,
   { trainNumber, part, condition, component, onsetMicros }: FleetFault,
 ): void {
   const refuse = (problem: string): never => {

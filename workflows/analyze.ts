@@ -1,27 +1,22 @@
-import { mkdir } from 'node:fs/promises'
+import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { quantile } from '../algorithms/statistics.ts'
-import { readEvents } from '../ingest/index.ts'
+import { AnalysisReport } from '../console/analysis-report.ts'
+import type { OpenedFiles } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
 import { EmbeddedDriver } from '../runtime/embedded.ts'
-import { EventSchedule } from '../runtime/event-schedule.ts'
 import type { Counts } from '../runtime/task.ts'
-import { BASELINES_FILE, type Bundle } from '../schemas/bundle.ts'
+import type { Bundle } from '../schemas/bundle.ts'
 import { type Fault, faultSchema } from '../schemas/fault.ts'
 import { type Health, healthSchema } from '../schemas/health.ts'
-import type { Input } from '../schemas/input.ts'
 import type { Progress } from '../schemas/progress.ts'
 import { type Rejected, rejectedSchema } from '../schemas/rejected.ts'
-import { formatDuration, SECOND_MICROS } from '../schemas/time.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
 import { findBundles } from './bundles.ts'
 import { catalogueEntry } from './catalogue.ts'
-import { type FileChoices, type OpenedFiles, withFiles } from './jobs.ts'
+import { fitBaseline, scheduleFromFile, withEvents } from './history.ts'
+import { describeFiles, type FileChoices, withFiles } from './jobs.ts'
 import { RecordFile } from './record-file.ts'
 import { buildTopology, type TopologyChoices } from './topologies.ts'
-
-/** A baseline may take this share of a short recording, which leaves the rest to be assessed. */
-const BASELINE_SHARE = 1 / 3
 
 export interface AnalysisRequest extends FileChoices, TopologyChoices {
   readonly topology: string
@@ -49,21 +44,24 @@ export interface Analysis {
 export async function analyze(request: AnalysisRequest): Promise<Analysis> {
   const subsystem = await catalogueEntry(request.topology).subsystem()
   const [bundle] = await findBundles([request.topology], request.models)
-  const events = await eventsOf(request.events)
+  const events = await scheduleFromFile(request.events)
   return withFiles(request, request.progress, async (files) => {
-    for (const text of files.notes) request.note(text)
-    const baselineMicros = request.baselineMicros ?? fitBaseline(subsystem, bundle, files, request.note)
+    const notes = [...files.notes]
+    const baselineMicros = request.baselineMicros ?? fitBaseline(subsystem, files.parts, (text) => notes.push(text))
+    for (const text of notes) request.note(text)
     const { topology } = await buildTopology(bundle, { ...request, baselineMicros })
 
     await mkdir(request.out, { recursive: true })
     await using healthFile = await RecordFile.create(join(request.out, 'health.jsonl'), healthSchema)
     await using faultFile = await RecordFile.create(join(request.out, 'faults.jsonl'), faultSchema)
     await using rejectedFile = await RecordFile.create(join(request.out, 'rejected.jsonl'), rejectedSchema)
+    using report = new AnalysisReport()
     const counts = { processed: 0, duplicate: 0, rejected: 0 }
     const faults = new Map<string, Fault>()
     const health = new Map<string, Health>()
     const rejections = new Map<string, { count: number; first: Rejected }>()
     for await (const output of new EmbeddedDriver(topology).stream(withEvents(files.batches, events))) {
+      report.add(output)
       await healthFile.append(output.health)
       await faultFile.append(output.faults)
       await rejectedFile.append(output.rejected)
@@ -75,7 +73,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
         rejections.set(rejected.code, { count: count + 1, first })
       }
     }
-    return {
+    const analysis = {
       model: topology.model,
       counts,
       detectors: detectorsOf(subsystem, bundle, files),
@@ -83,51 +81,10 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
       health: [...health.values()],
       rejections: [...rejections.values()],
     }
+    const title = `Analysis of ${describeFiles(request.files)}`
+    await writeFile(join(request.out, 'report.html'), await report.render({ ...analysis, title, notes }))
+    return analysis
   })
-}
-
-async function eventsOf(path: string | undefined): Promise<EventSchedule> {
-  const events = path === undefined ? [] : await readEvents(path)
-  const receivedMicros = Date.now() * 1000
-  return new EventSchedule(
-    events.map((event, index) => ({
-      kind: 'event',
-      event,
-      origin: { source: path!, position: index + 1, receivedMicros },
-    })),
-  )
-}
-
-async function* withEvents(
-  batches: AsyncIterable<readonly Input[]>,
-  events: EventSchedule,
-): AsyncGenerator<readonly Input[]> {
-  for await (const batch of batches) yield events.merge(batch)
-  yield events.takeRest()
-}
-
-/** A shorter baseline where the default would leave little or nothing of a typical part's recording to assess. */
-function fitBaseline(
-  subsystem: Subsystem,
-  bundle: Bundle,
-  files: OpenedFiles,
-  note: (text: string) => void,
-): number | undefined {
-  const { defaultBaseline } = subsystem
-  if (!defaultBaseline || files.parts.length === 0) return undefined
-  const spansMicros = files.parts.map(({ firstMicros, lastMicros }) => lastMicros - firstMicros)
-  const spanMicros = quantile(spansMicros, 0.25)
-  const subject = bundle.files.has(BASELINES_FILE) ? 'Each part that the bundle does not cover' : 'Each part'
-  if (defaultBaseline.micros <= BASELINE_SHARE * spanMicros) {
-    note(`${subject} learns its normal from ${defaultBaseline.description}. Set another with --baseline.`)
-    return undefined
-  }
-  const micros = Math.max(1, Number(((BASELINE_SHARE * spanMicros) / SECOND_MICROS).toPrecision(2))) * SECOND_MICROS
-  note(
-    `Recordings of ${formatDuration(spanMicros)} are too short for the default baseline (${defaultBaseline.description}). ` +
-      `${subject} learns its normal from its first ${formatDuration(micros)} instead (--baseline ${micros / SECOND_MICROS}s).`,
-  )
-  return micros
 }
 
 function detectorsOf(subsystem: Subsystem, bundle: Bundle, files: OpenedFiles): Map<string, string> {

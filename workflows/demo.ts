@@ -1,42 +1,62 @@
 import { EmbeddedDriver } from '../runtime/embedded.ts'
 import type { Output } from '../runtime/task.ts'
+import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Progress } from '../schemas/progress.ts'
-import { simulateFleet } from '../simulator/fleet.ts'
+import { simulatedTrainName, simulateTrain } from '../simulator/fleet.ts'
+import { findBundles } from './bundles.ts'
 import { catalogueEntry } from './catalogue.ts'
 import { buildTopology, type TopologyChoices } from './topologies.ts'
-import { findBundles } from './bundles.ts'
 
 /** Fixed, so that every run of the demo gives the same faults. */
 const DEMO_END_MICROS = Date.UTC(2026, 5, 1, 18) * 1000
 const DEMO_SEED = 'demo'
 
-export interface DemoRun {
-  readonly driver: EmbeddedDriver
-  readonly outputs: AsyncIterable<Output>
-}
+/** A small simulated fleet on the embedded driver. Train 1 has the faults that each plant offers for show. */
+export class Demo {
+  readonly #choices: TopologyChoices
+  readonly #progress: Progress
+  /** For each topology and train whose run has ended. */
+  readonly #finished: { readonly train: string; readonly driver: EmbeddedDriver }[] = []
+  #running: Promise<unknown> = Promise.resolve()
 
-/** One simulated train, with the faults that its plant offers for show, through one topology. */
-export async function startDemo(name: string, choices: TopologyChoices, progress: Progress): Promise<DemoRun> {
-  const plant = await catalogueEntry(name).plant()
-  const { cars, durationMicros, faults, baselineMicros } = plant.demo
-  const [bundle] = await findBundles([name], choices.models)
-  const { topology } = await buildTopology(bundle, {
-    ...choices,
-    baselineMicros: choices.baselineMicros ?? baselineMicros,
-  })
-  const startMicros = DEMO_END_MICROS - durationMicros
-  const { frames } = simulateFleet(plant, {
-    trains: 1,
-    cars,
-    startMicros,
-    durationMicros,
-    seed: DEMO_SEED,
-    faults: faults.map((fault) => ({ ...fault, trainNumber: 1 })),
-  })
-  const driver = new EmbeddedDriver(topology)
-  const shown = Iterator.from(frames).map((frame) => {
-    progress(`Simulating ${name}`, frame.start - startMicros, durationMicros)
-    return frame
-  })
-  return { driver, outputs: driver.stream(shown) }
+  constructor(choices: TopologyChoices, progress: Progress) {
+    this.#choices = choices
+    this.#progress = progress
+  }
+
+  async *run(name: string, trainNumber: number): AsyncGenerator<Output> {
+    const plant = await catalogueEntry(name).plant()
+    const { cars, durationMicros, faults, baselineMicros } = plant.demo
+    const [bundle] = await findBundles([name], this.#choices.models)
+    const choices = { ...this.#choices, baselineMicros: this.#choices.baselineMicros ?? baselineMicros }
+    const driver = new EmbeddedDriver((await buildTopology(bundle, choices)).topology)
+    const startMicros = DEMO_END_MICROS - durationMicros
+    const run = {
+      cars,
+      startMicros,
+      durationMicros,
+      seed: DEMO_SEED,
+      faults: faults.map((fault) => ({ ...fault, trainNumber: 1 })),
+    }
+    const frames = Iterator.from(simulateTrain(plant, run, trainNumber).frames).map((frame) => {
+      this.#progress(`Simulating ${name}`, frame.start - startMicros, durationMicros)
+      return frame
+    })
+    const { promise, resolve } = Promise.withResolvers<void>()
+    this.#running = promise
+    try {
+      yield* driver.stream(frames)
+      this.#finished.push({ train: simulatedTrainName(trainNumber), driver })
+    } finally {
+      resolve()
+    }
+  }
+
+  /** Waits for the run that is under way, since a task takes one batch at a time. */
+  async apply(event: MaintenanceEvent): Promise<Pick<Output, 'health' | 'faults'>> {
+    await this.#running
+    const outputs: Output[] = []
+    for (const { train, driver } of this.#finished) if (train === event.train) outputs.push(await driver.run([event]))
+    return { health: outputs.flatMap(({ health }) => health), faults: outputs.flatMap(({ faults }) => faults) }
+  }
 }

@@ -1,6 +1,6 @@
 // Training and evaluation, on the simulator or on a user's labelled files.
-import { basename } from 'node:path'
-import { loadMapping, openFiles, readLabels } from '../ingest/index.ts'
+import { basename, resolve } from 'node:path'
+import { loadMapping, type OpenedFiles, openFiles, readLabels } from '../ingest/index.ts'
 import { InputError } from '../schemas/errors.ts'
 import type { Progress } from '../schemas/progress.ts'
 import type { Job } from './workbench.ts'
@@ -10,7 +10,11 @@ export interface FileChoices {
   readonly mapping?: string
 }
 
-export type OpenedFiles = Awaited<ReturnType<typeof openFiles>>
+/** Without their folders, since reports and bundles get shared. */
+export function describeFiles(files: readonly string[]): string {
+  const names = files.slice(0, 3).map((file) => basename(resolve(file)))
+  return names.join(', ') + (files.length > 3 ? ' and others' : '')
+}
 
 /** Opens files for as long as `use` runs. */
 export async function withFiles<T>(
@@ -26,7 +30,7 @@ export async function withFiles<T>(
   try {
     return await use(opened)
   } finally {
-    await opened.close()
+    opened.close()
   }
 }
 
@@ -48,8 +52,7 @@ export async function withJob<T>(choices: JobChoices, work: (job: Job) => Promis
       const remedy = 'Give --labels, or a mapping with labels. To learn without any, use commission.'
       throw new InputError('no-labels', `The files have no labels. ${remedy}`)
     }
-    const names = files.slice(0, 3).map((file) => basename(file))
-    const description = `${opened.parts.length} parts from ${names.join(', ')}${files.length > 3 ? ' and others' : ''}`
+    const description = `${opened.parts.length} parts from ${describeFiles(files)}`
     return work({ ...job, recordings: { read: () => opened.batches, labels, description } })
   })
 }

@@ -1,24 +1,40 @@
 import type { Command } from 'commander'
+import { InputError } from '../../schemas/errors.ts'
+import { evaluateBudget } from '../../workflows/budget.ts'
 import { findBundles } from '../../workflows/bundles.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
+import { catalogueEntry, TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
 import { withJob } from '../../workflows/jobs.ts'
 import { addJobOptions, jobChoicesOf, type JobOptions } from '../job-options.ts'
-import { formatReport, print, printJson } from '../output.ts'
-import { modelsOption } from '../topology-options.ts'
+import { showReport } from '../report-output.ts'
+import { modelsOption, topologyArgument } from '../topology-options.ts'
 
 interface Options extends JobOptions {
   readonly models?: string
+  readonly out?: string
+  readonly falseFaults?: true
 }
 
 export function define(command: Command): void {
-  addJobOptions(command)
-    .description('Score a bundle on labelled files or, without files, on simulated trains that it never saw.')
+  addJobOptions(command.addArgument(topologyArgument().argOptional()))
+    .description(
+      'Score a bundle on labelled files or, without files, on simulated trains that it never saw. ' +
+        "With no topology, set all topologies' false faults against the budget.",
+    )
     .addOption(modelsOption())
-    .action(async (topology: string, files: string[], options: Options) => {
-      const [bundle] = await findBundles([topology], options.models)
-      const workbench = await catalogueEntry(topology).workbench()
-      const report = await withJob(jobChoicesOf(files, options), (job) => workbench.evaluate({ ...job, bundle }))
-      if (options.json) printJson(report)
-      else print(formatReport(report))
+    .option('--false-faults', 'estimate the false-fault rate on a healthy simulated fleet instead')
+    .option('--out <dir>', 'also write the report, with its plots, as report.html')
+    .action(async (topology: string | undefined, files: string[], options: Options) => {
+      if (options.falseFaults && files.length > 0) {
+        throw new InputError(
+          'bad-option',
+          '--false-faults uses the simulator. For the rate on your own files, run commission.',
+        )
+      }
+      const bundles = await findBundles(topology ? [topology] : TOPOLOGY_NAMES, options.models)
+      const report = await withJob(jobChoicesOf(files, options), async (job) => {
+        if (!topology || options.falseFaults) return evaluateBudget(bundles, job)
+        return (await catalogueEntry(topology).workbench()).evaluate({ ...job, bundle: bundles[0] })
+      })
+      await showReport(report, options)
     })
 }

@@ -8,6 +8,7 @@ import { catalogueEntry } from '../../workflows/catalogue.ts'
 import { withJob } from '../../workflows/jobs.ts'
 import { addJobOptions, jobChoicesOf, type JobOptions } from '../job-options.ts'
 import { formatReport, note, print, printJson } from '../output.ts'
+import { topologyArgument } from '../topology-options.ts'
 
 interface Options extends JobOptions {
   readonly out: string
@@ -16,7 +17,7 @@ interface Options extends JobOptions {
 }
 
 export function define(command: Command): void {
-  addJobOptions(command)
+  addJobOptions(command.addArgument(topologyArgument()))
     .description('Learn a bundle from labelled files or, without files, from the simulator.')
     .requiredOption('--out <dir>', 'where to write the bundle')
     .addOption(new Option('--method <name>', 'ours, or the method as published').choices(METHODS).default('default'))

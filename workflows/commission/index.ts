@@ -1,3 +1,4 @@
+import type { Survey } from '../../ingest/index.ts'
 import { EmbeddedDriver } from '../../runtime/embedded.ts'
 import { BASELINES_FILE, baselinesSchema, type Bundle, sealBundle } from '../../schemas/bundle.ts'
 import { codecOf } from '../../schemas/codec.ts'
@@ -5,7 +6,7 @@ import { InputError } from '../../schemas/errors.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Input } from '../../schemas/input.ts'
-import type { Report, Table } from '../../schemas/report.ts'
+import type { Report } from '../../schemas/report.ts'
 import type { StateRecord } from '../../schemas/state.ts'
 import { catalogueEntry } from '../catalogue.ts'
 import { estimateFalseFaults } from '../false-faults.ts'
@@ -20,8 +21,7 @@ export interface CommissioningRequest extends Pick<TopologyChoices, 'baselineMic
   /** Mostly healthy, with any events merged in. */
   readonly history: AsyncIterable<readonly Input[]>
   readonly description: string
-  /** Data quality for each sensor. Called after `history` has been read. */
-  readonly quality: () => Promise<Table> | Table
+  readonly survey: Survey
   readonly budgetPerTrainDay: number
   readonly rebuild: string
 }
@@ -77,7 +77,7 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     sick,
     faults,
     health,
-    quality: await request.quality(),
+    survey: request.survey,
     smallest: workbench.smallestDetectable(bundle),
   })
   return { bundle, report }

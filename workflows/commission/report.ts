@@ -1,8 +1,10 @@
+import { poissonInterval } from '../../algorithms/tail.ts'
+import type { Survey } from '../../ingest/index.ts'
 import { MAX_OPEN_AT } from '../../operators/verdict/assessment.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Health } from '../../schemas/health.ts'
-import type { Report, ReportSection, Table } from '../../schemas/report.ts'
+import type { Report, ReportSection } from '../../schemas/report.ts'
 import type { Estimate } from '../false-faults.ts'
 import { type PartStrengths, peaksOf } from '../strength-record.ts'
 
@@ -24,7 +26,7 @@ export interface Findings {
   readonly faults: readonly Fault[]
   /** Each part's last. */
   readonly health: readonly Health[]
-  readonly quality: Table
+  readonly survey: Survey
   readonly smallest: readonly { readonly condition: string; readonly size: string }[]
 }
 
@@ -50,12 +52,16 @@ export function commissioningReport(findings: Findings): Report {
         ? ''
         : 'No train could be held out, so nothing checks the thresholds: give history from at least two.',
       'The rate is extrapolated from the peaks of the evidence on parts that were not set aside, and its interval is 90%.',
+      'It cannot foresee weather, routes or loads that the history lacks. The last column is what the count alone proves.',
     ]
-      .join(' ')
-      .replace('  ', ' '),
+      .filter(Boolean)
+      .join(' '),
     table: {
-      columns: ['Trains that', 'Train-days', 'Faults seen', 'Per week', 'Low', 'High'],
-      rows: trials.map(([name, trial]) => [name, trial.trainDays, passesIn(trial), ...weekly(trial)]),
+      columns: ['Trains that', 'Train-days', 'Faults seen', 'Per week', 'Low', 'High', 'Proven under'],
+      rows: trials.map(([name, trial]) => {
+        const provenUnder = (7 * trains * poissonInterval(passesIn(trial))[1]) / trial.trainDays
+        return [name, trial.trainDays, passesIn(trial), ...weekly(trial), provenUnder]
+      }),
     },
   }
   const thresholds: ReportSection = {
@@ -80,20 +86,16 @@ export function commissioningReport(findings: Findings): Report {
         falseFaultsPerWeekHigh: high,
       }),
     },
-    sections: [
-      partsSection(findings),
-      falseFaults,
-      thresholds,
-      smallest,
-      { heading: 'Data quality', table: findings.quality },
-    ],
+    sections: [partsSection(findings), falseFaults, thresholds, smallest, qualitySection(findings.survey)],
   }
 }
 
 function verdictOf(budget: number, expected: number | undefined, high: number): string {
   if (expected === undefined) return 'No healthy part is left to estimate it from.'
   if (expected > budget) return 'The budget is not met: look at the data quality, or learn from a longer baseline.'
-  return high > budget ? 'The estimate meets it, but more history is needed to be sure.' : 'The budget is met.'
+  return high > budget
+    ? 'The estimate meets it, but more history is needed to be sure.'
+    : 'The estimate meets it, with its whole interval.'
 }
 
 function partsSection({ assessed, sick, faults, health }: Findings): ReportSection {
@@ -116,5 +118,29 @@ function partsSection({ assessed, sick, faults, health }: Findings): ReportSecti
     heading: 'Parts',
     text: `${assessed.length} parts were assessed, and ${sick.size} of them set aside as sick. Those keep their baselines, but have no say in the thresholds.`,
     table: rows.length > 0 ? { columns: ['Train', 'Part', 'Standing', 'Why'], rows } : undefined,
+  }
+}
+
+function qualitySection({ sensors, frames, rejected }: Survey): ReportSection {
+  const rows = sensors.map(({ train, part, channel, rateHz, samples, missing, gaps, repeats, flat, unitProblem }) => {
+    const counts = [rateHz, samples, (100 * missing) / samples, gaps.count, repeats, flat.count]
+    return [train, part, channel, ...counts, unitProblem ?? '']
+  })
+  const columns = [
+    'Train',
+    'Part',
+    'Channel',
+    'Hz',
+    'Samples',
+    'Missing %',
+    'Gaps',
+    'Repeats',
+    'Flat stretches',
+    'Unit',
+  ]
+  return {
+    heading: 'Data quality',
+    text: `${frames} frames were read, and ${rejected} inputs could not be.`,
+    table: { columns, rows },
   }
 }
