@@ -45,13 +45,32 @@ export function countOf(count: number, noun: string): string {
   return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`
 }
 
+const UNITS: Readonly<Record<string, string>> = {
+  Amps: 'A',
+  Celsius: '°C',
+  Db: 'dB',
+  Hz: 'Hz',
+  Kelvin: 'K',
+  Kmh: 'km/h',
+  Kpa: 'kPa',
+  Seconds: 's',
+  Volts: 'V',
+}
+const UNIT_SUFFIX = new RegExp(`(?<=[a-z\\d])(${Object.keys(UNITS).join('|')})$`)
+
 /** `internal-leak` and `leakRate` as people write them. */
 export function wordsOf(name: string): string {
   const words = name
-    .replaceAll(/-|(?<=[a-z])(?=[A-Z][a-z])/g, ' ')
+    .replaceAll(/-|(?<=[a-z\d])(?=[A-Z][a-z])/g, ' ')
     .replaceAll(/ [A-Z](?=[a-z])/g, (initial) => initial.toLowerCase())
-    .replace(/^igbt/, 'IGBT')
+    .replaceAll(/\b(igbt|rms|sprt|svm)\b/g, (initials) => initials.toUpperCase())
   return words.charAt(0).toUpperCase() + words.slice(1)
+}
+
+/** Indicators carry their unit in their name, as in `speedKmh`. */
+export function quantityOf(name: string): { label: string; unit: string } {
+  const [bare, suffix] = name.split(UNIT_SUFFIX)
+  return { label: wordsOf(bare), unit: UNITS[suffix] ?? '' }
 }
 
 export function titleOf({ condition, component }: Pick<FaultBrief, 'condition' | 'component'>): string {

@@ -12,7 +12,7 @@ const COLOURS = 12
 /** With more lines than this, they are drawn thin and pale so that their density shows. */
 const CROWD = 12
 const MOST_DOTS = 40
-export const MARGIN = { left: 58, right: 16, top: 8, bottom: 24 } as const
+export const MARGIN = { left: 62, right: 16, top: 8, bottom: 24 } as const
 const TICK_PITCH = 85
 
 export function useWidth<Box extends HTMLElement>(): [RefObject<Box | null>, number] {

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact'
 import type { FaultView } from '../../views.ts'
-import { formatNumber, formatSpan, formatTime, titleOf, wordsOf } from '../format.ts'
+import { formatNumber, formatSpan, formatTime, quantityOf, titleOf } from '../format.ts'
 import { faultLink } from '../routes.ts'
 import { Loaded, useSession } from '../session.tsx'
 import { Charts } from './chart.tsx'
@@ -32,17 +32,19 @@ export function Advice({ fault }: { fault: FaultView }): JSX.Element {
 }
 
 export function Evidence({ fault: { evidence } }: { fault: FaultView }): JSX.Element {
-  const values = Object.entries(evidence.values)
+  const values = Object.entries(evidence.values).map(([name, value]) => ({ ...quantityOf(name), value }))
   return (
     <>
       {evidence.plots.length > 0 && <Charts plots={evidence.plots} />}
       {evidence.network && <Network network={evidence.network} />}
       {values.length > 0 && (
         <dl class="values">
-          {values.map(([name, value]) => (
+          {values.map(({ label, value, unit }) => (
             <div>
-              <dt>{wordsOf(name)}</dt>
-              <dd>{formatNumber(value)}</dd>
+              <dt>{label}</dt>
+              <dd>
+                {formatNumber(value)} <small>{unit}</small>
+              </dd>
             </div>
           ))}
         </dl>

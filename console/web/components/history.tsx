@@ -2,22 +2,27 @@ import type { JSX } from 'preact'
 import { STATUSES } from '../../../schemas/health.ts'
 import type { PartView } from '../../views.ts'
 import { compareNames } from '../../vocabulary.ts'
-import { wordsOf } from '../format.ts'
+import { quantityOf } from '../format.ts'
 import { Charts, horizontalAxis, MARGIN, type SparsePlot, Ticks, useWidth } from './chart.tsx'
 
 const LANE_PITCH = 17
 
-/** Indicators that differ only in their point, such as `A1.temperature` and `A2.temperature`, share a chart. */
+/** `A1.temperature` shares a chart with `A2.temperature`, and `belief.a.upper` with `belief.b.lower`. */
+function placeOf(name: string): { chart: string; line: string } {
+  const [first, ...rest] = name.split('.')
+  if (rest.length === 1) return { chart: rest[0], line: first }
+  return { chart: first, line: rest.join('.') || first }
+}
+
 function plotsOf({ indicators }: PartView['history'], x: number[]): SparsePlot[] {
-  const alike = Map.groupBy(indicators, ({ name }) => name.slice(name.lastIndexOf('.') + 1))
-  return [...alike].map(([quantity, members]) => ({
-    title: wordsOf(quantity),
+  return [...Map.groupBy(indicators, ({ name }) => placeOf(name).chart)].map(([chart, members]) => ({
+    title: quantityOf(chart).label,
     xLabel: 'time',
-    yLabel: '',
+    yLabel: quantityOf(chart).unit,
     x,
     series: members
       .toSorted((a, b) => compareNames(a.name, b.name))
-      .map(({ name, values }) => ({ name: name.replace(/\.[^.]*$/, ''), role: 'observed', y: values })),
+      .map(({ name, values }) => ({ name: placeOf(name).line, role: 'observed', y: values })),
   }))
 }
 

@@ -7,7 +7,7 @@ type Node = EvidenceNetwork['nodes'][number]
 
 const NODE_HEIGHT = 26
 const ROW_PITCH = 32
-const COLUMN_GAP = 40
+const COLUMN_GAP = 64
 const LETTER_WIDTH = 6.6
 const FIGURE_WIDTH = 54
 
@@ -38,7 +38,7 @@ export function Network({ network: { nodes, path } }: { network: EvidenceNetwork
   for (const column of columns) {
     const width = Math.max(...column.map(({ name }) => name.length)) * LETTER_WIDTH + FIGURE_WIDTH
     for (const [row, { name }] of column.entries()) {
-      boxes.set(name, { x, y: height / 2 + (row - (column.length - 1) / 2) * ROW_PITCH, width })
+      boxes.set(name, { x, y: ((row + 0.5) * height) / column.length, width })
     }
     x += width + COLUMN_GAP
   }

@@ -7,6 +7,7 @@ import { faultLink, partLink } from '../routes.ts'
 import { Mark } from './marks.tsx'
 
 const CAR_WIDTH = 240
+const MOST_CARS = 20
 
 interface Fitting {
   /** The outline, around the point where the status mark goes. */
@@ -71,6 +72,14 @@ function describePart(part: PartSummary): string {
   return `${part.part}, ${wordsOf(part.topology).toLowerCase()}: ${part.status}. ${remarkOn(part) ?? ''}`.trim()
 }
 
+/** Between `car2` and `car4` there is a `car3`, even if nothing on it is monitored. */
+function withUnmonitored(names: string[]): string[] {
+  const numbers = names.map((name) => Number(/^car([1-9]\d?)$/.exec(name)?.[1]))
+  const count = numbers.at(-1)! - numbers[0] + 1
+  if (numbers.some(Number.isNaN) || !(count <= MOST_CARS)) return names
+  return Array.from({ length: count }, (_, at) => `car${numbers[0] + at}`)
+}
+
 export function TrainDrawing({ train }: { train: TrainView }): JSX.Element {
   const faults = Map.groupBy(
     train.faults.filter(({ state }) => state !== 'shelved'),
@@ -78,12 +87,19 @@ export function TrainDrawing({ train }: { train: TrainView }): JSX.Element {
   )
   const cars = Map.groupBy(train.parts, ({ part }) => part.slice(0, Math.max(0, part.indexOf('/'))))
   const loose = cars.get('') ?? []
-  cars.delete('')
+  const names = withUnmonitored([...cars.keys()].filter((name) => name !== ''))
   return (
     <div class="train">
-      <div class="cars" style={{ '--cars': cars.size }}>
-        {[...cars].map(([name, parts], at) => (
-          <Car key={name} name={name} parts={parts} faults={faults} isFirst={at === 0} isLast={at === cars.size - 1} />
+      <div class="cars" style={{ '--cars': names.length }}>
+        {names.map((name, at) => (
+          <Car
+            key={name}
+            name={name}
+            parts={cars.get(name) ?? []}
+            faults={faults}
+            isFirst={at === 0}
+            isLast={at === names.length - 1}
+          />
         ))}
       </div>
       <PartChips parts={loose} />

@@ -37,7 +37,7 @@ export function FaultScreen({ id }: { id: string }): JSX.Element {
             </div>
             <div class="stack">
               <Actions actions={faultActions(fault)} fault={fault} />
-              <Panel title="Its life">
+              <Panel title="Changes">
                 <Changes changes={fault.changes} />
               </Panel>
             </div>

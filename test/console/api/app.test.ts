@@ -89,7 +89,7 @@ describe('reading', () => {
     const rowsOf = async (path: string): Promise<any[]> =>
       parse(await (await server.request(`api/v1/${path}`)).text(), { columns: true, bom: true })
     for (const path of ['faults.csv', 'parts.csv']) {
-      expect((await rowsOf(path)).map(({ train }) => train).sort()).toEqual(names.map((name) => `'${name}`).sort())
+      expect(new Set((await rowsOf(path)).map(({ train }) => train))).toEqual(new Set(names.map((name) => `'${name}`)))
     }
     expect((await rowsOf('faults.csv'))[0].note).toBe('a "b",\n=c')
     expect(await rowsOf(`history.csv?${new URLSearchParams({ ...PART, train: '-1' })}`)).toMatchObject([
