@@ -86,7 +86,7 @@ const SLIDE_VENT_MM2 = 30
 const PILOT_COUPLING = 0.23
 const DIAPHRAGM_TRAVEL_KPA = 12
 /** Long enough for an internal leak to fill a released cylinder to its resting pressure. */
-const SETTLING_SECONDS = 1
+const SETTLING_SECONDS = 8
 
 /** The true pressures, from a released valve onwards, by Euler steps of 1 ms. The first command starts at zero. */
 export function respond(
@@ -115,7 +115,7 @@ export function respond(
   let cylinder = 0
   let servicePilot = 0
   let emergencyPilot = 0
-  let step = -Math.round(SETTLING_SECONDS / STEP_SECONDS)
+  let step = internalLeakMm2 > 0 ? -Math.round(SETTLING_SECONDS / STEP_SECONDS) : 0
   let command: Command = { fromSeconds: 0, demandKpa: 0, emergencyKpa: 0, cylinder: 'connected' }
   let nextCommand = 0
   for (let sample = 0; sample < sampleCount; sample++) {

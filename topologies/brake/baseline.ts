@@ -8,6 +8,9 @@ import { LEAST_CYCLES, learnValveModel, valveModelSchema } from './valve-model.t
 export const BASELINE_STEP = 'baseline'
 export const MOST_BASELINE_CYCLES = 200
 
+/** Replacing these leaves the following error as it was. A new cv1 or bc sensor has a zero and a gain of its own. */
+const UNRELATED_COMPONENTS = ['demand', 'cv2', 'reservoir']
+
 export const baselineSchema = avro.record('ValveBaseline', {
   /** Summaries of the cycles so far. They are dropped once the model is frozen. */
   cycles: avro.array(cycleSchema),
@@ -60,6 +63,10 @@ export function compareWithBaseline(settings: BaselineSettings): Step<Cycle | Sk
       // A small leak shows only in long holds, so the short ones around it are not to be trusted either.
       if (isLive) state.cycles = verdict.finding === 'leaking' ? [] : [...state.cycles, cycle]
       context.emit({ kind: 'learning', cycle, learnedCycles: state.cycles.length, ...verdict })
+    },
+    onRenewal(state, { component }) {
+      if (component === null || !UNRELATED_COMPONENTS.includes(component))
+        Object.assign(state, { cycles: [], model: null })
     },
     onSensor(state, { change, channel, sinceMicros }, context) {
       if (context.lane === 'late' || change !== 'failed' || (channel !== 'cv1' && channel !== 'bc')) return

@@ -15,10 +15,12 @@ const CYCLE_SHIFT = { leastKpa: 0.8, scatters: 2, errors: 7 } as const
 const UNFAMILIAR_ERROR = { leastKpa: 1, scatters: 2 } as const
 /** A baseline is too short to measure the correlation between cycles well, so two standard errors are added to it. */
 const CORRELATION = { margin: 0.3, most: 0.55 } as const
-/** No leak that leaves the released cylinder empty lifts a held one this far. A second pilot does. */
+/** No leak that leaves the released cylinder empty lifts a held one this far at once. A second pilot does. */
 const SECOND_PILOT = { shiftKpa: 20, releasedKpa: 5 } as const
 /** A hold that follows the sensors' zeros to within this is explained by them. */
 const EXPLAINED_KPA = 2
+/** A smaller change in the zeros is mostly their noise. */
+const NOTICED_DRIFT_KPA = 0.3
 
 export type Direction = 'up' | 'down'
 
@@ -63,7 +65,8 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
 
   const suspect = suspectOf(cycle, levelKpa + (cv1?.kpa ?? 0), pilot)
   if (suspect) return { ...skipped, reason: 'sensor', suspect }
-  if (levelKpa > SECOND_PILOT.shiftKpa && zeroKpa < SECOND_PILOT.releasedKpa) return { ...skipped, reason: 'emergency' }
+  if (residualsKpa[0] > SECOND_PILOT.shiftKpa && zeroKpa < SECOND_PILOT.releasedKpa)
+    return { ...skipped, reason: 'emergency' }
 
   // An internal leak also raises the released cylinder, but by another amount, and it lifts the pilot.
   const isExplained =
@@ -81,21 +84,19 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
       return shiftLogLikelihoodRatio(kpa - excusedKpa, widenedKpa, variance)
     })
 
-  // A small internal leak flattens the hold too, but at a raised level.
-  const isRaised = levelKpa - excuseKpa.up - excuseKpa.down > scatterKpa
-  const decayRatio = decayRatioOf(model, expected, residualsKpa)
-  const shiftKpa = meanShiftOf(residualsKpa)
+  const driftKpa = isExplained && Math.abs(zeroKpa) > NOTICED_DRIFT_KPA ? zeroKpa : 0
+  const correctedKpa = residualsKpa.map((kpa) => kpa - driftKpa)
   return {
     kind: 'compared',
     cycle,
     expectedKpa: expected.profileKpa,
-    shiftKpa: isExplained && Math.abs(zeroKpa) > 0.5 ? shiftKpa - zeroKpa : shiftKpa,
+    shiftKpa: meanShiftOf(correctedKpa),
     holdRatios: { up: holdRatios(holdShiftKpa, excuseKpa.up), down: holdRatios(-holdShiftKpa, excuseKpa.down) },
     levelRatios: {
       up: shiftLogLikelihoodRatio(levelKpa - excuseKpa.up, cycleShiftKpa, longRunVariance),
       down: shiftLogLikelihoodRatio(levelKpa - excuseKpa.down, -cycleShiftKpa, longRunVariance),
     },
-    decayRatio: isRaised && decayRatio !== null ? Math.min(0, decayRatio) : decayRatio,
+    decayRatio: decayRatioOf(model, expected, correctedKpa),
     zeroShifts: { cv1, bc: isExplained || (bc && bc.kpa < 0) ? bc : null },
     featureScores: features.includes(null)
       ? null
@@ -161,5 +162,6 @@ function decayRatioOf(model: ValveModel, expected: Expectation, residualsKpa: re
   if (leverage > 1) return null
   const widening = Math.sqrt(1 + leverage)
   const scattersKpa = model.blocks.map(({ scatter }) => scatter * widening)
-  return fastDecayRatio(residualsKpa, expected.profileKpa, scattersKpa)
+  const offsetScatterKpa = model.level.scatter * widening
+  return fastDecayRatio({ healthyKpa: expected.profileKpa, residualsKpa, scattersKpa, offsetScatterKpa })
 }

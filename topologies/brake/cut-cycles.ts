@@ -107,7 +107,7 @@ function cutFrame(cutter: Cutter, frame: Frame, settings: CutSettings, out: Out)
         }
         break
       default:
-        if (demandKpa > APPLIED_KPA) begin(cutter, demandKpa, bcKpa, settings, out)
+        if (demandKpa > APPLIED_KPA) begin(cutter, demandKpa, Math.min(cv1Kpa, bcKpa), settings, out)
         else if (cutter.phase !== 'released') enter(cutter, 'released')
     }
     tick.samples++
@@ -132,8 +132,9 @@ function enter(cutter: Cutter, phase: Cutter['phase']): void {
   interruptRest(cutter.rest)
 }
 
-function begin(cutter: Cutter, demandKpa: number, bcKpa: number, settings: CutSettings, out: Out): void {
-  if (bcKpa >= RELEASED_KPA) {
+/** Either pressure may show that the brake was off: the pilot outruns a slowly logged demand, and a leak fills the cylinder. */
+function begin(cutter: Cutter, demandKpa: number, lowerKpa: number, settings: CutSettings, out: Out): void {
+  if (lowerKpa >= RELEASED_KPA) {
     if (cutter.phase === 'interrupted') enter(cutter, 'abandoned')
     else abandon(cutter, cutter.phase === 'resuming' ? 'gap' : 'levelChange', out)
     return

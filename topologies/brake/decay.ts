@@ -3,35 +3,63 @@
 import { shiftLogLikelihoodRatio } from '../../algorithms/sprt.ts'
 import { BLOCK_MIDDLES_SECONDS } from './cycle.ts'
 
-/** The leak of the paper's Table 4 drains the cylinder this many times faster than its seals do. */
-const SPEED_UP = 4
-/** A smaller overshoot, or a smaller gap between the two decays, may be no more than the model's own error. */
+/** How much faster the overshoot drains: with the leak of the paper's Table 4, and with a much larger one. */
+const SPEED_UPS = [4, 16] as const
+/** A smaller overshoot, or a smaller gap between two decays, may be no more than the model's own error. */
 const LEAST = { overshootKpa: 0.3, deviations: 2.5 } as const
 /** Nearer hypotheses are pushed this far apart, so that a frozen model's error stays on the healthy side. */
-const LEAST_TESTED_DEVIATIONS = 3.5
+const LEAST_TESTED_DEVIATIONS = 4.2
 
-/**
- * The log-likelihood ratio of the fast decay against the healthy one, with the cycle's offset left free.
- * Null where the valve has too little overshoot to tell.
- */
-export function fastDecayRatio(
-  residualsKpa: readonly number[],
-  healthyKpa: readonly number[],
-  scattersKpa: readonly number[],
-): number | null {
+export interface ObservedDecay {
+  readonly healthyKpa: readonly number[]
+  /** Departures from that, as far as the hold lasted. */
+  readonly residualsKpa: readonly number[]
+  /** Of each block, and of the offset that all blocks of a cycle share. */
+  readonly scattersKpa: readonly number[]
+  readonly offsetScatterKpa: number
+}
+
+/** The log-likelihood ratio of an external leak. Null where the valve has too little overshoot to tell. */
+export function fastDecayRatio(observed: ObservedDecay): number | null {
+  const { healthyKpa } = observed
   let peak = 0
   for (let block = 1; block < healthyKpa.length; block++) if (healthyKpa[block] > healthyKpa[peak]) peak = block
   if (healthyKpa[peak] - healthyKpa.at(-1)! < LEAST.overshootKpa) return null
 
-  // Weighted sums for the regression of the residuals on the contrast between the two decays.
-  let weights = 0
+  let best: number | null = null
+  for (const speedUp of SPEED_UPS) {
+    // Against a healthy decay the cycle's offset is left free, so friction and a sensor's zero cannot matter.
+    const shape = contrastOf(observed, peak, speedUp, Infinity)
+    if (!(shape.deviations >= LEAST.deviations)) continue
+    let ratio = shiftLogLikelihoodRatio(shape.score, Math.max(shape.deviations, LEAST_TESTED_DEVIATIONS), 1)
+    // A slight internal leak flattens the hold too, but at the top of the overshoot. There the offset does tell.
+    if (ratio > 0)
+      ratio = Math.min(ratio, ratioWithOffset(observed, peak, speedUp) - ratioWithOffset(observed, peak, 0))
+    best = Math.max(best ?? -Infinity, ratio)
+  }
+  return best
+}
+
+function ratioWithOffset(observed: ObservedDecay, peak: number, speedUp: number): number {
+  const { score, deviations } = contrastOf(observed, peak, speedUp, observed.offsetScatterKpa)
+  return shiftLogLikelihoodRatio(score, deviations, 1)
+}
+
+/** How far a decay at another speed lies from the healthy one, and how far the cycle lies towards it, in deviations. */
+function contrastOf(
+  { healthyKpa, residualsKpa, scattersKpa }: ObservedDecay,
+  peak: number,
+  speedUp: number,
+  offsetScatterKpa: number,
+): { deviations: number; score: number } {
+  let weights = 1 / (offsetScatterKpa * offsetScatterKpa)
   let contrasts = 0
   let residuals = 0
   let squares = 0
   let products = 0
   const peakSeconds = BLOCK_MIDDLES_SECONDS[peak]
   for (let block = 0; block < residualsKpa.length; block++) {
-    const fastSeconds = peakSeconds + SPEED_UP * (BLOCK_MIDDLES_SECONDS[block] - peakSeconds)
+    const fastSeconds = peakSeconds + speedUp * (BLOCK_MIDDLES_SECONDS[block] - peakSeconds)
     const contrast = block <= peak ? 0 : interpolate(healthyKpa, fastSeconds) - healthyKpa[block]
     const weight = 1 / (scattersKpa[block] * scattersKpa[block])
     weights += weight
@@ -41,9 +69,7 @@ export function fastDecayRatio(
     products += weight * contrast * residualsKpa[block]
   }
   const deviations = Math.sqrt(squares - (contrasts * contrasts) / weights)
-  if (!(deviations >= LEAST.deviations)) return null
-  const score = (products - (contrasts * residuals) / weights) / deviations
-  return shiftLogLikelihoodRatio(score, Math.max(deviations, LEAST_TESTED_DEVIATIONS), 1)
+  return { deviations, score: (products - (contrasts * residuals) / weights) / deviations }
 }
 
 /** The profile at a time after its first block, held at its last value. */

@@ -6,6 +6,8 @@ import { restSchema } from './cycle.ts'
 /** Below this a cylinder counts as released. It is also where the paper stops timing the release. */
 export const RELEASED_KPA = 40
 
+/** A gross internal leak can hold a released cylinder this high. More is a brake applied by another pilot. */
+const MOST_DRAGGING_KPA = 200
 const TICKS = { least: 4, most: 10 } as const
 /** A greater change between the halves of the window means that air is still moving. */
 const SETTLED_KPA = 0.4
@@ -20,7 +22,7 @@ export type RestWatch = avro.Infer<typeof restWatchSchema>
 /** Takes the means of one tick with no demand. */
 export function watchRest(watch: RestWatch, timeMicros: number, cv1Kpa: number, bcKpa: number): void {
   const { cv1, bc } = watch
-  if (cv1Kpa > RELEASED_KPA || bcKpa > RELEASED_KPA) return interruptRest(watch)
+  if (cv1Kpa > RELEASED_KPA || bcKpa > MOST_DRAGGING_KPA) return interruptRest(watch)
   cv1.push(cv1Kpa)
   bc.push(bcKpa)
   if (cv1.length > TICKS.most) {

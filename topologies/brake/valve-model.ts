@@ -1,6 +1,6 @@
 // How a healthy valve follows its pilot, as a function of brake level and reservoir pressure.
 import { predictRegression, startRegression, updateRegression } from '../../algorithms/kalman.ts'
-import { clamp, mean, median, standardDeviation, sum } from '../../algorithms/statistics.ts'
+import { clamp, median, sum } from '../../algorithms/statistics.ts'
 import { dot } from '../../algorithms/vectors.ts'
 import * as avro from '../../schemas/avro.ts'
 import { BLOCK_ENDS_SECONDS, type Cycle, FEATURE_NAMES, LEVEL_BLOCKS } from './cycle.ts'
@@ -135,7 +135,8 @@ function zerosOf(cycles: readonly Cycle[]): ValveModel['zeros'] {
   if (readings.length === 0) return null
   const [cv1, bc] = (['cv1', 'bc'] as const).map((channel) => {
     const valuesKpa = readings.map((reading) => reading[channel])
-    return { kpa: mean(valuesKpa), scatterKpa: standardDeviation(valuesKpa) }
+    const kpa = median(valuesKpa)
+    return { kpa, scatterKpa: MAD_TO_DEVIATION * median(valuesKpa.map((value) => Math.abs(value - kpa))) }
   })
   return { cv1, bc }
 }

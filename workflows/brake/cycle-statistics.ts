@@ -21,7 +21,7 @@ import { type Service, simulateService } from './service.ts'
 export const CYCLE_CORRELATION = 0.5
 /** Each baseline has an error of its own, so many short lives test more than a few long ones. */
 export const CYCLES_PER_BASELINE = 4000
-const TEMPLATES = { cars: 4, applications: 400 } as const
+const TEMPLATES = { cars: 4, applications: 200 } as const
 
 export interface FalseAlarms {
   readonly cycles: number

@@ -1,0 +1,102 @@
+import { describe, expect, it } from 'vitest'
+import { EmbeddedDriver, runEmbedded } from '../../../runtime/embedded.ts'
+import type { Frame } from '../../../schemas/frame.ts'
+import { loadTopologies } from '../../../workflows/topologies.ts'
+import { between, brief, carFrames, cyclesOf, tamper, VALVE, valveFrames } from './valves.ts'
+
+const [{ topology }] = await loadTopologies(['brake'])
+const all = valveFrames(100)
+const driver = new EmbeddedDriver(topology)
+await driver.run(between(all, 0, 60))
+const state = driver.state()
+const later = between(all, 60)
+const [{ fromMicros, holdSeconds }] = await cyclesOf(later)
+const ONSETS_SECONDS = [-1, 0.3, 0.7, 3, holdSeconds - 1, holdSeconds + 0.5]
+
+const RAILS_KPA: Record<string, number> = { demand: 250, cv1: 250, bc: 250, cv2: -5, reservoir: 700 }
+const FAILURES: Record<string, (channel: string) => (kpa: number) => number> = {
+  stuck: () => {
+    let frozen: number | undefined
+    return (kpa) => (frozen ??= kpa)
+  },
+  saturated: (channel) => (kpa) => Math.min(kpa, RAILS_KPA[channel]),
+  impossible: () => () => 9999,
+  missing: () => () => Number.NaN,
+}
+
+async function expectSensorFault(frames: Frame[], channel: string, options?: { state: typeof state }) {
+  const { faults, health } = await runEmbedded(topology, frames, options)
+  expect(brief(faults)).toEqual([`open sensor ${channel}`])
+  const since = health.filter(({ part, time }) => part === VALVE && time >= faults[0].time)
+  expect(since.filter(({ status }) => status !== 'unknown')).toEqual([])
+}
+
+describe.each(Object.keys(RAILS_KPA))('%s', (channel) => {
+  it.each(Object.keys(FAILURES))(
+    'gives one sensor fault and no other when %s, from any point of a cycle',
+    async (failure) => {
+      for (const seconds of ONSETS_SECONDS) {
+        const frames = tamper(later, channel, fromMicros + seconds * 1e6, FAILURES[failure](channel))
+        await expectSensorFault(frames, channel, { state })
+      }
+    },
+  )
+})
+
+it.each([
+  ['demand', 0],
+  ['demand', 250],
+  ['cv1', 0],
+  ['bc', 0],
+  ['bc', 240],
+])('finds %s stuck at %d kPa from the very start', async (channel, kpa) => {
+  await expectSensorFault(
+    tamper(between(all, 0, 20), channel, 0, () => kpa),
+    channel,
+  )
+})
+
+it.each([
+  ['bc', -0.5],
+  ['bc', 0.5],
+  ['bc', -10],
+  ['bc', 10],
+  ['cv1', -1],
+  ['cv1', 1],
+  ['cv1', -10],
+])("takes the zero of %s drifting by %d kPa an hour for a sensor's fault, not a leak", async (component, size) => {
+  await expectSensorFault(
+    valveFrames(160, { faults: [{ condition: 'sensor', component, size, after: 60 }] }),
+    component,
+  )
+})
+
+it.each([6, -6])('takes a sudden step of %d kPa in the zero of bc for a sensor fault', async (stepKpa) => {
+  await expectSensorFault(
+    tamper(later, 'bc', 0, (kpa) => kpa + stepKpa),
+    'bc',
+    { state },
+  )
+})
+
+it('still finds a leak behind a drifting sensor', async () => {
+  const injected = [
+    { condition: 'sensor', size: 1, after: 60 },
+    { condition: 'external-leak', after: 110 },
+  ]
+  const { faults } = await runEmbedded(topology, valveFrames(130, { faults: injected }))
+  expect(brief(faults)).toEqual(['open sensor bc', 'open external-leak'])
+})
+
+it('finds a valve that goes silent while its sibling brakes', async () => {
+  await expectSensorFault(
+    carFrames(85).filter(({ part, start }) => part !== VALVE || start < later[0].start),
+    'bc',
+  )
+})
+
+it('accepts sensors rounded to whole kPa', async () => {
+  const rounded = ['cv1', 'bc', 'cv2', 'reservoir'].reduce((frames, name) => tamper(frames, name, 0, Math.round), all)
+  const { faults, health } = await runEmbedded(topology, rounded)
+  expect([faults, health.at(-1)!.status]).toEqual([[], 'healthy'])
+})
