@@ -1,8 +1,9 @@
 // The console under a fleet of 300 trains:
 //   node bench/console/load.ts
 import { mkdtempSync, rmSync, statSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { loadavg, tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { quantile } from '../../algorithms/statistics.ts'
 import { startConsole } from '../../console/index.ts'
 import { Store } from '../../console/store/store.ts'
@@ -13,6 +14,8 @@ import { madeUpFleet, NOON_MICROS, TRAIN_PARTS } from './made-up-fleet.ts'
 const TRAINS = 300
 const BATCH_RECORDS = 2000
 const REPEATS = 9
+/** Lets Chromium finish opening a window, which is not the page's doing. */
+const SETTLE_MS = 1500
 
 function cpuMs(): number {
   const { user, system } = process.cpuUsage()
@@ -59,26 +62,33 @@ async function timeRequests(url: string): Promise<void> {
   }
 }
 
-/** From navigation, with nothing cached, to the frame after every tile and the fault queue are on the page. */
+/**
+ * From navigation, with nothing cached, to the frame after every tile and the fault queue are on the page. Elapsed time
+ * depends on what else the machine is doing. The CPU time of the server and of all Chromium's processes does not.
+ */
 async function timeFleetScreen(url: string): Promise<void> {
   await using browser = await launchBrowser()
-  const [elapsed, busy]: number[][] = [[], []]
+  const session = await browser.newBrowserCDPSession()
+  const allCpuMs = async (): Promise<number> => {
+    const { processInfo } = await session.send('SystemInfo.getProcessInfo')
+    return processInfo.reduce((sum, { cpuTime }) => sum + cpuTime * 1000, cpuMs())
+  }
+  const [elapsed, spent]: number[][] = [[], []]
   for (let repeat = 0; repeat < REPEATS; repeat++) {
     const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } })
-    const session = await page.context().newCDPSession(page)
-    await session.send('Performance.enable', { timeDomain: 'threadTicks' })
     await page.addInitScript(`globalThis.usable = new Promise((resolve) => {
       const look = () => document.querySelectorAll('.tile').length === ${TRAINS} && document.querySelector('.entry')
         ? requestAnimationFrame(() => resolve(performance.now())) : requestAnimationFrame(look)
       look()
     })`)
+    await sleep(SETTLE_MS)
+    const startMs = await allCpuMs()
     await page.goto(url)
     elapsed.push(await page.evaluate<number>('usable'))
-    const { metrics } = await session.send('Performance.getMetrics')
-    busy.push(metrics.find(({ name }) => name === 'TaskDuration')!.value * 1000)
+    spent.push((await allCpuMs()) - startMs)
     await page.close()
   }
-  console.log(`Fleet screen: usable after ${spread(elapsed)}; the page's CPU ${spread(busy)}`)
+  console.log(`Fleet screen: usable after ${spread(elapsed)}; CPU ${spread(spent)}; load ${loadavg()[0].toFixed(1)}`)
 }
 
 const folder = mkdtempSync(join(tmpdir(), 'wheeltapper-bench-'))

@@ -13,7 +13,8 @@ import { Panel } from './shell.tsx'
 import { TrainDrawing } from './train-drawing.tsx'
 
 /** Up to this many trains are all drawn. A larger fleet gets tiles, and drawings of its most pressing. */
-export const MOST_DRAWN = 3
+const MOST_DRAWN = 3
+const MOST_LARGE_TILES = 48
 const KNOWN_ORDER = ['running-gear', 'suspension', 'brake', 'traction']
 
 function topologiesOf({ trains }: FleetView): string[] {
@@ -43,7 +44,7 @@ export function Figures({ fleet }: { fleet: FleetView }): JSX.Element {
             <b>{formatNumber(open + acknowledged)}</b>
             <SeverityTag severity={severity} />
             <small>
-              {open} new{shelved > 0 && `, ${shelved} shelved`}
+              {open} unacknowledged{shelved > 0 && `, ${shelved} shelved`}
             </small>
           </div>
         )
@@ -137,7 +138,7 @@ function Tiles({ fleet }: { fleet: FleetView }): JSX.Element {
   )
   return (
     <Panel title={title} aside={aside}>
-      <div class="tiles">
+      <div class={fleet.trains.length > MOST_LARGE_TILES ? 'tiles' : 'tiles large'}>
         {found.map((train) => (
           <Tile key={train.train} train={train} topologies={topologies} />
         ))}
@@ -167,7 +168,8 @@ function Tile({ train, topologies }: { train: TrainSummary; topologies: readonly
       <span class="cells">
         {isSilent ? (
           <>
-            <Mark status="stale" /> {train.time === null ? 'no data' : formatAge(train.time, nowMs)}
+            <Mark status="stale" />
+            <span>{train.time === null ? 'no data' : formatAge(train.time, nowMs)}</span>
           </>
         ) : (
           topologies.map((topology) => {

@@ -14,7 +14,7 @@ import { partLink } from '../routes.ts'
 
 /** The rest are a click away. */
 const FAULTS_IN_FULL = 8
-const PARTS_IN_FULL = 2
+const PARTS_IN_FULL = 1
 
 interface AnalysisProps {
   readonly title: string
@@ -33,6 +33,7 @@ export function AnalysisScreen({ title, sections, snapshot }: AnalysisProps): JS
       {faultViews.slice(0, FAULTS_IN_FULL).map(({ id }) => (
         <FaultPanel id={id} />
       ))}
+      <Sections sections={sections} />
       {partViews.slice(0, PARTS_IN_FULL).map((part) => (
         <Panel
           title={
@@ -50,7 +51,6 @@ export function AnalysisScreen({ title, sections, snapshot }: AnalysisProps): JS
           <History part={part} />
         </Panel>
       ))}
-      <Sections sections={sections} />
     </article>
   )
 }

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact'
 import { FaultPanel } from '../components/evidence.tsx'
 import { FaultQueue } from '../components/fault-queue.tsx'
-import { Figures, MOST_DRAWN, Trains } from '../components/overview.tsx'
+import { Figures, Trains } from '../components/overview.tsx'
 import { Loaded } from '../session.tsx'
 
 export function FleetScreen(): JSX.Element {
@@ -13,11 +13,9 @@ export function FleetScreen(): JSX.Element {
           <div class="columns">
             <div class="stack">
               <Trains fleet={fleet} />
-              {fleet.trains.length <= MOST_DRAWN && (
-                <Loaded load={(data) => data.faults({ state: 'active', limit: 1 })}>
-                  {({ items }) => items.map(({ id }) => <FaultPanel id={id} />)}
-                </Loaded>
-              )}
+              <Loaded load={(data) => data.faults({ state: 'active', limit: 1 })}>
+                {({ items }) => items.map(({ id }) => <FaultPanel id={id} />)}
+              </Loaded>
             </div>
             <FaultQueue />
           </div>
