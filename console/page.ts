@@ -14,7 +14,7 @@ const ICON = `data:image/svg+xml,${encodeURIComponent(
 let bundle: Promise<WebBundle> | undefined
 
 async function loadBundle(): Promise<WebBundle> {
-  if (extname(import.meta.filename) === '.ts') return (await import('./build-web.ts')).buildWeb()
+  if (extname(import.meta.filename) === '.ts') return (await import('./build-web.ts')).cachedWebBundle()
   return JSON.parse(await readFile(join(import.meta.dirname, 'web.json'), 'utf8')) as WebBundle
 }
 
