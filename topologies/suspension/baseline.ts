@@ -14,7 +14,7 @@ const SPEED_BAND_KMH = 25
 /** A baseline that the user's time limit cuts short still counts if it has this many windows. */
 const LEAST_WINDOWS = 6
 /** A damper that looks weaker than this while its baseline is learned is sick already. */
-const LEAST_SOUND_HEALTH = { paired: 0.75, lone: 0.65, paper: 0.75 }
+const LEAST_SOUND_HEALTH = { hunting: 0.75, paired: 0.75, lone: 0.65, paper: 0.75 }
 /** Beyond this difference in overall level, the track is not like the one that the baseline was learned on. */
 const LIKE_TRACK_DB = 4
 /** Learning stops while health is this far below a finished baseline, on average over about two minutes. */

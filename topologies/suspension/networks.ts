@@ -1,5 +1,5 @@
-// The three networks that a bundle can hold: what each is shown, and what its answer means.
-import type { Architecture, NetworkInput } from '../../algorithms/cnn/architecture.ts'
+// The networks that a bundle can hold: what each is shown, and what its answer means.
+import type { Architecture, Block, NetworkInput } from '../../algorithms/cnn/architecture.ts'
 import { Random } from '../../algorithms/random.ts'
 import { upperEnvelope } from '../../algorithms/signal/envelope.ts'
 import { standardDeviation } from '../../algorithms/statistics.ts'
@@ -12,7 +12,7 @@ export type Damper = (typeof DAMPERS)[number]
 export type DamperHealth = Readonly<Record<Damper, number>>
 
 /** In order of preference. */
-export const NETWORK_KINDS = ['paired', 'lone', 'paper'] as const
+export const NETWORK_KINDS = ['hunting', 'paired', 'lone', 'paper'] as const
 export type NetworkKind = (typeof NETWORK_KINDS)[number]
 
 export interface NetworkDesign {
@@ -25,6 +25,8 @@ export interface NetworkDesign {
 }
 
 const HEALTH_LEVELS = [0, 0.25, 0.5, 0.75, 1]
+/** In m/s². Rough track at top speed stays under it. */
+const VIOLENT_RMS = 4.5
 const SPACING_M = [12, 24]
 
 /** Each damper has a softmax over health levels. A health between two levels is shared between them. */
@@ -40,12 +42,16 @@ const graded: Pick<NetworkDesign, 'targetOf' | 'healthOf'> = {
   },
 }
 
-function compact(channels: number, filters: number): Architecture {
+function filterBank(filters: number, kernel: number, stride: number): Block {
+  return { kind: 'filter-bank', filters, kernel, stride, band: [0.008, 0.3] }
+}
+
+function compact(channels: number, blocks: readonly Block[]): Architecture {
   return {
     channels,
     length: VIEW_SAMPLES,
     conditions: channels,
-    blocks: [{ kind: 'filter-bank', filters, kernel: 64, stride: 8, band: [0.008, 0.3] }],
+    blocks,
     hidden: [128, 64],
     heads: DAMPERS.map(() => HEALTH_LEVELS.length),
   }
@@ -97,9 +103,21 @@ export function paperDesign(width: number, noiseShare: number): NetworkDesign {
 }
 
 export const DESIGNS: Readonly<Record<NetworkKind, NetworkDesign>> = {
+  // A bogie that beats between its flanges no longer follows the track, so its sibling tells nothing. The dampers show
+  // in the shape of the wave instead, which powers alone cannot see.
+  hunting: {
+    ...graded,
+    architecture: compact(1, [{ kind: 'convolution', filters: 16, kernel: 32, stride: 2 }, filterBank(64, 16, 4)]),
+    profileOf: (observation) =>
+      standardDeviation(observation.own.signal) > VIOLENT_RMS ? loneProfile(observation) : undefined,
+    inputOf: ({ own }) => ({
+      channels: [viewOf(own.signal).map((sample) => sample / (2 * VIOLENT_RMS))],
+      conditions: [speedCondition(own)],
+    }),
+  },
   paired: {
     ...graded,
-    architecture: compact(2, 96),
+    architecture: compact(2, [filterBank(96, 80, 8)]),
     profileOf(observation) {
       const { own, sibling, aligned } = observation
       const spacing = aligned ? spacingM(aligned, own.speedKmh) : 0
@@ -113,7 +131,7 @@ export const DESIGNS: Readonly<Record<NetworkKind, NetworkDesign>> = {
   },
   lone: {
     ...graded,
-    architecture: compact(1, 64),
+    architecture: compact(1, [filterBank(64, 96, 8)]),
     profileOf: loneProfile,
     // An aligned view serves as well as any, and sharing it halves training's memory.
     inputOf: ({ own, aligned }) => ({

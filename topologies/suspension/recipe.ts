@@ -33,13 +33,15 @@ export function lessonOf(design: NetworkDesign, { observation, health, group }: 
 }
 
 export const SCHEDULES: Readonly<Record<NetworkKind, Schedule>> = {
-  paired: { epochs: 16, batch: 128, learningRate: 0.003, weightDecay: 0.1 },
-  lone: { epochs: 16, batch: 128, learningRate: 0.003, weightDecay: 0.1 },
+  hunting: { epochs: 12, batch: 64, learningRate: 0.003, weightDecay: 0.1 },
+  paired: { epochs: 14, batch: 128, learningRate: 0.003, weightDecay: 0.1 },
+  lone: { epochs: 10, batch: 128, learningRate: 0.003, weightDecay: 0.1 },
   paper: { epochs: 30, batch: 32, learningRate: 0.001, weightDecay: 0 },
 }
 
 /** Chosen on simulated development runs, well clear of the worst healthy bogie there. */
 export const LIMITS: Readonly<Record<NetworkKind, Required<NetworkSettings['limits']>>> = {
+  hunting: { lateral: { absolute: 0.6, relative: 0.6 }, yaw: { absolute: 0.35, relative: 0.35 } },
   paired: { lateral: { absolute: 0.5, relative: 0.3 }, yaw: { absolute: 0.33, relative: 0.28 } },
   lone: { lateral: { absolute: 0.75, relative: 0.4 }, yaw: { absolute: 0.35, relative: 0.28 } },
   paper: { lateral: { absolute: 0.8, relative: 0.6 }, yaw: { absolute: 0.8, relative: 0.6 } },

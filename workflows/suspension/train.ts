@@ -21,7 +21,7 @@ import { paperWindows, recordedWindows, variedWindows } from './sources.ts'
 
 type TrainingJob = Parameters<Workbench['train']>[0]
 
-const TRIALS = { quick: 400, full: 40_000 }
+const TRIALS = { quick: 400, full: 36_000 }
 /** 72 minutes are the paper's 864 windows a class. */
 const PAPER_RUNS_PER_CLASS = { quick: 2, full: 72 }
 /** About 4 GB. */
@@ -90,7 +90,7 @@ async function gather(
 
 export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
   const random = new Random(job.seed).fork('training')
-  const kinds: NetworkKind[] = job.method === 'paper' ? ['paper'] : ['paired', 'lone']
+  const kinds: NetworkKind[] = job.method === 'paper' ? ['paper'] : ['hunting', 'paired', 'lone']
   const source = sourceOf(job, random.fork('trials'))
   const { lessons, speedsKmh } = await gather(source, kinds)
   const model: ModelFile = { formatVersion: 1, networks: {} }
@@ -99,7 +99,8 @@ export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
   const sections: ReportSection[] = []
   for (const [index, kind] of kinds.entries()) {
     const dampers = learnableIn(lessons[index])
-    if (dampers.length === 0) continue
+    // A network that sees only some windows must not take them from one that can judge more dampers.
+    if (dampers.length === 0 || dampers.length < learnableIn(lessons.at(-1)!).length) continue
     const split = splitByGroup(lessons[index], random.fork(`split ${kind}`))
     const schedule = scheduleOf(kind, split.training.length, job.effort)
     const epochs: EpochReport[] = []
