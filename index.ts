@@ -1,17 +1,38 @@
 // The library: what a custom topology is written, tested and run with.
+
+// Writing
 export { admit } from './operators/admission/admit.ts'
 export type { ChannelSpec, InputSpec, SensorRules } from './operators/admission/input-spec.ts'
 export type { Chain } from './operators/chain.ts'
 export { type Lane, type Part, type Renewal, type SensorReport, touches } from './operators/item.ts'
-export { pairSiblings, type WithSiblings } from './operators/siblings.ts'
 export { batchStep, type Context, keyedStep, mapStep, type Step } from './operators/step.ts'
 export { defineTopology, type Topology } from './operators/topology.ts'
 export type { Assessment, Explanation, Finding } from './operators/verdict/assessment.ts'
-export { checkSteps } from './runtime/checks.ts'
-export { EmbeddedDriver, RESTART, resultsOf, runEmbedded } from './runtime/embedded.ts'
 export * as avro from './schemas/avro.ts'
+export { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from './schemas/time.ts'
+
+// Ready-made steps
+export { accumulate, type Accumulated } from './operators/cusum.ts'
+export { kalmanInnovation } from './operators/kalman.ts'
+export { type GridSamples, resample } from './operators/resample.ts'
+export { pairSiblings, type WithSiblings } from './operators/siblings.ts'
+export { sequentialTests, type Tested } from './operators/sprt.ts'
+export { cutWindows, type SignalWindow } from './operators/window.ts'
+
+// Records
+export type { Output } from './runtime/task.ts'
+export { InputError } from './schemas/errors.ts'
 export type { MaintenanceEvent } from './schemas/event.ts'
 export type { Fault } from './schemas/fault.ts'
 export { type Frame, samplesOf } from './schemas/frame.ts'
 export type { Health } from './schemas/health.ts'
-export { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from './schemas/time.ts'
+export type { Rejected } from './schemas/rejected.ts'
+
+// Testing
+export { checkSteps } from './runtime/checks.ts'
+export { EmbeddedDriver, RESTART, resultsOf, runEmbedded } from './runtime/embedded.ts'
+
+// Running on files and on Kafka
+export { ensureTopics, type KafkaSettings, publishFrames, readRecords, writeEvent } from './workflows/kafka/index.ts'
+export { type FileRun, type KafkaRun, runOnFiles, runOnKafka } from './workflows/library.ts'
+export { loadTopologies } from './workflows/topologies.ts'
