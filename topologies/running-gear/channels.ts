@@ -1,0 +1,122 @@
+// What each channel of a part means, worked out from its name and unit.
+import { quantityOf } from '../../schemas/units.ts'
+
+export const QUANTITIES = ['temperature', 'vibration', 'impact'] as const
+export type Quantity = (typeof QUANTITIES)[number]
+
+/** Stands for an absent value, since state may not hold NaN. Test for it with `Number.isFinite`. */
+export const MISSING = Infinity
+
+/**
+ * The rise that counts as a worn-out point, on the scale on which wear adds to each quantity: 35% more heating above
+ * ambient, 60% more vibration, 8 dB more impact. Dividing by it gives "wear units", in which all three can be compared.
+ */
+export const FULL_WEAR: Readonly<Record<Quantity, number>> = {
+  temperature: Math.log(1.35),
+  vibration: Math.log(1.6),
+  impact: 8,
+}
+
+/** The share of a point's wear that shows on its neighbour's sensors. */
+export const SPILL = 0.5
+
+export interface LaidOutChannel {
+  readonly index: number
+  readonly name: string
+  readonly unit: string
+}
+
+export interface PointChannel extends LaidOutChannel {
+  readonly point: string
+  readonly quantity: Quantity
+}
+
+export interface Point {
+  readonly name: string
+  /** An amplitude under a name of the user's own is watched like a point's vibration, but its cause is not named. */
+  readonly condition: 'wear' | 'anomaly'
+  readonly channels: readonly PointChannel[]
+}
+
+export interface Layout {
+  readonly speed: LaidOutChannel | undefined
+  readonly ambient: LaidOutChannel | undefined
+  readonly points: readonly Point[]
+  readonly pointChannels: readonly PointChannel[]
+  /** Everything else, which goes to T² and S². */
+  readonly others: readonly LaidOutChannel[]
+  /** For each channel, the least magnitude if its logarithm is averaged, or else 0. */
+  readonly logFloors: Float64Array
+}
+
+const POINT_CHANNEL = /^(.+)\.(temperature|vibration|impact)$/
+const LEAST_AMPLITUDE = 1e-6
+const MOST_REMEMBERED_LAYOUTS = 1000
+const layouts = new Map<string, Layout>()
+
+/** Windows carry their layout as this text, which is cheap to store and to look up. */
+export function layoutKeyOf(channels: readonly { name: string; unit: string }[]): string {
+  return JSON.stringify(channels.map(({ name, unit }) => [name, unit]))
+}
+
+export function layoutOf(key: string): Layout {
+  let layout = layouts.get(key)
+  if (layout) return layout
+  if (layouts.size >= MOST_REMEMBERED_LAYOUTS) layouts.clear()
+  layouts.set(key, (layout = layOut(JSON.parse(key) as [string, string][])))
+  return layout
+}
+
+export function pointChannelOf(name: string): { point: string; quantity: Quantity } | undefined {
+  const match = POINT_CHANNEL.exec(name)
+  return match ? { point: match[1], quantity: match[2] as Quantity } : undefined
+}
+
+function layOut(namesAndUnits: [string, string][]): Layout {
+  const channels = namesAndUnits.map(([name, unit], index) => ({ index, name, unit }))
+  const [speed, ambient] = ['speed', 'ambient'].map((wanted) => channels.find(({ name }) => name === wanted))
+  const pointChannels: PointChannel[] = []
+  const others: LaidOutChannel[] = []
+  const logFloors = new Float64Array(channels.length)
+  for (const channel of channels) {
+    if (channel === speed) logFloors[channel.index] = 1
+    if (channel === speed || channel === ambient) continue
+    const isAmplitude = quantityOf(channel.unit) === 'acceleration'
+    const meaning =
+      pointChannelOf(channel.name) ?? (isAmplitude && { point: channel.name, quantity: 'vibration' as const })
+    if (meaning) pointChannels.push({ ...channel, ...meaning })
+    else others.push(channel)
+    if (meaning && meaning.quantity === 'vibration') logFloors[channel.index] = LEAST_AMPLITUDE
+  }
+  const points = Array.from(
+    Map.groupBy(pointChannels, ({ point }) => point),
+    ([name, own]): Point => ({
+      name,
+      condition: own.some((channel) => channel.name === name) ? 'anomaly' : 'wear',
+      channels: own,
+    }),
+  )
+  return { speed, ambient, points, pointChannels, others, logFloors }
+}
+
+/** Two bearings of one axle or shaft. The motor's B3 stands alone. */
+const NEIGHBOURS = new Map<string, string | null>([
+  ...['A1 A2', 'A3 A4', 'B1 B2', 'C1 C2', 'C3 C4'].flatMap((pair): [string, string][] => {
+    const [first, second] = pair.split(' ')
+    return [
+      [first, second],
+      [second, first],
+    ]
+  }),
+  ['B3', null],
+])
+
+export function neighbourOf(point: string): string | undefined {
+  return NEIGHBOURS.get(point) ?? undefined
+}
+
+/** Nothing is known of where points with other names lie, so any two of them may be neighbours. */
+export function mayBeNeighbours(point: string, other: string): boolean {
+  const known = NEIGHBOURS.get(point)
+  return known === undefined ? point !== other && !NEIGHBOURS.has(other) : known === other
+}

@@ -1,0 +1,58 @@
+// What a running-gear bundle holds.
+import { z } from 'zod'
+import { type Bundle, jsonOf } from '../../schemas/bundle.ts'
+
+export const MODEL_FILE = 'graders.json'
+
+/** Normal, general and bad in the paper, with the wear at which each begins. */
+export const GRADES = ['healthy', 'degraded', 'faulty'] as const
+export type Grade = (typeof GRADES)[number]
+export const WEAR_AT = { healthy: 0, degraded: 0.35, faulty: 0.7 } as const
+
+const numbers = z.array(z.number()).readonly()
+
+const graderSchema = z
+  .object({
+    slowFeatures: z.object({
+      mean: numbers,
+      weights: z.array(numbers).readonly(),
+      slowness: numbers,
+      inputSlowness: numbers,
+      kept: z.int().positive(),
+    }),
+    machine: z.object({
+      shape: numbers,
+      rank: z.int().positive(),
+      pairs: z
+        .array(
+          z.object({
+            positive: z.enum(GRADES),
+            negative: z.enum(GRADES),
+            machine: z.object({ weights: numbers, bias: z.number(), objective: z.number() }),
+          }),
+        )
+        .length(3)
+        .readonly(),
+    }),
+    /** The wear index is 0 at this tensor, the mean of points that never left health, and spreads this much there. */
+    healthyTensor: numbers,
+    healthyDeviation: z.number().nonnegative(),
+  })
+  .refine(
+    ({ slowFeatures: { mean, weights, kept }, machine, healthyTensor }) =>
+      kept <= weights.length &&
+      weights.every((row) => row.length === mean.length) &&
+      [healthyTensor, ...machine.pairs.map((pair) => pair.machine.weights)].every(
+        (tensor) => tensor.length === 2 * kept,
+      ),
+    'its sizes do not agree',
+  )
+export type Grader = z.infer<typeof graderSchema>
+
+const modelSchema = z.object({ formatVersion: z.literal(1), graders: z.record(z.string(), graderSchema) })
+export type Model = z.infer<typeof modelSchema>
+
+/** One grader for each kind of input, by `GraderInput.key`. */
+export function gradersOf(bundle: Bundle): Map<string, Grader> {
+  return new Map(Object.entries(jsonOf(bundle, MODEL_FILE, modelSchema).graders))
+}

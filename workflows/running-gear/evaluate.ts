@@ -1,0 +1,161 @@
+import { mean, quantile } from '../../algorithms/statistics.ts'
+import { resultsOf } from '../../runtime/embedded.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
+import { InputError } from '../../schemas/errors.ts'
+import type { Report, ReportSection } from '../../schemas/report.ts'
+import { DAY_MICROS, HOUR_MICROS } from '../../schemas/time.ts'
+import { buildRunningGear, DEFAULT_BASELINE_MICROS, evidenceChain } from '../../topologies/running-gear/index.ts'
+import { GRADES } from '../../topologies/running-gear/model.ts'
+import type { Job, Recordings } from '../workbench.ts'
+import { percent } from './confusion.ts'
+import { CARS, type FleetTrain, fleetOf, planOf } from './fleets.ts'
+import { type Rivals, trainRivals } from './rivals.ts'
+import { GradeScores, Trial } from './trial.ts'
+
+const TITLE = 'Running gear: evaluation'
+
+export async function evaluate(job: Job & { readonly bundle: Bundle }): Promise<Report> {
+  if (job.recordings) return evaluateRecordings(job, job.recordings)
+  const plan = planOf('test', job.effort)
+  const topology = buildRunningGear(job.bundle, job)
+  const trial = new Trial()
+  const panels = (await trainRivals(job)).map((rivals) => ({
+    rivals,
+    scores: rivals.names.map(() => new GradeScores()),
+  }))
+  let done = 0
+  for (const { frames, labels } of fleetOf('test', job.seed, plan)) {
+    job.progress('Scoring held-out trains', done++, plan.trains)
+    const train = { frames: [...frames], labels }
+    await trial.run(topology, train.frames, labels)
+    for (const { rivals, scores } of panels) await scoreRivals(rivals, scores, train, job.baselineMicros)
+  }
+
+  const fleet = `Simulated: ${plan.trains} held-out trains of ${2 * CARS} bogies over ${plan.days} days, two bogies of each wearing (seed ${job.seed}).`
+  const rivalRows = panels.flatMap(({ rivals, scores }) =>
+    rivals.names.map((name, index) => rowOf(name, scores[index])),
+  )
+  const faults = faultFigures(trial)
+  return {
+    title: TITLE,
+    figures: { ...gradeFigures(trial.grades), ...faults, paperAccuracy: panels[0].scores[0].all.accuracy },
+    sections: [
+      {
+        heading: 'Grades',
+        text: `${fleet} A bogie's grade is that of its worst point. The bundle is scored on every running window after its baseline, and the others on one an hour. Squared error is summed over 250 windows, as in the paper, which reports 9 on its own data.`,
+        table: {
+          columns: [
+            'method',
+            'accuracy',
+            'on wearing bogies',
+            ...GRADES.map((grade) => `recall of ${grade}`),
+            'two-grade errors',
+            'squared error',
+          ],
+          rows: [rowOf('this bundle, whole chain', trial.grades), ...rivalRows],
+        },
+      },
+      { heading: 'Confusion of this bundle', table: trial.grades.all.table() },
+      faultSection(faults),
+    ],
+  }
+}
+
+async function evaluateRecordings(job: Job & { readonly bundle: Bundle }, recordings: Recordings): Promise<Report> {
+  const trial = new Trial()
+  job.progress('Scoring the recordings')
+  await trial.run(buildRunningGear(job.bundle, job), recordings.read(), recordings.labels)
+  const { all } = trial.grades
+  if (all.total === 0) {
+    throw new InputError(
+      'nothing-scored',
+      'No labelled time was assessed. Check that the labels name these trains and parts, and give a --baseline shorter than the recordings.',
+    )
+  }
+  const faults = faultFigures(trial)
+  const text = `Recorded: ${recordings.description}. Counting degraded and faulty as alarms, F1 is ${all.f1.toFixed(3)} at ${percent(all.falseAlarmShare)} false alarms. Grade accuracy is ${percent(all.accuracy)}.`
+  return {
+    title: TITLE,
+    figures: { ...gradeFigures(trial.grades), ...faults, f1: all.f1, falseAlarmShare: all.falseAlarmShare },
+    sections: [{ heading: 'Grades', text, table: all.table() }, faultSection(faults)],
+  }
+}
+
+async function scoreRivals(
+  rivals: Rivals,
+  scores: readonly GradeScores[],
+  { frames, labels }: FleetTrain,
+  baselineMicros = DEFAULT_BASELINE_MICROS,
+): Promise<void> {
+  const scorers = scores.map((each) => each.against(labels))
+  // The paper's method needs no baseline, but is scored on the same days as the others.
+  const fromMicros = labels[0].fromMicros + baselineMicros + DAY_MICROS / 2
+  for await (const items of resultsOf(evidenceChain(rivals.method, baselineMicros), frames)) {
+    for (const { part, value } of items) {
+      const { timeMicros, endMicros } = value.window
+      if (endMicros % HOUR_MICROS !== 0 || timeMicros < fromMicros) continue
+      rivals.grade(value.points).forEach((grade, rival) => grade && scorers[rival](part, timeMicros, grade))
+    }
+  }
+}
+
+function rowOf(name: string, { all, wearing }: GradeScores): (string | number)[] {
+  const recalls = GRADES.map((grade) => percent(all.recall(grade)))
+  return [
+    name,
+    percent(all.accuracy),
+    percent(wearing.accuracy),
+    ...recalls,
+    all.twoGradeErrors,
+    Number(all.squaredError.toFixed(1)),
+  ]
+}
+
+export function gradeFigures({ all, wearing }: GradeScores): Record<string, number> {
+  return {
+    accuracy: all.accuracy,
+    wearingAccuracy: wearing.accuracy,
+    badRecall: all.recall('faulty'),
+    twoGradeErrors: all.twoGradeErrors,
+    squaredError: all.squaredError,
+  }
+}
+
+export function faultFigures({ points, falseFaults }: Trial): Record<string, number> {
+  const turning = points.filter(({ turnsBadMicros }) => turnsBadMicros !== null)
+  const warningsDays = turning.flatMap(({ turnsBadMicros, records }) =>
+    records.length > 0 ? (turnsBadMicros! - records[0].time) / DAY_MICROS : [],
+  )
+  const covered = turning.flatMap(({ turnsBadMicros, records }) =>
+    records.flatMap(({ evidence: { outlook }, time }) =>
+      outlook && time < turnsBadMicros!
+        ? Number(outlook.earliest <= turnsBadMicros! && turnsBadMicros! <= outlook.latest)
+        : [],
+    ),
+  )
+  return {
+    wearingPoints: points.length,
+    named: points.filter(({ records }) => records.length > 0).length,
+    namedBeforeBad: warningsDays.filter((days) => days > 0).length,
+    leastWarningDays: quantile(warningsDays, 0),
+    medianWarningDays: quantile(warningsDays, 0.5),
+    reopened: points.filter(({ records }) => new Set(records.map(({ id }) => id)).size > 1).length,
+    falseFaults: falseFaults.length,
+    outlooks: covered.length,
+    outlookCoverage: mean(covered),
+  }
+}
+
+function faultSection(figures: Record<string, number>): ReportSection {
+  const days = (value: number): string => (Number.isNaN(value) ? 'none' : value.toFixed(1))
+  const rows = [
+    ['labelled points or parts', figures.wearingPoints],
+    ['named by a fault', figures.named],
+    ['named before they turned bad', figures.namedBeforeBad],
+    ['days of warning, least and median', `${days(figures.leastWarningDays)}, ${days(figures.medianWarningDays)}`],
+    ['with more than one fault', figures.reopened],
+    ['faults on anything else, neighbours included', figures.falseFaults],
+    ['80% intervals that held the time of turning bad', `${percent(figures.outlookCoverage)} of ${figures.outlooks}`],
+  ]
+  return { heading: 'Faults', table: { columns: ['measure', 'value'], rows } }
+}

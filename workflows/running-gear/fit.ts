@@ -1,0 +1,78 @@
+import type { Random } from '../../algorithms/random.ts'
+import { fitSlowFeatures, type SlowFeatures } from '../../algorithms/sfa.ts'
+import { mean, standardDeviation } from '../../algorithms/statistics.ts'
+import { trainStm } from '../../algorithms/stm.ts'
+import { columnsOf } from '../../algorithms/vectors.ts'
+import type { Method } from '../../schemas/bundle.ts'
+import {
+  type GraderInput,
+  gradeTensor,
+  inputOf,
+  quantitiesIn,
+  QUANTITY_SETS,
+  shapeOf,
+  tensorOf,
+} from '../../topologies/running-gear/grader.ts'
+import { type Grade, type Grader, GRADES } from '../../topologies/running-gear/model.ts'
+import { rawInputs } from '../../topologies/running-gear/paper.ts'
+import type { Example } from './examples.ts'
+
+/** The paper does not give its C. */
+export const COST = 1
+/** Sound points lie far from every boundary, so a few of them are enough. */
+const SOUND_SHARE = 0.2
+const LEAST_OF_EACH_GRADE = 10
+
+/** Everything that one kind of input is learned from. */
+export interface TrainingSet {
+  readonly key: string
+  readonly slowFeatures: SlowFeatures
+  readonly tensors: readonly number[][]
+  readonly grades: readonly Grade[]
+  readonly healthyTensors: readonly number[][]
+}
+
+/** `every-subset` also learns each smaller set of channels, for parts that have fewer or lose one. */
+export function* trainingSets(
+  runs: readonly (readonly Example[])[],
+  plan: { method: Method; inputs: 'every-subset' | 'as-fitted'; tensors: number },
+  random: Random,
+): Generator<TrainingSet> {
+  const inputsOf = ({ own, neighbour }: Example): GraderInput[] => {
+    if (plan.method === 'paper') return [rawInputs(neighbour ? [own, neighbour] : [own])[0]!]
+    const fitted = quantitiesIn(own)
+    return QUANTITY_SETS.filter((set) =>
+      plan.inputs === 'as-fitted' ? set === fitted : (set & fitted) === set,
+    ).flatMap((set) => [
+      inputOf(set, own.rows),
+      ...(neighbour && (quantitiesIn(neighbour) & set) === set ? [inputOf(set, own.rows, neighbour.rows)] : []),
+    ])
+  }
+  const keyed = runs.flatMap((run) => [
+    ...Map.groupBy(
+      run.flatMap((example) => inputsOf(example).map((input) => ({ ...input, example }))),
+      ({ key }) => key,
+    ).values(),
+  ])
+  for (const [key, ownRuns] of Map.groupBy(keyed, ([{ key }]) => key)) {
+    const all = random.fork(key).shuffle(ownRuns.flat())
+    const { wears = [], sound = [] } = Object.groupBy(all, ({ example }) => example.history)
+    const sample = [...wears.slice(0, (1 - SOUND_SHARE) * plan.tensors), ...sound.slice(0, SOUND_SHARE * plan.tensors)]
+    const grades = sample.map(({ example }) => example.grade)
+    if (GRADES.some((grade) => grades.filter((each) => each === grade).length < LEAST_OF_EACH_GRADE)) continue
+    const slowFeatures = fitSlowFeatures(ownRuns.map((run) => run.map(({ rows }) => rows[1])))
+    const healthy =
+      sound.length >= LEAST_OF_EACH_GRADE ? sound : wears.filter(({ example }) => example.grade === 'healthy')
+    const [tensors, healthyTensors] = [sample, healthy].map((inputs) =>
+      inputs.map(({ rows }) => tensorOf(slowFeatures, rows)),
+    )
+    yield { key, slowFeatures, tensors, grades, healthyTensors }
+  }
+}
+
+export function fitGrader({ slowFeatures, tensors, grades, healthyTensors }: TrainingSet, rank: number): Grader {
+  const machine = trainStm(tensors, grades, { shape: shapeOf(slowFeatures), rank, cost: COST }) as Grader['machine']
+  const healthyTensor = columnsOf(healthyTensors).map(mean)
+  const wears = healthyTensors.map((tensor) => gradeTensor({ machine, healthyTensor }, tensor).wear)
+  return { slowFeatures, machine, healthyTensor, healthyDeviation: standardDeviation(wears) }
+}
