@@ -26,14 +26,30 @@ export async function applySettings(command: Command): Promise<void> {
   const settings = await readSettingsFile()
   const options = optionsOf(command)
   await refuseUnknown(Object.keys(settings).filter((key) => !options.some((option) => option.name() === key)))
-  for (const option of options) {
-    const variable = option.envVar ?? `WHEELTAPPER_${option.name().toUpperCase().replaceAll('-', '_')}`
-    const value = process.env[variable] ?? textOf(settings[option.name()])
-    // Commander takes any value at all as switching a flag on.
-    if (value === undefined || value === '' || (!option.required && /^(0|false|no)$/i.test(value))) continue
-    process.env[variable] = value
-    option.env(variable)
+  bind(command, settings)
+}
+
+function bind(command: Command, settings: Record<string, unknown>): void {
+  for (const option of command.options) {
+    const variable = `WHEELTAPPER_${option.name().toUpperCase().replaceAll('-', '_')}`
+    const text = process.env[variable] ?? textOf(settings[option.name()])
+    if (text === undefined || text === '') continue
+    try {
+      const value = valueOf(option, text)
+      if (value !== undefined) command.setOptionValueWithSource(option.attributeName(), value, 'config')
+    } catch (error) {
+      const place = variable in process.env ? variable : `${option.name()} in ${SETTINGS_FILE}`
+      throw new InputError('bad-settings', `${place} cannot be used. ${messageOf(error)}`)
+    }
   }
+  for (const subcommand of command.commands) bind(subcommand, settings)
+}
+
+function valueOf(option: Option, text: string): unknown {
+  if (option.required) return option.parseArg ? option.parseArg(text, undefined) : text
+  if (/^(1|true|yes)$/i.test(text)) return true
+  if (/^(0|false|no)$/i.test(text)) return undefined
+  throw new Error('Write true or false.')
 }
 
 function textOf(value: unknown): string | undefined {

@@ -79,8 +79,8 @@ async function simulate(plants: readonly Plant[], options: Options, command: Com
   const progress = showProgress()
   const { out, format } = options
   if (out === undefined) {
-    // Simulated faults under the default prefix would reach a real depot.
-    if (command.getOptionValueSource('prefix') === 'default') {
+    // Simulated faults under a default or configured prefix would reach a real depot.
+    if (command.getOptionValueSource('prefix') !== 'cli') {
       throw new InputError('bad-option', 'Give --out DIR for files, or an explicit --prefix for Kafka.')
     }
     return Promise.all(plants.map((plant) => simulateToKafka(plant, runOf(plant), kafkaSettingsOf(command), progress)))

@@ -1,0 +1,47 @@
+import { expect, it } from 'vitest'
+import { Random } from '../../algorithms/random.ts'
+import { PeakFinder } from '../../algorithms/tail.ts'
+import { chooseHeldOut, chooseOpenAt, findSickParts } from '../../workflows/commission/thresholds.ts'
+import { estimateFalseFaults } from '../../workflows/false-faults.ts'
+
+/** Parts whose evidence has 100 exponential peaks of the given mean, and any further ones. */
+function fleetOf(seed: number, count: number, meanPeak: number, extraPeaks: Record<number, number> = {}) {
+  const random = new Random(seed)
+  return Array.from({ length: count }, (_, index) => {
+    const finder = new PeakFinder()
+    const peaks = [
+      ...Array.from({ length: 100 }, () => -meanPeak * Math.log(1 - random.next())),
+      extraPeaks[index] ?? 0,
+    ]
+    for (const peak of peaks) for (const value of [peak, 0]) finder.add(value)
+    return {
+      train: `T${index % 6}`,
+      part: `p${index}`,
+      assessedMicros: 0,
+      newestMicros: 0,
+      finders: new Map([['wear', new Map([[null, finder]])]]),
+    }
+  })
+}
+
+it('raises a threshold until noisy history meets the budget, and leaves quiet history alone', () => {
+  const { wear } = chooseOpenAt(fleetOf(1, 30, 0.12), ['wear'], 0.01)
+  // 3,000 peaks pass this level 0.01 times.
+  expect(Math.abs(wear - 0.12 * Math.log(3000 / 0.01))).toBeLessThan(0.2)
+  const { low, high } = estimateFalseFaults(fleetOf(2, 30, 0.12), ['wear'], { wear })
+  expect(low).toBeLessThan(3000 * Math.exp(-wear / 0.12))
+  expect(high).toBeGreaterThan(3000 * Math.exp(-wear / 0.12))
+  expect(chooseOpenAt(fleetOf(1, 30, 0.03), ['wear'], 0.01)).toEqual({})
+})
+
+it("sets aside a few sick parts, but not a noisy fleet's unlucky ones", () => {
+  const sickOf = (parts: ReturnType<typeof fleetOf>) =>
+    [...findSickParts(parts, ['wear']).keys()].map(({ part }) => part)
+  expect(sickOf(fleetOf(1, 30, 0.05, { 3: 1.2, 7: 3 }))).toEqual(['p7', 'p3'])
+  expect(sickOf(fleetOf(1, 30, 0.14, { 3: 1.05 }))).toEqual([])
+})
+
+it('holds out a third of the trains, and none of one', () => {
+  expect(chooseHeldOut(fleetOf(1, 30, 1)).size).toBe(2)
+  expect(chooseHeldOut(fleetOf(1, 1, 1)).size).toBe(0)
+})
