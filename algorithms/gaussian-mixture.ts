@@ -61,13 +61,19 @@ const ROUNDS = 8
 
 /** Classification EM from random centres. Groups too small to have a covariance are dropped. */
 export function fitMixture(rows: Rows, most: number, ridge: number, random: Random): Gaussian[] {
-  const whole = fitGaussian(rows, ridge)
+  checkRows(rows)
   const leastRows = 4 * rows[0].length
   const count = Math.min(most, Math.floor(rows.length / leastRows / 2))
-  let gaussians = Array.from({ length: count }, (): Gaussian => ({ ...whole, mean: Array.from(random.pick(rows)) }))
+  // Round to begin with: under the whole set's covariance, far clusters look close.
+  const { whitening } = fitGaussian([rows[0]], 1)
+  let gaussians = Array.from({ length: count }, (): Gaussian => ({
+    whitening,
+    logDeterminant: 0,
+    mean: Array.from(random.pick(rows)),
+  }))
   for (let round = 0; round < ROUNDS && gaussians.length > 1; round++) {
     const groups = [...Map.groupBy(rows, (row) => likeliest(gaussians, row).index).values()]
     gaussians = groups.filter((group) => group.length >= leastRows).map((group) => fitGaussian(group, ridge))
   }
-  return gaussians.length > 1 ? gaussians : [whole]
+  return gaussians.length > 1 ? gaussians : [fitGaussian(rows, ridge)]
 }

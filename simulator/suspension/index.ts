@@ -11,7 +11,7 @@ import { nominalVehicle, withTolerances, WORN_MILEAGE_KM, type Vehicle } from '.
 
 const CAR_LENGTH_M = 25
 const SETTLING_SECONDS = 10
-const HOLLOW_WHEEL_CONICITY = 0.75
+const HOLLOW_WHEEL_CONICITY = 0.9
 /** A damper with less of its strength than this is faulty, and one with more is degraded. */
 const FAULTY_BELOW_HEALTH = 0.3
 
@@ -41,7 +41,7 @@ function impair(car: Car, bogie: number, faults: readonly InjectedFault[]): void
   car.dynamics.setDampers(bogie, { lateral: healthOf(latest('lateral-damper')), yaw: healthOf(latest('yaw-damper')) })
   if (faults.at(-1)?.condition !== 'hunting') return
   car.dynamics.setConicity(bogie, faults.at(-1)!.size ?? HOLLOW_WHEEL_CONICITY)
-  car.dynamics.kick(bogie, 0.7)
+  car.dynamics.kick(bogie, 1.2)
 }
 
 function* framesOf(run: TrainRun, { line, mileageKm, speedsKmh, design }: Duty): Generator<Frame> {

@@ -14,7 +14,7 @@ export const CLEAR_AFTER_MICROS = HOUR_MICROS
 const DAMPER_MEMORY_KM = 8
 /** Longer than the dampers', so that a cause with a name is found first. */
 const ANOMALY_MEMORY_KM = 20
-const SPECTRUM_MEMORY_KM = 3
+const RECENT_MEMORY_KM = 2
 /** No window counts for more than this many limits, so a short disturbance cannot open a fault. */
 const MOST_SCORE = 3
 /** Above this, what the track excites depends on speed, and the rest is sensor noise. */
@@ -120,7 +120,8 @@ export function weighDamper(
   const share = shareOf(own, DAMPER_MEMORY_KM)
   evidence.distanceKm += distanceKmOf(own)
   evidence.weight += share * (1 - evidence.weight)
-  evidence.health += (share / evidence.weight) * (health - evidence.health)
+  // Quicker than the alarm, so that when a fault opens this tells of the damper as it is now.
+  evidence.health += Math.max(share / evidence.weight, shareOf(own, RECENT_MEMORY_KM)) * (health - evidence.health)
   if (usual !== null || alarm.standing === 'quiet') evidence.usualHealth = usual
   const strength = alarm.strength + share * (clamp(score, -1, MOST_SCORE) - alarm.strength)
   setStrength(alarm, Math.max(0, strength), onsetOf(own, DAMPER_MEMORY_KM, evidence.weight))
@@ -178,7 +179,7 @@ export function weighAnomaly(evidence: BogieEvidence['anomaly'], window: Compare
     let db = 0
     for (let band = group; band < group + BANDS_PER_GROUP; band++) db += excess.db[band] / BANDS_PER_GROUP
     scores[group] += share * (clamp(db / excess.limitDb, -MOST_SCORE, MOST_SCORE) - scores[group])
-    excessesDb[group] += shareOf(window.own, SPECTRUM_MEMORY_KM) * (db - excessesDb[group])
+    excessesDb[group] += shareOf(window.own, RECENT_MEMORY_KM) * (db - excessesDb[group])
   }
   setStrength(alarm, Math.max(0, ...scores), onsetOf(window.own, ANOMALY_MEMORY_KM, 1))
   return true
@@ -190,7 +191,7 @@ export function loudestGroup({ scores, excessesDb }: BogieEvidence['anomaly']): 
 }
 
 export function followSpectra(evidence: BogieEvidence, { own, sibling }: Compared): void {
-  const share = shareOf(own, SPECTRUM_MEMORY_KM)
+  const share = shareOf(own, RECENT_MEMORY_KM)
   const follow = (held: Float32Array, levelsDb: Float32Array): Float32Array =>
     levelsDb.map((level, band) => (held.length === BAND_COUNT ? held[band] + share * (level - held[band]) : level))
   evidence.ownDb = follow(evidence.ownDb, own.levelsDb)

@@ -88,7 +88,7 @@ const VARIANCE_FLOOR = 0.2
 const FAMILIAR_SHARE = 0.999
 
 /** Describes the training windows' spectra, with a bound that all but a thousandth of held-out windows keep. */
-export function learnFamiliar({ training, validation, random }: Course): NetworkSettings['familiar'] {
+export function learnFamiliar({ training, validation }: Course, random: Random): NetworkSettings['familiar'] {
   const rows = random.shuffle(training.map(({ profile }) => profile)).slice(0, FAMILIAR_ROWS)
   const rounded = (values: readonly number[]): number[] => values.map((value) => Number(value.toPrecision(5)))
   const gaussians = fitMixture(rows, FAMILIAR_GAUSSIANS, VARIANCE_FLOOR, random).map((gaussian) => ({

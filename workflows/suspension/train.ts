@@ -109,7 +109,7 @@ export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
     const course = { design: DESIGNS[kind], schedule, ...split, random: random.fork(kind), onEpoch }
     files.set(`${kind}.onnx`, await learnNetwork(course))
     const limits = Object.fromEntries(dampers.map((damper) => [damper, LIMITS[kind][damper]]))
-    model.networks[kind] = { limits, familiar: learnFamiliar(course) }
+    model.networks[kind] = { limits, familiar: learnFamiliar(course, random.fork(`familiar ${kind}`)) }
     figures[`${kind}TrainingWindows`] = split.training.length
     if (split.validation.length > 0)
       figures[`${kind}ValidationLoss`] = Math.min(...epochs.map(({ validationLoss }) => validationLoss))

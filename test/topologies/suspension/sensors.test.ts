@@ -1,0 +1,55 @@
+import { expect, it } from 'vitest'
+import { clamp } from '../../../algorithms/statistics.ts'
+import { runEmbedded } from '../../../runtime/embedded.ts'
+import { at, FRONT, REAR, ride, stages, tamper, topologyWith } from './bogies.ts'
+
+const topology = await topologyWith({ baselineMicros: 60e6 })
+const healthy = ride({ seconds: 600, speed: stages([0, 250], [130, 310], [330, 230], [450, 310]) })
+
+it.each<[string, string, (value: number) => number]>([
+  ['lateral', 'stuck', () => 0.31],
+  ['lateral', 'saturated', (value) => clamp(value, -1, 1)],
+  ['lateral', 'impossible', () => 9999],
+  ['lateral', 'missing', () => Number.NaN],
+  ['speed', 'stuck', () => 250],
+  ['speed', 'stuck at zero', () => 0],
+  ['speed', 'saturated', (value) => Math.min(value, 260)],
+  ['speed', 'reading high', (value) => 1.15 * value],
+  ['speed', 'impossible', () => 9999],
+  ['speed', 'missing', () => Number.NaN],
+])('gives one sensor fault, and no other, when %s is %s', async (channel, _problem, change) => {
+  const { faults, health } = await runEmbedded(topology, tamper(healthy, channel, change, 102))
+  expect(faults).toMatchObject([{ part: FRONT, condition: 'sensor', component: channel }])
+  expect(health.filter(({ part, time, status }) => part === FRONT && time > at(150) && status !== 'unknown')).toEqual(
+    [],
+  )
+  expect(health.findLast(({ part }) => part === REAR)!.status).toBe('healthy')
+})
+
+it('gives one sensor fault for a bogie that falls silent', async () => {
+  const { faults } = await runEmbedded(
+    topology,
+    healthy.filter(({ part, start }) => part === REAR || start < at(100)),
+  )
+  expect(faults).toMatchObject([{ part: FRONT, condition: 'sensor' }])
+})
+
+it('closes the fault when the speed is right again', async () => {
+  const frames = tamper(healthy, 'speed', () => 0, 20).map((frame, index) =>
+    frame.start < at(120) ? frame : healthy[index],
+  )
+  expect((await runEmbedded(topology, frames)).faults.map(({ state }) => state)).toEqual(['open', 'closed'])
+})
+
+it('raises nothing on a parked train whose readings stand still', async () => {
+  const parked = tamper(
+    tamper(healthy, 'speed', () => 0, 0, null),
+    'lateral',
+    () => 0,
+    0,
+    null,
+  )
+  const { faults, health } = await runEmbedded(topology, parked)
+  expect(faults).toEqual([])
+  expect(new Set(health.map(({ status }) => status))).toEqual(new Set(['unknown']))
+})
