@@ -66,7 +66,7 @@ function eventOf(row: NamedRow<Field>): MaintenanceEvent {
     kind: row.text('kind').toLowerCase() as EventKind,
     train: row.text('train'),
     part: textOrNull('part'),
-    topology: textOrNull('topology'),
+    topology: row.text('topology').toLowerCase() || null,
     component: textOrNull('component'),
     fault: textOrNull('fault'),
     effective,

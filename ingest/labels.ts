@@ -19,7 +19,11 @@ export function readLabels(path: string): Promise<Label[]> {
     const [fromMicros, toMicros] = [row.timeMicros('from'), row.timeMicros('to')]
     if (train === '' || part === '') throw badRow('A label needs a train and a part.')
     if (toMicros < fromMicros) throw badRow('"to" is before "from".')
-    const condition = row.text('condition').toLowerCase() === 'healthy' ? null : row.text('condition') || null
+    const condition =
+      row
+        .text('condition')
+        .toLowerCase()
+        .replace(/^healthy$/, '') || null
     const component = row.text('component') || null
     return { train, part, fromMicros, toMicros, condition, component, status, group: row.text('group') || train }
   })

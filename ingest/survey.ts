@@ -77,7 +77,7 @@ class PartWatch {
   readonly #summary: PartSummary
   readonly #sensors: Map<string, SensorWatch>
   /** Unbroken stretches of data, in time order. A container may fill a gap later, so the recent ones stay open. */
-  readonly #spans: { from: number; to: number }[] = []
+  readonly #spans: { from: number; to: number; periodMicros: number }[] = []
   readonly #gaps = noStretches()
   #repeats: number
 
@@ -90,7 +90,7 @@ class PartWatch {
   add(frame: Frame): void {
     const [from, to] = [frame.start, frame.start + frame.durationMicros]
     const spans = this.#spans
-    let index = spans.findLastIndex((span) => span.from <= (from + to) / 2)
+    const index = spans.findLastIndex((span) => span.from <= (from + to) / 2)
     if (index >= 0 && (from + to) / 2 < spans[index].to) {
       this.#repeats++
       return
@@ -100,17 +100,18 @@ class PartWatch {
       samples = Math.max(samples, channel.samples.length)
       this.#sensors.get(channel.name)?.add(channel, frame.durationMicros)
     }
-    const holeMicros = (GAP_PERIODS * frame.durationMicros) / samples
-    if (index >= 0 && from - spans[index].to <= holeMicros) spans[index].to = to
-    else spans.splice(++index, 0, { from, to })
-    if (index + 1 < spans.length && spans[index + 1].from - to <= holeMicros)
-      spans[index].to = spans.splice(index + 1, 1)[0].to
+    const periodMicros = frame.durationMicros / samples
+    if (index >= 0 && from - spans[index].to < periodMicros / 2) Object.assign(spans[index], { to, periodMicros })
+    else spans.splice(index + 1, 0, { from, to, periodMicros })
     if (spans.length > MAX_SPANS) this.#closeGaps(MAX_SPANS / 2)
   }
 
   #closeGaps(count: number): void {
-    for (let index = 0; index < count; index++)
-      addStretch(this.#gaps, this.#spans[index + 1].from - this.#spans[index].to)
+    for (let index = 0; index < count; index++) {
+      const { to, periodMicros } = this.#spans[index]
+      const holeMicros = this.#spans[index + 1].from - to
+      if (holeMicros > GAP_PERIODS * periodMicros) addStretch(this.#gaps, holeMicros)
+    }
     this.#spans.splice(0, count)
   }
 

@@ -25,12 +25,12 @@ const approximateLong = avsc.types.LongType.__with({
 
 /** An avsc type for other people's bytes. avsc believes any count that an array or map claims, until memory ends. */
 export function boundedType(schema: unknown): avsc.Type {
-  const registry: Record<string, avsc.Type> = { long: approximateLong }
-  return avsc.Type.forSchema(schema as avsc.Schema, { registry, typeHook, omitRecordMethods: true })
+  return avsc.Type.forSchema(schema as avsc.Schema, { typeHook, omitRecordMethods: true })
 }
 
 function typeHook(schema: unknown, options: unknown): avsc.Type | undefined {
-  const kind = (schema as { type?: unknown }).type
+  const kind = typeof schema === 'string' ? schema : (schema as { type?: unknown }).type
+  if (kind === 'long') return approximateLong
   if (kind !== 'array' && kind !== 'map') return undefined
   const type = new avsc.types[kind === 'array' ? 'ArrayType' : 'MapType'](schema as avsc.Schema, options)
   const inner = ('itemsType' in type ? type.itemsType : type.valuesType) as Readable

@@ -55,14 +55,19 @@ export class PartRows {
 
   /** Takes on any channels that are new to the part. */
   slotsOf(layout: number): readonly Slot[] {
-    const { source, channels } = this.#layouts[layout]
+    const { channels } = this.#layouts[layout]
     let slots = this.#slots.get(channels)
-    if (!slots) this.#slots.set(channels, (slots = channels.map((channel) => this.#slotOf(channel, source))))
+    if (!slots) this.#slots.set(channels, (slots = channels.map((channel) => this.#slotOf(channel, layout))))
     return slots
   }
 
-  #slotOf({ name, unit }: ChannelName, source: string): Slot {
+  #slotOf({ name, unit }: ChannelName, layout: number): Slot {
+    const { source, channels: beside } = this.#layouts[layout]
+    // Files may differ in the case of a header, but two columns of one file are two channels.
+    const isRespelt = (other: string): boolean =>
+      other.toLowerCase() === name.toLowerCase() && !beside.some((each) => each.name === other)
     let channel = this.channels.findIndex((each) => each.name === name)
+    if (channel < 0) channel = this.channels.findIndex((each) => isRespelt(each.name))
     if (channel < 0) {
       if (this.channels.length === FRAME_LIMITS.channels) throw tooManyChannels(`${source}, part ${quoted(this.part)}`)
       channel = this.channels.push({ name, unit }) - 1

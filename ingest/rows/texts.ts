@@ -16,9 +16,19 @@ export function columnsOfText(rule: TextRule | undefined): ColumnRule[] {
   return rule.column === undefined ? [] : [rule.column]
 }
 
-/** Without the apostrophe that keeps a spreadsheet from running the text as a formula. */
+/**
+ * Texts that look the same are the same, or one train would silently become two. The apostrophe that keeps a
+ * spreadsheet from running a text as a formula is not part of it.
+ */
 export function cellText(cell: unknown): string {
-  const text = textOf(cell).trim()
+  let text = textOf(cell)
+  if (/[^ -~]/.test(text)) {
+    text = text
+      .normalize('NFC')
+      .replaceAll(/\p{Zs}/gu, ' ')
+      .replaceAll(/[\u200b\ufeff]/g, '')
+  }
+  text = text.trim()
   return text.startsWith("'") && /^'[=+@-]/.test(text) ? text.slice(1) : text
 }
 

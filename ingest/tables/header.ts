@@ -15,7 +15,7 @@ export function headerKey(name: string): string {
 
 /** `speed [km/h]` or `speed (km/h)`. */
 export function splitHeader(text: string): { readonly name: string; readonly unit: string | undefined } {
-  const trimmed = text.trim()
+  const trimmed = text.replaceAll(/\s+/g, ' ').trim()
   const open = trimmed.endsWith(']') ? trimmed.indexOf('[') : trimmed.endsWith(')') ? trimmed.indexOf('(') : -1
   if (open < 1) return { name: trimmed, unit: undefined }
   return {
