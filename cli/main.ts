@@ -1,3 +1,4 @@
+import { enableCompileCache } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { ModelError } from '../algorithms/errors.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
@@ -30,6 +31,9 @@ function report(error: unknown): number {
   console.error(`error: ${isBug ? error.stack : messageOf(error)}`)
   return isUsersMistake ? USAGE_STATUS : 1
 }
+
+// Commands load their code on demand, and this halves what that costs from the second call on.
+enableCompileCache()
 
 // A reader such as `head` may close the pipe once it has enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)))

@@ -28,9 +28,11 @@ it('raises a threshold until noisy history meets the budget, and leaves quiet hi
   const { wear } = chooseOpenAt(fleetOf(1, 30, 0.12), ['wear'], 0.01)
   // 3,000 peaks pass this level 0.01 times.
   expect(Math.abs(wear - 0.12 * Math.log(3000 / 0.01))).toBeLessThan(0.2)
-  const { low, high } = estimateFalseFaults(fleetOf(2, 30, 0.12), ['wear'], { wear })
-  expect(low).toBeLessThan(3000 * Math.exp(-wear / 0.12))
-  expect(high).toBeGreaterThan(3000 * Math.exp(-wear / 0.12))
+  const trueCount = 3000 * Math.exp(-wear / 0.12)
+  const heldOut = Array.from({ length: 40 }, (_, seed) =>
+    estimateFalseFaults(fleetOf(seed + 2, 30, 0.12), ['wear'], { wear }),
+  )
+  expect(heldOut.filter(({ low, high }) => low < trueCount && trueCount < high).length).toBeGreaterThanOrEqual(32)
   expect(chooseOpenAt(fleetOf(1, 30, 0.03), ['wear'], 0.01)).toEqual({})
 })
 
