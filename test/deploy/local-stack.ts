@@ -36,7 +36,7 @@ export class LocalStack {
     cpSync('deploy/prometheus/rules.yml', join(this.#folder, 'rules.yml'))
     for (const name of ['prometheus', 'alertmanager']) {
       const text = readFileSync(`deploy/${name}/${name}.yml`, 'utf8')
-      const quick = text.replace(/(scrape|evaluation|group)_interval: \w+/g, '$1_interval: 500ms')
+      const quick = text.replace(/(scrape|evaluation|group)_interval: \w+/g, '$1_interval: 1s')
       writeFileSync(join(this.#folder, `${name}.yml`), this.#localised(quick))
     }
   }
