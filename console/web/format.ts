@@ -38,7 +38,7 @@ export function formatNumber(value: number): string {
 /** Never rounds up to all, or down to none. */
 export function formatShare(share: number): string {
   if (share > 0 && share < 0.01) return '<1%'
-  return `${share < 1 ? Math.min(99, Math.round(share * 100)) : 100}%`
+  return share > 0.99 && share < 1 ? '>99%' : `${Math.round(share * 100)}%`
 }
 
 export function countOf(count: number, noun: string): string {
@@ -53,6 +53,7 @@ const UNITS: Readonly<Record<string, string>> = {
   Kelvin: 'K',
   Kmh: 'km/h',
   Kpa: 'kPa',
+  Percent: '%',
   Seconds: 's',
   Volts: 'V',
 }
@@ -70,7 +71,7 @@ export function wordsOf(name: string): string {
 /** Indicators carry their unit in their name, as in `speedKmh`. */
 export function quantityOf(name: string): { label: string; unit: string } {
   const [bare, suffix] = name.split(UNIT_SUFFIX)
-  return { label: wordsOf(bare), unit: UNITS[suffix] ?? '' }
+  return { label: bare.includes('.') ? bare : wordsOf(bare), unit: UNITS[suffix] ?? '' }
 }
 
 export function titleOf({ condition, component }: Pick<FaultBrief, 'condition' | 'component'>): string {

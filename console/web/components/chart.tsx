@@ -53,10 +53,12 @@ export function Ticks({ axis, height }: { axis: ReturnType<typeof horizontalAxis
 
 /** Series of one name share a look. Each role has its own kind of line, so that colour is not the only cue. */
 function looksOf(series: readonly Series[]): Map<string, string> {
-  const looks = new Map<string, string>()
-  const used = { observed: 0, reference: 0, limit: 0 }
-  for (const { name, role } of series) if (!looks.has(name)) looks.set(name, `${role} look-${used[role]++ % COLOURS}`)
-  return looks
+  const names = (role: Series['role']): string[] => [
+    ...new Set(series.filter((each) => each.role === role).map(({ name }) => name)),
+  ]
+  // Limits are listed from mild to grave, and the gravest gets the first look, which is red.
+  const ranked = { observed: names('observed'), reference: names('reference'), limit: names('limit').reverse() }
+  return new Map(series.map(({ name, role }) => [name, `${role} look-${ranked[role].indexOf(name) % COLOURS}`]))
 }
 
 export function Chart({ plot, height = 220 }: { plot: SparsePlot; height?: number }): JSX.Element {

@@ -29,10 +29,11 @@ function plotsOf({ indicators }: PartView['history'], x: number[]): SparsePlot[]
 export function History({ part: { history } }: { part: PartView }): JSX.Element {
   if (history.times.length === 0) return <p class="empty">No health is on record for this part.</p>
   const x = history.times.map((time) => Date.parse(time) * 1000)
+  const plots = plotsOf(history, x)
   return (
     <>
       <StatusLanes x={x} statuses={history.statuses} />
-      <Charts plots={plotsOf(history, x)} height={170} />
+      <Charts plots={plots} height={plots.length > 2 ? 170 : 320} />
     </>
   )
 }

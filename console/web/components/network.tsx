@@ -48,10 +48,13 @@ export function Network({ network: { nodes, path } }: { network: EvidenceNetwork
       .filter((parent) => boxes.has(parent))
       .map((parent) => {
         const [from, to] = [boxes.get(parent)!, boxes.get(name)!]
-        const start = from.x + from.width
-        const bend = (start + to.x) / 2
+        // It bends only in the last gap, so that a long edge keeps clear of the column that it skips.
+        const bend = to.x - COLUMN_GAP / 2
         const isOnPath = path.includes(parent) && path.indexOf(parent) < path.indexOf(name)
-        return { isOnPath, curve: `M${start} ${from.y}C${bend} ${from.y} ${bend} ${to.y} ${to.x} ${to.y}` }
+        return {
+          isOnPath,
+          curve: `M${from.x + from.width} ${from.y}H${to.x - COLUMN_GAP}C${bend} ${from.y} ${bend} ${to.y} ${to.x} ${to.y}`,
+        }
       }),
   )
   return (
@@ -83,7 +86,7 @@ export function Network({ network: { nodes, path } }: { network: EvidenceNetwork
                 {name}
               </text>
               <text x={box.width - 7} y="17" text-anchor="end">
-                {formatShare(Number(probability.toFixed(3)))}
+                {formatShare(probability)}
               </text>
             </g>
           )

@@ -26,7 +26,7 @@ test('a time axis has a few ticks, from a millisecond to a decade', () => {
 })
 
 test('a share is never rounded to all or none', () => {
-  expect([0, 0.001, 0.5, 0.999, 1].map(formatShare)).toEqual(['0%', '<1%', '50%', '99%', '100%'])
+  expect([0, 0.001, 0.5, 0.999, 1].map(formatShare)).toEqual(['0%', '<1%', '50%', '>99%', '100%'])
 })
 
 test('names become words', () => {
