@@ -17,6 +17,7 @@ import { inferMotion } from './motion.ts'
 import { compareOwnPast } from './own-baseline.ts'
 import { keepPace, paceOf, windowMicrosFor } from './pace.ts'
 import { pairConsecutive, PAPER_GATE_KMH, PAPER_WINDOW_MICROS, rawInputs } from './paper.ts'
+import { checkProbes } from './probes.ts'
 import { compareSiblings, pairBogies } from './sibling-baseline.ts'
 import { deriveSignals } from './signals.ts'
 import { smoothOthers } from './smoothing.ts'
@@ -54,6 +55,7 @@ function gatherEvidence(frames: Chain<Frame>, { method, baselineMicros, gateKmh 
   return frames
     .pipe(keepPace(windowMicrosFor(baselineMicros)))
     .pipe(averageWindows(gateKmh))
+    .pipe(checkProbes())
     .pipe(deriveSignals())
     .pipe(inferMotion(baselineMicros))
     .pipe(pairBogies())

@@ -17,11 +17,11 @@ const momentsSchema = avro.record('Moments', {
   ...learningFields,
   endMicros: avro.double,
   names: avro.array(avro.string),
-  /** For each channel: its windows, its smoothed mean, and its despiked mean and sum of squares. */
+  /** For each channel: its windows, its smoothed mean, and its raw mean and sum of squares. */
   counts: avro.float64Array,
   means: avro.float64Array,
-  despikedMeans: avro.float64Array,
-  despikedSquares: avro.float64Array,
+  rawMeans: avro.float64Array,
+  rawSquares: avro.float64Array,
   /** For each two channels: summed products of their deviations, and of their changes. */
   products: avro.float64Array,
   changeProducts: avro.float64Array,
@@ -111,7 +111,7 @@ export function monitorOthers(baselineMicros: number): Step<WithSmoothed, Monito
 }
 
 function newMoments({ reading }: Compared, smoothed: readonly Smoothed[]): Moments {
-  const [counts, means, despikedMeans, despikedSquares, products, changeProducts] = [1, 1, 1, 1, 2, 2].map(
+  const [counts, means, rawMeans, rawSquares, products, changeProducts] = [1, 1, 1, 1, 2, 2].map(
     (power) => new Float64Array(smoothed.length ** power),
   )
   const names = smoothed.map(({ channel }) => channel.name)
@@ -121,8 +121,8 @@ function newMoments({ reading }: Compared, smoothed: readonly Smoothed[]): Momen
     names,
     counts,
     means,
-    despikedMeans,
-    despikedSquares,
+    rawMeans,
+    rawSquares,
     products,
     changeProducts,
   }
@@ -138,7 +138,7 @@ function columnsOf({ names }: Moments, smoothed: readonly Smoothed[]): { column:
 }
 
 function absorb(moments: Moments, { reading }: Compared, smoothed: readonly Smoothed[]): void {
-  const { counts, means, despikedMeans, despikedSquares, products, changeProducts } = moments
+  const { counts, means, rawMeans, rawSquares, products, changeProducts } = moments
   const present = columnsOf(moments, smoothed)
   if (present.length === 0) return
   moments.windows++
@@ -147,10 +147,10 @@ function absorb(moments: Moments, { reading }: Compared, smoothed: readonly Smoo
   // Welford's update, with its factor shared evenly between the two channels of each product.
   const deviations = present.map(({ column, value }) => {
     const count = ++counts[column]
-    const [step, despikedStep] = [value.smoothed - means[column], value.despiked - despikedMeans[column]]
+    const [step, rawStep] = [value.smoothed - means[column], value.raw - rawMeans[column]]
     means[column] += step / count
-    despikedMeans[column] += despikedStep / count
-    despikedSquares[column] += despikedStep * (value.despiked - despikedMeans[column])
+    rawMeans[column] += rawStep / count
+    rawSquares[column] += rawStep * (value.raw - rawMeans[column])
     return step * Math.sqrt((count - 1) / count)
   })
   present.forEach((row, first) => {
@@ -172,7 +172,7 @@ interface Model {
 
 function modelOf(moments: Moments, columns: readonly number[]): Model {
   const { counts, means } = moments
-  const despikedVariances = columns.map((column) => moments.despikedSquares[column] / counts[column])
+  const rawVariances = columns.map((column) => moments.rawSquares[column] / counts[column])
   const matrixOf = (sums: Float64Array, leastShare: number, floorShare: number): Matrix =>
     new Matrix(
       columns.map((row, index) =>
@@ -180,12 +180,12 @@ function modelOf(moments: Moments, columns: readonly number[]): Model {
           const moment = sums[row * counts.length + column] / Math.sqrt(counts[row] * counts[column])
           if (row !== column) return (1 - SHRINKAGE) * moment
           const floor = Math.max(LEAST_RELATIVE_DEVIATION * Math.abs(means[row]), LEAST_DEVIATION) ** 2
-          return Math.max(moment, leastShare * despikedVariances[index], floorShare * floor)
+          return Math.max(moment, leastShare * rawVariances[index], floorShare * floor)
         }),
       ),
     )
   // A short baseline can flatter a channel, so it is granted at least what white noise would keep through the filters.
-  const covariance = matrixOf(moments.products, SMOOTHING, 1)
+  const covariance = matrixOf(moments.products, SMOOTHING / (2 - SMOOTHING), 1)
   const motion = matrixOf(moments.changeProducts, 0, SMOOTHING)
   return {
     key: columns.join(),
@@ -193,7 +193,7 @@ function modelOf(moments: Moments, columns: readonly number[]): Model {
     deviations: covariance.diag().map(Math.sqrt),
     changeDeviations: motion.diag().map(Math.sqrt),
     drifts: columns.map((column, index) => {
-      const survival = moments.products[column * (counts.length + 1)] / counts[column] / (despikedVariances[index] || 1)
+      const survival = moments.products[column * (counts.length + 1)] / counts[column] / (rawVariances[index] || 1)
       return Math.min(1, survival) ** 2
     }),
   }

@@ -16,7 +16,6 @@ const STALE_INTERVALS = 5
 const filterSchema = avro.record('Filter', {
   older: avro.double,
   newer: avro.double,
-  despiked: avro.double,
   smoothed: avro.double,
   values: avro.double,
   windows: avro.double,
@@ -27,7 +26,8 @@ type Filter = avro.Infer<typeof filterSchema>
 
 export interface Smoothed {
   readonly channel: LaidOutChannel
-  readonly despiked: number
+  /** The newest level, unfiltered. */
+  readonly raw: number
   /** Missing while the filter settles, and for a channel that has gone quiet. */
   readonly smoothed: number
   /** Of `smoothed`, since the window before. */
@@ -57,12 +57,12 @@ export function smoothOthers(): Step<Compared, WithSmoothed> {
     onData({ filters }, compared, context) {
       const { layout, lengthMicros, levels, motion } = compared.reading
       const smoothed = monitoredChannels(layoutOf(layout), paceOf(lengthMicros)).map((channel): Smoothed => {
-        if (motion !== 'running') return { channel, despiked: MISSING, smoothed: MISSING, change: 0 }
+        if (motion !== 'running') return { channel, raw: MISSING, smoothed: MISSING, change: 0 }
         const filter = entryOf(filters, channel.name, newFilter)
         const change = advance(filter, levels[channel.index])
         const isFresh = filter.quietWindows * filter.values <= STALE_INTERVALS * filter.windows
-        const isUsable = isFresh && filter.values >= VALUES_TO_SETTLE
-        return { channel, despiked: filter.despiked, smoothed: isUsable ? filter.smoothed : MISSING, change }
+        const isUsable = isFresh && filter.newer !== MISSING && filter.values >= VALUES_TO_SETTLE
+        return { channel, raw: filter.newer, smoothed: isUsable ? filter.smoothed : MISSING, change }
       })
       context.emit({ compared, smoothed })
     },
@@ -79,7 +79,7 @@ export function smoothOthers(): Step<Compared, WithSmoothed> {
 }
 
 function newFilter(): Filter {
-  return { older: MISSING, newer: MISSING, despiked: 0, smoothed: 0, values: 0, windows: 0, quietWindows: 0 }
+  return { older: MISSING, newer: MISSING, smoothed: 0, values: 0, windows: 0, quietWindows: 0 }
 }
 
 /** A median of three, which drops one spike and delays a real step by one window, and then an exponential mean. */
@@ -94,8 +94,8 @@ function advance(filter: Filter, level: number): number {
   if (older === MISSING) return 0
   filter.windows += filter.quietWindows + 1
   filter.quietWindows = 0
-  filter.despiked = Math.max(Math.min(older, newer), Math.min(Math.max(older, newer), level))
-  const change = Math.max(SMOOTHING, 1 / ++filter.values) * (filter.despiked - filter.smoothed)
+  const despiked = Math.max(Math.min(older, newer), Math.min(Math.max(older, newer), level))
+  const change = Math.max(SMOOTHING, 1 / ++filter.values) * (despiked - filter.smoothed)
   filter.smoothed += change
   return change
 }
