@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { destination, type Logger, pino, stdTimeFunctions } from 'pino'
 import { DEFAULT_TIMING, type Loss, LOSSES } from '../../runtime/kafka/pipeline.ts'
 import { type ProbeServer, serveProbes } from '../../runtime/metrics/probe-server.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
@@ -8,6 +7,7 @@ import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
 import { Worker } from '../../workflows/kafka/worker.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 import { addKafkaOptions, kafkaSettingsOf, stopSignal } from '../kafka-options.ts'
+import { loggerAt } from '../logger.ts'
 import { durationMicros, wholeNumber } from '../options.ts'
 import { formatCount, showProgress } from '../output.ts'
 import { addTopologyOptions, topologyChoicesOf } from '../topology-options.ts'
@@ -89,14 +89,6 @@ function losses(text: string, earlier: readonly Loss[] = []): Loss[] {
   const named = text.split(',') as Loss[]
   if (named.every((loss) => LOSSES.includes(loss))) return [...earlier, ...named]
   throw new InvalidArgumentError(`Give ${LOSSES.join(' or ')}, or both with a comma between.`)
-}
-
-function loggerAt(level: string): Logger {
-  const formatters = { level: (label: string) => ({ level: label }) }
-  return pino(
-    { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters },
-    destination({ dest: 2, sync: true }),
-  )
 }
 
 async function serve(worker: Worker, { host, port }: Options): Promise<ProbeServer> {

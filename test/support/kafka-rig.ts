@@ -7,9 +7,10 @@ import type { Topology } from '../../operators/topology.ts'
 import { type FeedEntry, runEmbedded } from '../../runtime/embedded.ts'
 import { Cluster } from '../../runtime/kafka/cluster.ts'
 import { namesUnder } from '../../runtime/kafka/names.ts'
-import { committedOffsets } from '../../runtime/kafka/offsets.ts'
+import { committedOffsets, listTopicOffsets } from '../../runtime/kafka/offsets.ts'
 import { DEFAULT_TIMING } from '../../runtime/kafka/pipeline.ts'
 import { intoBatches, Producer } from '../../runtime/kafka/producer.ts'
+import { readSpans } from '../../runtime/kafka/reader.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import * as kafka from '../../workflows/kafka/index.ts'
 import type { RecordKind, RecordOf } from '../../workflows/kafka/read.ts'
@@ -116,6 +117,13 @@ export async function startRig({
     runUntilIdle: (options: Parameters<typeof startWorker>[0] = {}) => startWorker({ ...options, until: 'idle' }).done,
     publish: (frames: Frame[]) => kafka.publishFrames(settings, 'gauge', frames),
     committed: (count: number) => eventually(async () => (await committedCount()) >= count),
+    async rawRecords(topic: string) {
+      const [starts, ends] = [
+        await listTopicOffsets(cluster, topic, 'start'),
+        await listTopicOffsets(cluster, topic, 'end'),
+      ]
+      return (await Array.fromAsync(readSpans(settings.cluster, starts, ends))).flatMap(({ records }) => records)
+    },
     async sendRaw(topic: string, values: (Buffer | null)[], key: string | null = null, partition = 0) {
       const records = values.map((value) => ({ topic, partition, key: key === null ? null : Buffer.from(key), value }))
       await (await Producer.start(cluster)).send(intoBatches(records))

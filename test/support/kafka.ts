@@ -7,7 +7,9 @@ export const brokers = process.env.WHEELTAPPER_TEST_BROKERS ?? ''
 export const registryUrl = process.env.WHEELTAPPER_TEST_REGISTRY ?? ''
 
 /** A suite on the real broker and registry. Where they cannot run, the global setup says so, or fails under CI. */
-export const describeWithKafka = describe.skipIf(!brokers || !registryUrl)
+export function describeWithKafka(title: string, suite: () => void) {
+  describe.skipIf(!brokers || !registryUrl)(title, suite)
+}
 
 /** Tests share the servers, so each takes a prefix of its own. */
 export const freshPrefix = () => `test-${randomBytes(5).toString('hex')}`

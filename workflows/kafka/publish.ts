@@ -12,38 +12,48 @@ import { type Connection, connect, type KafkaSettings } from './connection.ts'
 const MAX_RECORD_BYTES = 900 * 1024
 const SEND_BYTES = 2 << 20
 
-/** Sends records in order, and gathers the next ones while the broker takes the last. */
+/** Sends records in order, without delay. Those that come while the broker takes the last ones go together. */
 class Outbox {
   readonly #producer: Producer
   #records: OutgoingRecord[] = []
   #bytes = 0
-  #sending = Promise.resolve()
+  /** Left in place after a failure, so that nothing is sent behind what was lost. */
+  #sending: Promise<void> | undefined
 
   constructor(producer: Producer) {
     this.#producer = producer
   }
 
-  /** Returns whether it is time to call `send`. */
-  add(records: readonly OutgoingRecord[]): boolean {
+  get isFull(): boolean {
+    return this.#bytes >= SEND_BYTES
+  }
+
+  add(records: readonly OutgoingRecord[]): void {
     for (const record of records) {
       this.#records.push(record)
       this.#bytes += sizeOf(record)
     }
-    return this.#bytes >= SEND_BYTES
   }
 
+  /** Starts sending. It waits only while the outbox is full, and throws if an earlier send has failed. */
   async send(): Promise<void> {
-    await this.#sending
-    this.#sending = this.#producer.send(intoBatches(this.#records))
-    // A failure is reported by the next call.
-    this.#sending.catch(() => {})
-    this.#records = []
-    this.#bytes = 0
+    if (this.#records.length > 0) this.#sending ??= this.#drain()
+    await (this.isFull ? this.#sending : Promise.race([this.#sending ?? Promise.resolve(), Promise.resolve()]))
   }
 
   async finish(): Promise<void> {
     await this.send()
     await this.#sending
+  }
+
+  async #drain(): Promise<void> {
+    while (this.#records.length > 0) {
+      const batches = intoBatches(this.#records)
+      this.#records = []
+      this.#bytes = 0
+      await this.#producer.send(batches)
+    }
+    this.#sending = undefined
   }
 }
 
@@ -71,7 +81,8 @@ export async function publishFrames(
   let count = 0
   for (const frame of frames) {
     count++
-    if (outbox.add(recordsOf(frame, write))) await outbox.send()
+    outbox.add(recordsOf(frame, write))
+    if (outbox.isFull) await outbox.send()
   }
   await outbox.finish()
   return count
@@ -114,7 +125,8 @@ export async function publishInputs(
     const rejections = (await rejecter.process(unusable)).rejected
     rejected += rejections.length
     firstRejected ??= rejections[0]
-    if (outbox.add(rejections.map(writeRejected))) await outbox.send()
+    outbox.add(rejections.map(writeRejected))
+    await outbox.send()
   }
   await outbox.finish()
   return { topic: names.frames(topology), frames, rejected, firstRejected }

@@ -1,0 +1,168 @@
+import { once } from 'node:events'
+import { createServer, request } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry'
+import { expect, it, onTestFinished } from 'vitest'
+import { toAvsc } from '../../../schemas/avro.ts'
+import { codecOf } from '../../../schemas/codec.ts'
+import { type Frame, frameSchema } from '../../../schemas/frame.ts'
+import { confluentHeader, encodeMessage } from '../../../schemas/wire.ts'
+import { ensureTopics } from '../../../workflows/kafka/index.ts'
+import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
+import { describeWithKafka, eventually, freshPrefix, registryUrl } from '../../support/kafka.ts'
+
+/** Stands before the real registry, to count requests and to take it away. */
+async function startProxy() {
+  const proxy = { url: '', requests: 0, authorization: '', outage: undefined as 'reset' | 503 | 404 | undefined }
+  const real = new URL(registryUrl)
+  const server = createServer((incoming, response) => {
+    proxy.requests++
+    const { authorization = '', ...headers } = incoming.headers
+    proxy.authorization = authorization
+    if (proxy.outage === 'reset') return void incoming.socket.destroy()
+    if (proxy.outage) return void response.writeHead(proxy.outage).end('<html>No upstream</html>')
+    const target = { host: real.hostname, port: real.port, path: incoming.url, method: incoming.method, headers }
+    incoming.pipe(request(target, (answer) => answer.pipe(response.writeHead(answer.statusCode!, answer.headers))))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => server.close().closeAllConnections())
+  proxy.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${real.pathname}`
+  return proxy
+}
+
+const registry = () => new SchemaRegistry({ host: registryUrl })
+const register = async (schema: object) =>
+  (await registry().register({ type: SchemaType.AVRO, schema: JSON.stringify(schema) }, { subject: freshPrefix() })).id
+
+/** A gateway's later schema: another namespace, another order of fields, and fields that we do not know. */
+function evolvedSchema() {
+  const { fields } = toAvsc(frameSchema) as { fields: object[] }
+  const added = [
+    { name: 'position', type: { type: 'array', items: 'double' } },
+    { name: 'firmware', type: 'string' },
+  ]
+  return { type: 'record', name: 'Frame', namespace: 'com.example', fields: [...added, ...fields.toReversed()] }
+}
+
+async function encodeEvolved(frames: Frame[]) {
+  const [client, id] = [registry(), await register(evolvedSchema())]
+  const wire = frames.map((frame) => ({
+    ...(codecOf(frameSchema).toWire(frame) as object),
+    position: [51.5, -0.1],
+    firmware: '2.0',
+  }))
+  return Promise.all(wire.map((value) => client.encode(id, value)))
+}
+
+describeWithKafka('with a registry', () => {
+  it("reads a compatible writer schema and both encodings, and writes what the registry's own client decodes", async () => {
+    const rig = await startRig({ partitionCount: 1, registry: registryUrl })
+    const topic = rig.names.frames('gauge')
+    await rig.publish(fleetFrames(0, 20, 1))
+    await rig.sendRaw(topic, await encodeEvolved(fleetFrames(20, 40, 1)), 'T0')
+    await rig.sendRaw(
+      topic,
+      fleetFrames(40, 60, 1).map((frame) => encodeMessage(frameSchema, frame)),
+      'T0',
+    )
+    await rig.runUntilIdle()
+    const { faults } = await rig.expectSameAsEmbedded(fleetFrames(0, 60, 1))
+    const [first] = await rig.rawRecords(rig.names.faults)
+    expect(first.bytes!.readInt32BE(1)).toBe(await registry().getLatestSchemaId(`${rig.names.faults}-value`))
+    expect(await registry().decode(first.bytes!)).toMatchObject({
+      id: faults[0].id,
+      state: 'open',
+      since: faults[0].since,
+    })
+  })
+
+  it('rejects an incompatible schema and false lengths, and carries on', async () => {
+    const rig = await startRig({ partitionCount: 1, registry: registryUrl })
+    const other = await register({ type: 'record', name: 'Frame', fields: [{ name: 'train', type: 'string' }] })
+    const [good] = await encodeEvolved(fleetFrames(0, 1, 1))
+    const trillions = Buffer.of(0xfe, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f)
+    const header = good.subarray(0, 5)
+    await rig.sendRaw(rig.names.frames('gauge'), [
+      Buffer.concat([confluentHeader(other), Buffer.from('\x04T0')]),
+      // In an array that is skipped, and in one that is read.
+      Buffer.concat([header, trillions]),
+      Buffer.concat([header, Buffer.of(0, 0), trillions]),
+      good.subarray(0, -3),
+      Buffer.concat([good, Buffer.of(1)]),
+      good,
+    ])
+    await rig.runUntilIdle()
+    expect((await rig.read('rejected')).map(({ code }) => code)).toEqual([
+      'incompatible-schema',
+      ...Array(4).fill('undecodable'),
+    ])
+    await rig.expectSameAsEmbedded(fleetFrames(0, 1, 1).slice(0, 1))
+  })
+
+  it('rejects 100,000 records of an unknown schema id with their bytes, at the cost of a few requests', async () => {
+    const proxy = await startProxy()
+    const rig = await startRig({ partitionCount: 1, registry: proxy.url })
+    const values = Array.from({ length: 100_000 }, (_, index) =>
+      Buffer.concat([confluentHeader(987_654), Buffer.from(String(index))]),
+    )
+    await rig.sendRaw(rig.names.frames('gauge'), values, 'T0')
+    await rig.publish(fleetFrames(0, 5))
+    proxy.requests = 0
+    await rig.runUntilIdle()
+    expect(proxy.requests).toBeLessThan(30)
+    const rejected = await rig.read('rejected')
+    expect(rejected).toHaveLength(values.length)
+    expect(rejected[0]).toMatchObject({ code: 'unknown-schema', reason: expect.stringContaining('987654') })
+    expect(rejected.every(({ bytes, position }, index) => position === index && bytes.equals(values[index]))).toBe(true)
+    await rig.expectSameAsEmbedded(fleetFrames(0, 5))
+  })
+
+  it('waits in its group while the registry is down, however that shows, and rejects nothing', async () => {
+    const proxy = await startProxy()
+    const rig = await startRig({ partitionCount: 1, registry: registryUrl })
+    proxy.outage = 'reset'
+    const { worker, logs } = rig.startWorker({ registry: { url: proxy.url }, sessionTimeoutMs: 6000 })
+    const isWaiting = () => /registry .* is not available|answers 404/.test(worker.problems().join())
+    await eventually(isWaiting)
+    proxy.outage = undefined
+    await rig.publish(fleetFrames(0, 10, 1))
+    await rig.committed(20)
+
+    // A schema that the worker has not met yet, behind frames of one that it has.
+    proxy.outage = 503
+    await rig.publish(fleetFrames(10, 20, 1))
+    await rig.committed(40)
+    await rig.sendRaw(rig.names.frames('gauge'), await encodeEvolved(fleetFrames(20, 60, 1)), 'T0')
+    for (const outage of [503, 'reset', 404] as const) {
+      const before = proxy.requests
+      proxy.outage = outage
+      await eventually(() => proxy.requests >= before + 2 && isWaiting())
+    }
+    expect(await rig.committedCount()).toBe(40)
+    proxy.outage = undefined
+    await rig.committed(120)
+    await rig.expectSameAsEmbedded(fleetFrames(0, 60, 1))
+    expect(await rig.read('rejected')).toEqual([])
+    expect(logs.filter(({ topology, restored }) => topology === 'gauge' && restored)).toHaveLength(1)
+  })
+
+  it('names a wrong path, a missing schema and an incompatible subject, and shows no password', async () => {
+    const rig = await startRig()
+    const proxy = await startProxy()
+    const url = `${proxy.url.replace('//', '//ana:s3cret@')}/wrong`
+    const failure = await rig.runUntilIdle({ registry: { url } }).catch((error) => error.message)
+    expect(failure).toMatch(/wrong\/subjects answers 404. Check the path/)
+    expect(failure).not.toContain('s3cret')
+    expect(proxy.authorization).toBe(`Basic ${btoa('ana:s3cret')}`)
+
+    const withRegistry = { ...rig.settings, registry: { url: registryUrl } }
+    await expect(rig.runUntilIdle(withRegistry)).rejects.toThrow(
+      /health-value does not hold our schema. Run `wheeltapper topics create`/,
+    )
+    const foreign = JSON.stringify({ type: 'record', name: 'Other', fields: [{ name: 'x', type: 'int' }] })
+    await registry().register({ type: SchemaType.AVRO, schema: foreign }, { subject: `${rig.names.events}-value` })
+    await expect(ensureTopics(withRegistry, { topologies: ['gauge'] })).rejects.toThrow(
+      /events-value holds a schema that ours is not compatible with/,
+    )
+  })
+})

@@ -1,0 +1,42 @@
+import { expect, it } from 'vitest'
+import type { InspectionResult } from '../../../schemas/event.ts'
+import type { Fault } from '../../../schemas/fault.ts'
+import { labelsOf } from '../../../workflows/kafka/findings.ts'
+import { at, eventAt, secondsOf } from '../../support/gauge.ts'
+
+const change = (seconds: number, severity: string, state = 'open') =>
+  ({
+    train: 'T1',
+    part: 'car1/bogie1',
+    condition: 'wear',
+    component: 'A1',
+    since: at(10),
+    time: at(seconds),
+    severity,
+    state,
+  }) as Fault
+
+const labelled = (finding: InspectionResult, seconds: number, history: Fault[]) =>
+  labelsOf(eventAt(seconds, { kind: 'inspection-finding', finding }), history).map(
+    ({ fromMicros, toMicros, status, condition }) =>
+      `${secondsOf(fromMicros)}-${secondsOf(toMicros)} ${status} ${condition}`,
+  )
+
+it('labels a confirmed fault from its onset to the inspection, as degraded while it was only watched', () => {
+  expect(labelled('confirmed', 90, [change(20, 'plan')])).toEqual(['10-90 faulty wear'])
+  expect(labelled('confirmed', 90, [change(20, 'watch')])).toEqual(['10-90 degraded wear'])
+  expect(labelled('confirmed', 90, [change(20, 'watch'), change(50, 'urgent')])).toEqual([
+    '10-50 degraded wear',
+    '50-90 faulty wear',
+  ])
+})
+
+it("never labels the new component's time with what was found on the old", () => {
+  expect(labelled('confirmed', 90, [change(20, 'plan'), change(60, 'plan', 'closed')])).toEqual(['10-60 faulty wear'])
+})
+
+it('labels a false alarm healthy and a bad sensor unknown, and nothing for an inspection before the onset', () => {
+  expect(labelled('nothing-found', 90, [change(20, 'plan')])).toEqual(['10-90 healthy null'])
+  expect(labelled('sensor', 90, [change(20, 'plan')])).toEqual(['10-90 unknown sensor'])
+  expect(labelled('confirmed', 5, [change(20, 'plan')])).toEqual([])
+})
