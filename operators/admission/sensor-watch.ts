@@ -9,6 +9,7 @@ const LEAST_CHANGES = 20
 const RUN_FACTOR = 10
 
 export const watchSchema = avro.record('SensorWatch', {
+  channel: avro.string,
   problem: avro.oneOf(['none', 'missing', 'impossible', 'stuck', 'saturated']),
   badMicros: avro.double,
   badSinceMicros: avro.double,
@@ -27,8 +28,9 @@ export const watchSchema = avro.record('SensorWatch', {
 export type Watch = avro.Infer<typeof watchSchema>
 export type Problem = Exclude<Watch['problem'], 'none'>
 
-export function newWatch(): Watch {
+export function newWatch(channel: string): Watch {
   return {
+    channel,
     problem: 'none',
     badMicros: 0,
     badSinceMicros: 0,
@@ -48,6 +50,9 @@ export function newWatch(): Watch {
 
 export interface Stretch {
   readonly samples: Float32Array
+  /** The first that has not been taken in. */
+  readonly from: number
+  readonly bounds: Bounds
   readonly startMicros: number
   readonly periodMicros: number
   /** The channel that the stuck rule's activity names, if the frame has it. */
@@ -64,13 +69,49 @@ export interface Change {
   readonly timeMicros: number
 }
 
+/** What every sample is tested against, in one shape for all channels, which keeps the loop over them fast. */
+export interface Bounds {
+  readonly least: number
+  readonly greatest: number
+  /** 0 where there is no saturation rule. */
+  readonly blockSamples: number
+}
+
+export function boundsOf({ possible, saturation }: SensorRules): Bounds {
+  const [least, greatest] = possible ?? [-Number.MAX_VALUE, Number.MAX_VALUE]
+  return { least, greatest, blockSamples: saturation?.blockSamples ?? 0 }
+}
+
+/**
+ * Takes in samples for as long as they are ordinary: possible, unlike the one before, and from a sensor with a clean
+ * record. Nearly all are. Returns the index of the first that needs `inspect`.
+ */
+export function skipOrdinary(watch: Watch, bounds: Bounds, samples: Float32Array, from: number): number {
+  const isClean =
+    watch.problem === 'none' && watch.badMicros === 0 && watch.missingMicros === 0 && watch.runSamples === 0
+  if (!isClean || watch.changes <= LEAST_CHANGES) return from
+  const { least, greatest, blockSamples } = bounds
+  const end = blockSamples > 0 ? Math.min(samples.length, from + blockSamples - watch.blockSamples - 1) : samples.length
+  // A new or repeated peak is not ordinary either.
+  const peak = blockSamples > 0 ? watch.blockPeak : Infinity
+  let { lastValue } = watch
+  let index = from
+  for (; index < end; index++) {
+    const value = samples[index]
+    if (!(value >= least && value <= greatest) || value === lastValue || Math.abs(value) >= peak) break
+    lastValue = value
+  }
+  watch.lastValue = lastValue
+  if (blockSamples > 0) watch.blockSamples += index - from
+  return index
+}
+
 /** Returns the samples that can be believed, with NaN for the rest: the same array if none had to be changed. */
 export function inspect(watch: Watch, rules: SensorRules, stretch: Stretch, changes: Change[]): Float32Array {
-  const { samples, startMicros, periodMicros } = stretch
-  const least = rules.possible?.[0] ?? -Number.MAX_VALUE
-  const greatest = rules.possible?.[1] ?? Number.MAX_VALUE
+  const { samples, bounds, startMicros, periodMicros } = stretch
+  const { least, greatest } = bounds
   let believed = samples
-  for (let index = 0; index < samples.length; index++) {
+  for (let index = stretch.from; index < samples.length; index = skipOrdinary(watch, bounds, samples, index + 1)) {
     const value = samples[index]
     const timeMicros = startMicros + index * periodMicros
     const isPossible = value >= least && value <= greatest

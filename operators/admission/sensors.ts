@@ -3,12 +3,22 @@ import { type Channel, FRAME_LIMITS, type Frame, sampleCountOf, samplesOf, slice
 import { type SensorReport, touches } from '../item.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { type InputSpec, perLayout, type SensorRules, specOf } from './input-spec.ts'
-import { type Change, inspect, newWatch, type Watch, watchSchema } from './sensor-watch.ts'
+import {
+  type Bounds,
+  boundsOf,
+  type Change,
+  inspect,
+  newWatch,
+  skipOrdinary,
+  type Watch,
+  watchSchema,
+} from './sensor-watch.ts'
 
-const sensorsSchema = avro.record('Sensors', { watches: avro.map('WatchedChannel', watchSchema) })
+const sensorsSchema = avro.record('Sensors', { watches: avro.array(watchSchema) })
 
 interface Checked {
   readonly rules: SensorRules
+  readonly bounds: Bounds
   readonly presence: 'required' | 'optional'
 }
 
@@ -17,24 +27,23 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
   const checkOf = (name: string): Checked | undefined => {
     const spec = specOf(input, name)
     const rules = spec ? spec.sensor : input.otherChannels
-    return rules && { rules, presence: spec?.presence ?? 'optional' }
+    return rules && { rules, bounds: boundsOf(rules), presence: spec?.presence ?? 'optional' }
   }
   const planOf = perLayout((channels) => {
     const names = channels.map(({ name }) => name)
     const lacking = input.channels
       .filter(({ name, presence }) => presence === 'required' && !names.includes(String(name)))
       .map(({ name, unit }) => ({ name: String(name), unit }))
-    const all = [...names, ...lacking.map(({ name }) => name)]
-    return { lacking, names: new Set(all), checks: all.map(checkOf) }
+    return { lacking, checks: [...names, ...lacking.map(({ name }) => name)].map(checkOf) }
   })
 
   return keyedStep<Frame, Frame, avro.Infer<typeof sensorsSchema>>({
     name: 'sensors',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: sensorsSchema, version: 1, maxBytes: 256 * 1024, initial: () => ({ watches: new Map() }) },
+    state: { schema: sensorsSchema, version: 1, maxBytes: 256 * 1024, initial: () => ({ watches: [] }) },
     onData({ watches }, frame, context) {
-      const { lacking, names, checks } = planOf(frame)
+      const { lacking, checks } = planOf(frame)
       let { channels } = frame
       if (lacking.length > 0) channels = [...channels, ...lacking.map(({ name, unit }) => blank(frame, name, unit))]
       const reports: SensorReport[] = []
@@ -43,27 +52,33 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
         const check = checks[index]
         if (!check) continue
         const channel = channels[index]
-        let watch = watches.get(channel.name)
-        if (!watch) watches.set(channel.name, (watch = newWatch()))
-        watched++
-        const samples = judge(watch, check, channel, frame, reports)
+        const samples = judge(watchAt(watches, watched++, channel.name), check, channel, frame, reports)
         if (samples !== channel.samples) channels = channels.with(index, { ...channel, samples })
       }
-      if (watches.size > watched) {
-        for (const [name, watch] of watches) {
-          if (names.has(name)) continue
-          const check = checkOf(name)
-          if (!check || watches.size > FRAME_LIMITS.channels) watches.delete(name)
-          else judge(watch, check, blank(frame, name, ''), frame, reports)
-        }
+      if (watches.length > FRAME_LIMITS.channels) watches.length = Math.max(watched, FRAME_LIMITS.channels)
+      // What is left over are channels that have stopped coming.
+      for (; watched < watches.length; watched++) {
+        const watch = watches[watched]
+        const check = checkOf(watch.channel)
+        if (check) judge(watch, check, blank(frame, watch.channel, ''), frame, reports)
       }
       emitInOrder(channels === frame.channels ? frame : { ...frame, channels }, reports, context)
     },
-    onRenewal({ watches }, { cause, component }) {
-      if (cause !== 'part-replaced') return
-      for (const name of watches.keys()) if (touches(component, name)) watches.delete(name)
+    onRenewal(state, { cause, component }) {
+      if (cause === 'part-replaced') state.watches = state.watches.filter(({ channel }) => !touches(component, channel))
     },
   })
+}
+
+/** Watches are kept in the order of the last frame's channels, so that finding one seldom takes a search. */
+function watchAt(watches: Watch[], position: number, channel: string): Watch {
+  if (watches[position]?.channel !== channel) {
+    const found = watches.findIndex((watch) => watch.channel === channel)
+    watches.splice(position, 0, found < 0 ? newWatch(channel) : watches.splice(found, 1)[0])
+  }
+  // A restored name is an equal string, but only the same string compares at no cost.
+  watches[position].channel = channel
+  return watches[position]
 }
 
 /** Cuts the frame at each report, so that no report overtakes the samples before it. */
@@ -85,11 +100,15 @@ function blank(frame: Frame, name: string, unit: string): Channel {
 }
 
 function judge(watch: Watch, check: Checked, channel: Channel, frame: Frame, reports: SensorReport[]): Float32Array {
-  const { rules, presence } = check
+  const { rules, bounds, presence } = check
   const { samples } = channel
+  const from = skipOrdinary(watch, bounds, samples, 0)
+  if (from === samples.length) return samples
   const activity = rules.stuck?.while && samplesOf(frame, rules.stuck.while.channel)
   const stretch = {
     samples,
+    from,
+    bounds,
     startMicros: frame.start,
     periodMicros: frame.durationMicros / samples.length,
     activity,
