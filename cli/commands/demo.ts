@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import type { Command } from 'commander'
 import type { Output } from '../../runtime/task.ts'
+import { InputError } from '../../schemas/errors.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
 import { Demo } from '../../workflows/demo.ts'
@@ -34,7 +35,7 @@ export function define(command: Command): void {
       const names = options.topology ? [options.topology] : TOPOLOGY_NAMES
       note('All data in this demo is simulated.')
       const outputs = showFaults(demo, names, options)
-      if (options.serve || (process.stdout.isTTY && !options.json)) await serve(demo, names, outputs, options)
+      if (options.serve || (process.stdout.isTTY && !options.json)) await serve(demo, names, outputs, command)
       else while (!(await outputs.next()).done);
     })
 }
@@ -56,8 +57,9 @@ async function serve(
   demo: Demo,
   names: readonly string[],
   faulty: AsyncIterable<Output>,
-  options: Options,
+  command: Command,
 ): Promise<void> {
+  const options = command.opts<Options>()
   const { startConsole } = await import('../../console/index.ts')
   const stop = stopSignal()
   const faultsShown = Promise.withResolvers<void>()
@@ -66,14 +68,12 @@ async function serve(
     faultsShown.resolve()
     for (const trainNumber of HEALTHY_TRAINS) for (const name of names) yield* demo.run(name, trainNumber)
   }
-  const { host, port, tokens } = options
-  await using running = await startConsole({
-    source,
-    sink: (event) => demo.apply(event),
-    clock: 'data',
-    host,
-    port,
-    tokensFile: tokens,
+  const { host, port, tokens: tokensFile } = options
+  const settings = { source, sink: demo.apply.bind(demo), clock: 'data', host, tokensFile } as const
+  await using running = await startConsole({ ...settings, port }).catch((error: unknown) => {
+    const isTaken = error instanceof InputError && error.code === 'cannot-listen'
+    if (!isTaken || command.getOptionValueSource('port') !== 'default') throw error
+    return startConsole({ ...settings, port: 0 })
   })
   const stopped: Promise<unknown> = stop.aborted ? Promise.resolve() : once(stop, 'abort')
   await Promise.race([faultsShown.promise, running.followed, stopped])
