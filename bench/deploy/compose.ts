@@ -15,7 +15,7 @@ try {
   stack.startMonitor('alertmanager', installed('prometheus-alertmanager', 'alertmanager')!)
   const startMs = performance.now()
   for (const condition of injected) {
-    await stack.until(() => stack.printed('webhook').includes(condition))
+    await stack.until(() => stack.printed('webhook').includes(condition), 15 * 60_000)
     console.log(`${condition} had reached the webhook after ${Math.round((performance.now() - startMs) / 1000)} s.`)
   }
   console.log(stack.printed('webhook'))

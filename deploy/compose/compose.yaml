@@ -63,7 +63,7 @@ services:
   topics:
     <<: *wheeltapper
     build: ../..
-    command: [topics, create, --partitions=4, --retention=1d]
+    command: [topics, create, --partitions=2, --retention=1d]
     restart: 'no'
     depends_on:
       kafka: { condition: service_healthy }
@@ -98,7 +98,7 @@ services:
       - --trains=3
       - --cars=2
       - --duration=7d
-      - --fault=igbt-open,train=1,component=b.lower,at=170m
+      - --fault=igbt-open,train=1,component=b.lower,at=10m
       - --fault=lateral-damper,train=2,at=140m
       - --fault=external-leak,train=3,at=150m
     restart: 'no'

@@ -94,9 +94,9 @@ export class LocalStack {
   }
 
   /** Polls until `probe` gives something truthy. A server may refuse connections meanwhile, but not die. */
-  async until<T>(probe: () => T | Promise<T>): Promise<NonNullable<T>> {
+  async until<T>(probe: () => T | Promise<T>, patienceMs = 180_000): Promise<NonNullable<T>> {
     let cause: unknown
-    for (const deadline = Date.now() + 180_000; Date.now() < deadline; await sleep(150)) {
+    for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(150)) {
       if (this.#failure) throw new Error(this.#failure)
       try {
         const result = await probe()
