@@ -1,5 +1,8 @@
 import { findErrorBy, GenericError } from '@platformatic/kafka'
 
+const UNTRUSTED = "Give the broker's certificate authority in --tls-ca."
+
+/** The failures that waiting cannot mend. */
 const REMEDIES: Readonly<Record<string, string>> = {
   TOPIC_AUTHORIZATION_FAILED: 'Grant the topic ACLs that `wheeltapper topics list` prints.',
   GROUP_AUTHORIZATION_FAILED: 'Grant the group ACL that `wheeltapper topics list` prints.',
@@ -17,6 +20,10 @@ const REMEDIES: Readonly<Record<string, string>> = {
   POLICY_VIOLATION: "The cluster's policy forbids it. Give its owners the output of `wheeltapper topics list`.",
   SASL_AUTHENTICATION_FAILED: 'Check the credentials.',
   UNSUPPORTED_SASL_MECHANISM: 'Choose a SASL mechanism that this listener offers.',
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
   ILLEGAL_SASL_STATE: 'This listener does not use SASL.',
 }
 

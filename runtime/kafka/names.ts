@@ -1,6 +1,8 @@
 import { InputError } from '../../schemas/errors.ts'
 
 export const DEFAULT_PREFIX = 'wheeltapper'
+/** Stands where a topology's name would, for the pipeline that rejects unusable events. */
+export const EVENT_SCREENING = 'events'
 
 /** Every topic and group under one prefix. A worker's transactional id is its group, a dot and its name. */
 export interface Names {

@@ -72,6 +72,7 @@ export interface WorkerObserver {
 }
 
 export type Phase =
-  | { readonly kind: 'joining' | 'running' | 'stopped' }
+  /** `finished` is the end that `until: 'idle'` asks for. */
+  | { readonly kind: 'joining' | 'running' | 'finished' | 'stopped' }
   | { readonly kind: 'restoring'; readonly remainingRecords: number }
   | { readonly kind: 'waiting'; readonly reason: string }

@@ -12,6 +12,7 @@ import { type Output, type StepObserver, Task } from '../task.ts'
 import type { LogRecord } from './committed-records.ts'
 import { type InputDecoder, unreadable } from './input-decoder.ts'
 import { UNKNOWN_SCHEMA } from './message-decoder.ts'
+import { EVENT_SCREENING } from './names.ts'
 import type { PartitionLogic, Pipeline } from './pipeline.ts'
 import type { OutgoingRecord } from './producer.ts'
 import type { TopicWriter } from './topic-writer.ts'
@@ -129,7 +130,7 @@ function decodeState(value: Buffer): StateRecord {
 
 /** Rejects each unusable event. It has a group of its own, so that this happens once however many topologies run. */
 export function eventScreeningPipeline(group: string, eventsTopic: string, plumbing: Plumbing): Pipeline {
-  const identity = { name: 'events', group, inputTopic: eventsTopic }
+  const identity = { name: EVENT_SCREENING, group, inputTopic: eventsTopic }
   const task = new Task({ name: identity.name, steps: [] })
   const logic: PartitionLogic = {
     async process(records) {

@@ -65,8 +65,9 @@ export class PipelineWorker {
       this.#membership = membership
       const context = { pipeline, settings, cluster, input, setPhase: (phase: Phase) => void (this.#phase = phase) }
       await this.#serve(context, membership, stop)
+      if (!stop.aborted) this.#phase = { kind: 'finished' }
     } finally {
-      this.#phase = { kind: 'stopped' }
+      if (this.#phase.kind !== 'finished') this.#phase = { kind: 'stopped' }
       this.#owned.clear()
     }
   }

@@ -1,5 +1,5 @@
 // The topics, their settings and who needs which permission. Nothing here needs a broker.
-import { namesUnder } from '../../runtime/kafka/names.ts'
+import { EVENT_SCREENING, namesUnder } from '../../runtime/kafka/names.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { eventSchema } from '../../schemas/event.ts'
 import { faultSchema } from '../../schemas/fault.ts'
@@ -91,7 +91,7 @@ export function planPermissions(prefix: string, topologies: readonly string[]): 
     ]),
     topic('run', names.events, 'Read'),
     ...[names.health, names.faults, names.rejected].map((name) => topic('run', name, 'Write')),
-    ...[...topologies, 'events'].flatMap((topology): Permission[] => [
+    ...[...topologies, EVENT_SCREENING].flatMap((topology): Permission[] => [
       { who: 'run', resource: 'group', name: names.group(topology), pattern: 'literal', operations: ['Read'] },
       {
         who: 'run',

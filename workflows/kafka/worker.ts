@@ -1,13 +1,14 @@
+import type { Logger } from 'pino'
 import type { Topology } from '../../operators/topology.ts'
 import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
-import { namesUnder } from '../../runtime/kafka/names.ts'
+import { EVENT_SCREENING, namesUnder } from '../../runtime/kafka/names.ts'
 import {
   type Pipeline,
   UnavailableError,
   type WorkerObserver,
   type WorkerSettings,
 } from '../../runtime/kafka/pipeline.ts'
-import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
+import { type TopicWriter, topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { eventScreeningPipeline, type Plumbing, topologyPipeline } from '../../runtime/kafka/topology-pipeline.ts'
 import { pause } from '../../runtime/kafka/waiting.ts'
 import { PipelineWorker, type WorkerStatus } from '../../runtime/kafka/worker.ts'
@@ -15,7 +16,7 @@ import { WorkerMetrics } from '../../runtime/metrics/worker-metrics.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { faultSchema } from '../../schemas/fault.ts'
 import { healthSchema } from '../../schemas/health.ts'
-import { rejectedSchema } from '../../schemas/rejected.ts'
+import { type Rejected, rejectedSchema } from '../../schemas/rejected.ts'
 import { type Connection, connect, type KafkaSettings } from './connection.ts'
 
 export interface WorkerOptions extends Omit<WorkerSettings, 'cluster' | 'observers'> {
@@ -37,6 +38,9 @@ export class Worker {
     if (options.name !== undefined && !/^[\w.-]{1,100}$/.test(options.name)) {
       throw new InputError('bad-name', `"${options.name}" cannot name a worker. Use letters, digits, ".", "_" and "-".`)
     }
+    if (topologies.some(({ name }) => name === EVENT_SCREENING)) {
+      throw new InputError('bad-name', `A topology cannot be named "${EVENT_SCREENING}", since that group is taken.`)
+    }
     this.#kafka = kafka
     this.#topologies = topologies
     this.#options = options
@@ -50,7 +54,7 @@ export class Worker {
   problems(): string[] {
     if (this.#members.length === 0) return [this.#startingNote]
     return this.statuses()
-      .filter(({ phase }) => phase.kind !== 'running')
+      .filter(({ phase }) => phase.kind !== 'running' && phase.kind !== 'finished')
       .map(({ pipeline, phase }) => `${pipeline}: ${phase.kind === 'waiting' ? phase.reason : phase.kind}`)
   }
 
@@ -84,13 +88,14 @@ export class Worker {
   async #pipelines({ cluster, registry, names }: Connection): Promise<Pipeline[]> {
     const { inputPrefix, log } = this.#options
     const inputs = inputPrefix === undefined ? names : namesUnder(inputPrefix)
+    await registry?.check()
     const writers = {
       health: await topicWriter(cluster, registry, names.health, healthSchema),
       faults: await topicWriter(cluster, registry, names.faults, faultSchema),
-      rejected: await topicWriter(cluster, registry, names.rejected, rejectedSchema),
+      rejected: loggingFirstOfEachCode(await topicWriter(cluster, registry, names.rejected, rejectedSchema), log),
     }
     const plumbing: Plumbing = { decoder: new InputDecoder(registry), writers, log, observer: this.metrics }
-    const pipelines = [eventScreeningPipeline(names.group('events'), inputs.events, plumbing)]
+    const pipelines = [eventScreeningPipeline(names.group(EVENT_SCREENING), inputs.events, plumbing)]
     for (const topology of this.#topologies) {
       const { name } = topology
       const route = {
@@ -103,5 +108,17 @@ export class Worker {
       pipelines.push(topologyPipeline(topology, route, plumbing))
     }
     return pipelines
+  }
+}
+
+/** A worker that rejects everything, for want of --registry, say, must not look well in its log. */
+function loggingFirstOfEachCode(write: TopicWriter<Rejected>, log: Logger): TopicWriter<Rejected> {
+  const logged = new Set<string>()
+  return (rejected) => {
+    const { topology, code, source, position, reason } = rejected
+    if (!logged.has(code))
+      log.warn({ topology, code, source, position }, `${reason} See the rejected topic for any more.`)
+    logged.add(code)
+    return write(rejected)
   }
 }

@@ -40,7 +40,9 @@ describeWithKafka('bad input', () => {
       'T0',
     )
     await rig.publish(fleetFrames(5, 10))
-    await rig.runUntilIdle()
+    const { done, logs } = rig.startWorker({ until: 'idle' })
+    await done
+    expect(logs.flatMap(({ code }) => code ?? [])).toEqual(['undecodable', 'unknown-schema'])
     const rejected = await rig.read('rejected')
     expect(rejected).toMatchObject(
       bad.map(([, code], index) => ({ code, source: `${topic}/0`, position: 80 + index, truncated: index === 6 })),

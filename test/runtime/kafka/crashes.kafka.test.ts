@@ -88,6 +88,9 @@ describeWithKafka('a crash', () => {
     const seen = eventAt(1440, { kind: 'fault-acknowledged', train: 'T0', fault: id })
     await writeEvent(rig.settings, seen)
     await eventually(async () => (await rig.read('faults')).length === 2)
+    // This one changes state and publishes nothing.
+    const replaced = eventAt(1440, { kind: 'part-replaced', train: 'T0', part: 'car1/bogie2' })
+    await writeEvent(rig.settings, replaced)
     await rig.publish(fleetFrames(48, 49, 1))
     await rig.sendRaw(rig.names.frames('gauge'), [Buffer.from('not Avro')])
     await rig.committed(99)
@@ -96,7 +99,7 @@ describeWithKafka('a crash', () => {
 
     await rig.publish(fleetFrames(49, 60, 1))
     await rig.runUntilIdle({ name: 'one' })
-    await rig.expectSameAsEmbedded([...fleetFrames(0, 48, 1), seen, ...fleetFrames(48, 60, 1)])
+    await rig.expectSameAsEmbedded([...fleetFrames(0, 48, 1), seen, replaced, ...fleetFrames(48, 60, 1)])
     expect((await rig.read('rejected')).map(({ position }) => position)).toEqual([98])
   })
 })

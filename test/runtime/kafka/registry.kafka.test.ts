@@ -121,7 +121,7 @@ describeWithKafka('with a registry', () => {
     const proxy = await startProxy()
     const rig = await startRig({ partitionCount: 1, registry: registryUrl })
     proxy.outage = 'reset'
-    const { worker, logs } = rig.startWorker({ registry: { url: proxy.url }, sessionTimeoutMs: 6000 })
+    const { worker, logs } = rig.startWorker({ registry: { url: proxy.url } })
     const isWaiting = () => /registry .* is not available|answers 404/.test(worker.problems().join())
     await eventually(isWaiting)
     proxy.outage = undefined

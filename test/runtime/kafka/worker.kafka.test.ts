@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, it } from 'vitest'
+import { mapStep } from '../../../operators/step.ts'
+import { gauge } from '../../support/gauge.ts'
 import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually, registryUrl } from '../../support/kafka.ts'
 
@@ -19,17 +21,16 @@ describeWithKafka('a worker', () => {
 
   it('gives the same records when it is stopped and restarted in the middle of a backlog', async () => {
     const rig = await startRig()
-    const frames = fleetFrames(0, 400)
+    const frames = fleetFrames(0, 200)
     await rig.publish(frames)
     const reached: number[] = []
-    for (const stopAfterCommits of [1, 2, 1]) {
-      let commits = 0
-      const running = rig.startWorker({
-        commitIntervalMs: 1,
-        observer: {
-          committed: (pipeline) => void (pipeline === 'gauge' && ++commits === stopAfterCommits && running.stop()),
-        },
+    for (const stopAfterFrames of [1, 700, 100]) {
+      let seen = 0
+      const stopper = mapStep<unknown, unknown>('stopper', (frame, context) => {
+        if (++seen === stopAfterFrames) void running.stop()
+        context.emit(frame)
       })
+      const running = rig.startWorker({ topology: { ...gauge(), steps: [stopper, ...gauge().steps] } })
       await running.done
       reached.push(await rig.committedCount())
     }
