@@ -7,7 +7,7 @@ import { type FrameLog, openFrameLog } from './container/frame-log.ts'
 import { formatOf } from './file-bytes.ts'
 import { findFiles, type FoundFile } from './find-files.ts'
 import { mergeByTime, type TimedSource } from './framing/merge.ts'
-import { framesOf } from './framing/part-frames.ts'
+import { framesOf, type Upcoming } from './framing/part-frames.ts'
 import { TableStore } from './framing/table-store.ts'
 import { isLabelsTable } from './labels.ts'
 import { MIB } from './limits.ts'
@@ -44,14 +44,14 @@ export interface OpenedFiles {
 
 /** Reads every file once, so that a mistake in any of them shows before the first frame is used. */
 export async function openFiles(paths: readonly string[], options: OpenOptions): Promise<OpenedFiles> {
-  const { mapping = PLAIN_MAPPING, receivedMicros, progress = noProgress, memoryBytes = 48 * MIB } = options
+  const { mapping = PLAIN_MAPPING, receivedMicros, progress = noProgress, memoryBytes = 32 * MIB } = options
   const notes = new Set<string>()
   const note = (text: string): void => void notes.add(notes.size < MAX_NOTES || notes.has(text) ? text : 'And more.')
   const files = findFiles(paths, mapping.files, note)
   const totalBytes = files.reduce((sum, file) => sum + file.size, 0)
   const store = new TableStore(memoryBytes)
   const parts = new PartList(receivedMicros)
-  const sources: TimedSource<Input>[] = []
+  const sources: TimedSource<Upcoming>[] = []
   const labels: Label[] = []
   try {
     let doneBytes = 0
@@ -67,7 +67,7 @@ export async function openFiles(paths: readonly string[], options: OpenOptions):
       progress('Ordering rows', ++planned, store.partCount)
       parts.addPlan(plan)
       for (const label of plan.labels) labels.push(label)
-      const open = (): Iterator<Input> => framesOf(plan, receivedMicros, memoryBytes / 2 / store.partCount)
+      const open = (): Iterator<Upcoming> => framesOf(plan, receivedMicros, memoryBytes / 2 / store.partCount)
       sources.push({ firstMicros: plan.firstRowMicros, open })
       const empty = plan.rows.channels.find(({ name }) => !plan.channels.some((channel) => channel.name === name))
       if (empty) note(`"${empty.name}" is empty throughout for some part, and is taken as not fitted there.`)
@@ -80,7 +80,10 @@ export async function openFiles(paths: readonly string[], options: OpenOptions):
   const summaries = parts.summaries()
   const repeatedRows = summaries.reduce((sum, part) => sum + part.repeatedRows, 0)
   if (repeatedRows > 0) note(`Rows that repeat another exactly, and count once: ${repeatedRows}.`)
-  const inputs = (): Iterable<Input>[] => [store.rejections.inputs(receivedMicros), mergeByTime(sources, timeOf)]
+  const inputs = (): Iterable<Input>[] => [
+    store.rejections.inputs(receivedMicros),
+    mergeByTime(sources, (next) => next.timeMicros).map((next) => next.make()),
+  ]
   return {
     parts: summaries,
     labels,
@@ -97,13 +100,15 @@ function scanLog(
   parts: PartList,
   receivedMicros: number,
   onRead: (bytes: number) => void,
-): TimedSource<Input>[] {
+): TimedSource<Upcoming>[] {
   let firstMicros: number | undefined
   for (const input of log(receivedMicros, onRead)) {
     firstMicros ??= timeOf(input)
     if (input.kind === 'frame') parts.addFrame(input.frame, input.origin.source)
   }
-  return firstMicros === undefined ? [] : [{ firstMicros, open: () => log(receivedMicros) }]
+  const open = (): Iterator<Upcoming> =>
+    log(receivedMicros).map((input) => ({ timeMicros: timeOf(input), make: () => input }))
+  return firstMicros === undefined ? [] : [{ firstMicros, open }]
 }
 
 async function addTable(

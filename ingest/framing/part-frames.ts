@@ -23,22 +23,39 @@ class SampleBlocks {
 
 const blocks = new SampleBlocks()
 
+/**
+ * An input that is made, once, when its turn comes. Frames that waited for the other parts would outlive collections,
+ * and the runtime would then put every frame in its slow, old generation.
+ */
+export interface Upcoming {
+  readonly timeMicros: number
+  readonly make: () => Input
+}
+
 /** A part's frames, in time order. Each has the same channels, and its origin is its first row. */
-export function* framesOf(plan: PartPlan, receivedMicros: number, bufferBytes: number): Generator<Input> {
+export function* framesOf(plan: PartPlan, receivedMicros: number, bufferBytes: number): Generator<Upcoming> {
   const { train, part } = plan.rows
   const window = new RowWindow(plan, bufferBytes)
-  for (let first = 0; window.reach(first);) {
+  let first = 0
+  let rows = 0
+  const make = (): Input => {
     const extent = extentFrom(window, first, plan.periodMicros)
-    const channels: Channel[] = []
-    for (const channel of plan.channels) {
-      channels.push({ name: channel.name, unit: channel.unit, samples: samplesOf(window, first, extent, channel) })
-    }
-    yield {
+    const channels = plan.channels.map((channel): Channel => ({
+      name: channel.name,
+      unit: channel.unit,
+      samples: samplesOf(window, first, extent, channel),
+    }))
+    rows = extent.rows
+    return {
       kind: 'frame',
       frame: { train, part, start: window.times[first], durationMicros: extent.durationMicros, channels },
       origin: { source: plan.rows.sourceOf(window.layouts[first]), position: window.positions[first], receivedMicros },
     }
-    first = window.advanceTo(first + extent.rows)
+  }
+  const upcoming = { timeMicros: 0, make }
+  for (; window.reach(first); first = window.advanceTo(first + rows)) {
+    upcoming.timeMicros = window.times[first]
+    yield upcoming
   }
 }
 

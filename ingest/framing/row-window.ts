@@ -11,7 +11,7 @@ export const ROWS_BEHIND = 16
  * joined, and a slower channel's reading is held until its next is due.
  */
 export class RowWindow {
-  times = new Float64Array(4 * ROWS_BEHIND)
+  times = new Float64Array(2)
   positions = new Uint32Array(this.times.length)
   layouts = new Uint32Array(this.times.length)
   /** Row after row, `width` values each. */

@@ -109,7 +109,7 @@ function decimalLines(table: Table, sample: readonly Row[]): string[] {
 
 async function timeLines(table: Table, take: Take): Promise<string[]> {
   const shownBy = (column: Column): string => formatShownBy(column.cells[0]) ?? ''
-  const isDate = (column: Column): boolean => /first|ambiguous/.test(shownBy(column))
+  const isDate = (column: Column): boolean => /iso|first|ambiguous/.test(shownBy(column))
   const isClock = (column: Column): boolean => shownBy(column) === 'time-of-day'
   const first =
     take(isDate) ?? take(isClock) ?? take(hasRole('time')) ?? take((each) => shownBy(each).startsWith('epoch'))

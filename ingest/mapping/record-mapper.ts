@@ -33,7 +33,7 @@ export function recordMapper(given: Mapping): RecordMapper {
     return readers.get(format)!
   }
   // Mistakes in the mapping show now, not with the first record.
-  readerFor(time.format ?? 'year-first')
+  readerFor(time.format ?? 'iso')
 
   return (record) => {
     if (!isRecord(record)) throw badRow('This is not a record with named fields.')
@@ -66,8 +66,8 @@ function listOf(cell: unknown): readonly unknown[] {
 }
 
 function formatOfOne(cell: unknown): TimeFormat {
-  const shown = formatShownBy(cell) ?? 'year-first'
-  if (shown === 'year-first' || shown.startsWith('epoch')) return shown as TimeFormat
+  const shown = formatShownBy(cell) ?? 'iso'
+  if (shown === 'iso' || shown.startsWith('epoch')) return shown as TimeFormat
   throw badRow(`The time ${quoted(cell)} is neither ISO 8601 nor from 1970. Set "time.format" in the mapping.`)
 }
 

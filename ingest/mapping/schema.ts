@@ -33,7 +33,7 @@ const textRule = z
   )
 const text = z.union([z.string().min(1), z.number(), textRule]).meta({ id: 'text' })
 
-export const DATE_ORDERS = ['year-first', 'day-first', 'month-first'] as const
+export const DATE_ORDERS = ['iso', 'year-first', 'day-first', 'month-first'] as const
 export const ELAPSED_FORMATS = ['microseconds', 'milliseconds', 'seconds', 'minutes', 'hours'] as const
 export const EPOCH_FORMATS = ['epoch-seconds', 'epoch-milliseconds', 'epoch-microseconds', 'epoch-nanoseconds'] as const
 

@@ -48,7 +48,7 @@ export function dateOrderOf(text: string): DateOrder | 'ambiguous' | undefined {
 function orderOf(date: RegExpExecArray | null): DateOrder | 'ambiguous' | undefined {
   if (!date) return undefined
   const [, first, separator, second, third] = date
-  if (/^\d{4}$/.test(first)) return 'year-first'
+  if (/^\d{4}$/.test(first)) return 'iso'
   if (/\D/.test(first)) return 'month-first'
   if (/\D/.test(second)) return 'day-first'
   if (third.length < 4) return 'ambiguous'
@@ -64,7 +64,10 @@ export function parseWallTime(text: string, order: DateOrder): WallTime | undefi
   if (!date || !time) return undefined
   const [, first, , second, third] = date
   const selfEvident = first.length > 2 || /\D/.test(second)
+  // A year of two digits needs a stated order, since nothing else shows which part it is.
+  if (order === 'iso' && !selfEvident) return undefined
   const [yearText, monthText, day] = {
+    iso: [first, second, third],
     'year-first': [first, second, third],
     'day-first': [third, second, first],
     'month-first': [third, first, second],
@@ -72,7 +75,6 @@ export function parseWallTime(text: string, order: DateOrder): WallTime | undefi
   }[selfEvident ? orderOf(date)! : order]
   const named = /\D/.test(monthText)
   const month = named ? MONTHS.findIndex((name) => name.startsWith(monthText.toLowerCase())) : Number(monthText) - 1
-  // A year of two digits is taken only where the order was stated, since nothing else shows which part it is.
   const year = yearText.length === 2 ? 2000 + Number(yearText) : Number(yearText)
   const midnight = new Date(Date.UTC(year, month, Number(day)))
   if (day.length > 2 || midnight.getUTCFullYear() !== year || midnight.getUTCMonth() !== month) return undefined

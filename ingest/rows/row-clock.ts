@@ -42,6 +42,8 @@ export interface ClockContext {
   readonly columns: readonly number[]
   readonly format: TimeFormat
   readonly readNumber: NumberReader
+  /** Names the part and signal of the row being read. */
+  readonly series: () => string
   readonly note: (text: string) => void
 }
 
@@ -63,13 +65,13 @@ export function stampReader(context: ClockContext): (cells: readonly unknown[]) 
     },
   })
   const cellOf = timeCellOf(columns)
-  return (cells) => read(cellOf(cells))
+  return (cells) => read(cellOf(cells), context.series)
 }
 
 function originOf({ table, rule, format }: ClockContext): number {
   const text = rule.origin === undefined ? '' : textReader(table, rule.origin, 'time.origin')([])
-  const time = parseWallTime(text.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3'), 'year-first')
-  if (!time || !/^\d{4}/.test(text)) {
+  const time = parseWallTime(text.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3'), 'iso')
+  if (!time) {
     const problem = text === '' ? `times in the format "${format}" need a start` : `${quoted(text)} is not a start`
     const example = format === 'time-of-day' ? '2026-03-01' : '2026-03-01T08:00:00Z'
     throw new InputError(

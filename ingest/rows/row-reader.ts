@@ -93,7 +93,15 @@ export class RowReader {
     this.#part = nameReader('part')
     let readNumber: NumberReader | undefined
     const readTimeNumber: NumberReader = (cell) => (readNumber ??= numberReaderFor(columns[0]))(cell)
-    this.#stamp = stampReader({ table, rule, columns, format, readNumber: readTimeNumber, note })
+    this.#stamp = stampReader({
+      table,
+      rule,
+      columns,
+      format,
+      readNumber: readTimeNumber,
+      series: () => seriesOf(this.#reading),
+      note,
+    })
     this.#channels = channelsOfRow({ table, mapping, sample, taken, numberReaderFor, note })
     this.#truth = mapping.labels && truthReader(table, mapping.labels, name, note)
     const periodMicros = periodMicrosOf(rule)
@@ -125,18 +133,22 @@ export class RowReader {
     if (!channels) return undefined
     const reading = this.#reading
     reading.channels = channels
-    reading.timeMicros = this.#stamp(cells)
     reading.train = checkedName(this.#train(cells), 'train')
     reading.part = checkedName(this.#part(cells), 'part')
+    reading.timeMicros = this.#stamp(cells)
     return reading
   }
 
-  #counterOf({ train, part, channels }: Reading, create: () => RowCounter): RowCounter {
-    const key = `${train}\n${part}\n${channels[0].name}`
+  #counterOf(reading: Reading, create: () => RowCounter): RowCounter {
+    const key = seriesOf(reading)
     this.#counter = this.#counters.get(key)
     if (!this.#counter) this.#counters.set(detached(key), (this.#counter = create()))
     return this.#counter
   }
+}
+
+function seriesOf({ train, part, channels }: Reading): string {
+  return `${train}\n${part}\n${channels[0].name}`
 }
 
 function checkedName(name: string, what: string): string {

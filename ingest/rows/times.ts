@@ -2,12 +2,13 @@
 import { InputError } from '../../schemas/errors.ts'
 import { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, parseDurationMicros, SECOND_MICROS } from '../../schemas/time.ts'
 import { DATE_ORDERS, type DateOrder, EPOCH_FORMATS, type TimeRule } from '../mapping/schema.ts'
-import { badRow, placeOf, quoted, StoredTime, type Table, textOf } from '../tables/table.ts'
+import { badRow, detached, placeOf, quoted, StoredTime, type Table, textOf } from '../tables/table.ts'
 import { dateOrderOf, parseTimeOfDay, parseWallTime, zoneConverter } from './dates.ts'
 import { isNumber, type NumberReader } from './numbers.ts'
 
 export type TimeFormat = NonNullable<TimeRule['format']>
-export type TimeReader = (cell: unknown) => number
+/** `series` tells apart rows that each pass midnight on their own, such as those of different parts. */
+export type TimeReader = (cell: unknown, series?: () => string) => number
 
 const UNIT_MICROS: Partial<Record<TimeFormat, number>> = {
   'epoch-seconds': SECOND_MICROS,
@@ -29,7 +30,7 @@ export function periodMicrosOf(rule: TimeRule): number | undefined {
 
 /** What one cell proves of its column's format. The epoch units cannot be confused within this century. */
 export function formatShownBy(cell: unknown): TimeFormat | 'ambiguous' | 'elapsed' | undefined {
-  if (cell instanceof StoredTime) return 'year-first'
+  if (cell instanceof StoredTime) return 'iso'
   const order = dateOrderOf(textOf(cell))
   if (order) return order
   if (!isNumber(cell)) return parseTimeOfDay(textOf(cell)) && 'time-of-day'
@@ -39,35 +40,40 @@ export function formatShownBy(cell: unknown): TimeFormat | 'ambiguous' | 'elapse
   return EPOCH_FORMATS.find(fits) ?? 'elapsed'
 }
 
+const COUNTED_ROWS = 1000
+
 /** Reads only as far as it takes: a file that starts on 01/02 may prove its order days later. */
 export async function findTimeFormat(
   table: Table,
   cellOf: (cells: readonly unknown[]) => unknown,
 ): Promise<TimeFormat> {
-  let doubt: { shown: 'ambiguous' | 'elapsed'; place: string; cell: unknown } | undefined
+  const seen: { shown: ReturnType<typeof formatShownBy>; position: number; cell: unknown }[] = []
+  let ambiguousDate: string | undefined
   let unproving = 0
-  let previousDate = ''
   search: for await (const rows of table.batches()) {
-    for (const row of rows) {
-      const cell = cellOf(row.cells)
-      if (row.problem || (previousDate !== '' && textOf(cell).startsWith(previousDate))) continue
+    for (const { cells, position, problem } of rows) {
+      const cell = cellOf(cells)
+      if (problem || (ambiguousDate && textOf(cell).startsWith(ambiguousDate))) continue
       const shown = formatShownBy(cell)
-      if (shown === 'ambiguous' || shown === 'elapsed') doubt ??= { shown, place: placeOf(table, row.position), cell }
-      else if (shown) return shown
-      if (shown === 'ambiguous') previousDate = textOf(cell).slice(0, 10)
-      else if (++unproving > 1000) break search
+      if (shown === 'time-of-day' || DATE_ORDERS.includes(shown as DateOrder)) return shown as TimeFormat
+      if (shown && seen.length < COUNTED_ROWS) seen.push({ shown, position, cell })
+      if (shown === 'ambiguous') ambiguousDate = textOf(cell).slice(0, 10)
+      else if (++unproving === COUNTED_ROWS) break search
     }
   }
-  if (!doubt) return 'year-first'
-  const { shown, place, cell } = doubt
+  if (seen.length === 0) return 'iso'
+  // A count from a start passes through the range of an epoch unit, so nearly all numbers must lie in it.
+  const epoch = EPOCH_FORMATS.find((format) => seen.filter(({ shown }) => shown === format).length >= 0.9 * seen.length)
+  if (epoch) return epoch
+  const { shown, position, cell } = seen.find((each) => !each.shown?.startsWith('epoch')) ?? seen[0]
   throw new InputError(
     'ambiguous-time',
     shown === 'ambiguous'
-      ? `${place}: in ${quoted(cell)} the day and the month could be either way round. ` +
+      ? `${placeOf(table, position)}: in ${quoted(cell)} the day and the month could be either way round. ` +
           'Say which in a mapping: "time: { format: day-first }" or month-first.'
-      : `${place}: the time ${quoted(cell)} is not a date. If it counts from a start, give its unit and that start in a ` +
-          'mapping: "time: { format: seconds, origin: 2026-03-01T08:00:00Z }". For days as a spreadsheet counts them, ' +
-          'the format is excel.',
+      : `${placeOf(table, position)}: the time ${quoted(cell)} is not a date. If it counts from a start, give its unit ` +
+          'and that start in a mapping: "time: { format: seconds, origin: 2026-03-01T08:00:00Z }". Other formats are ' +
+          `${EPOCH_FORMATS.join(', ')}, and excel for a spreadsheet's days.`,
   )
 }
 
@@ -91,10 +97,10 @@ export function timeReader(format: TimeFormat, context: TimeContext): TimeReader
     : format === 'time-of-day'
       ? timeOfDayReader(context, toUtc)
       : countReader(format, context, toUtc)
-  return (cell) => {
+  return (cell, series) => {
     let micros: number
     if (cell instanceof StoredTime) micros = cell.clock === 'utc' ? cell.micros : toUtc(cell.micros, cell)
-    else micros = read(cell)
+    else micros = read(cell, series)
     if (Math.abs(micros) < 2 ** 52) return micros
     if (textOf(cell).trim() === '') throw badRow('The time is empty.')
     throw badRow(`${quoted(cell)} is not a time in the table's format (${format}). Correct it, or set "time.format".`)
@@ -169,16 +175,18 @@ function secondsMicros(text: string, from: number, to: number): number {
   return Math.round(micros)
 }
 
-/** The origin gives the first day. A step back of over twelve hours is midnight passing. */
+/** The origin gives the first row's day. Each later row is on the day that puts it nearest to the one before. */
 function timeOfDayReader(context: TimeContext, toUtc: ToUtc): TimeReader {
-  let midnightMicros = context.originMicros()
-  let previousMicros = 0
-  return (cell) => {
+  const originMicros = context.originMicros()
+  const latest = new Map<string, number>()
+  return (cell, series) => {
     const time = parseTimeOfDay(textOf(cell))
     if (!time) return NaN
-    if (time.wallMicros < previousMicros - DAY_MICROS / 2) midnightMicros += DAY_MICROS
-    previousMicros = time.wallMicros
-    const wallMicros = midnightMicros + time.wallMicros
+    const key = series?.() ?? ''
+    const previousMicros = latest.get(key)
+    let wallMicros = originMicros + time.wallMicros
+    if (previousMicros !== undefined) wallMicros += DAY_MICROS * Math.round((previousMicros - wallMicros) / DAY_MICROS)
+    latest.set(previousMicros === undefined ? detached(key) : key, wallMicros)
     return time.offsetMicros === undefined ? toUtc(wallMicros, cell) : wallMicros - time.offsetMicros
   }
 }

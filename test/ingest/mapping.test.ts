@@ -95,6 +95,12 @@ it.each([
   expect(frames.map(({ start }) => (start - START_MICROS) / 1e6)).toEqual(seconds)
 })
 
+it('lets each part pass midnight on its own', async () => {
+  const rows = ['a', 'b'].flatMap((part) => ['08:00', '16:00', '00:00'].map((time) => `${time},${part},1`))
+  const { frames } = await read(`time,part,x [1]\n${rows.join('\n')}`, 'time: { origin: 2026-03-01 }')
+  expect(frames.map(({ start }) => (start - START_MICROS) / 3600e6)).toEqual([0, 0, 8, 8, 16, 16])
+})
+
 it('reads a long table as its wide twin, and says what it passed over', async () => {
   const long = await read(
     'time,tag,value,unit\n2026-03-01,V,80,km/h\n2026-03-02,v,90,km/h\n2026-03-01,door,open,\n2026-03-02,T,1,K\n2026-03-01,T,2,K',

@@ -89,6 +89,11 @@ describe('what is ambiguous is named', () => {
     expect((await read(content, remedy)).frames).not.toEqual([])
   })
 
+  it('does not take elapsed microseconds for seconds since 1970', async () => {
+    const rows = Array.from({ length: 60 }, (_, minute) => `${minute * 60e6},1\n`)
+    await expect(read(`time,x [1]\n${rows.join('')}`)).rejects.toThrow(/line 2: the time "0" is not a date/)
+  })
+
   it('reads on for a date that settles the order', async () => {
     const rows = Array.from({ length: 2000 }, (_, row) => `01/02/2026 08:00:00.${String(row).padStart(4, '0')},1\n`)
     const { frames } = await read(`time,x [1]\n${rows.join('')}13/02/2026 08:00,1`)
@@ -128,6 +133,7 @@ describe('a bad row', () => {
     ['2026-03-14T08:00:30Z,ICE 1,,1,1', /names no part/],
     ['2026-02-30T08:00:00Z,ICE 1,b1,1,1', /is not a time/],
     ['2026-03-14T08:00:61Z,ICE 1,b1,1,1', /is not a time/],
+    ['14/03/26 08:00,ICE 1,b1,1,1', /is not a time/],
     ['9999-12-31T00:00:00Z,ICE 1,b1,1,1', /is not a time/],
     [',ICE 1,b1,1,1', /time is empty/],
   ])('%s is rejected with its line, and costs no other row', async (row, reason) => {
@@ -143,7 +149,7 @@ describe('a bad row', () => {
   })
 
   it('is kept however many there are', async () => {
-    const { rejected } = await read(CLEAN + 'oops,,,,\n'.repeat(5000))
+    const { rejected } = await read(CLEAN + 'oops,t,p,,\n'.repeat(5000))
     expect(rejected.map(({ position }) => position)).toEqual(Array.from({ length: 5000 }, (_, row) => row + 6))
   })
 
