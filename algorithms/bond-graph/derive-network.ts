@@ -27,9 +27,10 @@ export interface Derivation {
   readonly network: BayesNetwork
 }
 
-/** In a qualitative table each abnormal parent passes its fault on with this probability, and this much leaks in. */
+/** In a qualitative table each abnormal parent passes its fault on with this probability. */
 const PASSES_ON = 0.9
-const LEAK = 0.001
+/** The probability of being abnormal without a cause. Sensors mislead far more often than physics does. */
+const LEAK = { quantity: 0.001, sensor: 0.2 }
 
 export function deriveNetwork(circuit: Circuit): Derivation {
   const causality = assignCausality(circuit)
@@ -52,7 +53,8 @@ export function deriveNetwork(circuit: Circuit): Derivation {
     const sizes = parents.map((parent) => parent.states.length)
     entries += sizes.reduce((product, size) => product * size, states.length)
     if (entries > NETWORK_LIMITS.entries / 16) throw tooLarge()
-    return { name, states, parents: parents.map((parent) => parent.name), table: noisyOr(sizes, states.length) }
+    const leak = index < nodes.length - circuit.sensors.length ? LEAK.quantity : LEAK.sensor
+    return { name, states, parents: parents.map((parent) => parent.name), table: noisyOr(sizes, states.length, leak) }
   })
   return { causality, causalGraph, cut, unrolled, network: createNetwork('circuit', specs) }
 }
@@ -146,9 +148,9 @@ function priorOf({ failures }: Element, horizonHours: number): number[] {
   return [1 - failed, ...rates.map((rate) => (failed * rate) / sum(rates))]
 }
 
-function noisyOr(parentSizes: readonly number[], stateCount: number): number[] {
+function noisyOr(parentSizes: readonly number[], stateCount: number, leak: number): number[] {
   return parentCombinations(parentSizes).flatMap((states) => {
-    const normal = (1 - LEAK) * (1 - PASSES_ON) ** states.filter((state) => state > 0).length
+    const normal = (1 - leak) * (1 - PASSES_ON) ** states.filter((state) => state > 0).length
     return Array.from({ length: stateCount }, (_, state) => (state === 0 ? normal : (1 - normal) / (stateCount - 1)))
   })
 }

@@ -7,18 +7,23 @@ import { LOGIC_THRESHOLD, TEMPERATURE } from './channels.ts'
 import { type Activity, completeCurrents, type Currents, type Excerpt, mended, NO_CURRENT, rmsOf } from './excerpt.ts'
 import { frequencyOf } from './period.ts'
 import * as recorded from './recording.ts'
-import { mayBeSurge, roseFromRunning, surgeSignatures } from './surge.ts'
+import { mayBeSurge, startOfSurge, surgeSignatures } from './surge.ts'
 
-const HOP_SECONDS = 0.01
-/** All in hops. A window is doubled when it holds under two periods, so the lowest frequency is about 10 Hz. */
+const HOP_SECONDS = 0.005
 const HOPS = {
-  window: 10,
-  longestWindow: 20,
-  tails: [3, 4, 5],
-  history: 15,
-  beforeEnds: 6,
-  leastBefore: 2,
-  stopped: 30,
+  window: 20,
+  /** A window is doubled when it holds under two periods, so the lowest frequency is about 10 Hz. */
+  longestWindow: 40,
+  /** The stretches in which a surge is sought. The longest is what a trip record holds after the trip. */
+  tails: [6, 7, 8, 9, 10],
+  /** A surge is compared with the currents from `history` back to `beforeEnds` back. */
+  history: 30,
+  beforeEnds: 11,
+  leastBefore: 4,
+  /** How long a surge waits for its third phase, and a flag for the currents to collapse. */
+  thirdPhase: 4,
+  collapse: 8,
+  stopped: 60,
 }
 const LEAST_PERIODS = 1.85
 /** A period that lacks this share still counts, so that an error in the frequency does not lose one of only two. */
@@ -124,8 +129,8 @@ function cutAtFlag(state: State, end: number, hop: number): Cut | undefined {
       gatesAt(end - 1).length >= 5 &&
       !isSwitching(end - 1) &&
       (isSwitching(flagRoseAt - 1) || isSwitching(flagRoseAt - 2))
-  } else if (end - flagRoseAt === 4 * hop) {
-    const [before, after] = [currentsBefore(state, end, hop), currentsOf(state, end - 3 * hop, end)]
+  } else if (end - flagRoseAt === HOPS.collapse * hop) {
+    const [before, after] = [currentsBefore(state, end, hop), currentsOf(state, end - HOPS.tails[0] * hop, end)]
     hasStopped = before !== undefined && after !== undefined && rmsOf(after) < COLLAPSED_SHARE * rmsOf(before)
     state.flagRoseAt = -1
   }
@@ -139,12 +144,15 @@ function cutSurge(state: State, end: number, hop: number): Cut | undefined {
   if (!mayBeSurge(recorded.currentsBetween(state.recording, end - HOPS.tails[0] * hop, end))) return undefined
   let ambiguous: Cut | undefined
   for (const hops of HOPS.tails) {
-    const from = end - hops * hop
-    const after = currentsOf(state, from, end)
-    const signatures = after && surgeSignatures(after)
-    const before = signatures && currentsBefore(state, end, hop)
-    if (!after || !before || !roseFromRunning(before, after, state.recording.sampleHz)) continue
-    const cut: Cut = { activity: { kind: 'surge' }, from }
+    const after = currentsOf(state, end - hops * hop, end)
+    const before = after && surgeSignatures(after) && currentsBefore(state, end, hop)
+    // A longer tail holds all that is wrong with a shorter one.
+    if (!after || !before) break
+    const start = startOfSurge(before, after, state.recording.sampleHz)
+    const signatures =
+      start === undefined ? undefined : surgeSignatures(after.map((samples) => samples.subarray(start)))
+    if (!signatures) continue
+    const cut: Cut = { activity: { kind: 'surge' }, from: end - hops * hop + start! }
     if (!signatures.includes('quiet')) {
       trip(state, end, 'located')
       return cut
@@ -154,7 +162,7 @@ function cutSurge(state: State, end: number, hop: number): Cut | undefined {
   if (!ambiguous) return undefined
   // At low speed the third phase may not have conducted yet. It gets until about the end of a trip record to do so.
   trip(state, end, 'tripped')
-  return end - state.trippedAt === 2 * hop ? ambiguous : undefined
+  return end - state.trippedAt === HOPS.thirdPhase * hop ? ambiguous : undefined
 }
 
 function cutWindow(state: State, end: number, hop: number): Cut | undefined {

@@ -15,6 +15,13 @@ export interface Suspect {
 }
 
 const PLOTTED_PERIODS = 2
+const SECONDS_BEFORE_TRIP = 0.02
+const PLOT_TITLES = {
+  running: 'Phase currents over two periods',
+  surge: 'Phase currents through the trip',
+  flagged: 'Phase currents up to the trip',
+  unreadable: 'Phase currents',
+}
 
 export function explain(
   model: InverterModel,
@@ -42,7 +49,7 @@ export function explain(
     advice: isOpen
       ? `Cut out this inverter, since the motor now carries DC and pulsating torque. Check the gate driver of ${candidates}, its supply and its lead, and the phase's cable; if they are sound, replace the module.`
       : `Keep this inverter cut out and do not reset it. With the link discharged, test ${candidates} from collector to emitter and replace the module. Test the other switch of ${component === null ? 'its' : 'this'} leg and both gate drivers, which took the short-circuit current.`,
-    values: { belief: Math.min(1, sum(members.map((mode) => beliefs[mode]))), ...values, ...observation.values },
+    values: { belief: Math.min(1, sum(members.map((mode) => beliefs[mode]))), ...values },
     plots: [plotCurrents(observation.excerpt)],
     network: propagationOf(model, likeliest[0].node, prognosis),
   }
@@ -65,20 +72,21 @@ function signsOf(switchIndex: number, { signatures, values }: Observation): stri
   return [...signatures].flatMap(([channel, signature]) => sentences[`${channel} ${signature}`] ?? [])
 }
 
-function plotCurrents({ activity, history, waveforms: { sampleHz } }: Excerpt): Plot {
+function plotCurrents({ activity, startMicros, endMicros, history, waveforms: { sampleHz } }: Excerpt): Plot {
   const channels = history.flatMap((samples, leg) =>
     samples?.some(Number.isFinite) ? { name: CURRENTS[leg], samples } : [],
   )
   const length = channels[0]?.samples.length ?? 0
-  const shown =
+  const seconds =
     activity.kind === 'running'
-      ? Math.min(length, Math.round((PLOTTED_PERIODS * sampleHz) / activity.frequencyHz))
-      : length
+      ? PLOTTED_PERIODS / activity.frequencyHz
+      : SECONDS_BEFORE_TRIP + (endMicros - startMicros) / 1e6
+  const shown = Math.min(length, Math.round(seconds * sampleHz))
   const stride = Math.ceil(shown / EVIDENCE_LIMITS.pointsPerSeries)
   const indices: number[] = []
   for (let index = length - shown; index < length; index += stride) indices.push(index)
   return {
-    title: activity.kind === 'running' ? 'Phase currents over two periods' : 'Phase currents at the trip',
+    title: PLOT_TITLES[activity.kind],
     xLabel: 'ms',
     yLabel: 'A',
     x: indices.map((index) => Math.round((1e4 * (index - indices[0])) / sampleHz) / 10),
@@ -108,13 +116,11 @@ function propagationOf(
     if (before) paths.set(node, [...before, node])
   }
   return {
-    nodes: nodes
-      .slice(0, physicalCount)
-      .map(({ name, parents }, node) => ({
-        name,
-        probability: prognosis[node],
-        parents: parents.map((parent) => nodes[parent].name),
-      })),
+    nodes: nodes.slice(0, physicalCount).map(({ name, parents }, node) => ({
+      name,
+      probability: prognosis[node],
+      parents: parents.map((parent) => nodes[parent].name),
+    })),
     path: (bestOf(consequences) ?? [root]).map((node) => nodes[node].name),
   }
 }

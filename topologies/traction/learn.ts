@@ -33,21 +33,30 @@ export function recordOf({ nodes }: BayesNetwork, named: NamedCase): CaseRecord 
   })
 }
 
-/**
- * Learns every table but the roots'. Faults are oversampled in the records, since rare ones would starve the tables, and
- * so the priors must stay those of the failure rates. The given tables are the Dirichlet prior, worth `priorRecords`
- * records for each row.
- */
+/** The given tables are the Dirichlet prior, worth `priorRecords` records in each row. Hidden values are left out. */
+export function countTables(network: BayesNetwork, records: readonly CaseRecord[], priorRecords: number): BayesNetwork {
+  return withPriorsOf(network, estimateFromVisibleFamilies(network, records, priorOf(network, priorRecords)))
+}
+
+/** The same, with EM where hidden values call for it. */
 export function learnTables(network: BayesNetwork, records: readonly CaseRecord[], priorRecords: number): BayesNetwork {
-  const prior = network.nodes.map(({ table }) => table.map((probability) => probability * priorRecords))
+  const counted = countTables(network, records, priorRecords)
   const children = childrenOf(network.nodes)
-  let learned = estimateFromVisibleFamilies(network, records, prior)
   // A hidden leaf says nothing about any table, so counting is then exact.
-  if (records.some((record) => record.some((state, node) => state === HIDDEN && children[node].length > 0))) {
-    learned = learnByEm(learned, records, { prior, tolerance: 0.002, maxIterations: 12 }).network
-  }
+  if (records.every((record) => record.every((state, node) => state !== HIDDEN || children[node].length === 0)))
+    return counted
+  const options = { prior: priorOf(network, priorRecords), tolerance: 0.002, maxIterations: 12 }
+  return withPriorsOf(network, learnByEm(counted, records, options).network)
+}
+
+/** Rare faults would starve the tables, so records oversample them. The roots must then get their true priors back. */
+export function withPriorsOf(original: BayesNetwork, learned: BayesNetwork): BayesNetwork {
   return withTables(
     learned,
-    network.nodes.map(({ parents, table }) => (parents.length === 0 ? table : undefined)),
+    original.nodes.map(({ parents, table }) => (parents.length === 0 ? table : undefined)),
   )
+}
+
+function priorOf({ nodes }: BayesNetwork, priorRecords: number): Float64Array[] {
+  return nodes.map(({ table }) => table.map((probability) => probability * priorRecords))
 }

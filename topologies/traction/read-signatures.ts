@@ -14,7 +14,7 @@ import {
 } from './excerpt.ts'
 import { shapesOf } from './half-waves.ts'
 import { checkCurrents, checkFlags, checkGates, checkVoltages, linkVoltsOf, type Standings } from './kirchhoff.ts'
-import { surgeSignatures } from './surge.ts'
+import { peakOf, surgeSignatures } from './surge.ts'
 
 /** What the sensors say of one excerpt. */
 export interface Observation {
@@ -129,10 +129,7 @@ function readTrip(state: State, excerpt: Excerpt): Observation {
   const signatures = switchSignatures(state, waveforms, currents, linkVoltsOf(waveforms.vces, waveforms.link).linkVolts)
   if (!currents) return { excerpt, signatures, values: {} }
   surgeSignatures(currents)?.forEach((signature, leg) => signatures.set(CURRENTS[leg], signature))
-  const peakAmps = Math.max(
-    ...currents.map((samples) => samples.reduce((most, amps) => Math.max(most, Math.abs(amps)), 0)),
-  )
-  return { excerpt, signatures, values: { peakAmps } }
+  return { excerpt, signatures, values: { peakAmps: peakOf(currents) } }
 }
 
 function switchSignatures(

@@ -9,6 +9,8 @@ const FIRST = { vce: 3, gate: 9, flag: 15, link: 21 }
 /** Faster recordings are thinned to this, which bounds the state. */
 export const HIGHEST_SAMPLE_HZ = 25_000
 const NOTHING = new Float32Array(0)
+/** Stands for a missing sample between frames, because state must not hold NaN. */
+const MISSING = 2 ** 127
 
 export const recordingSchema = avro.record('Recording', {
   /** Of the samples that are kept. 0 before the first. */
@@ -54,7 +56,7 @@ export function append(recording: Recording, frame: Frame): (position: number) =
     const isAligned = stride === 1 && samples.length === count
     if (isAligned && kept.length === 0) return samples
     const joined = new Float32Array(kept.length + added)
-    joined.set(kept)
+    for (let index = 0; index < kept.length; index++) joined[index] = kept[index] === MISSING ? Number.NaN : kept[index]
     if (isAligned) joined.set(samples, kept.length)
     else {
       for (let index = 0; index < added; index++) {
@@ -72,7 +74,10 @@ export function append(recording: Recording, frame: Frame): (position: number) =
 export function forgetBefore(recording: Recording, currentsFrom: number, othersFrom: number): void {
   recording.tracks = recording.tracks.map((samples, track) => {
     const wanted = recording.end - (track < FIRST.vce ? currentsFrom : othersFrom)
-    return samples.length === 0 ? samples : samples.slice(Math.max(0, samples.length - wanted))
+    if (samples.length === 0) return samples
+    const kept = samples.slice(Math.max(0, samples.length - wanted))
+    for (let index = 0; index < kept.length; index++) if (Number.isNaN(kept[index])) kept[index] = MISSING
+    return kept
   })
 }
 

@@ -10,12 +10,14 @@ export type SurgeSignature = 'surge-positive' | 'surge-negative' | 'quiet'
 const DEAD_BAND = 0.1
 const MOST_WRONG_WAY_SHARE = 0.02
 /** A phase whose mean is below this share of the faulty leg's has not conducted yet. */
-const QUIET_SHARE = 0.03
+const QUIET_SHARE = 0.006
 /** Loose, because a surge often passes the range of its sensor. */
 const MOST_IMBALANCE = 0.6
-const LEAST_RISE = 1.45
+/** The RMS or the peak must rise this much. The surge has started once it passes the running peak by the third. */
+const RISE = { rms: 1.45, peak: 1.7, started: 1.05 }
 /** Below this the currents of a healthy drive keep their signs for as long as a surge does. */
 const LEAST_RUNNING_HZ = 12
+const LEAST_SURGE_SECONDS = 0.005
 
 /** A test that costs one pass, and that nearly all healthy stretches fail. */
 export function mayBeSurge(measured: readonly (Float32Array | undefined)[]): boolean {
@@ -33,21 +35,34 @@ export function surgeSignatures(currents: Currents): SurgeSignature[] | undefine
     const sign = Math.sign(means[leg])
     let wrongWay = 0
     let rightWay = 0
-    // The start may hold what was left of the running current, which can have either sign.
-    const settledFrom = samples.length / 3
     for (let index = 0; index < samples.length; index++) {
       const amps = sign * samples[index]
-      if (amps > bandAmps && index >= settledFrom) rightWay += amps - bandAmps
+      if (amps > bandAmps) rightWay += amps - bandAmps
       else if (amps < -bandAmps) wrongWay -= amps + bandAmps
     }
-    const quietArea = QUIET_SHARE * largest * samples.length
-    if (wrongWay > MOST_WRONG_WAY_SHARE * Math.max(rightWay, 5 * quietArea)) return undefined
-    signatures.push(rightWay < quietArea ? 'quiet' : sign > 0 ? 'surge-positive' : 'surge-negative')
+    const largestArea = largest * samples.length
+    if (wrongWay > MOST_WRONG_WAY_SHARE * Math.max(rightWay, largestArea / 6)) return undefined
+    signatures.push(rightWay < QUIET_SHARE * largestArea ? 'quiet' : sign > 0 ? 'surge-positive' : 'surge-negative')
   }
   return signatures.includes('surge-positive') && signatures.includes('surge-negative') ? signatures : undefined
 }
 
-/** An open switch, a torque step at a crawl and a start from rest can all give a surge's signs, but not this too. */
-export function roseFromRunning(before: Currents, after: Currents, sampleHz: number): boolean {
-  return rmsOf(after) > LEAST_RISE * rmsOf(before) && (frequencyOf(before, sampleHz) ?? 0) >= LEAST_RUNNING_HZ
+/**
+ * Where in `after` the surge has surely started, since what is left of the running current would mislead. Undefined
+ * unless it rose from a running drive: an open switch, a torque step at a crawl and a start from rest can all give a
+ * surge's signs.
+ */
+export function startOfSurge(before: Currents, after: Currents, sampleHz: number): number | undefined {
+  const runningAmps = peakOf(before)
+  const hasRisen = rmsOf(after) > RISE.rms * rmsOf(before) || peakOf(after) > RISE.peak * runningAmps
+  // Two open switches on one rail keep a surge's signs all the time.
+  if (!hasRisen || surgeSignatures(before) || (frequencyOf(before, sampleHz) ?? 0) < LEAST_RUNNING_HZ) return undefined
+  const start = after[0].findIndex((_, index) =>
+    after.some((samples) => Math.abs(samples[index]) > RISE.started * runningAmps),
+  )
+  return start < 0 || start > after[0].length - LEAST_SURGE_SECONDS * sampleHz ? undefined : start
+}
+
+export function peakOf(currents: Currents): number {
+  return Math.max(...currents.map((samples) => samples.reduce((most, amps) => Math.max(most, Math.abs(amps)), 0)))
 }

@@ -119,10 +119,10 @@ export function weighBeliefs(model: InverterModel, { carriedShare }: BeliefSetti
   })
 }
 
-/** Each switch, then each leg, then for a short the whole bridge. */
+/** Each switch, and then for a short each leg and the whole bridge. An open goes on showing, so it can wait to be named. */
 function suspectsOf({ modes }: InverterModel): Suspect[] {
   return (['open', 'short'] as const).flatMap((mode) =>
-    [...SWITCHES, ...LEGS, ...(mode === 'short' ? [null] : [])].map((component) => ({
+    (mode === 'open' ? SWITCHES : [...SWITCHES, ...LEGS, null]).map((component) => ({
       condition: `igbt-${mode}` as const,
       component,
       members: [...modes.keys()].filter(

@@ -61,7 +61,14 @@ export function simulateCase(
     })
   }
   const frame = { ...place, part: PART, durationMicros: CAPTURE_MICROS, channels }
-  return { scenario, frame, truth: new Map([...bridgeStatesOf(scenario), ...motorStatesOf(drive, scenario, truth)]) }
+  return {
+    scenario,
+    frame,
+    truth: new Map([
+      ...bridgeStatesOf(scenario.open, scenario.shorted ? [scenario.shorted] : []),
+      ...motorStatesOf(drive, scenario, truth),
+    ]),
+  }
 }
 
 /** One capture of a drive of its own. */
@@ -84,22 +91,15 @@ export function currentsOnly(frame: Frame): Frame {
 }
 
 /** The switches, and what they do to the leg voltages and phase currents. */
-export function bridgeStatesOf({
-  open,
-  shorted,
-}: {
-  readonly open: readonly string[]
-  readonly shorted: string | null
-}): NamedCase {
+export function bridgeStatesOf(open: readonly string[], shorted: readonly string[]): NamedCase {
   const states = new Map<string, string>(
-    SWITCHES.map((name) => [name, name === shorted ? 'short' : open.includes(name) ? 'open' : 'ok']),
+    SWITCHES.map((name) => [name, shorted.includes(name) ? 'short' : open.includes(name) ? 'open' : 'ok']),
   )
   for (const leg of LEGS) {
     const [cannotRise, cannotFall] = ['upper', 'lower'].map((side) => open.includes(`${leg}.${side}`))
-    const isShortedLeg = shorted?.startsWith(`${leg}.`) ?? false
-    const isShortHigh = shorted?.endsWith('upper') ?? false
+    const ownShort = shorted.find((name) => name.startsWith(`${leg}.`))
     const voltage = cannotRise ? (cannotFall ? 'floating' : 'cannot-rise') : cannotFall ? 'cannot-fall' : 'normal'
-    states.set(`${leg}.voltage`, isShortedLeg ? (isShortHigh ? 'stuck-high' : 'stuck-low') : voltage)
+    states.set(`${leg}.voltage`, ownShort ? (ownShort.endsWith('upper') ? 'stuck-high' : 'stuck-low') : voltage)
 
     // A phase also loses a half-wave when neither of the others can take it back.
     const lacks = (own: string, returning: string): boolean =>
@@ -107,10 +107,10 @@ export function bridgeStatesOf({
     const [noPositive, noNegative] = [lacks('upper', 'lower'), lacks('lower', 'upper')]
     const unharmed = open.length > 0 ? 'displaced' : 'normal'
     const current = noPositive ? (noNegative ? 'none' : 'no-positive') : noNegative ? 'no-negative' : unharmed
-    states.set(
-      `${leg}.current`,
-      shorted === null ? current : isShortedLeg === isShortHigh ? 'surge-positive' : 'surge-negative',
-    )
+    const surge = (ownShort ? ownShort.endsWith('upper') : shorted[0]?.endsWith('lower'))
+      ? 'surge-positive'
+      : 'surge-negative'
+    states.set(`${leg}.current`, shorted.length === 0 ? current : surge)
   }
   return states
 }

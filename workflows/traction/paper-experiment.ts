@@ -12,6 +12,7 @@ import { type BayesNetwork, childrenOf, withTables } from '../../algorithms/baye
 import { PearlPropagation } from '../../algorithms/bayes/pearl.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { mean, sum } from '../../algorithms/statistics.ts'
+import { withPriorsOf } from '../../topologies/traction/learn.ts'
 import { referenceLeg } from './reference-leg.ts'
 
 export const RECORDS = { training: 600, test: 400 }
@@ -52,10 +53,7 @@ export function learnGroup(
       : training.map((record) => record.map((state) => (random.next() < HIDDEN_SHARE ? HIDDEN : state)))
   let learned = estimateFromVisibleFamilies(network, records, prior)
   if (kind === 'incomplete') learned = learnByEm(learned, records, { prior, tolerance: 0.01, maxIterations: 8 }).network
-  return withTables(
-    learned,
-    network.nodes.map(({ parents, table }) => (parents.length === 0 ? table : undefined)),
-  )
+  return withPriorsOf(network, learned)
 }
 
 function leavesOf({ nodes }: BayesNetwork): number[] {

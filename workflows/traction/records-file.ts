@@ -1,27 +1,25 @@
 import { parse } from 'csv-parse/sync'
 import { type CaseRecord, HIDDEN } from '../../algorithms/bayes/learning.ts'
-import { type BayesNetwork, nodeIndex, stateIndex } from '../../algorithms/bayes/network.ts'
+import { type BayesNetwork, type BayesNode, nodeIndex, stateIndex } from '../../algorithms/bayes/network.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 
 /** What pandas, R, pyAgrum and people write for a hidden value. A state of the same name comes first. */
-const HIDDEN_MARKS = ['', '?', '*', 'NA', 'N/A', 'nan', 'NaN']
+const HIDDEN_MARKS = ['', '?', '*', 'NA', 'N/A', 'n/a', 'nan', 'NaN']
 
 /** Reads a CSV file whose header names nodes and whose cells name states. A node without a column is hidden. */
 export function parseRecords(text: string, network: BayesNetwork, source: string): CaseRecord[] {
-  let columns: number[] | undefined
+  let columns: { column: number; node: number }[] | undefined
   const records: CaseRecord[] = []
   const readRow = (cells: string[]): void => {
     if (!columns) {
-      columns = cells.map((name) => nodeIndex(network, name))
-      if (new Set(columns).size < columns.length) throw new Error('A node has two columns. Remove one.')
+      // pandas writes its row numbers under no name.
+      columns = cells.flatMap((name, column) => (name === '' ? [] : { column, node: nodeIndex(network, name) }))
+      if (new Set(columns.map(({ node }) => node)).size < columns.length)
+        throw new Error('A node has two columns. Remove one.')
       return
     }
     const record = new Int32Array(network.nodes.length).fill(HIDDEN)
-    columns.forEach((index, column) => {
-      const node = network.nodes[index]
-      if (node.states.includes(cells[column]) || !HIDDEN_MARKS.includes(cells[column]))
-        record[index] = stateIndex(node, cells[column])
-    })
+    for (const { column, node } of columns) record[node] = stateOf(network.nodes[node], cells[column])
     records.push(record)
   }
   let line = 1
@@ -48,4 +46,10 @@ export function parseRecords(text: string, network: BayesNetwork, source: string
       `${source} holds no records. Give a header of node names, then a row of states for each record.`,
     )
   return records
+}
+
+function stateOf(node: BayesNode, cell: string): number {
+  if (node.states.includes(cell)) return stateIndex(node, cell)
+  // In a column that has gaps, pandas writes 1 as 1.0.
+  return HIDDEN_MARKS.includes(cell) ? HIDDEN : stateIndex(node, cell.replace(/(?<=^\d+)\.0$/, ''))
 }

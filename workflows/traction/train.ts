@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import { formatBif, parseBif } from '../../algorithms/bayes/bif.ts'
 import { type CaseRecord, estimateFromVisibleFamilies } from '../../algorithms/bayes/learning.ts'
-import type { BayesNetwork } from '../../algorithms/bayes/network.ts'
+import { type BayesNetwork, parentCombinations } from '../../algorithms/bayes/network.ts'
 import { type Derivation, deriveNetwork } from '../../algorithms/bond-graph/derive-network.ts'
 import { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
@@ -13,7 +13,7 @@ import type { Report, Table } from '../../schemas/report.ts'
 import { input, SWITCHES } from '../../topologies/traction/channels.ts'
 import { parseCircuit } from '../../topologies/traction/circuit-file.ts'
 import { observe } from '../../topologies/traction/index.ts'
-import { learnTables, type NamedCase, recordOf, symmetricCases } from '../../topologies/traction/learn.ts'
+import { countTables, learnTables, type NamedCase, recordOf, symmetricCases } from '../../topologies/traction/learn.ts'
 import { CIRCUIT_FILE, InverterModel, NETWORK_FILE } from '../../topologies/traction/model.ts'
 import { defaultBundle } from '../bundles.ts'
 import type { Job, Recordings } from '../workbench.ts'
@@ -34,7 +34,7 @@ const OVERSAMPLED: readonly CaseKind[] = [
 /** As the paper has it: 2% for each of six switches. */
 const NATURAL_FAULT_SHARE = 0.12
 /** How many records the prior is worth in each row: the bond graph's tables, then the simulator's. */
-const PRIOR_RECORDS = { qualitative: 1, simulated: 100 }
+const PRIOR_RECORDS = { qualitative: 0.1, simulated: 100 }
 
 type TrainingJob = Job & { readonly method: Method; readonly rebuild: string; readonly circuit?: string }
 
@@ -56,7 +56,7 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
           simulated.map((named) => recordOf(structure, named)),
           1,
         )
-      : learnTables(structure, symmetricRecords(structure, simulated), PRIOR_RECORDS.qualitative)
+      : learnTables(withBridgeLogic(structure), symmetricRecords(structure, simulated), PRIOR_RECORDS.qualitative)
   if (recorded) network = learnTables(network, symmetricRecords(structure, recorded), PRIOR_RECORDS.simulated)
 
   const fromSimulator = `${captures} simulated captures of two-level inverters, seed ${job.seed}`
@@ -104,6 +104,18 @@ function symmetricRecords(network: BayesNetwork, cases: readonly NamedCase[]): C
   })
 }
 
+/**
+ * What the bridge does under each of the 729 combinations of its switches. Too rare to simulate, they would otherwise
+ * keep vague tables, and a vague pair of faults can explain anything.
+ */
+function withBridgeLogic(network: BayesNetwork): BayesNetwork {
+  const cases = parentCombinations(SWITCHES.map(() => 3)).map((states) => {
+    const [open, shorted] = [1, 2].map((state) => SWITCHES.filter((_, index) => states[index] === state))
+    return bridgeStatesOf(open, shorted)
+  })
+  return countTables(network, symmetricRecords(network, cases), PRIOR_RECORDS.qualitative)
+}
+
 async function simulatedCases({ seed, method, progress }: TrainingJob, captures: number): Promise<NamedCase[]> {
   const cases: NamedCase[] = []
   for (let index = 0; index < captures; index++) {
@@ -145,7 +157,7 @@ async function recordedCases(recordings: Recordings): Promise<NamedCase[]> {
         (isRunning && shorts.length > 0)
       )
         continue
-      cases.push(new Map([...bridgeStatesOf({ open, shorted: shorts[0] ?? null }), ...value.signatures]))
+      cases.push(new Map([...bridgeStatesOf(open, shorts), ...value.signatures]))
     }
   }
   if (cases.length > 0) return cases
