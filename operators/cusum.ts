@@ -4,6 +4,7 @@ import { keyedStep, type Step } from './step.ts'
 
 /** Sums stop at this many thresholds, so that a long fault does not take as long again to clear. */
 const CEILING = 3
+const TRAIL_LENGTH = 40
 
 const tallySchema = avro.record('CusumTally', {
   /** The sum over its threshold, as a finding wants it. */
@@ -13,6 +14,8 @@ const tallySchema = avro.record('CusumTally', {
   /** The mean size of the observations since then, weighted by their evidence and favouring recent ones. */
   size: avro.double,
   sizeWeight: avro.double,
+  /** The latest strengths since then, oldest first, for a plot. */
+  trail: avro.array(avro.double),
 })
 const talliesSchema = avro.record('CusumTallies', { tallies: avro.map('NamedCusumTally', tallySchema) })
 
@@ -37,7 +40,7 @@ export interface Accumulated<In, Test extends string> {
   readonly tallies: Readonly<Record<Test, Tally>>
 }
 
-const NO_EVIDENCE: Tally = { strength: 0, sinceMicros: 0, size: 0, sizeWeight: 0 }
+const NO_EVIDENCE: Tally = { strength: 0, sinceMicros: 0, size: 0, sizeWeight: 0, trail: [] }
 
 /** Accumulates evidence in named cumulative sums. They outlast gaps, since a worn part stays worn while parked. */
 export function accumulate<In, Test extends string>(
@@ -67,11 +70,13 @@ function advanceTally(tally: Tally, observation: CusumObservation | undefined, t
   const share = observation.logLikelihoodRatio / threshold
   const strength = Math.min(CEILING, advanceCusum(tally.strength, share))
   if (strength === 0) return NO_EVIDENCE
-  if (share <= 0) return { ...tally, strength }
+  const trail = [...tally.trail.slice(1 - TRAIL_LENGTH), strength]
+  if (share <= 0) return { ...tally, strength, trail }
   return {
     strength,
     sinceMicros: tally.strength === 0 ? observation.timeMicros : tally.sinceMicros,
     size: tally.size + ((observation.size - tally.size) * share) / (tally.sizeWeight + share),
     sizeWeight: Math.min(CEILING, tally.sizeWeight + share),
+    trail,
   }
 }

@@ -27,10 +27,10 @@ function assess(judged: Compared | Learning, weighed: Weighed, fleet: Fleet): As
       : { ...measuredOf(cycle), fleetShiftKpa: judged.shiftKpa, baselineCycles: judged.learnedCycles }
 
   const findingOf = (condition: Leak, test: LeakTest): Finding => {
-    const { strength, sinceMicros, size: shiftKpa } = tallies[test]
+    const { strength, sinceMicros, size: shiftKpa, trail } = tallies[test]
     if (strength < 1) return { condition, component: null, strength }
     const sign = judged.kind === 'learning' ? 'fleet' : test === 'decay' ? 'decay' : 'level'
-    const explanation = explainLeak(condition, { sinceMicros, shiftKpa, sign, cycle, expectedKpa, values: indicators })
+    const explanation = explainLeak(condition, { sinceMicros, shiftKpa, sign, cycle, expectedKpa, trail })
     return { condition, component: null, strength, explanation }
   }
   const findings = [findingOf('internal-leak', 'raised')]

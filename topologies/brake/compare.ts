@@ -9,7 +9,7 @@ import { type Expectation, expectationOf, featureResiduals, levelOf, type ValveM
  * The shifts that are tested for. Each test takes sides halfway to its shift, so the shift is widened until that
  * point lies safely beyond the valve's scatter and the model's error.
  */
-const HOLD_SHIFT = { leastKpa: 4, scatters: 12, errors: 10 } as const
+const HOLD_SHIFT = { leastKpa: 4.2, scatters: 12, errors: 10 } as const
 const CYCLE_SHIFT = { leastKpa: 0.8, scatters: 2, errors: 7 } as const
 /** Where the model's error is greater than this, the cycle is not judged. */
 const UNFAMILIAR_ERROR = { leastKpa: 1, scatters: 2 } as const
@@ -21,6 +21,12 @@ const SECOND_PILOT = { shiftKpa: 20, releasedKpa: 5 } as const
 const EXPLAINED_KPA = 2
 /** A smaller change in the zeros is mostly their noise. */
 const NOTICED_DRIFT_KPA = 0.3
+
+/**
+ * From 1 to 10 s after the valve laps, which is about what the paper's following error covers. The hold's test ends
+ * there too, since later blocks are learned from too few holds to open a fault on their own.
+ */
+const MEASURED_BLOCKS = { from: 2, to: BLOCK_ENDS_SECONDS.indexOf(10) + 1 } as const
 
 export type Direction = 'up' | 'down'
 
@@ -77,7 +83,7 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
 
   const { holdShiftKpa, cycleShiftKpa, longRunVariance } = testedShiftsOf(model, levelErrorKpa)
   const holdRatios = (shiftKpa: number, excusedKpa: number): number[] =>
-    residualsKpa.map((kpa, block) => {
+    residualsKpa.slice(0, MEASURED_BLOCKS.to).map((kpa, block) => {
       const blockScatterKpa = model.blocks[block].scatter
       const widenedKpa = Math.sign(shiftKpa) * Math.max(Math.abs(shiftKpa), HOLD_SHIFT.scatters * blockScatterKpa)
       const variance = scatterKpa * scatterKpa + blockScatterKpa * blockScatterKpa + levelErrorKpa * levelErrorKpa
@@ -133,11 +139,10 @@ export function residualsOf(cycle: Cycle, expected: Expectation): number[] {
   return cycle.profileKpa.slice(0, expected.profileKpa.length).map((kpa, block) => kpa - expected.profileKpa[block])
 }
 
-/** Over the stretch that the paper's following error covers, about 1 to 10 s after the valve laps. */
 export function meanShiftOf(residualsKpa: readonly number[]): number {
   let total = 0
   let seconds = 0
-  for (let block = 2; block < residualsKpa.length && BLOCK_ENDS_SECONDS[block] <= 10; block++) {
+  for (let block = MEASURED_BLOCKS.from; block < Math.min(residualsKpa.length, MEASURED_BLOCKS.to); block++) {
     total += residualsKpa[block] * BLOCK_SECONDS[block]
     seconds += BLOCK_SECONDS[block]
   }

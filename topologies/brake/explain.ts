@@ -22,7 +22,8 @@ export interface LeakEvidence {
   readonly sign: 'level' | 'decay' | 'fleet'
   readonly cycle: Cycle
   readonly expectedKpa: readonly number[]
-  readonly values: Readonly<Record<string, number>>
+  /** The evidence over its threshold after each recent cycle. */
+  readonly trail: readonly number[]
 }
 
 export function explainLeak(leak: Leak, evidence: LeakEvidence): Explanation {
@@ -31,8 +32,8 @@ export function explainLeak(leak: Leak, evidence: LeakEvidence): Explanation {
   const holds = `holds ${Math.abs(shiftKpa).toFixed(1)} kPa ${shiftKpa > 0 ? 'higher' : 'lower'} than ${standard}`
   const common = {
     sinceMicros,
-    values: { ...evidence.values, shiftKpa, demandKpa: cycle.demandKpa },
-    plots: [plotHold(cycle, evidence.expectedKpa)],
+    values: { shiftKpa, followingErrorKpa: cycle.features.followingErrorKpa, demandKpa: cycle.demandKpa },
+    plots: [plotHold(cycle, evidence.expectedKpa), plotEvidence(evidence.trail)],
   }
   if (leak === 'external-leak') {
     const loses = sign === 'decay' ? ', and loses its overshoot several times faster' : ''
@@ -58,6 +59,21 @@ function plotHold(cycle: Cycle, expectedKpa: readonly number[]): Plot {
     series: [
       { name: 'last cycle', role: 'observed', y: cycle.profileKpa.slice(0, blocks) },
       { name: 'expected', role: 'reference', y: expectedKpa.slice(0, blocks) },
+    ],
+  }
+}
+
+function plotEvidence(trail: readonly number[]): Plot {
+  // A sum that has just left zero would otherwise be a single point.
+  const y = trail.length < 10 ? [0, ...trail] : [...trail]
+  return {
+    title: 'Evidence from the sequential tests',
+    xLabel: 'application, the last being 0',
+    yLabel: 'share of the threshold',
+    x: y.map((_, index) => index + 1 - y.length),
+    series: [
+      { name: 'evidence', role: 'observed', y },
+      { name: 'threshold', role: 'limit', y: y.map(() => 1) },
     ],
   }
 }

@@ -26,6 +26,8 @@ it('explains an external leak with its shift, its onset and the last hold', asyn
   expect(Math.abs(evidence.values.shiftKpa + 0.8)).toBeLessThan(0.4)
   expect(summary).toMatch(/holds \d\.\d kPa lower/)
   expect(evidence.plots[0].series.map(({ role }) => role)).toEqual(['observed', 'reference'])
+  const [sums, threshold] = evidence.plots[1].series
+  expect(sums.y.findIndex((sum, index) => sum >= threshold.y[index])).toBe(sums.y.length - 1)
 })
 
 it.each([
