@@ -1,4 +1,4 @@
-import { dot } from '../vectors.ts'
+import { columnsOf, dot } from '../vectors.ts'
 
 export type Kernel = { readonly kind: 'linear' } | { readonly kind: 'rbf'; readonly gamma: number }
 
@@ -16,13 +16,21 @@ const CACHE_BYTES = 128 << 20
 
 /** Rows of the kernel matrix, made when first asked for. The oldest are forgotten when memory runs short. */
 export function cachedKernelRows(kernel: Kernel, rows: readonly Float64Array[]): (index: number) => Float64Array {
+  const columns = columnsOf(rows)
   const cache = new Map<number, Float64Array>()
   const capacity = Math.max(2, CACHE_BYTES / (Float64Array.BYTES_PER_ELEMENT * rows.length))
   return (index) => {
     const cached = cache.get(index)
     if (cached) return cached
     const values = new Float64Array(rows.length)
-    for (let other = 0; other < rows.length; other++) values[other] = kernelValue(kernel, rows[index], rows[other])
+    // Column by column, which keeps the inner loops long and plain.
+    columns.forEach((column, at) => {
+      const own = rows[index][at]
+      if (kernel.kind === 'linear') for (let row = 0; row < values.length; row++) values[row] += own * column[row]
+      else for (let row = 0; row < values.length; row++) values[row] += (own - column[row]) * (own - column[row])
+    })
+    if (kernel.kind === 'rbf')
+      for (let row = 0; row < values.length; row++) values[row] = Math.exp(-kernel.gamma * values[row])
     if (cache.size >= capacity) cache.delete(cache.keys().next().value!)
     cache.set(index, values)
     return values

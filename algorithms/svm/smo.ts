@@ -1,6 +1,7 @@
 // Sequential minimal optimisation of the soft-margin dual, with the second-order choice of pair and the shrinking
 // of Fan, Chen and Lin, "Working set selection using second order information", JMLR 6, 2005.
 import { ModelError } from '../errors.ts'
+import { dot } from '../vectors.ts'
 import { cachedKernelRows, type Kernel, kernelValue } from './kernel.ts'
 
 export interface DualProblem {
@@ -64,13 +65,19 @@ class Solver {
 
   activateAll(): void {
     const slopes = this.#slopes
-    slopes.set(this.#problem.signs)
+    const { rows, signs, kernel } = this.#problem
+    slopes.set(signs)
+    this.#active = new Int32Array(rows.length).map((_, row) => row)
+    if (kernel.kind === 'linear') {
+      const weights = linearWeights(rows, this.#coefficients)
+      for (let row = 0; row < slopes.length; row++) slopes[row] -= dot(weights, rows[row])
+      return
+    }
     this.#coefficients.forEach((coefficient, support) => {
       if (coefficient === 0) return
       const kernelRow = this.#kernelRow(support)
       for (let row = 0; row < slopes.length; row++) slopes[row] -= coefficient * kernelRow[row]
     })
-    this.#active = Int32Array.from(slopes.keys())
   }
 
   /** Moves weight between the best pair of active rows. Returns false when they are optimal. */

@@ -41,7 +41,7 @@ const TRACE_POINTS = 64
 /** A fleet's traces take a point every so many windows. */
 const TRACE_STRIDE = { fleet: 6, rig: 1 }
 /** Wear does not heal, so a grade holds until the index is this far below its boundary. */
-const HYSTERESIS = 0.05
+const HYSTERESIS = 0.07
 /** One window's share in the mean of S², and in the evidence for an anomaly. Its say is capped, to outlast a spike. */
 const S2_SMOOTHING = 0.05
 const ANOMALY_SMOOTHING = 0.1
@@ -113,10 +113,10 @@ function newCourse(): Course {
   return { grade: 'healthy', times: [], values: [] }
 }
 
-function record(course: Course, { timeMicros, endMicros, lengthMicros }: Window, value: number): void {
+function record(course: Course, { timeMicros, lengthMicros }: Window, value: number): void {
   // The late lane can go back in time.
   if (timeMicros <= (course.times.at(-1) ?? 0)) course.times.length = course.values.length = 0
-  if (course.times.length > 0 && (endMicros / lengthMicros) % TRACE_STRIDE[paceOf(lengthMicros)] !== 0) return
+  if (timeMicros - (course.times.at(-1) ?? 0) < (TRACE_STRIDE[paceOf(lengthMicros)] - 0.5) * lengthMicros) return
   extendTrace(course, timeMicros, value, TRACE_POINTS)
 }
 

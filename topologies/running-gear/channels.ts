@@ -36,6 +36,8 @@ export interface Point {
   /** An amplitude under a name of the user's own is watched like a point's vibration, but its cause is not named. */
   readonly condition: 'wear' | 'anomaly'
   readonly channels: readonly PointChannel[]
+  /** The places in `Layout.points` of those that may be its neighbours. */
+  readonly beside: readonly number[]
 }
 
 export interface Layout {
@@ -88,14 +90,13 @@ function layOut(namesAndUnits: [string, string][]): Layout {
     else others.push(channel)
     if (meaning && meaning.quantity === 'vibration') logFloors[channel.index] = LEAST_AMPLITUDE
   }
-  const points = Array.from(
-    Map.groupBy(pointChannels, ({ point }) => point),
-    ([name, own]): Point => ({
-      name,
-      condition: own.some((channel) => channel.name === name) ? 'anomaly' : 'wear',
-      channels: own,
-    }),
-  )
+  const byPoint = Map.groupBy(pointChannels, ({ point }) => point)
+  const points = Array.from(byPoint, ([name, own]): Point => ({
+    name,
+    condition: own.some((channel) => channel.name === name) ? 'anomaly' : 'wear',
+    channels: own,
+    beside: [...byPoint.keys()].flatMap((other, place) => (mayBeNeighbours(name, other) ? place : [])),
+  }))
   return { speed, ambient, points, pointChannels, others, logFloors }
 }
 

@@ -20,6 +20,7 @@ import type { Monitored } from './monitor.ts'
 import type { Departure } from './normal.ts'
 import type { Compared } from './own-baseline.ts'
 import { type Pace, paceOf } from './pace.ts'
+import type { Reading } from './signals.ts'
 import type { Window } from './windows.ts'
 
 /** Running time. The grader weighs the two means against each other, which offsets the lag of the longer. */
@@ -49,6 +50,7 @@ const meansSchema = avro.record('Means', {
   coveredMicros: avro.double,
   quietMicros: avro.double,
   deviation: avro.double,
+  inflation: avro.double,
   /** The last few residuals over the limit for a sudden rise, and that limit. */
   latest: avro.array(avro.double),
   suddenLimit: avro.double,
@@ -77,6 +79,8 @@ export interface PointEvidence {
   readonly rows: readonly [readonly number[], readonly number[]]
   /** The deviation of the rows' mean on a healthy point, as its baseline showed it. */
   readonly noise: number
+  /** See `Departure`. */
+  readonly inflation: number
   /** Absent where no channel of the point has been compared lately. */
   readonly rise: Rise | undefined
 }
@@ -132,7 +136,16 @@ export function accumulateEvidence(): Step<Monitored, Evidence> {
 }
 
 function newMeans(): Means {
-  return { recent: 0, settled: 0, coveredMicros: 0, quietMicros: 0, deviation: 0, latest: [], suddenLimit: 1 }
+  return {
+    recent: 0,
+    settled: 0,
+    coveredMicros: 0,
+    quietMicros: 0,
+    deviation: 0,
+    inflation: 1,
+    latest: [],
+    suddenLimit: 1,
+  }
 }
 
 function newTwoMeans(): Record<Reference, Means> {
@@ -155,29 +168,36 @@ function weighPoint(state: State, point: Point, compared: Compared, shares: read
     [MISSING, MISSING, MISSING],
     [MISSING, MISSING, MISSING],
   ]
-  let [count, variance] = [0, 0]
-  siblings.forEach((means, at) => {
-    if (!means || means.coveredMicros < LEAST_MICROS) return
+  let count = 0
+  let variance = 0
+  let inflation = 1
+  for (let at = 0; at < siblings.length; at++) {
+    const means = siblings[at]
+    if (!means || means.coveredMicros < LEAST_MICROS) continue
     // The means start from 0, and would read low for their first hours without this.
     rows[0][at] = means.settled / -Math.expm1(-means.coveredMicros / SETTLED_MICROS)
     rows[1][at] = means.recent / -Math.expm1(-means.coveredMicros / RECENT_MICROS)
     variance += means.deviation ** 2
+    inflation = Math.max(inflation, means.inflation)
     count++
-  })
+  }
   const rise = stronger(riseOf(own, 'own', pace), riseOf(siblings, 'siblings', pace))
-  return { point, rows, noise: Math.sqrt(variance) / (count || 1), rise }
+  return { point, rows, noise: Math.sqrt(variance) / (count || 1), inflation, rise }
 }
 
 /** Returns the means if they hold anything. */
 function advance(
   means: Means,
   departure: Departure | undefined,
-  { quantity }: PointChannel,
-  { coveredMicros, lengthMicros }: Window,
+  { quantity, index }: PointChannel,
+  { coveredMicros, lengthMicros, levels, signals }: Reading,
   shares: readonly number[],
 ): Means | undefined {
   if (!departure) {
-    if (means.coveredMicros > 0 && (means.quietMicros += coveredMicros) > STALE_MICROS) Object.assign(means, newMeans())
+    // A cold bearing has nothing to say, which does not age what it has said.
+    const isCold = levels[index] !== MISSING && signals[index] === MISSING
+    if (!isCold && means.coveredMicros > 0 && (means.quietMicros += coveredMicros) > STALE_MICROS)
+      Object.assign(means, newMeans())
     return means.coveredMicros > 0 ? means : undefined
   }
   const step = clamp(departure.residual, means.recent - GREATEST_STEP, means.recent + GREATEST_STEP)
@@ -186,20 +206,27 @@ function advance(
   means.coveredMicros += coveredMicros
   means.quietMicros = 0
   means.deviation = departure.slowDeviation
+  means.inflation = departure.inflation
   means.suddenLimit = Math.max(SUDDEN_RISES[quantity], SIGNIFICANT_DEVIATIONS * departure.deviation)
-  if (means.latest.push(departure.residual / means.suddenLimit) > SUDDEN_WINDOWS[paceOf(lengthMicros)])
-    means.latest.shift()
+  const { latest } = means
+  const ratio = departure.residual / means.suddenLimit
+  if (latest.length < SUDDEN_WINDOWS[paceOf(lengthMicros)]) latest.push(ratio)
+  else for (let at = 0; at < latest.length; at++) latest[at] = at + 1 < latest.length ? latest[at + 1] : ratio
   return means
 }
 
 /** Bearings run in and get quieter, so only a rise counts. */
 function riseOf(byQuantity: readonly (Means | undefined)[], reference: Reference, pace: Pace): Rise | undefined {
-  let [count, settled, deviation, sudden, alone] = [0, 0, 0, 0, 0]
+  let count = 0
+  let settled = 0
+  let deviation = 0
+  let sudden = 0
+  let alone = 0
   for (const means of byQuantity) {
     if (!means) continue
     count++
     settled += means.settled
-    deviation += means.deviation
+    deviation += means.deviation * means.inflation
     sudden = Math.max(sudden, heldOf(means, pace))
     alone = Math.max(alone, means.settled / Math.max(SLOW_RISES.alone, SIGNIFICANT_DEVIATIONS * means.deviation))
   }
@@ -208,9 +235,11 @@ function riseOf(byQuantity: readonly (Means | undefined)[], reference: Reference
   const together = settled / Math.max(count * SLOW_RISES.together, SIGNIFICANT_DEVIATIONS * deviation)
   const slow = pace === 'fleet' ? Math.max(alone, together) : 0
   const onset = slow > sudden ? 'slow' : 'sudden'
-  const residuals = byQuantity.map((means) =>
-    means ? (onset === 'slow' ? means.settled : heldOf(means, pace) * means.suddenLimit) : MISSING,
-  )
+  const residuals = [MISSING, MISSING, MISSING]
+  for (let at = 0; at < residuals.length; at++) {
+    const means = byQuantity[at]
+    if (means) residuals[at] = onset === 'slow' ? means.settled : heldOf(means, pace) * means.suddenLimit
+  }
   return { strength: Math.max(slow, sudden), onset, reference, residuals }
 }
 

@@ -11,6 +11,8 @@ import type { Excursion } from './monitor.ts'
 
 /** Friction and a sensor's mounting wander over days, which a few weeks of trace cannot tell from the trend. */
 const WANDER_MICROS = 2 * DAY_MICROS
+/** The smoothed index trails fast wear by about this much, so the limit may come that much sooner. */
+const LAG_MICROS = DAY_MICROS
 /** In wear units. A smaller rise is not worth a mention. */
 const NOTABLE_RISE = 0.1
 
@@ -54,6 +56,7 @@ export function explainVerdict({ point, wear, basis, deviation }: Verdict, cours
   const isUrgent = course.grade === 'faulty' || basis.onset === 'sudden'
   const noise = { leastDeviation: deviation, leastCorrelationTime: deviation > 0 ? WANDER_MICROS : 0 }
   const crossing = course.grade === 'faulty' ? undefined : timeToLimit(course, WEAR_AT.faulty, noise)
+  const lagMicros = basis.onset === 'slow' ? LAG_MICROS : 0
   const indicator = `${point.name}.wear`
   return {
     severity: isUrgent ? 'urgent' : 'plan',
@@ -72,7 +75,12 @@ export function explainVerdict({ point, wear, basis, deviation }: Verdict, cours
         faulty: WEAR_AT.faulty,
       }),
     ],
-    outlook: crossing && { indicator, limit: WEAR_AT.faulty, ...crossing },
+    outlook: crossing && {
+      indicator,
+      limit: WEAR_AT.faulty,
+      ...crossing,
+      earliest: Math.max(course.times.at(-1)!, crossing.earliest - lagMicros),
+    },
   }
 }
 

@@ -16,7 +16,7 @@ import { monitorOthers } from './monitor.ts'
 import { inferMotion } from './motion.ts'
 import { compareOwnPast } from './own-baseline.ts'
 import { keepPace, paceOf, windowMicrosFor } from './pace.ts'
-import { pairConsecutive, PAPER_GATE_KMH, PAPER_WINDOW_MICROS, rawInputs } from './paper.ts'
+import { pairConsecutive, PAPER_GATE_KMH, PAPER_WINDOW_MICROS } from './paper.ts'
 import { checkProbes } from './probes.ts'
 import { compareSiblings, pairBogies } from './sibling-baseline.ts'
 import { deriveSignals } from './signals.ts'
@@ -48,7 +48,7 @@ function inputOf({ baselineMicros, gateKmh }: Settings): InputSpec {
 
 function gatherEvidence(frames: Chain<Frame>, { method, baselineMicros, gateKmh }: Settings): Chain<Evidence> {
   if (method === 'paper') {
-    // Under its own name, so that a train keeps its pace and baselines through a trial of the paper's method.
+    // Under its own name, or a train's stored pace would overrule the paper's.
     const pace = { ...keepPace(PAPER_WINDOW_MICROS), name: 'paper-pace' }
     return frames.pipe(pace).pipe(averageWindows(gateKmh)).pipe(pairConsecutive())
   }
@@ -83,7 +83,7 @@ export function buildRunningGear(bundle: Bundle, chosen: Partial<BuildSettings<O
     input: inputOf(settings),
     detect: (frames) =>
       gatherEvidence(frames, settings)
-        .pipe(gradePoints(bundle, isPaper ? rawInputs : undefined))
+        .pipe(gradePoints(bundle))
         .pipe(assess({ ...settings, grades: isPaper ? 'as-voted' : 'held' })),
     faults: { clearAfterMicros: Math.min(DAY_MICROS, settings.baselineMicros / 2) },
     healthEveryMicros: isRig ? 10 * SECOND_MICROS : HOUR_MICROS / 3,

@@ -15,7 +15,7 @@ export function inputFor(pace: Pace, gateKmh: number): InputSpec {
   return {
     channels: [
       { name: 'speed', unit: 'km/h', presence: 'optional', sensor: rules([-650, 650], 6 * HOUR_MICROS) },
-      { name: 'ambient', unit: 'Cel', presence: 'optional', sensor: rules([-70, 80], 2 * HOUR_MICROS) },
+      { name: 'ambient', unit: 'Cel', presence: 'optional', sensor: rules([-70, 80], HOUR_MICROS) },
       // Grease and probes have failed well below 250 °C, and a bearing on its way there has long been reported.
       { name: /.\.temperature$/, unit: 'Cel', presence: 'optional', sensor: rules([-70, 250]) },
       { name: /.\.vibration$/, unit: 'm/s2', presence: 'optional', sensor: rules([-5000, 5000]) },

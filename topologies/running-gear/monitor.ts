@@ -52,11 +52,11 @@ const SHRINKAGE = 0.2
 const LEAST_RELATIVE_DEVIATION = 0.001
 const LEAST_DEVIATION = 1e-9
 /** A channel whose variance wholly survives smoothing is drifting, and its limit is widened about this many times. */
-const DRIFT_ALLOWANCE = 14
+const DRIFT_ALLOWANCE = 18
 /** The allowance grows like a random walk, for this many lengths of the baseline. */
 const LONGEST_DRIFT = 10
 /** √T² of d healthy features lies near √d, with a deviation of 0.7. */
-const T_MARGIN = 3.8
+const T_MARGIN = 3.2
 
 export function monitorOthers(baselineMicros: number): Step<WithSmoothed, Monitored> {
   // Derived from frozen moments, and kept only to save time.
@@ -224,7 +224,11 @@ function widthsOf({ drifts }: Model, age: number): number[] {
 function excursionOf(model: Model, values: readonly Smoothed[], age: number): Excursion {
   const { features, deviations, changeDeviations } = model
   const widths = widthsOf(model, age)
-  const shifts = values.map(({ smoothed }, index) => (smoothed - features.mean[index]) / widths[index])
+  const shifts = values.map(({ channel, smoothed }, index) => {
+    const shift = (smoothed - features.mean[index]) / widths[index]
+    // A bearing that runs cooler is no worry.
+    return 'point' in channel ? Math.max(0, shift) : shift
+  })
   const changes = values.map(({ change }, index) => change / widths[index])
   let [t2, slowT2, s2] = [0, 0, 0]
   features.weights.forEach((weights, feature) => {

@@ -1,4 +1,5 @@
 // One channel's normal: a straight line in one operating condition, and the spread about it.
+import { clamp } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
 import { HOUR_MICROS } from '../../schemas/time.ts'
 import { MISSING } from './channels.ts'
@@ -57,11 +58,15 @@ const LATELY_MICROS = 8 * HOUR_MICROS
 /** The provisional line may refuse windows once it rests on this many, and on this share of the baseline. */
 const WINDOWS_TO_JUDGE = 30
 const SHARE_TO_JUDGE = 0.25
-const OUTLIER_DEVIATIONS = 6
+const OUTLIER_DEVIATIONS = 4
+/** In wear units. */
+const LEAST_OUTLIER = 0.6
 /** In wear units: a sustained rise of this much during the baseline is wear, and is not learned. */
 const SUSPECT_RISE = 0.3
 /** The deviation that a day's mean keeps of windows whose errors last about an hour. */
 const SLOW_SHARE = 0.25
+/** The running time that counts as one independent look at a channel's mean. */
+const CORRELATED_MICROS = 12 * HOUR_MICROS
 
 export function newNormal(window: Window): Normal {
   const { phase, startMicros, coveredMicros, windows } = startLearning(window)
@@ -100,9 +105,10 @@ function absorb(normal: Normal, window: Window, signal: number, condition: numbe
   const residual = residualOf(normal, signal, condition)
   if (normal.windows >= WINDOWS_TO_JUDGE && residual !== MISSING) {
     const isSettled = window.timeMicros - normal.startMicros >= SHARE_TO_JUDGE * baselineMicros
-    if (isSettled && Math.abs(residual) > Math.max(1, OUTLIER_DEVIATIONS * deviationOf(normal))) return
-    normal.lately += Math.min(1, window.coveredMicros / LATELY_MICROS) * (residual - normal.lately)
-    if (isSettled && normal.lately > Math.max(SUSPECT_RISE, deviationOf(normal))) return
+    const limit = Math.max(LEAST_OUTLIER, OUTLIER_DEVIATIONS * deviationOf(normal))
+    normal.lately +=
+      Math.min(1, window.coveredMicros / LATELY_MICROS) * (clamp(residual, -limit, limit) - normal.lately)
+    if (isSettled && (Math.abs(residual) > limit || normal.lately > Math.max(SUSPECT_RISE, deviationOf(normal)))) return
     normal.latelySquares += normal.lately ** 2
   }
   const [conditionStep, signalStep] = [condition - normal.meanCondition, signal - normal.meanSignal]
@@ -142,9 +148,16 @@ export interface Departure {
   readonly residual: number
   readonly deviation: number
   readonly slowDeviation: number
+  /** By how much the error of a short baseline's own mean widens every slow spread. Near 1 for a long one. */
+  readonly inflation: number
 }
 
 export function departureOf(normal: Normal, residual: number): Departure | undefined {
   if (normal.phase === 'learning' || residual === MISSING) return undefined
-  return { residual, deviation: deviationOf(normal), slowDeviation: slowDeviationOf(normal) }
+  return {
+    residual,
+    deviation: deviationOf(normal),
+    slowDeviation: slowDeviationOf(normal),
+    inflation: Math.sqrt(1 + CORRELATED_MICROS / normal.coveredMicros),
+  }
 }

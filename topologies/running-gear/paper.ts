@@ -35,6 +35,7 @@ export function pairConsecutive(): Step<Window, Evidence> {
           point,
           rows: [older.map((level, at) => (newer[at] === MISSING ? MISSING : level)), newer],
           noise: 0,
+          inflation: 1,
           rise: undefined,
         }
       })

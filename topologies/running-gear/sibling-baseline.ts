@@ -6,10 +6,19 @@ import { type KeyedStep, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { HOUR_MICROS } from '../../schemas/time.ts'
 import { entryOf, forget } from './by-name.ts'
-import { layoutOf, MISSING, neighbourOf, pointChannelOf, QUANTITIES, type Quantity, SPILL } from './channels.ts'
+import {
+  layoutOf,
+  MISSING,
+  neighbourOf,
+  type PointChannel,
+  pointChannelOf,
+  QUANTITIES,
+  type Quantity,
+  SPILL,
+} from './channels.ts'
 import { type Departure, departureOf, learn, LEAST_WINDOWS, newNormal, normalSchema } from './normal.ts'
 import { paceOf } from './pace.ts'
-import { type Reading, readingSchema } from './signals.ts'
+import { heatingOf, type Reading, readingSchema } from './signals.ts'
 
 /** Of two parts that differ, nothing says which is the odd one. */
 const LEAST_GROUP = 3
@@ -60,9 +69,14 @@ interface Reference {
   readonly anchors: number
 }
 
+interface Consensus {
+  readonly ambientCelsius: number
+  readonly references: ReadonlyMap<string, Reference>
+}
+
 export function compareSiblings(baselineMicros: number): Step<WithSiblings<Reading>, AgainstSiblings> {
   // A group's members come one after another, and must all be measured against the offsets as the first found them.
-  const referencesOf = new WeakMap<object, Map<string, Reference>>()
+  const consensusOf = new WeakMap<object, Consensus>()
   return keyedStep<WithSiblings<Reading>, AgainstSiblings, State>({
     name: SIBLING_BASELINE_STEP,
     scope: 'train',
@@ -76,21 +90,23 @@ export function compareSiblings(baselineMicros: number): Step<WithSiblings<Readi
     },
     onData(state, { own: reading, group }, context) {
       if (reading.motion !== 'running' || group.length < LEAST_GROUP) return context.emit({ reading, siblings: [] })
-      const references = referencesOf.get(group) ?? findReferences(state, group)
-      referencesOf.set(group, references)
+      const consensus = consensusOf.get(group) ?? findConsensus(state, group)
+      consensusOf.set(group, consensus)
       const offsets =
         context.lane === 'live'
           ? entryOf(state.parts, context.part.name, () => new Map<string, Offset>())
           : (state.parts.get(context.part.name) ?? new Map<string, Offset>())
-      const siblings = Array.from<Departure | undefined>({ length: reading.signals.length })
+      const siblings: (Departure | undefined)[] = []
       const makeOffset = (): Offset => ({ normal: newNormal(reading), wornBy: 0 })
-      for (const { index, name } of layoutOf(reading.layout).pointChannels) {
-        const reference = references.get(name)
-        if (!reference || reading.signals[index] === MISSING) continue
+      for (const channel of layoutOf(reading.layout).pointChannels) {
+        const { index, name } = channel
+        const reference = consensus.references.get(name)
+        const signal = signalOf(reading, channel, consensus.ambientCelsius)
+        if (!reference || signal === MISSING) continue
         const offset = context.lane === 'live' ? entryOf(offsets, name, makeOffset) : offsets.get(name)
         if (!offset) continue
         const { normal } = offset
-        const difference = reading.signals[index] - reference.signal
+        const difference = signal - reference.signal
         if (normal.phase === 'frozen') {
           if (reference.anchors >= LEAST_GROUP)
             siblings[index] = departureOf(normal, difference - healthyOffsetOf(offset))
@@ -114,13 +130,15 @@ function healthyOffsetOf({ normal, wornBy }: Offset): number {
  * Offsets come off before the group is averaged. Otherwise the middle of the group is always the same one or two
  * sensors, and all of their noise passes to the others.
  */
-function findReferences({ parts }: State, group: readonly Member<Reading>[]): Map<string, Reference> {
+function findConsensus({ parts }: State, group: readonly Member<Reading>[]): Consensus {
+  const ambientCelsius = median(group.map(({ value }) => value.ambientCelsius).filter(Number.isFinite))
   const gathered = new Map<string, { raw: number[]; anchored: number[] }>()
   for (const { part, value } of group) {
     if (value.motion !== 'running') continue
     const offsets = parts.get(part)
-    for (const { index, name } of layoutOf(value.layout).pointChannels) {
-      const signal = value.signals[index]
+    for (const channel of layoutOf(value.layout).pointChannels) {
+      const { name } = channel
+      const signal = signalOf(value, channel, ambientCelsius)
       if (signal === MISSING) continue
       let signals = gathered.get(name)
       if (!signals) gathered.set(name, (signals = { raw: [], anchored: [] }))
@@ -134,7 +152,12 @@ function findReferences({ parts }: State, group: readonly Member<Reading>[]): Ma
     if (anchored.length + raw.length < LEAST_GROUP) continue
     references.set(name, { signal: midMean(anchored.length > 0 ? anchored : raw), anchors: anchored.length })
   }
-  return references
+  return { ambientCelsius, references }
+}
+
+/** Siblings are judged against one ambient, or the errors of their own would pass for differences between them. */
+function signalOf({ signals, levels }: Reading, { index, quantity }: PointChannel, ambientCelsius: number): number {
+  return quantity === 'temperature' ? heatingOf(levels[index], ambientCelsius) : signals[index]
 }
 
 function insertInOrder(sorted: number[], value: number): void {

@@ -16,6 +16,7 @@ export const readingSchema = avro.record('Reading', {
   logSpeed: avro.double,
   logHeat: avro.double,
   parkedMicros: avro.double,
+  ambientCelsius: avro.double,
 })
 export type Reading = Readonly<avro.Infer<typeof readingSchema>>
 
@@ -40,8 +41,10 @@ type State = avro.Infer<typeof stateSchema>
 const THERMAL_LAG_MICROS = 25 * MINUTE_MICROS
 const HEAT_EXPONENT = 0.8
 /** Below this rise a probe's own offset drowns the bearing's heat. */
-const LEAST_RISE_KELVIN = 5
+const LEAST_RISE_KELVIN = 7
 const AMBIENT_STANDS_MICROS = HOUR_MICROS
+/** Air that changes faster than this is a tunnel or a failing sensor. Either way the bearings have not followed it. */
+const AIR_LEAP = { kelvin: 6, kelvinPerMicro: 3 / HOUR_MICROS }
 /** Without an ambient channel, the coolest that the part has lately been stands in, and creeps up at this rate. */
 const WARMING_KELVIN_PER_MICRO = 0.4 / HOUR_MICROS
 
@@ -75,9 +78,8 @@ export function deriveSignals(): Step<Window, Reading> {
       const ambientCelsius = paceOf(lengthMicros) === 'fleet' ? ambientOf(state, window, layout) : MISSING
       const signals = new Float32Array(levels.length).fill(MISSING)
       for (const { index, quantity } of layout.pointChannels) {
-        const riseKelvin = levels[index] - ambientCelsius
-        if (quantity !== 'temperature') signals[index] = levels[index] / FULL_WEAR[quantity]
-        else if (riseKelvin >= LEAST_RISE_KELVIN) signals[index] = Math.log(riseKelvin) / FULL_WEAR.temperature
+        signals[index] =
+          quantity === 'temperature' ? heatingOf(levels[index], ambientCelsius) : levels[index] / FULL_WEAR[quantity]
       }
       const { parkedMicros } = state
       context.emit({
@@ -92,6 +94,7 @@ export function deriveSignals(): Step<Window, Reading> {
         logSpeed,
         logHeat,
         parkedMicros,
+        ambientCelsius,
       })
     },
     onGap(state) {
@@ -100,6 +103,11 @@ export function deriveSignals(): Step<Window, Reading> {
     },
     onRenewal() {},
   })
+}
+
+export function heatingOf(celsius: number, ambientCelsius: number): number {
+  const riseKelvin = celsius - ambientCelsius
+  return riseKelvin >= LEAST_RISE_KELVIN ? Math.log(riseKelvin) / FULL_WEAR.temperature : MISSING
 }
 
 /** Speed through a first-order lag. Missing until that has forgotten what happened in the last gap. */
@@ -125,7 +133,11 @@ function ambientOf(state: State, { levels, timeMicros }: Window, { ambient, poin
       state.ambientCelsius + WARMING_KELVIN_PER_MICRO * ageMicros,
     )
   }
-  if (!Number.isFinite(celsius)) return ageMicros <= AMBIENT_STANDS_MICROS ? state.ambientCelsius : MISSING
+  const isLeap =
+    ambient &&
+    state.ambientCelsius !== MISSING &&
+    Math.abs(celsius - state.ambientCelsius) > AIR_LEAP.kelvin + AIR_LEAP.kelvinPerMicro * ageMicros
+  if (isLeap || !Number.isFinite(celsius)) return ageMicros <= AMBIENT_STANDS_MICROS ? state.ambientCelsius : MISSING
   state.ambientMicros = timeMicros
   return (state.ambientCelsius = celsius)
 }

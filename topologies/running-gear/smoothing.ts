@@ -1,4 +1,5 @@
 // Despikes and smooths the channels that go to T² and S².
+import { clamp } from '../../algorithms/statistics.ts'
 import { touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
@@ -9,6 +10,8 @@ import { type Pace, paceOf } from './pace.ts'
 
 /** Each new value's share in the mean, which therefore spans about ten windows. */
 export const SMOOTHING = 0.1
+const SCATTER_SMOOTHING = 0.01
+const WILD_DEVIATIONS = 5
 const VALUES_TO_SETTLE = 5
 /** A channel is left out when it has been quiet for this many of its usual intervals. */
 const STALE_INTERVALS = 5
@@ -17,6 +20,8 @@ const filterSchema = avro.record('Filter', {
   older: avro.double,
   newer: avro.double,
   smoothed: avro.double,
+  /** The mean square of values about the smoothed one. */
+  scatter: avro.double,
   values: avro.double,
   windows: avro.double,
   quietWindows: avro.double,
@@ -79,10 +84,10 @@ export function smoothOthers(): Step<Compared, WithSmoothed> {
 }
 
 function newFilter(): Filter {
-  return { older: MISSING, newer: MISSING, smoothed: 0, values: 0, windows: 0, quietWindows: 0 }
+  return { older: MISSING, newer: MISSING, smoothed: 0, scatter: 0, values: 0, windows: 0, quietWindows: 0 }
 }
 
-/** A median of three, which drops one spike and delays a real step by one window, and then an exponential mean. */
+/** An exponential mean. A wild value gives way to the median of three: a spike is lost, and a real step is one window late. */
 function advance(filter: Filter, level: number): number {
   if (level === MISSING) {
     filter.quietWindows++
@@ -94,8 +99,11 @@ function advance(filter: Filter, level: number): number {
   if (older === MISSING) return 0
   filter.windows += filter.quietWindows + 1
   filter.quietWindows = 0
-  const despiked = Math.max(Math.min(older, newer), Math.min(Math.max(older, newer), level))
+  const isWild = (level - filter.smoothed) ** 2 > WILD_DEVIATIONS ** 2 * filter.scatter
+  const despiked = isWild ? clamp(level, Math.min(older, newer), Math.max(older, newer)) : level
   const change = Math.max(SMOOTHING, 1 / ++filter.values) * (despiked - filter.smoothed)
   filter.smoothed += change
+  filter.scatter +=
+    Math.max(SCATTER_SMOOTHING, 1 / filter.values) * ((despiked - filter.smoothed) ** 2 - filter.scatter)
   return change
 }

@@ -47,7 +47,9 @@ export function checkAtStandstill(): Step<Compared, Compared> {
           )
         }
       }
-      for (const channel of zeroErrors.length === 0 ? [] : [...pointChannels, ...(ambient ? [ambient] : [])]) {
+      // Where the speed is in doubt, the bearings may not be cold at all.
+      const isCold = zeroErrors.length > 0 && isTrusted(state.suspicions.get('speed'))
+      for (const channel of !isCold ? [] : [...pointChannels, ...(ambient ? [ambient] : [])]) {
         const error = zeroErrors[channel.index]
         if (!error) continue
         const level = error.residual / Math.max(1, LIMIT_DEVIATIONS * error.deviation)
@@ -92,11 +94,13 @@ function weigh(
   context.send('sensor', { ...complaint, change, channel, sinceMicros: suspicion.soundMicros, timeMicros })
 }
 
+function isTrusted(suspicion: avro.Infer<typeof suspicionSchema> | undefined): boolean {
+  return !suspicion || (suspicion.standing === 'sound' && Math.abs(suspicion.level) < DOUBTFUL_LEVEL)
+}
+
 function withoutDoubtful({ suspicions }: State, compared: Compared): Compared {
   const doubtful: string[] = []
-  for (const [name, { level, standing }] of suspicions) {
-    if (name !== 'speed' && (standing === 'failed' || Math.abs(level) >= DOUBTFUL_LEVEL)) doubtful.push(name)
-  }
+  for (const [name, suspicion] of suspicions) if (name !== 'speed' && !isTrusted(suspicion)) doubtful.push(name)
   if (doubtful.length === 0) return compared
   const [own, siblings] = [[...compared.own], [...compared.siblings]]
   for (const { index, name, quantity } of layoutOf(compared.reading.layout).pointChannels) {

@@ -1,16 +1,25 @@
 import { mean, quantile } from '../../algorithms/statistics.ts'
+import type { Item } from '../../operators/item.ts'
 import { resultsOf } from '../../runtime/embedded.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
+import type { Label } from '../../schemas/label.ts'
 import type { Report, ReportSection } from '../../schemas/report.ts'
-import { DAY_MICROS, HOUR_MICROS } from '../../schemas/time.ts'
+import { DAY_MICROS } from '../../schemas/time.ts'
+import type { Evidence } from '../../topologies/running-gear/evidence.ts'
 import { buildRunningGear, DEFAULT_BASELINE_MICROS, evidenceChain } from '../../topologies/running-gear/index.ts'
 import { GRADES } from '../../topologies/running-gear/model.ts'
 import type { Job, Recordings } from '../workbench.ts'
 import { percent } from './confusion.ts'
-import { CARS, type FleetTrain, fleetOf, planOf } from './fleets.ts'
+import { isHourly } from './examples.ts'
+import { CARS, fleetOf, planOf } from './fleets.ts'
 import { type Rivals, trainRivals } from './rivals.ts'
 import { GradeScores, Trial } from './trial.ts'
+
+interface Panel {
+  readonly rivals: Rivals
+  readonly scores: readonly GradeScores[]
+}
 
 const TITLE = 'Running gear: evaluation'
 
@@ -18,6 +27,7 @@ export async function evaluate(job: Job & { readonly bundle: Bundle }): Promise<
   if (job.recordings) return evaluateRecordings(job, job.recordings)
   const plan = planOf('test', job.effort)
   const topology = buildRunningGear(job.bundle, job)
+  const evidenceStep = evidenceChain(job.bundle.manifest.method).steps.at(-1)!.name
   const trial = new Trial()
   const panels = (await trainRivals(job)).map((rivals) => ({
     rivals,
@@ -26,9 +36,15 @@ export async function evaluate(job: Job & { readonly bundle: Bundle }): Promise<
   let done = 0
   for (const { frames, labels } of fleetOf('test', job.seed, plan)) {
     job.progress('Scoring held-out trains', done++, plan.trains)
-    const train = { frames: [...frames], labels }
-    await trial.run(topology, train.frames, labels)
-    for (const { rivals, scores } of panels) await scoreRivals(rivals, scores, train, job.baselineMicros)
+    const kept = [...frames]
+    for (const panel of panels) {
+      const score = scorerOf(panel, labels, job.baselineMicros)
+      const { method } = panel.rivals
+      // The rivals of the bundle's own method share its run.
+      if (method === job.bundle.manifest.method)
+        await trial.run(topology, kept, labels, (step, items) => step === evidenceStep && score(items))
+      else for await (const items of resultsOf(evidenceChain(method, job.baselineMicros), kept)) score(items)
+    }
   }
 
   const fleet = `Simulated: ${plan.trains} held-out trains of ${2 * CARS} bogies over ${plan.days} days, two bogies of each wearing (seed ${job.seed}).`
@@ -81,20 +97,21 @@ async function evaluateRecordings(job: Job & { readonly bundle: Bundle }, record
   }
 }
 
-async function scoreRivals(
-  rivals: Rivals,
-  scores: readonly GradeScores[],
-  { frames, labels }: FleetTrain,
+/** Gives the way to score a panel of rivals on the evidence that a chain makes of one train. */
+function scorerOf(
+  { rivals, scores }: Panel,
+  labels: readonly Label[],
   baselineMicros = DEFAULT_BASELINE_MICROS,
-): Promise<void> {
+): (items: readonly Item[]) => void {
   const scorers = scores.map((each) => each.against(labels))
   // The paper's method needs no baseline, but is scored on the same days as the others.
   const fromMicros = labels[0].fromMicros + baselineMicros + DAY_MICROS / 2
-  for await (const items of resultsOf(evidenceChain(rivals.method, baselineMicros), frames)) {
-    for (const { part, value } of items) {
-      const { timeMicros, endMicros } = value.window
-      if (endMicros % HOUR_MICROS !== 0 || timeMicros < fromMicros) continue
-      rivals.grade(value.points).forEach((grade, rival) => grade && scorers[rival](part, timeMicros, grade))
+  return (items) => {
+    for (const { kind, part, value } of items) {
+      if (kind !== 'data') continue
+      const { window, points } = value as Evidence
+      if (!isHourly(window) || window.timeMicros < fromMicros) continue
+      rivals.grade(points).forEach((grade, rival) => grade && scorers[rival](part, window.timeMicros, grade))
     }
   }
 }

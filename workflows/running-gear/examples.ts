@@ -11,6 +11,7 @@ import { quantitiesIn } from '../../topologies/running-gear/grader.ts'
 import { levelOf } from '../../topologies/running-gear/grading.ts'
 import { evidenceChain } from '../../topologies/running-gear/index.ts'
 import type { Grade } from '../../topologies/running-gear/model.ts'
+import type { Window } from '../../topologies/running-gear/windows.ts'
 
 export interface Example {
   readonly own: PointEvidence
@@ -21,8 +22,7 @@ export interface Example {
   readonly speedKmh: number | undefined
 }
 
-const SPACING_MICROS = HOUR_MICROS
-const MOST_EXAMPLES_OF_EACH_HISTORY = 40_000
+const MOST_EXAMPLES_OF_EACH_HISTORY = 16_000
 
 /** Runs of hourly examples, each of one point on one day. It thins itself evenly, so memory is bounded. */
 export class Examples {
@@ -44,8 +44,8 @@ export class Examples {
     const sickness = Map.groupBy(labels.filter(isSick), ({ train, part }) => `${train}\n${part}`)
     for await (const items of resultsOf(evidenceChain(this.#method, this.#baselineMicros), feed)) {
       for (const item of items) {
-        const { timeMicros, endMicros } = item.value.window
-        if (endMicros % SPACING_MICROS !== 0) continue
+        const { timeMicros } = item.value.window
+        if (!isHourly(item.value.window)) continue
         const { train, name } = item.part
         this.#take(item, labelsAt(train, name, timeMicros, timeMicros), sickness.get(`${train}\n${name}`) ?? [])
       }
@@ -77,7 +77,12 @@ export class Examples {
   }
 }
 
-function isSick({ status }: Label): boolean {
+/** Picks one window an hour. Neighbouring ones are nearly the same. */
+export function isHourly({ endMicros, lengthMicros, coveredMicros }: Window): boolean {
+  return endMicros % HOUR_MICROS < Math.max(lengthMicros, coveredMicros)
+}
+
+export function isSick({ status }: Label): boolean {
   return status === 'degraded' || status === 'faulty'
 }
 

@@ -50,7 +50,7 @@ export function* trainingSets(
   }
   const keyed = runs.flatMap((run) => [
     ...Map.groupBy(
-      run.flatMap((example) => inputsOf(example).map((input) => ({ ...input, example }))),
+      run.flatMap((example) => inputsOf(example).map((input) => ({ key: input.key, rows: input.rows, example }))),
       ({ key }) => key,
     ).values(),
   ])

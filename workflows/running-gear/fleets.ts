@@ -20,7 +20,7 @@ export interface FleetPlan {
 export const CARS = 4
 const FIRST_START_MICROS = Date.UTC(2024, 0, 1) * 1000
 const QUICK_POINTS = ['A1', 'A2', 'C1', 'C2']
-const FULL_TRAINS: Readonly<Record<Purpose, number>> = { training: 12, test: 40, healthy: 30 }
+const FULL_TRAINS: Readonly<Record<Purpose, number>> = { training: 12, test: 32, healthy: 20 }
 
 export function planOf(purpose: Purpose, effort: Job['effort']): FleetPlan {
   if (effort === 'full') return { trains: FULL_TRAINS[purpose], days: 60, points: ALL_POINTS }

@@ -7,9 +7,8 @@ import type { Method } from '../../schemas/bundle.ts'
 import type { Status } from '../../schemas/health.ts'
 import type { PointEvidence } from '../../topologies/running-gear/evidence.ts'
 import { shapeOf, tensorOf } from '../../topologies/running-gear/grader.ts'
-import { correctedInputs } from '../../topologies/running-gear/grading.ts'
+import { INPUTS } from '../../topologies/running-gear/grading.ts'
 import type { Grade } from '../../topologies/running-gear/model.ts'
-import { rawInputs } from '../../topologies/running-gear/paper.ts'
 import type { Job } from '../workbench.ts'
 import { worstOf } from './confusion.ts'
 import { COST, type TrainingSet, trainingSets } from './fit.ts'
@@ -65,7 +64,7 @@ export async function trainRivals(job: Job): Promise<Rivals[]> {
       method,
       names: method === 'paper' ? names.with(0, `the paper's method (${names[0]})`) : names,
       grade(points) {
-        const votes = (method === 'paper' ? rawInputs : correctedInputs)(points).flatMap((input) => {
+        const votes = INPUTS[method](points).flatMap((input) => {
           const known = input && fitted.get(input.key)
           if (!known) return []
           const tensor = tensorOf(known.slowFeatures, input.rows)

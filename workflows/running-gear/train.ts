@@ -75,7 +75,7 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
     key,
     `${grader.slowFeatures.kept} of ${grader.slowFeatures.mean.length}`,
     Number(grader.healthyDeviation.toFixed(3)),
-    Number(openingWearOf(grader, 0).toFixed(2)),
+    Number(openingWearOf(grader).toFixed(2)),
   ])
   const section = {
     heading: 'Graders',

@@ -4,10 +4,15 @@ import type { Topology } from '../../operators/topology.ts'
 import type { Assessment } from '../../operators/verdict/assessment.ts'
 import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
 import { EmbeddedDriver, type Feed } from '../../runtime/embedded.ts'
+import type { StepObserver } from '../../runtime/task.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Status } from '../../schemas/health.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
 import { Confusion, truthOf } from './confusion.ts'
+import { isSick } from './examples.ts'
+
+/** Simulated frames hold hours, and all the windows of a batch are in memory at once. */
+const BATCH_FRAMES = 16
 
 /** Grades of all parts, and of those that ever wear. */
 export class GradeScores {
@@ -17,7 +22,7 @@ export class GradeScores {
   /** Gives the way to score what is said of the parts under these labels. */
   against(labels: readonly Label[]): (part: DataItem<unknown>['part'], timeMicros: number, said: Status) => void {
     const labelsAt = indexLabels(labels)
-    const wears = new Set(labels.filter(isWear).map(({ train, part }) => `${train}\n${part}`))
+    const wears = new Set(labels.filter(isSick).map(({ train, part }) => `${train}\n${part}`))
     return ({ train, name }, timeMicros, said) => {
       const truth = truthOf(labelsAt(train, name, timeMicros, timeMicros + 1))
       if (!truth) return
@@ -41,11 +46,13 @@ export class Trial {
   readonly falseFaults: Fault[] = []
 
   /** Each part is scored from its first grade on, so learning is left out and any later `unknown` is a miss. */
-  async run(topology: Topology, feed: Feed, labels: readonly Label[]): Promise<void> {
+  async run(topology: Topology, feed: Feed, labels: readonly Label[], alsoObserve?: StepObserver): Promise<void> {
     const score = this.grades.against(labels)
     const graded = new Set<string>()
     const driver = new EmbeddedDriver(topology, {
-      observe(step, items) {
+      batchSize: BATCH_FRAMES,
+      observe(step, items, ...rest) {
+        alsoObserve?.(step, items, ...rest)
         if (step !== FAULTS_STEP) return
         for (const { kind, part, value } of items) {
           if (kind !== 'data') continue
@@ -65,7 +72,7 @@ export class Trial {
       (label.component ?? fault.component) === fault.component &&
       (label.condition === 'sensor') === (fault.condition === 'sensor')
     for (const own of Map.groupBy(
-      labels.filter(isWear),
+      labels.filter(isSick),
       ({ train, part, component }) => `${train}\n${part}\n${component}`,
     ).values()) {
       const turnsBadMicros = own.find(({ status }) => status === 'faulty')?.fromMicros ?? null
@@ -75,8 +82,4 @@ export class Trial {
       if (!labels.some((label) => label.status !== 'healthy' && names(label, first))) this.falseFaults.push(first)
     }
   }
-}
-
-function isWear({ status }: Label): boolean {
-  return status === 'degraded' || status === 'faulty'
 }

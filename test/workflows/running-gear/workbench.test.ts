@@ -1,0 +1,104 @@
+import { describe, expect, it } from 'vitest'
+import type { Input } from '../../../schemas/input.ts'
+import { noProgress } from '../../../schemas/progress.ts'
+import { buildRunningGear } from '../../../topologies/running-gear/index.ts'
+import { defaultBundle } from '../../../workflows/bundles.ts'
+import { Confusion } from '../../../workflows/running-gear/confusion.ts'
+import { faultFigures, gradeFigures } from '../../../workflows/running-gear/evaluate.ts'
+import { fleetOf } from '../../../workflows/running-gear/fleets.ts'
+import { workbench } from '../../../workflows/running-gear/index.ts'
+import { Trial } from '../../../workflows/running-gear/trial.ts'
+import { BASELINES_FILE, baselinesSchema, sealBundle } from '../../../schemas/bundle.ts'
+import { codecOf } from '../../../schemas/codec.ts'
+import { EmbeddedDriver } from '../../../runtime/embedded.ts'
+import { topology, train } from '../../topologies/running-gear/support.ts'
+
+const bundle = await defaultBundle('running-gear')
+const job = { seed: 7, effort: 'quick', progress: noProgress } as const
+
+it('grades held-out trains and names each wearing point before it is bad', async () => {
+  const trial = new Trial()
+  for (const { frames, labels } of fleetOf('test', 7, { trains: 6, days: 60, points: ['A1', 'A2'] })) {
+    await trial.run(buildRunningGear(bundle), frames, labels)
+  }
+  // Twelve points give a standard error of about 1% on the wearing bogies, which these bounds allow for.
+  const grades = gradeFigures(trial.grades)
+  expect(grades.accuracy).toBeGreaterThan(0.98)
+  expect(grades.wearingAccuracy).toBeGreaterThan(0.92)
+  expect(grades.badRecall).toBeGreaterThan(0.92)
+  expect(grades.twoGradeErrors).toBe(0)
+  expect(faultFigures(trial)).toMatchObject({ wearingPoints: 12, namedBeforeBad: 12, reopened: 0, falseFaults: 0 })
+})
+
+it("sets the paper's method, ours, a flat SVM and naive Bayes side by side", async () => {
+  const { figures, sections } = await workbench.evaluate({ ...job, bundle })
+  const { columns, rows } = sections[0].table!
+  expect(columns).toContain('squared error')
+  expect(rows.map(([name]) => name).join()).toMatch(
+    /this bundle.*paper's method.*flat SVM, corrected.*naive Bayes, corrected/,
+  )
+  expect(figures.accuracy).toBeGreaterThan(figures.paperAccuracy + 0.1)
+})
+
+describe('labelled recordings', () => {
+  const recordingsOf = (purpose: 'training' | 'test') => {
+    const [{ frames, labels }] = fleetOf(purpose, 3, { trains: 1, days: 36, points: ['A1', 'A2'] })
+    const origin = { source: 'test', position: 0, receivedMicros: Date.UTC(2030, 0) * 1000 }
+    const inputs = Array.from(frames, (frame): Input => ({ kind: 'frame', frame, origin }))
+    return {
+      labels,
+      description: 'one train',
+      async *read() {
+        yield inputs
+      },
+    }
+  }
+  const [training, test] = [recordingsOf('training'), recordingsOf('test')]
+
+  it.each([
+    ['default', 0.9],
+    ['paper', 0.2],
+  ] as const)('train a %s bundle that runs in the topology', async (method, leastAccuracy) => {
+    const trained = await workbench.train({ ...job, method, rebuild: '', recordings: training })
+    expect(trained.bundle.manifest).toMatchObject({ method, trainedOn: { source: 'recorded' } })
+    const { figures } = await workbench.evaluate({ ...job, bundle: trained.bundle, recordings: test })
+    expect(figures.accuracy).toBeGreaterThan(leastAccuracy)
+  })
+
+  it('are refused where a grade is lacking, or nothing is labelled', async () => {
+    const recordings = { ...training, labels: training.labels.filter(({ status }) => status !== 'faulty') }
+    await expect(workbench.train({ ...job, method: 'default', rebuild: '', recordings })).rejects.toThrow(
+      /healthy, degraded and faulty/,
+    )
+    await expect(workbench.evaluate({ ...job, bundle, recordings: { ...test, labels: [] } })).rejects.toThrow(
+      /No labelled time/,
+    )
+  })
+})
+
+it('opens nothing on healthy trains', async () => {
+  expect(await workbench.falseFaults({ ...job, bundle })).toMatchObject({ detectorFaults: 0, sensorFaults: 0 })
+})
+
+it('says what commissioned baselines can detect', async () => {
+  const driver = new EmbeddedDriver(topology)
+  await driver.run(train(3))
+  const files = new Map(bundle.files).set(BASELINES_FILE, codecOf(baselinesSchema).encode(driver.state()))
+  const [slow, sudden] = workbench.smallestDetectable(sealBundle(bundle.manifest, files))
+  expect(slow.size).toMatch(/against siblings.*vibration is up 21%/)
+  expect(sudden.size).toMatch(/own past.*impact is up 1\d\.\d dB/)
+})
+
+it("gives the paper's published figures for its confusion matrix", () => {
+  const confusion = new Confusion()
+  const cells = [
+    ['healthy', 'healthy', 31],
+    ['degraded', 'healthy', 1],
+    ['degraded', 'degraded', 155],
+    ['faulty', 'degraded', 8],
+    ['faulty', 'faulty', 55],
+  ] as const
+  for (const [truth, said, count] of cells) for (let added = 0; added < count; added++) confusion.add(truth, said)
+  expect([confusion.accuracy, confusion.squaredError]).toEqual([0.964, 9])
+  expect(confusion.recall('faulty')).toBeCloseTo(0.873, 3)
+})
