@@ -35,7 +35,7 @@ const save = async (name: string): Promise<void> => {
   await page.screenshot({ path: join(ROOT, 'docs/images', name) })
 }
 await page.goto(url)
-await page.waitForSelector(`.tile[title^=${LAST_TRAIN}]:not(:has(.absent))`, { timeout: 0 })
+await page.waitForSelector(`.tile[title^=${LAST_TRAIN}]:has(.mark ~ .mark ~ .mark ~ .mark)`, { timeout: 0 })
 await save('console.png')
 await page.click('.entry a:has-text("IGBT open")')
 await page.setViewportSize({ width: 1500, height: 990 })

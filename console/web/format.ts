@@ -4,6 +4,8 @@ export const MINUTE_MS = 60_000
 export const HOUR_MS = 60 * MINUTE_MS
 export const DAY_MS = 24 * HOUR_MS
 
+const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 })
+const FOUR_DIGITS = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 })
 const FULL_TIME = new Intl.DateTimeFormat('en-GB', {
   day: 'numeric',
   month: 'short',
@@ -32,7 +34,7 @@ export function formatAge(time: string, nowMs: number): string {
 export function formatNumber(value: number): string {
   const size = Math.abs(value)
   if (size !== 0 && (size < 1e-4 || size >= 1e12)) return value.toExponential(2)
-  return value.toLocaleString('en', size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 })
+  return (size >= 1000 ? WHOLE : FOUR_DIGITS).format(value)
 }
 
 /** Never rounds up to all, or down to none. */

@@ -3,7 +3,8 @@ import type { JSX } from 'preact'
 import { type Severity, SEVERITIES } from '../../../schemas/fault.ts'
 import { SHOWN_STATUSES, type ShownStatus } from '../../vocabulary.ts'
 
-const SHAPES: Record<ShownStatus, string> = {
+/** Each fills a square of 16. */
+export const GLYPHS: Record<ShownStatus, string> = {
   healthy: 'M3.5 8.5l3 3 6-7',
   degraded: 'M8 3v6M8 12.6v.4',
   faulty: 'M4 4l8 8M12 4l-8 8',
@@ -11,13 +12,10 @@ const SHAPES: Record<ShownStatus, string> = {
   stale: 'M8 2.5a5.5 5.5 0 1 0 .01 0M8 5.5v2.8h2.2',
 }
 
-/** Drawn once and referred to, which keeps a screen of 300 trains light. */
-export function MarkShapes(): JSX.Element {
+/** The fill of an unknown part in any drawing on the page. */
+export function Hatching(): JSX.Element {
   return (
     <svg class="definitions" aria-hidden="true">
-      {SHOWN_STATUSES.map((status) => (
-        <path id={`mark-${status}`} d={SHAPES[status]} />
-      ))}
       <pattern id="hatch" width="5" height="5" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
         <rect width="1.6" height="5" />
       </pattern>
@@ -28,7 +26,7 @@ export function MarkShapes(): JSX.Element {
 export function Mark({ status }: { status: ShownStatus }): JSX.Element {
   return (
     <svg class={`mark ${status}`} viewBox="0 0 16 16" aria-hidden="true">
-      <use href={`#mark-${status}`} />
+      <path class="glyph" d={GLYPHS[status]} />
     </svg>
   )
 }

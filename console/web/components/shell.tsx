@@ -3,7 +3,7 @@ import { isSimulated, type PartAddress } from '../../vocabulary.ts'
 import { wordsOf } from '../format.ts'
 import { FLEET_LINK, partLink, trainLink } from '../routes.ts'
 import { useSession } from '../session.tsx'
-import { MarkShapes, SimulatedTag } from './marks.tsx'
+import { Hatching, SimulatedTag } from './marks.tsx'
 
 interface ShellProps {
   readonly aside?: ComponentChildren
@@ -15,7 +15,7 @@ interface ShellProps {
 export function Shell({ aside, warning, children }: ShellProps): JSX.Element {
   return (
     <>
-      <MarkShapes />
+      <Hatching />
       <header class="top">
         <a class="brand" href={FLEET_LINK}>
           <svg viewBox="0 0 30 24" aria-hidden="true">

@@ -4,7 +4,7 @@ import type { FaultBrief, PartSummary, TrainView } from '../../views.ts'
 import { keyOf } from '../../vocabulary.ts'
 import { titleOf, wordsOf } from '../format.ts'
 import { faultLink, partLink } from '../routes.ts'
-import { Mark } from './marks.tsx'
+import { GLYPHS, Mark } from './marks.tsx'
 
 const CAR_WIDTH = 240
 const MOST_CARS = 20
@@ -162,7 +162,7 @@ function Car({
               <path class="backing" d={fitting.outline} />
               <path class="outline" d={fitting.outline} />
               <path class="detail" d={fitting.detail} />
-              <use href={`#mark-${part.status}`} x="-8" y="-8" />
+              <path class="glyph" d={GLYPHS[part.status]} transform="translate(-8 -8)" />
             </g>
           </a>
         ))}

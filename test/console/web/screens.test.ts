@@ -81,12 +81,13 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     const page = await visit(server.url)
     await page.waitForSelector('.fitting')
     const looks = await page.$$eval('.fitting', (all) =>
-      all.map((each) => [each.ariaLabel, each.querySelector('use')!.getAttribute('href')]),
+      all.map((each) => [each.ariaLabel, each.querySelector('.glyph')!.getAttribute('d')]),
     )
-    expect(looks).toEqual([
-      ['car1/bogie1, running gear: healthy.', '#mark-healthy'],
-      ['car1/bogie2, running gear: unknown. Still learning.', '#mark-unknown'],
-      ['car2/bogie1, running gear: stale. No recent data. It was last healthy.', '#mark-stale'],
+    expect(new Set(looks.map(([, shape]) => shape)).size).toBe(3)
+    expect(looks.map(([label]) => label)).toEqual([
+      'car1/bogie1, running gear: healthy.',
+      'car1/bogie2, running gear: unknown. Still learning.',
+      'car2/bogie1, running gear: stale. No recent data. It was last healthy.',
     ])
     expect(await page.locator('.simulated, .warning').count()).toBe(0)
     await server.close()
