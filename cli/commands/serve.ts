@@ -4,7 +4,6 @@ import { DEFAULT_STALE_AFTER_MICROS } from '../../console/fleet.ts'
 import { formatDuration } from '../../schemas/time.ts'
 import { addKafkaOptions, kafkaSettingsOf, stopSignal } from '../kafka-options.ts'
 import { durationMicros, wholeNumber } from '../options.ts'
-import { note } from '../output.ts'
 
 const DEFAULT_PORT = 8480
 
@@ -23,6 +22,7 @@ interface Options extends ConsoleOptions {
 
 const EXAMPLE = `
 The database is only a copy of the health and fault topics. Delete it to rebuild it.
+Logs are JSON lines on standard error.
 
 Examples:
   wheeltapper serve --brokers kafka:9092
@@ -56,7 +56,8 @@ export function define(command: Command): void {
     .action(async ({ host, port, tokens, database, staleAfter, clock }: Options) => {
       const stop = stopSignal()
       // Loaded here, so that the demo can share the options above without loading a Kafka client.
-      const { serve } = await import('../../workflows/serve.ts')
+      const [{ serve }, { loggerAt }] = await Promise.all([import('../../workflows/serve.ts'), import('../logger.ts')])
+      const log = loggerAt('info')
       await using running = await serve({
         host,
         port,
@@ -65,9 +66,9 @@ export function define(command: Command): void {
         kafka: kafkaSettingsOf(command),
         tokensFile: tokens,
         staleAfterMicros: staleAfter,
-        log: { info: note, warn: note },
+        log,
       })
-      note(`The console is at ${running.url}`)
+      log.info(`The console is at ${running.url}`)
       if (!stop.aborted) await Promise.race([running.followed, once(stop, 'abort')])
     })
 }
