@@ -18,7 +18,7 @@ import { type Field, fieldOf } from './fields.ts'
 import type { Row, Table } from './table.ts'
 
 /** A row group can hold hundreds of megabytes, so it is decoded this many cells at a time. */
-const SLICE_CELLS = 4 * MIB
+const SLICE_CELLS = MIB
 const BATCH_CELLS = 16_384
 
 /** To plain microseconds: the library's own Dates drop them. */
@@ -36,7 +36,7 @@ export async function openParquetTable(path: string): Promise<Table> {
   }
   const metadata = await explained(path, parquetMetadataAsync(file))
   checkLimits(path, metadata)
-  const fields = parquetSchema(metadata).children.flatMap(fieldsOf)
+  const fields = (await explained(path, Promise.try(parquetSchema, metadata))).children.flatMap(fieldsOf)
   const total = Number(metadata.num_rows)
 
   async function readColumn(name: string, rowStart: number, rowEnd: number): Promise<unknown[]> {
@@ -59,7 +59,7 @@ export async function openParquetTable(path: string): Promise<Table> {
       const batchRows = Math.ceil(BATCH_CELLS / fields.length)
       // The first slice is short, because it is often only a sample that is wanted.
       for (let start = 0, end = 0; start < total; start = end) {
-        end = Math.min(total, start + (start === 0 ? 2048 : Math.ceil(Math.min(MIB / 2, SLICE_CELLS / fields.length))))
+        end = Math.min(total, start + (start === 0 ? 2048 : Math.ceil(SLICE_CELLS / fields.length)))
         const byName = new Map<string, unknown[]>()
         for (const [name] of fields.map((field) => field.path)) {
           if (!byName.has(name)) byName.set(name, await readColumn(name, start, end))

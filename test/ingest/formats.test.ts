@@ -20,6 +20,12 @@ describe('Parquet from Arrow', () => {
     expect(valuesOf(frames, 'speed')).toEqual(rows.map((row) => (row === 1 ? NaN : (row % 8) / 4)))
   })
 
+  it('with a damaged schema is refused', async () => {
+    const bytes = readFileSync(fixture('nested.parquet'))
+    bytes[321] = 28
+    await expect(read(bytes)).rejects.toThrow(/cannot be read as Parquet/)
+  })
+
   it('gives nested decimals, and local times in the zone of the mapping', async () => {
     const { frames } = await readPath(fixture('nested.parquet'), NESTED)
     expect([frames[0].start, ...valuesOf(frames, 'heat')]).toEqual([FIRST_MICROS - 3600e6, 41.25, NaN])
@@ -61,7 +67,7 @@ it.each(['null.avro', 'snappy.avro', 'evolved.avro', 'own-schema.avro', 'nested.
         bytes[position % bytes.length] = byte
         await read(bytes, mapping).catch((error) => expect(error).toBeInstanceOf(InputError))
       }),
-      { seed: 7, numRuns: Number(process.env.FUZZ ?? 40) },
+      { seed: 7, numRuns: 40 },
     )
   },
 )

@@ -1,0 +1,32 @@
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs'
+import { expect, it } from 'vitest'
+import { parseMapping } from '../../ingest/index.ts'
+import { workspace } from '../support/cli.ts'
+
+const blocksOf = (page: string, language: string) =>
+  [...readFileSync(page, 'utf8').matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'))].map(
+    ([, block]) => block,
+  )
+
+it("runs the guide's commands, which print what it shows", async () => {
+  const page = 'docs/from-csv-to-fault.md'
+  using folder = workspace()
+  copyFileSync('examples/depot-export.csv', folder.pathOf('depot-export.csv'))
+  writeFileSync(folder.pathOf('mapping.yaml'), blocksOf(page, 'yaml')[0])
+  expect(readFileSync('examples/depot-export.csv', 'utf8')).toContain(blocksOf(page, 'text')[0])
+  const steps = blocksOf(page, 'console')
+  expect(steps).toHaveLength(4)
+  for (const step of steps) {
+    const [command, ...shown] = step.trimEnd().split('\n')
+    const { status, stdout, stderr } = await folder.run(command.replace('$ wheeltapper', ''))
+    expect(status, stderr).toBe(shown[0].startsWith('error') ? 2 : 0)
+    for (const line of shown) expect(stdout + stderr).toContain(line)
+  }
+  const faults = folder.records('out/faults.jsonl').map(({ condition, component }) => `${condition} ${component}`)
+  expect(new Set(faults)).toEqual(new Set(['wear A2']))
+})
+
+it('shows only valid mappings in the reference', () => {
+  const mappings = blocksOf('docs/files.md', 'yaml')
+  expect(mappings.map((text) => parseMapping(text, 'docs/files.md').version)).toEqual([1, 1, 1])
+})
