@@ -1,4 +1,5 @@
 import { enableCompileCache } from 'node:module'
+import { setFlagsFromString } from 'node:v8'
 import { Command, CommanderError } from 'commander'
 import { ModelError } from '../algorithms/errors.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
@@ -32,6 +33,8 @@ function report(error: unknown): number {
   return isUsersMistake ? USAGE_STATUS : 1
 }
 
+// Otherwise a batch that happens to survive one collection makes V8 allocate all later frames in its old generation.
+setFlagsFromString('--no-allocation-site-pretenuring')
 // Commands load their code on demand, and this halves what that costs from the second call on.
 enableCompileCache()
 
