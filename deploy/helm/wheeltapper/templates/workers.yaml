@@ -30,8 +30,8 @@ spec:
 {{- range $pool := .Values.workers.pools }}
 {{- with $ }}
 ---
-# A StatefulSet for its names alone: a worker that returns under its name gets its own partitions back and fences its
-# former self. Its state is in Kafka.
+# A StatefulSet for its names alone: after a crash, a worker that returns under its name fences its former self and
+# gets its partitions back at once. Its state is in Kafka.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
