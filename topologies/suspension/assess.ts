@@ -5,7 +5,7 @@ import { type Alarm, type BogieEvidence, evidenceSchema, followSpectra, noEviden
 import { weighAnomaly, weighDamper, weighHunting } from './evidence.ts'
 import { explainAnomaly, explainDamper, explainHunting, FAULTY_BELOW_HEALTH } from './explain.ts'
 import { WINDOW_MICROS } from './features.ts'
-import { type Estimate, UNFAMILIAR_REASON } from './model.ts'
+import { type Estimate, UNFAMILIAR } from './model.ts'
 import { type Damper, DAMPERS } from './networks.ts'
 import { isSteady, MOVING_ABOVE_KMH } from './observe.ts'
 import type { SuspensionOptions } from './options.ts'
@@ -13,8 +13,10 @@ import type { SuspensionOptions } from './options.ts'
 /** Nothing is called healthy on less. */
 const LEAST_DISTANCE_KM = 2
 /** When this share of recent windows is unlike the training data, the rest pass for familiar only by chance. */
-const MOST_UNFAMILIAR_SHARE = 0.25
+const MOST_UNFAMILIAR_SHARE = 0.3
 const FAMILIARITY_WINDOWS = 24
+/** With no sibling to confirm that it shows a bogie on track, even a window near the bound counts towards that share. */
+const ODD_WHEN_ALONE = 0.65
 
 /** Adds each window to its bogie's evidence, and says what that amounts to. */
 export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
@@ -50,8 +52,9 @@ function judgedBy(estimate: Estimate): Damper[] {
 
 function trusted(evidence: BogieEvidence, estimate: Estimate): Estimate {
   if (estimate.kind === 'out-of-range') return estimate
-  evidence.unfamiliarShare += (Number(estimate.kind === 'unfamiliar') - evidence.unfamiliarShare) / FAMILIARITY_WINDOWS
-  return evidence.unfamiliarShare > MOST_UNFAMILIAR_SHARE ? { kind: 'unfamiliar', reason: UNFAMILIAR_REASON } : estimate
+  const isOdd = estimate.kind !== 'estimated' || (estimate.network === 'lone' && estimate.strangeness > ODD_WHEN_ALONE)
+  evidence.unfamiliarShare += (Number(isOdd) - evidence.unfamiliarShare) / FAMILIARITY_WINDOWS
+  return evidence.unfamiliarShare > MOST_UNFAMILIAR_SHARE ? UNFAMILIAR : estimate
 }
 
 function findingsOf(

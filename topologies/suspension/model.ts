@@ -42,11 +42,12 @@ export type Estimate =
       readonly network: NetworkKind
       readonly health: DamperHealth
       readonly limits: NetworkSettings['limits']
+      /** How unlike the training data the window is, where 1 is the most that is accepted. */
+      readonly strangeness: number
     }
   | { readonly kind: 'unfamiliar' | 'out-of-range'; readonly reason: string }
 
-export const UNFAMILIAR_REASON =
-  'The vibration is unlike what the model was trained on, so the dampers are not judged. Check the sensor and its unit, or train on this fleet.'
+export const UNFAMILIAR: Estimate = { kind: 'unfamiliar', reason: 'The vibration is unlike what the model was trained on, so the dampers are not judged. Check the sensor and its unit, or train on this fleet.' }
 
 interface Loaded extends NetworkSettings {
   readonly kind: NetworkKind
@@ -90,18 +91,23 @@ export class DamperModel {
     })
     for (const { kind, network, familiar, limits } of this.#networks) {
       const { profileOf, inputOf, healthOf } = DESIGNS[kind]
-      const taken = [...observations.keys()].filter((index) => {
-        const profile = estimates[index] ? undefined : profileOf(observations[index])
-        return profile && likeliest(familiar.gaussians, profile).distance <= familiar.mostSquaredDistance
-      })
-      const rows = await network.predict(taken.map((index) => inputOf(observations[index])))
-      for (const [row, index] of taken.entries()) {
+      const taken: { index: number; strangeness: number }[] = []
+      for (const [index, observation] of observations.entries()) {
+        const profile = estimates[index] ? undefined : profileOf(observation)
+        if (!profile) continue
+        const strangeness = likeliest(familiar.gaussians, profile).distance / familiar.mostSquaredDistance
+        if (strangeness <= 1) taken.push({ index, strangeness })
+        // Violent vibration that is not hunting would pass with the others for very rough track.
+        else if (kind === 'hunting') estimates[index] = UNFAMILIAR
+      }
+      const rows = await network.predict(taken.map(({ index }) => inputOf(observations[index])))
+      for (const [row, { index, strangeness }] of taken.entries()) {
         const health = healthOf(rows[row])
-        if (Number.isFinite(health.lateral + health.yaw))
-          estimates[index] = { kind: 'estimated', network: kind, health, limits }
+        if (!Number.isFinite(health.lateral + health.yaw)) continue
+        estimates[index] = { kind: 'estimated', network: kind, health, limits, strangeness }
       }
     }
-    return estimates.map((estimate) => estimate ?? { kind: 'unfamiliar', reason: UNFAMILIAR_REASON })
+    return estimates.map((estimate) => estimate ?? UNFAMILIAR)
   }
 
   #reasonToRefuse({ own }: Observation): string | undefined {

@@ -85,9 +85,9 @@ const FAMILIAR_GAUSSIANS = 24
 const FAMILIAR_ROWS = 40_000
 /** In dB². */
 const VARIANCE_FLOOR = 0.2
-const FAMILIAR_SHARE = 0.999
+const FAMILIAR_SHARE = 0.99
 
-/** Describes the training windows' spectra, with a bound that all but a thousandth of held-out windows keep. */
+/** Describes the training windows' spectra, with a bound that all but a hundredth of held-out windows keep. */
 export function learnFamiliar({ training, validation }: Course, random: Random): NetworkSettings['familiar'] {
   const rows = random.shuffle(training.map(({ profile }) => profile)).slice(0, FAMILIAR_ROWS)
   const rounded = (values: readonly number[]): number[] => values.map((value) => Number(value.toPrecision(5)))
@@ -99,6 +99,6 @@ export function learnFamiliar({ training, validation }: Course, random: Random):
   const distances = (validation.length > 0 ? validation : training).map(
     ({ profile }) => likeliest(gaussians, profile).distance,
   )
-  // A few windows have no thousandth to speak of, so the bound is never tighter than a Gaussian's own.
+  // A few windows have no hundredth to speak of, so the bound is never tighter than a Gaussian's own.
   return { gaussians, mostSquaredDistance: Math.max(quantile(distances, FAMILIAR_SHARE), 2.4 * rows[0].length) }
 }
