@@ -37,7 +37,7 @@ export async function* runOnFiles(
   }
 }
 
-export interface KafkaRun extends Partial<Omit<WorkerOptions, 'observer' | 'inputPrefix'>> {
+export interface KafkaRun extends Partial<Omit<WorkerOptions, 'observer'>> {
   /** Aborting it commits, stores state and hands the partitions over. */
   readonly signal?: AbortSignal
   /** Where to serve /metrics, /healthz and /readyz, if anywhere. The host is loopback unless given. */

@@ -4,7 +4,10 @@ import { committedOffsets, listTopicOffsets } from './offsets.ts'
 import type { Pipeline } from './pipeline.ts'
 
 /** Whether the group, and not only this worker, has committed all input and applied all events. */
-export async function isGroupIdle(cluster: Cluster, { group, inputTopic, eventsTopic }: Pipeline): Promise<boolean> {
+export async function isGroupIdle(
+  cluster: Cluster,
+  { group, inputTopic, eventsTopic, spans }: Pick<Pipeline, 'group' | 'inputTopic' | 'eventsTopic' | 'spans'>,
+): Promise<boolean> {
   const partitions = (await cluster.partitionsOf(inputTopic)).map(({ partition }) => partition)
   // Offsets before ends, so that input which arrives in between counts against being idle.
   const committed = await committedOffsets(cluster, group, inputTopic, partitions, 'latest')
@@ -12,6 +15,7 @@ export async function isGroupIdle(cluster: Cluster, { group, inputTopic, eventsT
   const eventsEnd = eventsTopic === undefined ? 0 : (await listTopicOffsets(cluster, eventsTopic, 'end'))[0].offset
   return ends.every(({ partition, offset }) => {
     const reached = committed.get(partition)
-    return reached !== undefined && reached.offset >= offset && eventOffsetIn(reached.note) >= eventsEnd
+    const endOffset = spans?.[partition].untilOffset ?? offset
+    return reached !== undefined && reached.offset >= endOffset && eventOffsetIn(reached.note) >= eventsEnd
   })
 }

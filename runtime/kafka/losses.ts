@@ -10,7 +10,7 @@ function stopUnlessAccepted(settings: WorkerSettings, loss: Loss, what: string, 
 }
 
 export function lostInput(
-  { inputTopic }: Pipeline,
+  { inputTopic }: Pick<Pipeline, 'inputTopic'>,
   settings: WorkerSettings,
   partition: number,
   wantedOffset: number,

@@ -18,6 +18,8 @@ export class OwnedPartition {
   /** For metrics: the partition's end at the last fetch, and when the last record processed was appended. */
   endOffset: number | undefined
   newestAppendedMicros: number | undefined
+  /** Where the pipeline's span of this partition ends. */
+  readonly untilOffset: number
   readonly #pipeline: Pipeline
   readonly #logic: PartitionLogic
   #at: Checkpoint
@@ -31,6 +33,8 @@ export class OwnedPartition {
 
   constructor(pipeline: Pipeline, partition: number, { logic, checkpoint, committed }: Restored) {
     this.partition = partition
+    this.endOffset = pipeline.spans?.[partition].untilOffset
+    this.untilOffset = this.endOffset ?? Infinity
     this.#pipeline = pipeline
     this.#logic = logic
     this.#at = checkpoint
@@ -62,7 +66,7 @@ export class OwnedPartition {
   async process({ records, inputOffset, eventOffset }: Slice): Promise<void> {
     if (inputOffset === this.inputOffset && eventOffset === this.eventOffset) return
     const pass = this.inputOffset < this.#publishedOffset ? 'again' : 'first'
-    const { outputs, checkpoint } = await this.#logic.process(records, pass)
+    const { outputs, checkpoint } = await this.#logic.process(records, pass, inputOffset)
     for (const output of outputs) this.#outputs.push(output)
     if (pass === 'first' || outputs.length > 0) this.#memory = 'ahead'
     // A second pass reads no events, so it must never have to cross one.

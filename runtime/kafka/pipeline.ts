@@ -1,9 +1,10 @@
-// What the Kafka driver runs. It deals in bytes, so that a replay or a bridge is one more pipeline and no more.
+// What the Kafka driver runs. It deals in bytes, so that a replay is one more pipeline and no more.
 import type { Logger } from 'pino'
 import type { ClusterSettings } from './cluster.ts'
 import type { CommitStep } from './commit.ts'
 import type { LogRecord } from './committed-records.ts'
 import type { OutgoingRecord } from './producer.ts'
+import type { Throttle } from './throttle.ts'
 
 export interface Pipeline {
   /** For logs and metrics. */
@@ -14,18 +15,26 @@ export interface Pipeline {
   readonly eventsTopic?: string
   /** With as many partitions as the input. */
   readonly stateTopic?: string
+  /** By partition. Without them, all that the input holds and will hold is read. */
+  readonly spans?: readonly Span[]
   /** `state` is the latest value of each key at the last checkpoint. */
   open(partition: number, state: ReadonlyMap<string, Buffer>): PartitionLogic
   /** The output that puts a skipped span of input on record. */
   recordLoss(partition: number, fromOffset: number, reason: string): OutgoingRecord
 }
 
+export interface Span {
+  readonly fromOffset: number
+  /** Absent where reading goes on. */
+  readonly untilOffset?: number
+}
+
 /** After a restore, the input between the checkpoint and the committed offset is processed `again`. */
 export type Pass = 'first' | 'again'
 
 export interface PartitionLogic {
-  /** May throw UnavailableError, but only before it has changed anything. */
-  process(records: readonly LogRecord[], pass: Pass): Promise<Processed>
+  /** May throw UnavailableError, but only before it has changed anything. `nextOffset` follows the records. */
+  process(records: readonly LogRecord[], pass: Pass, nextOffset: number): Promise<Processed>
   /** What has changed since the last call. A null value deletes its key. */
   checkpoint(): { readonly key: string; readonly value: Buffer | null }[]
 }
@@ -56,6 +65,7 @@ export interface WorkerSettings {
   readonly until: 'stopped' | 'idle'
   /** Any other loss stops the worker. */
   readonly acceptedLosses: readonly Loss[]
+  readonly throttle?: Throttle
   readonly log: Logger
   readonly observers: readonly WorkerObserver[]
 }

@@ -78,7 +78,7 @@ function resume(
     throw partitionCountChanged(pipeline, stored.partitionCount, partitionCount)
   }
   const checkpoint: Checkpoint = {
-    inputOffset: stored?.inputOffset ?? committed?.offset ?? startOffset,
+    inputOffset: stored?.inputOffset ?? committed?.offset ?? pipeline.spans?.[partition].fromOffset ?? startOffset,
     // Everything in an events topic that was made anew is yet to be applied.
     eventOffset: stored?.eventsTopicId === input.eventsTopicId ? stored.eventOffset : 0,
     inputTopicId: input.id,

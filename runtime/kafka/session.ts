@@ -6,7 +6,7 @@ import { lostInput, partitionCountChanged } from './losses.ts'
 import type { Generation } from './membership.ts'
 import { listOffsets, listTopicOffsets, type Position } from './offsets.ts'
 import type { OwnedPartition } from './owned-partition.ts'
-import { UnavailableError } from './pipeline.ts'
+import { whenAvailable } from './outage.ts'
 import { type Producer, sizeOf } from './producer.ts'
 import { CommittedReader, type Fetched, OffsetOutOfRangeError, readSpans } from './reader.ts'
 import type { RestoreContext } from './restore.ts'
@@ -63,8 +63,8 @@ export class Session {
   async #consume(): Promise<'interrupted' | 'idle'> {
     const { pipeline, settings, setPhase } = this.#context
     const { inputTopic, eventsTopic } = pipeline
-    const positions: Position[] = [...this.#owned.values()].map(({ partition, inputOffset }) => {
-      return { topic: inputTopic, partition, offset: inputOffset }
+    const positions: Position[] = [...this.#owned.values()].map(({ partition, inputOffset, untilOffset }) => {
+      return { topic: inputTopic, partition, offset: inputOffset, untilOffset }
     })
     if (eventsTopic !== undefined)
       positions.unshift({ topic: eventsTopic, partition: 0, offset: this.#events.nextOffset })
@@ -77,10 +77,10 @@ export class Session {
       await this.#checkTopic()
       if (await this.#isIdle()) return 'idle'
     }
-    return 'interrupted'
+    return this.#standBy()
   }
 
-  /** For a member that was given no partition. */
+  /** For a member that was given no partition, or has come to the end of its spans. */
   async #standBy(): Promise<'interrupted' | 'idle'> {
     this.#context.setPhase({ kind: 'running' })
     for (; !this.#interrupted.aborted; await pause(IDLE_CHECK_INTERVAL_MS, this.#interrupted)) {
@@ -91,42 +91,30 @@ export class Session {
 
   async #take({ partition, records, nextOffset, stableEndOffset, endOffset, askedAtMs }: Fetched): Promise<void> {
     const owned = this.#owned.get(partition)!
-    owned.endOffset = endOffset
+    owned.endOffset = Math.min(endOffset, owned.untilOffset)
+    const { throttle, checkpointIntervalMs } = this.#context.settings
     const drainedAtMs = nextOffset >= stableEndOffset ? askedAtMs : undefined
     let from = 0
     do {
       if (this.#interrupted.aborted) return
       const isSecondPass = owned.inputOffset < owned.publishedOffset
       const limit = isSecondPass ? Math.min(owned.publishedOffset, nextOffset) : nextOffset
-      let to = Math.min(from + SLICE_RECORDS, records.length)
+      let to = Math.min(from + SLICE_RECORDS, from + (throttle?.burstRecords ?? Infinity), records.length)
       while (to > from && records[to - 1].position >= limit) to--
       const inputOffset = Math.min(records[to]?.position ?? nextOffset, limit)
       const slice = { records: records.slice(from, to), inputOffset, eventOffset: owned.eventOffset }
       const isLast = inputOffset === nextOffset
       const merged = isSecondPass ? slice : this.#events.mergeInto(slice, isLast ? drainedAtMs : undefined)
-      await this.#whenAvailable(() => owned.process(merged))
+      await whenAvailable(
+        this.#context,
+        this.#interrupted,
+        () => owned.process(merged),
+        () => this.#commit(checkpointIntervalMs),
+      )
       from = to
       if (slice.records.length > 0) await this.#breathe()
+      await throttle?.after(slice.records.length, this.#interrupted)
     } while (owned.inputOffset < nextOffset)
-  }
-
-  /** Waits out an outage of the registry. If interrupted, the work is left undone. */
-  async #whenAvailable(work: () => Promise<void>): Promise<void> {
-    const { settings, setPhase } = this.#context
-    for (let failures = 0; !this.#interrupted.aborted; failures++) {
-      try {
-        await work()
-        if (failures === 0) return
-        settings.log.info('Carrying on.')
-        return setPhase({ kind: 'running' })
-      } catch (error) {
-        if (!(error instanceof UnavailableError)) throw error
-        if (failures === 0) settings.log.warn(`${error.message} Waiting for it.`)
-        setPhase({ kind: 'waiting', reason: error.message })
-        await this.#commit(settings.checkpointIntervalMs)
-        await pause(Math.min(100 * 2 ** failures, 5000), this.#interrupted)
-      }
-    }
   }
 
   /** Heartbeats, probes and signals share this thread. */

@@ -11,10 +11,10 @@ import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
 import { type Output, type StepObserver, Task } from '../task.ts'
 import type { LogRecord } from './committed-records.ts'
 import { type InputDecoder, unreadable } from './input-decoder.ts'
-import { UNKNOWN_SCHEMA } from './message-decoder.ts'
 import { EVENT_SCREENING } from './names.ts'
-import type { PartitionLogic, Pipeline } from './pipeline.ts'
+import type { PartitionLogic, Pipeline, Span } from './pipeline.ts'
 import type { OutgoingRecord } from './producer.ts'
+import { UNKNOWN_SCHEMA } from './readers-by-id.ts'
 import type { TopicWriter } from './topic-writer.ts'
 
 /** What all pipelines of a worker share. */
@@ -36,10 +36,22 @@ export interface Plumbing {
 export interface Route {
   readonly group: string
   readonly inputTopic: string
-  readonly eventsTopic: string
+  readonly eventsTopic?: string
   readonly stateTopic: string
   readonly inputPartitionCount: number
+  readonly spans?: readonly Span[]
+  /** `saved` is what the partition's selection gave at the last checkpoint. */
+  readonly openSelection?: (partition: number, saved: Buffer | undefined) => Selection
 }
+
+/** Stands between a partition and its task, and may drop, cut or add inputs. */
+export interface Selection {
+  select(inputs: readonly Input[], nextOffset: number): readonly Input[]
+  save(): Buffer
+}
+
+/** No step's key can equal it, since those are JSON arrays. */
+const SELECTION_KEY = 'selection'
 
 /** A second pass might not reject these again, and its state would then disagree with what was published. */
 const UNREPEATABLE = new Set([UNKNOWN_SCHEMA, 'step-failed'])
@@ -48,7 +60,7 @@ export function topologyPipeline(topology: Topology, route: Route, plumbing: Plu
   const identity = { name: topology.name, ...route }
   return {
     ...identity,
-    open: (_partition, state) => openTask(topology, route, plumbing, state),
+    open: (partition, state) => openTask(topology, route, plumbing, partition, state),
     recordLoss: lossRecorder(identity, plumbing),
   }
 }
@@ -57,11 +69,13 @@ function openTask(
   topology: Topology,
   route: Route,
   plumbing: Plumbing,
+  partition: number,
   state: ReadonlyMap<string, Buffer>,
 ): PartitionLogic {
   const { decoder, writers, log, observer } = plumbing
   const task = new Task(topology, observer?.stepsOf(topology.name))
-  const stored = [...state.values()].map(decodeState)
+  const selection = route.openSelection?.(partition, state.get(SELECTION_KEY))
+  const stored = [...state].flatMap(([key, value]) => (key === SELECTION_KEY ? [] : decodeState(value)))
   const unused = task.restore(stored)
   if (unused.size > 0) {
     const steps = Object.fromEntries(unused)
@@ -71,7 +85,7 @@ function openTask(
   let orphans = stored.filter(({ step }) => !task.stores.has(step)).map((address) => ({ address, record: null }))
   const eventSource = `${route.eventsTopic}/0`
   return {
-    async process(records, pass) {
+    async process(records, pass, nextOffset) {
       const inputs: Input[] = []
       for (const record of records) {
         if (record.source === eventSource) {
@@ -83,7 +97,7 @@ function openTask(
           inputs.push(route.inputPartitionCount > 1 ? checkKey(input, record) : input)
         }
       }
-      const output = await task.process(inputs)
+      const output = await task.process(selection?.select(inputs, nextOffset) ?? inputs)
       // A fault is always committed with a checkpoint, so any that a second pass finds is new.
       const outputs = output.faults.map(writers.faults)
       if (pass === 'first') {
@@ -97,10 +111,11 @@ function openTask(
     checkpoint() {
       const changes = [...orphans, ...task.checkpoint()]
       orphans = []
-      return changes.map(({ address, record }) => ({
+      const records = changes.map(({ address, record }) => ({
         key: stateKeyOf(address),
         value: record && encodeMessage(stateSchema, record),
       }))
+      return selection ? [...records, { key: SELECTION_KEY, value: selection.save() }] : records
     },
   }
 }
@@ -148,9 +163,9 @@ export function eventScreeningPipeline(group: string, eventsTopic: string, plumb
   return { ...identity, open: () => logic, recordLoss: lossRecorder(identity, plumbing) }
 }
 
-function lossRecorder(
+export function lossRecorder(
   { name, inputTopic }: Pick<Pipeline, 'name' | 'inputTopic'>,
-  { writers }: Plumbing,
+  { writers }: { readonly writers: Pick<Plumbing['writers'], 'rejected'> },
 ): Pipeline['recordLoss'] {
   return (partition, position, reason): OutgoingRecord =>
     writers.rejected({

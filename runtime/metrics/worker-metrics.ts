@@ -1,8 +1,8 @@
 // A worker's own metrics. No label holds a train or a part, so the number of series does not grow with the fleet.
 import { Counter, Gauge, Histogram, Registry } from '@prometheus-io/client'
 import type { LogRecord } from '../kafka/committed-records.ts'
+import type { WorkerStatus } from '../kafka/group-member.ts'
 import type { WorkerObserver } from '../kafka/pipeline.ts'
-import type { WorkerStatus } from '../kafka/worker.ts'
 import type { Counts, Output, StepObserver } from '../task.ts'
 
 type Sample = readonly [labels: Record<string, string | number>, value: number | undefined]

@@ -57,7 +57,7 @@ class Outbox {
   }
 }
 
-function recordsOf(frame: Frame, write: TopicWriter<Frame>): OutgoingRecord[] {
+export function recordsOf(frame: Frame, write: TopicWriter<Frame>): OutgoingRecord[] {
   const record = write(frame)
   const count = sampleCountOf(frame)
   if (sizeOf(record) <= MAX_RECORD_BYTES || count < 2) return [record]

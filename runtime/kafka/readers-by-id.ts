@@ -1,0 +1,62 @@
+import { InputError, messageOf } from '../../schemas/errors.ts'
+import type { Registry, WriterSchema } from './registry.ts'
+
+/** The one refusal that can change with time: the schema may be registered later. */
+export const UNKNOWN_SCHEMA = 'unknown-schema'
+/** Brief, in case the id is about to be given out. Long enough that a flood of it costs few requests. */
+const UNKNOWN_ID_REMEMBERED_MS = 5000
+const MAX_REMEMBERED_IDS = 10_000
+
+export const NO_REGISTRY = new InputError(
+  UNKNOWN_SCHEMA,
+  "The value is in Confluent's format. Give --registry to read it.",
+)
+
+export type ReadBody<T> = (message: Buffer, bodyOffset: number) => T
+export type FoundSchema = Extract<WriterSchema, { kind: 'avro' }> | { readonly kind: 'not-avro' }
+type Known<T> = { readonly read: ReadBody<T> } | { readonly refusal: InputError; readonly untilMs: number }
+
+/** Remembers how to read each of a registry's schemas, or why not. */
+export class ReadersById<T> {
+  readonly #registry: Registry | undefined
+  readonly #compile: (writer: FoundSchema) => ReadBody<T>
+  readonly #known = new Map<number, Known<T>>()
+
+  /** `compile` throws for a schema that is of no use. */
+  constructor(registry: Registry | undefined, compile: (writer: FoundSchema) => ReadBody<T>) {
+    this.#registry = registry
+    this.#compile = compile
+  }
+
+  /** Undefined means that the registry must be asked: call `lookUp`. */
+  get(id: number): ReadBody<T> | InputError | undefined {
+    if (!this.#registry) return NO_REGISTRY
+    const known = this.#known.get(id)
+    if (!known || 'read' in known) return known?.read
+    return performance.now() < known.untilMs ? known.refusal : undefined
+  }
+
+  /** Throws UnavailableError while the registry is down. */
+  async lookUp(id: number): Promise<ReadBody<T> | InputError> {
+    const known = await this.#ask(id)
+    if (this.#known.size >= MAX_REMEMBERED_IDS) {
+      for (const [other, entry] of this.#known) if ('refusal' in entry) this.#known.delete(other)
+    }
+    this.#known.set(id, known)
+    return 'read' in known ? known.read : known.refusal
+  }
+
+  async #ask(id: number): Promise<Known<T>> {
+    const writer = id < 0 ? ({ kind: 'unknown' } as const) : await this.#registry!.writerSchema(id)
+    if (writer.kind === 'unknown') {
+      const refusal = new InputError(UNKNOWN_SCHEMA, `The registry has no schema with the id ${id}.`)
+      return { refusal, untilMs: performance.now() + UNKNOWN_ID_REMEMBERED_MS }
+    }
+    try {
+      return { read: this.#compile(writer.kind === 'avro' ? writer : { kind: 'not-avro' }) }
+    } catch (error) {
+      const reason = `The schema with the id ${id} cannot be read as ours: ${messageOf(error)}.`
+      return { refusal: new InputError('incompatible-schema', reason), untilMs: Infinity }
+    }
+  }
+}

@@ -1,0 +1,106 @@
+// What a worker, a replay and a bridge share: members of consumer groups that start, report and stop together.
+import type { Logger } from 'pino'
+import type { GroupMember, WorkerStatus } from '../../runtime/kafka/group-member.ts'
+import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
+import { UnavailableError, type WorkerObserver, type WorkerSettings } from '../../runtime/kafka/pipeline.ts'
+import { type TopicWriter, topicWriter } from '../../runtime/kafka/topic-writer.ts'
+import type { Plumbing } from '../../runtime/kafka/topology-pipeline.ts'
+import { pause } from '../../runtime/kafka/waiting.ts'
+import { WorkerMetrics } from '../../runtime/metrics/worker-metrics.ts'
+import { InputError } from '../../schemas/errors.ts'
+import { faultSchema } from '../../schemas/fault.ts'
+import { healthSchema } from '../../schemas/health.ts'
+import { type Rejected, rejectedSchema } from '../../schemas/rejected.ts'
+import { type Connection, connect, type KafkaSettings } from './connection.ts'
+
+export interface WorkerOptions extends Omit<WorkerSettings, 'cluster' | 'observers'> {
+  readonly observer?: WorkerObserver
+}
+
+/** Called again while it throws UnavailableError. The connection closes afterwards. */
+export type Recruiter = (
+  connection: Connection,
+  settings: WorkerSettings,
+  metrics: WorkerMetrics,
+) => Promise<GroupMember[]>
+
+export class Crew {
+  readonly metrics = new WorkerMetrics(() => this.statuses())
+  readonly #kafka: KafkaSettings
+  readonly #options: WorkerOptions
+  readonly #recruit: Recruiter
+  #members: GroupMember[] = []
+  #startingNote = 'starting'
+
+  constructor(kafka: KafkaSettings, options: WorkerOptions, recruit: Recruiter) {
+    if (options.name !== undefined && !/^[\w.-]{1,100}$/.test(options.name)) {
+      throw new InputError('bad-name', `"${options.name}" cannot name a worker. Use letters, digits, ".", "_" and "-".`)
+    }
+    this.#kafka = kafka
+    this.#options = options
+    this.#recruit = recruit
+  }
+
+  statuses(): WorkerStatus[] {
+    return this.#members.map((member) => member.status())
+  }
+
+  /** Why the worker is not at work, a line for each reason. */
+  problems(): string[] {
+    if (this.#members.length === 0) return [this.#startingNote]
+    return this.statuses()
+      .filter(({ phase }) => phase.kind !== 'running' && phase.kind !== 'finished')
+      .map(({ pipeline, phase }) => `${pipeline}: ${phase.kind === 'waiting' ? phase.reason : phase.kind}`)
+  }
+
+  /** If one topology cannot go on, the others stop cleanly too: a worker that is up but partly idle goes unnoticed. */
+  async run(stop: AbortSignal): Promise<void> {
+    this.#members = await this.#membersOnceAvailable(stop)
+    const failed = new AbortController()
+    const stopping = AbortSignal.any([stop, failed.signal])
+    await Promise.all(
+      this.#members.map((member) => member.run(stopping).catch((error: unknown) => failed.abort(error))),
+    )
+    failed.signal.throwIfAborted()
+  }
+
+  async #membersOnceAvailable(stop: AbortSignal): Promise<GroupMember[]> {
+    const observers = [this.metrics, this.#options.observer ?? {}]
+    const settings = { ...this.#options, cluster: this.#kafka.cluster, observers }
+    await using connection = await connect(this.#kafka)
+    for (; !stop.aborted; await pause(1000, stop)) {
+      try {
+        await connection.registry?.check()
+        return await this.#recruit(connection, settings, this.metrics)
+      } catch (error) {
+        if (!(error instanceof UnavailableError)) throw error
+        if (this.#startingNote !== error.message) this.#options.log.warn(`${error.message} Waiting for it.`)
+        this.#startingNote = error.message
+      }
+    }
+    return []
+  }
+}
+
+export async function plumbingOf(connection: Connection, log: Logger, observer: WorkerMetrics): Promise<Plumbing> {
+  const { cluster, registry, names } = connection
+  const writers = {
+    health: await topicWriter(cluster, registry, names.health, healthSchema),
+    faults: await topicWriter(cluster, registry, names.faults, faultSchema),
+    rejected: await rejectedWriter(connection, log),
+  }
+  return { decoder: new InputDecoder(registry), writers, log, observer }
+}
+
+/** Logs the first of each code. A worker that rejects everything, for want of --registry, say, must not look well. */
+export async function rejectedWriter(connection: Connection, log: Logger): Promise<TopicWriter<Rejected>> {
+  const write = await topicWriter(connection.cluster, connection.registry, connection.names.rejected, rejectedSchema)
+  const logged = new Set<string>()
+  return (rejected) => {
+    const { topology, code, source, position, reason } = rejected
+    if (!logged.has(code))
+      log.warn({ topology, code, source, position }, `${reason} See the rejected topic for any more.`)
+    logged.add(code)
+    return write(rejected)
+  }
+}
