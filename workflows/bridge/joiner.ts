@@ -50,7 +50,7 @@ export class Joiner {
     const near = new Set(waiting.filter(({ train, start, durationMicros }) => start <= limitOf(train) + durationMicros))
     const [frames, taken] = [[] as Frame[], new Set<Frame>()]
     let repeats = 0
-    for (const slot of slotsOf([...due, ...near].sort((a, b) => a.start - b.start))) {
+    for (const slot of slotsOf([...due, ...near].sort(byStartAndPart))) {
       const [{ train, part, start }] = slot.readings
       if (start > limitOf(train) && slot.readings.every((reading) => near.has(reading))) continue
       for (const reading of slot.readings) if (near.has(reading)) taken.add(reading)
@@ -75,6 +75,11 @@ export class Joiner {
       return channels.get(name) ?? { name, unit, samples: new Float32Array(sampleCount).fill(Number.NaN) }
     })
   }
+}
+
+/** So that the order does not depend on which partition a reading came by. */
+function byStartAndPart(a: Frame, b: Frame): number {
+  return a.start - b.start || (a.part < b.part ? -1 : Number(a.part > b.part))
 }
 
 function slotsOf(inOrder: readonly Frame[]): Slot[] {

@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs'
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
+import { parseMapping, recordMapper } from '../../../ingest/index.ts'
 import { MAX_HELD_BYTES, MergedInput } from '../../../runtime/kafka/merged-input.ts'
 import type { CommittedOffset } from '../../../runtime/kafka/offsets.ts'
 import type { Frame } from '../../../schemas/frame.ts'
@@ -108,4 +110,15 @@ it('joins readings within half a sample, counts repeats, and keeps a sensor that
 it('lets a reading from the future hurry no other', () => {
   const { frames, taken } = new Joiner([]).join([frameAt(2e6, [1])], [frameAt(5, [2])], NOW)
   expect([frames.length, taken.size]).toEqual([1, 0])
+})
+
+it("reads the manual's record by the manual's mapping", () => {
+  const [record, mapping] = [...readFileSync('docs/bridge.md', 'utf8').matchAll(/```(?:json|yaml)\n([^`]*)/g)].map(
+    (found) => found[1],
+  )
+  expect(recordMapper(parseMapping(mapping, 'docs/bridge.md'))(JSON.parse(record))).toMatchObject({
+    train: 'T01',
+    part: 'car3/bogie1',
+    channels: [{ name: 'A1.temperature', samples: Float32Array.of(41.5) }],
+  })
 })
