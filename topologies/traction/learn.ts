@@ -57,6 +57,11 @@ export function withPriorsOf(original: BayesNetwork, learned: BayesNetwork): Bay
   )
 }
 
+/** One pseudo-record for each row, spread evenly, so the network's tables lend nothing but their shape. */
+export function evenPriorOf({ nodes }: BayesNetwork): Float64Array[] {
+  return nodes.map(({ table, states }) => table.map(() => 1 / states.length))
+}
+
 function priorOf({ nodes }: BayesNetwork, priorRecords: number): Float64Array[] {
   return nodes.map(({ table }) => table.map((probability) => probability * priorRecords))
 }

@@ -18,6 +18,7 @@ const RISE = { rms: 1.45, peak: 1.7, started: 1.05 }
 /** Below this the currents of a healthy drive keep their signs for as long as a surge does. */
 const LEAST_RUNNING_HZ = 12
 const LEAST_SURGE_SECONDS = 0.005
+const LEAST_LASTING_SHARE = 0.5
 
 /** A test that costs one pass, and that nearly all healthy stretches fail. */
 export function mayBeSurge(measured: readonly (Float32Array | undefined)[]): boolean {
@@ -55,6 +56,8 @@ export function surgeSignatures(currents: Currents): SurgeSignature[] | undefine
 export function startOfSurge(before: Currents, after: Currents, sampleHz: number): number | undefined {
   const runningAmps = peakOf(before)
   const hasRisen = rmsOf(after) > RISE.rms * rmsOf(before) || peakOf(after) > RISE.peak * runningAmps
+  // The last moments before a normal switch to coasting have a surge's signs too, but then the current is gone.
+  if (rmsOf(after, after[0].length >> 1) < LEAST_LASTING_SHARE * rmsOf(before)) return undefined
   // Two open switches on one rail keep a surge's signs all the time.
   if (!hasRisen || surgeSignatures(before) || (frequencyOf(before, sampleHz) ?? 0) < LEAST_RUNNING_HZ) return undefined
   const start = after[0].findIndex((_, index) =>

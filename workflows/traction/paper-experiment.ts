@@ -12,12 +12,13 @@ import { type BayesNetwork, childrenOf, withTables } from '../../algorithms/baye
 import { PearlPropagation } from '../../algorithms/bayes/pearl.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { mean, sum } from '../../algorithms/statistics.ts'
-import { withPriorsOf } from '../../topologies/traction/learn.ts'
+import { evenPriorOf, withPriorsOf } from '../../topologies/traction/learn.ts'
 import { referenceLeg } from './reference-leg.ts'
 
 export const RECORDS = { training: 600, test: 400 }
 const HIDDEN_SHARE = 0.2
-const OVERSAMPLED_PREVALENCE = 0.25
+/** Thirty times the natural share of IGBT faults, since their rows decide the posteriors that matter. */
+const OVERSAMPLED = { igbt: [0.4, 0.6], diode: [0.9, 0.1] }
 const CALIBRATION_BINS = 10
 
 export const DATA_KINDS = ['complete', 'incomplete'] as const
@@ -45,8 +46,7 @@ export function learnGroup(
   kind: DataKind,
   random: Random,
 ): BayesNetwork {
-  // One pseudo-record for each row, spread evenly, so the given tables lend nothing but their shape.
-  const prior = network.nodes.map(({ table, states }) => table.map(() => 1 / states.length))
+  const prior = evenPriorOf(network)
   const records =
     kind === 'complete'
       ? training
@@ -111,8 +111,8 @@ export function runOnReferenceLeg(groupCount: number, random: Random): Reference
   const truth = referenceLeg()
   const oversampled = withTables(
     truth,
-    truth.nodes.map(({ parents }) =>
-      parents.length === 0 ? [1 - OVERSAMPLED_PREVALENCE, OVERSAMPLED_PREVALENCE] : undefined,
+    truth.nodes.map(({ name, parents }) =>
+      parents.length === 0 ? OVERSAMPLED[name.endsWith('diode') ? 'diode' : 'igbt'] : undefined,
     ),
   )
   const posteriorsOf = (network: BayesNetwork): number[][] => {

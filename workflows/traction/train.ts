@@ -13,7 +13,14 @@ import type { Report, Table } from '../../schemas/report.ts'
 import { input, SWITCHES } from '../../topologies/traction/channels.ts'
 import { parseCircuit } from '../../topologies/traction/circuit-file.ts'
 import { observe } from '../../topologies/traction/index.ts'
-import { countTables, learnTables, type NamedCase, recordOf, symmetricCases } from '../../topologies/traction/learn.ts'
+import {
+  countTables,
+  evenPriorOf,
+  learnTables,
+  type NamedCase,
+  recordOf,
+  symmetricCases,
+} from '../../topologies/traction/learn.ts'
 import { CIRCUIT_FILE, InverterModel, NETWORK_FILE } from '../../topologies/traction/model.ts'
 import { defaultBundle } from '../bundles.ts'
 import type { Job, Recordings } from '../workbench.ts'
@@ -54,7 +61,7 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
       ? estimateFromVisibleFamilies(
           structure,
           simulated.map((named) => recordOf(structure, named)),
-          1,
+          evenPriorOf(structure),
         )
       : learnTables(withBridgeLogic(structure), symmetricRecords(structure, simulated), PRIOR_RECORDS.qualitative)
   if (recorded) network = learnTables(network, symmetricRecords(structure, recorded), PRIOR_RECORDS.simulated)

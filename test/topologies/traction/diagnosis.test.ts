@@ -11,7 +11,7 @@ import { plant } from '../../../simulator/traction/index.ts'
 import { loadModel } from '../../../topologies/traction/model.ts'
 import { currentsOnly } from '../../../workflows/traction/cases.ts'
 import { recut } from '../../support/recut.ts'
-import { bundle, capture, captures, keeping, named, repeated, timeOf, topology } from './captures.ts'
+import { bundle, capture, captures, keeping, named, repeated, spoiling, timeOf, topology } from './captures.ts'
 
 const faultsOf = async (frames: Frame[]) => named((await runEmbedded(topology, frames)).faults)
 const SIGNAL_SETS = [/./, /^i.$/, /^i.$|desaturation/, /^i.$|vce|gate/, /^i.$|vce/]
@@ -105,6 +105,19 @@ describe('healthy drives', () => {
     }
     const { beliefs } = loadModel(bundle).diagnose(new Map(Object.entries(signatures)), new Float64Array(12))
     expect(Math.max(...beliefs)).toBeLessThan(0.05)
+  })
+
+  it('does not take a swell in the current just before coasting for a surge', async () => {
+    for (let slot = 0; slot < 24; slot++) {
+      const released = currentsOnly(
+        capture(slot, { frequencyHz: 22, manoeuvre: { kind: 'release', atSeconds: 0.058 } }),
+      )
+      const swelling = ['ia', 'ib', 'ic'].reduce(
+        (frame, name) => spoiling(frame, name, (amps, index) => (index < 350 ? amps / 2 : amps)),
+        released,
+      )
+      expect(await faultsOf([swelling])).toEqual([])
+    }
   })
 
   it('raises nothing while held at an even pulse ratio', async () => {
