@@ -5,9 +5,10 @@ import { appendFileSync, createReadStream, mkdtempDisposableSync, readFileSync, 
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { finished } from 'node:stream/promises'
+import { setFlagsFromString } from 'node:v8'
 import { DAY_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
 
-/** About 10 MB for one train of eight cars. Larger files have more trains. */
+/** 10 to 15 MB for one train of eight cars. Larger files have more trains. */
 const DURATION_MICROS: Record<string, number> = {
   'running-gear': 1.5 * DAY_MICROS,
   suspension: 0.7 * MINUTE_MICROS,
@@ -24,6 +25,8 @@ const READERS: Record<string, (path: string, topology: string) => Promise<unknow
     await new Promise((complete) => Papa.parse(createReadStream(path, 'utf8'), { chunk() {}, complete }))
   },
   async 'to frames'(path) {
+    // As the command does.
+    setFlagsFromString('--no-allocation-site-pretenuring')
     const { openFiles } = await import('../../ingest/index.ts')
     const files = await openFiles([path], { receivedMicros: Date.now() * 1000 })
     for await (const batch of files.batches) if (batch[0].kind !== 'frame') throw new Error('A row was rejected.')
