@@ -53,15 +53,21 @@ export function explainVerdict({ point, wear, basis, deviation }: Verdict, cours
       ? `${noun} ${point.name} is ${course.grade === 'faulty' ? 'badly worn' : 'wearing'}`
       : `${point.name} has risen`
   const reference = basis.reference === 'siblings' ? "the same point on the train's other bogies" : 'its own baseline'
+  const grounds =
+    signs.length > 0
+      ? `${signs.join(', ')}${basis.onset === 'sudden' ? ', suddenly,' : ''} against ${reference}`
+      : 'its raw readings are graded so'
   const isUrgent = course.grade === 'faulty' || basis.onset === 'sudden'
-  const noise = { leastDeviation: deviation, leastCorrelationTime: deviation > 0 ? WANDER_MICROS : 0 }
+  // Half of the index's variance wanders along the trace. The other half, its baseline's error, shifts the crossing.
+  const noise = { leastDeviation: deviation * Math.SQRT1_2, leastCorrelationTime: deviation > 0 ? WANDER_MICROS : 0 }
   const crossing = course.grade === 'faulty' ? undefined : timeToLimit(course, WEAR_AT.faulty, noise)
-  const lagMicros = basis.onset === 'slow' ? LAG_MICROS : 0
+  // A bearing that has begun to break up speeds up, so a straight line bounds its time only from above.
+  const lagMicros = basis.onset === 'slow' ? LAG_MICROS : Infinity
   const indicator = `${point.name}.wear`
   return {
     severity: isUrgent ? 'urgent' : 'plan',
     sinceMicros: course.times[onsetOf(course)],
-    summary: `${subject}: ${signs.join(', ')}${basis.onset === 'sudden' ? ', suddenly,' : ''} against ${reference}.`,
+    summary: `${subject}: ${grounds}.`,
     advice: isUrgent
       ? `Inspect ${point.name} before it runs another day. ${inspect}.`
       : `Inspect ${point.name} at the next depot visit, and have a replacement ready. ${inspect}.`,

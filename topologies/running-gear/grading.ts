@@ -27,7 +27,7 @@ export interface Graded extends Omit<Evidence, 'points' | 'speedKmh'> {
 /** A little past the boundary, so that a point which stands on it does not open a fault by chance. */
 export const LEAST_OPENING_WEAR = 0.4
 /** Calling a point bad a day late costs more than a day early, so that boundary is brought forward by this much. */
-const CAUTION = 0.025
+const CAUTION = 0.015
 const LEAST_GRADED_STRENGTH = 0.75
 /** The grader is silent on a point this many times noisier than those it learned from. */
 const NOISIEST = 3
@@ -91,7 +91,7 @@ function graderVerdict(
     grade: method === 'paper' ? grade : temper(grade, wear, strength),
     wear,
     strength,
-    basis: { onset: 'slow', reference: 'siblings', residuals: evidence.rows[1] },
+    basis: { onset: 'slow', reference: 'siblings', residuals: method === 'paper' ? [] : evidence.rows[1] },
     deviation: grader.healthyDeviation,
   }
 }

@@ -60,7 +60,9 @@ export function* trainingSets(
     const sample = [...wears.slice(0, (1 - SOUND_SHARE) * plan.tensors), ...sound.slice(0, SOUND_SHARE * plan.tensors)]
     const grades = sample.map(({ example }) => example.grade)
     if (GRADES.some((grade) => grades.filter((each) => each === grade).length < LEAST_OF_EACH_GRADE)) continue
-    const slowFeatures = fitSlowFeatures(ownRuns.map((run) => run.map(({ rows }) => rows[1])))
+    const fitted = fitSlowFeatures(ownRuns.map((run) => run.map(({ rows }) => rows[1])))
+    // On residuals the paper's rule keeps one feature, weighted against hourly noise rather than the noise of days.
+    const slowFeatures = plan.method === 'paper' ? fitted : { ...fitted, kept: fitted.weights.length }
     const healthy =
       sound.length >= LEAST_OF_EACH_GRADE ? sound : wears.filter(({ example }) => example.grade === 'healthy')
     const [tensors, healthyTensors] = [sample, healthy].map((inputs) =>

@@ -20,7 +20,7 @@ export interface FleetPlan {
 export const CARS = 4
 const FIRST_START_MICROS = Date.UTC(2024, 0, 1) * 1000
 const QUICK_POINTS = ['A1', 'A2', 'C1', 'C2']
-const FULL_TRAINS: Readonly<Record<Purpose, number>> = { training: 12, test: 32, healthy: 20 }
+const FULL_TRAINS: Readonly<Record<Purpose, number>> = { training: 20, test: 32, healthy: 20 }
 
 export function planOf(purpose: Purpose, effort: Job['effort']): FleetPlan {
   if (effort === 'full') return { trains: FULL_TRAINS[purpose], days: 60, points: ALL_POINTS }
@@ -51,7 +51,8 @@ export function* fleetOf(purpose: Purpose, seed: number, plan: FleetPlan): Gener
 
 /**
  * A test train has one point wearing on each of two bogies, from day 10 to 20 until the last day. A training train has
- * up to three on each of four, at rates from a fortnight to three months, so that the grader learns no one rate.
+ * one on each axle position, with lives of 20 to 80 days, so that the grader learns no one rate. Two on one position
+ * would raise the siblings' mean, and the grader would then read too high on trains that have one.
  */
 function faultsOf(
   purpose: Purpose,
@@ -74,9 +75,8 @@ function faultsOf(
     })
   }
   const axles = random.shuffle(points.filter((point) => point < (neighbourOf(point) ?? '~')))
-  return Array.from({ length: 2 * axles.length }, (_, index) => {
-    const first = axles[index >> 1]
-    const point = index % 2 === 0 ? first : (neighbourOf(first) ?? first)
-    return wear(parts[index % 4], point, random.uniform(10, 20), (days / 4) * 5 ** random.next())
+  return axles.map((first, index) => {
+    const point = random.pick([first, neighbourOf(first) ?? first])
+    return wear(parts[index % 4], point, random.uniform(10, 20), (days / 3) * 4 ** random.next())
   })
 }

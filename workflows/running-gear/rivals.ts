@@ -70,6 +70,8 @@ export async function trainRivals(job: Job): Promise<Rivals[]> {
           const tensor = tensorOf(known.slowFeatures, input.rows)
           return [known.classifiers.map((classify) => classify(tensor) as Status)]
         })
+        // They know only the full set of channels, and a bogie's worst point may be the one that lacks some.
+        if (votes.length < points.length) return []
         return names.map((_, rival) => worstOf(votes.map((vote) => vote[rival])))
       },
     }

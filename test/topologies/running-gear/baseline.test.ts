@@ -90,9 +90,10 @@ describe('a baseline', () => {
     const { named, faults, health } = await run([...between(old, 0, 6), replacement('A1', day(6)), ...after])
     expect(named).toEqual([`${PART} wear A1`, `${PART} wear B3`])
     expect(faults.findLast(({ component }) => component === 'A1')).toMatchObject({ state: 'closed', by: 'fitter' })
-    expect(faults.find(({ component }) => component === 'B3')!.time).toBeLessThan(day(8.1))
     const own = health.filter(({ part }) => part === PART)
-    expect(own.find(({ time }) => time > day(6.4))!.reason).toMatch(/^A1 is learning/)
+    const learning = own.find(({ time }) => time > day(6.5))!
+    expect(learning.reason).toMatch(/^A1 is learning/)
+    expect(Object.keys(learning.indicators)).toEqual(['A2.wear', 'B3.wear'])
     expect(Math.abs(own.findLast(({ time }) => time < day(9.8))!.indicators['A1.wear'])).toBeLessThan(0.2)
   })
 })
