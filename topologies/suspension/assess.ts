@@ -35,7 +35,7 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
       context.emit({ timeMicros: own.endMicros, coveredMicros: WINDOW_MICROS, ...verdict, indicators, findings })
     },
     onGap({ hunting }) {
-      hunting.recentRms = []
+      hunting.recentScores = []
     },
     onRenewal(evidence, renewal) {
       const fresh = noEvidence()
@@ -74,7 +74,7 @@ function findingsOf(
     findings.push({ condition, component, strength, explanation: strength >= 1 ? explain() : undefined })
   }
   followSpectra(evidence, window)
-  if (weighHunting(hunting, window.own, options))
+  if (weighHunting(hunting, window, options))
     add('hunting', hunting.alarm, () => explainHunting(evidence, window, options))
   for (const damper of DAMPERS) {
     if (estimate.kind !== 'estimated' || !estimate.limits[damper]) continue

@@ -21,7 +21,11 @@ const MOST_SCORE = 3
 const ANOMALY_BANDS = BAND_CENTRES_HZ.filter((centreHz) => centreHz < 20).length
 const BANDS_PER_GROUP = 3
 /** Multiples of `anomalyDb`, for comparisons that track and tolerances disturb more. */
-export const LOOSENESS = { unlikeTrack: 1.8, noBaseline: 2.8, noSibling: 3.6 }
+export const LOOSENESS = { unlikeTrack: 2.6, noBaseline: 3, noSibling: 4.5 }
+
+const HUNTING_RATIO = 3
+/** In m/s². A sibling that is calmer than this at speed may have lost its sensor. */
+const LEAST_LIVE_RMS = 0.1
 
 const alarmSchema = avro.record('Alarm', {
   strength: avro.double,
@@ -48,7 +52,7 @@ export const evidenceSchema = avro.record('SuspensionEvidence', {
   unfamiliarShare: avro.double,
   hunting: avro.record('HuntingEvidence', {
     alarm: alarmSchema,
-    recentRms: avro.array(avro.double),
+    recentScores: avro.array(avro.double),
     /** The lowest speed at which it has hunted, until it has run as fast in calm for long enough. */
     fromKmh: avro.nullable(avro.double),
     calmMicros: avro.double,
@@ -75,7 +79,7 @@ export function noEvidence(): BogieEvidence {
     lateral: damper(),
     yaw: damper(),
     unfamiliarShare: 0,
-    hunting: { alarm: quiet(), recentRms: [], fromKmh: null, calmMicros: 0 },
+    hunting: { alarm: quiet(), recentScores: [], fromKmh: null, calmMicros: 0 },
     anomaly: { alarm: quiet(), scores: new Float32Array(groups), excessesDb: new Float32Array(groups) },
     ownDb: new Float32Array(),
     siblingDb: new Float32Array(),
@@ -128,14 +132,26 @@ export function weighDamper(
   return true
 }
 
+/** Where the sibling runs calmly over the same track, the track is not the cause, and half the limit is enough. */
+function huntingScore({ own, sibling }: Compared, limitRms: number): number {
+  const score = own.huntingRms / limitRms
+  if (!sibling || sibling.huntingRms < LEAST_LIVE_RMS) return score
+  return Math.max(score, Math.min(2 * score, (own.huntingRms / sibling.huntingRms - 1) / (HUNTING_RATIO - 1)))
+}
+
 /** Returns whether the window could say anything about hunting: calm below the speed at which it hunted does not. */
-export function weighHunting(evidence: BogieEvidence['hunting'], own: Reading, options: SuspensionOptions): boolean {
-  const { alarm, recentRms } = evidence
+export function weighHunting(
+  evidence: BogieEvidence['hunting'],
+  window: Compared,
+  options: SuspensionOptions,
+): boolean {
+  const { own } = window
+  const { alarm, recentScores } = evidence
   const windows = Math.ceil(options.huntingSeconds / WINDOW_SECONDS)
-  recentRms.push(own.huntingRms)
-  recentRms.splice(0, recentRms.length - windows)
-  if (recentRms.length < windows) return false
-  const strength = Math.min(...recentRms) / options.huntingRms
+  recentScores.push(huntingScore(window, options.huntingRms))
+  recentScores.splice(0, recentScores.length - windows)
+  if (recentScores.length < windows) return false
+  const strength = Math.min(...recentScores)
   if (strength < 1 && own.speedKmh < 0.97 * (evidence.fromKmh ?? 0)) return false
   setStrength(alarm, strength, own.endMicros - windows * WINDOW_MICROS)
   if (strength >= 1) {

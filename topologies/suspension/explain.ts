@@ -44,11 +44,13 @@ export function explainDamper(evidence: BogieEvidence, damper: Damper, window: C
 
 export function explainHunting(evidence: BogieEvidence, window: Compared, options: SuspensionOptions): Explanation {
   const { huntingRms, speedKmh } = window.own
+  const { sibling } = window
+  const against = sibling ? `, against ${sibling.huntingRms.toFixed(1)} on ${sibling.part}` : ''
   const band = `${options.huntingLowHz} and ${options.huntingHighHz} Hz`
   return {
     severity: 'urgent',
     sinceMicros: evidence.hunting.alarm.sinceMicros,
-    summary: `The bogie is hunting at ${Math.round(speedKmh)} km/h: its lateral vibration between ${band} is ${huntingRms.toFixed(1)} m/s² RMS, and has been over the limit of ${options.huntingRms} for at least ${options.huntingSeconds} s.`,
+    summary: `The bogie is hunting at ${Math.round(speedKmh)} km/h: its lateral vibration between ${band} is ${huntingRms.toFixed(1)} m/s² RMS${against}, and has been too high for at least ${options.huntingSeconds} s.`,
     advice:
       'Tell operations now, so that they can decide on a speed limit. Measure the wheel profiles and inspect the yaw dampers before the next high-speed run.',
     values: { huntingRms, limit: options.huntingRms, speedKmh },

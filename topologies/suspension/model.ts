@@ -47,11 +47,19 @@ export type Estimate =
     }
   | { readonly kind: 'unfamiliar' | 'out-of-range'; readonly reason: string }
 
-export const UNFAMILIAR: Estimate = { kind: 'unfamiliar', reason: 'The vibration is unlike what the model was trained on, so the dampers are not judged. Check the sensor and its unit, or train on this fleet.' }
+export const UNFAMILIAR: Estimate = {
+  kind: 'unfamiliar',
+  reason:
+    'The vibration is unlike what the model was trained on, so the dampers are not judged. Check the sensor and its unit, or train on this fleet.',
+}
 
 interface Loaded extends NetworkSettings {
   readonly kind: NetworkKind
   readonly network: Network
+}
+
+function strangenessOf({ gaussians, mostSquaredDistance }: NetworkSettings['familiar'], profile: number[]): number {
+  return likeliest(gaussians, profile).distance / mostSquaredDistance
 }
 
 /** A bundle's networks. Each window goes to the first that knows its like. */
@@ -89,13 +97,16 @@ export class DamperModel {
       const reason = this.#reasonToRefuse(observation)
       return reason === undefined ? undefined : { kind: 'out-of-range', reason }
     })
+    const lone = this.#networks.find(({ kind }) => kind === 'lone')?.familiar
     for (const { kind, network, familiar, limits } of this.#networks) {
       const { profileOf, inputOf, healthOf } = DESIGNS[kind]
       const taken: { index: number; strangeness: number }[] = []
       for (const [index, observation] of observations.entries()) {
         const profile = estimates[index] ? undefined : profileOf(observation)
         if (!profile) continue
-        const strangeness = likeliest(familiar.gaussians, profile).distance / familiar.mostSquaredDistance
+        // A pair that is wrong in the same way, such as in its unit, is odd in too few of its many numbers to stand out.
+        const alone = kind === 'paired' && lone ? strangenessOf(lone, DESIGNS.lone.profileOf(observation)!) : 0
+        const strangeness = Math.max(alone, strangenessOf(familiar, profile))
         if (strangeness <= 1) taken.push({ index, strangeness })
         // Violent vibration that is not hunting would pass with the others for very rough track.
         else if (kind === 'hunting') estimates[index] = UNFAMILIAR

@@ -15,7 +15,7 @@ import { PAPER_HEALTHS, paperWindows } from './sources.ts'
 const WIDTH = 8
 const SIZES = {
   quick: { trainingRuns: 2, testRuns: 1, epochs: 1 },
-  full: { trainingRuns: 72, testRuns: 30, epochs: 30 },
+  full: { trainingRuns: 72, testRuns: 25, epochs: 15 },
 }
 const CURVES_PER_CLASS = 6
 const CURVE_POINTS = 161
@@ -96,7 +96,7 @@ export async function runAblation({ effort, progress }: Job, random: Random): Pr
     sections: [
       {
         heading: "The paper's method, with and without its two remedies",
-        text: `Simulated, at 250 km/h, with a quarter of the paper's filters, trained on line A. Each cell is the accuracy per window on ${4 * testRuns} new vehicles, and in brackets the lateral faults missed.`,
+        text: `Simulated, at 250 km/h, with a quarter of the paper's filters and half its epochs, trained on line A. Each cell is the accuracy per window on ${4 * testRuns} new vehicles, and in brackets the lateral faults missed.`,
         table: { columns: ['trained on', ...tests.map(({ name }) => name)], rows },
       },
       {

@@ -21,12 +21,14 @@ export const BOGIE_HOURS_PER_TRAIN_DAY = 16 * 16
 export function* healthyCar(index: number, shiftMicros: number, random: Random): Generator<Frame> {
   const lines = Object.values(LINES)
   const speedsKmh = [random.pick(LINE_SPEEDS_KMH), random.pick(LINE_SPEEDS_KMH)]
-  const firstMileageKm = random.pick([0, WORN_MILEAGE_KM / 2, WORN_MILEAGE_KM])
+  // At 350 km/h fully worn wheels can set a bogie hunting with sound dampers. That is a true fault, not a false one.
+  const mostKm = speedsKmh.includes(350) ? WORN_MILEAGE_KM / 2 : WORN_MILEAGE_KM
+  const firstMileageKm = random.pick([0, mostKm / 2, mostKm])
   const duties = [
     { line: lines[index % lines.length], mileageKm: firstMileageKm },
     {
       line: lines[(index >> 2) % lines.length],
-      mileageKm: Math.min(WORN_MILEAGE_KM, firstMileageKm + random.uniform(0, WORN_MILEAGE_KM)),
+      mileageKm: Math.min(mostKm, firstMileageKm + random.uniform(0, WORN_MILEAGE_KM)),
     },
   ]
   for (const [shift, duty] of duties.entries()) {

@@ -1,0 +1,169 @@
+import { expect, it } from 'vitest'
+import { Random } from '../../../algorithms/random.ts'
+import { resampleAt } from '../../../algorithms/signal/resample.ts'
+import { checkSteps } from '../../../runtime/checks.ts'
+import { runEmbedded } from '../../../runtime/embedded.ts'
+import { type Frame, samplesOf } from '../../../schemas/frame.ts'
+import { plant } from '../../../simulator/suspension/index.ts'
+import { recut } from '../../support/recut.ts'
+import { at, FRONT, REAR, replacement, ride, secondsOf, stages, story, tamper, topologyWith } from './bogies.ts'
+
+const topology = await topologyWith()
+const lateralRemoved = ride({ seconds: 300, faults: [['lateral-damper', 0, 60]] })
+const expected = await runEmbedded(topology, lateralRemoved)
+
+it('finds removed lateral dampers, and explains itself against the sibling', () => {
+  expect(story(expected.faults)).toEqual([`${FRONT} lateral-damper open`])
+  const [{ summary, advice, since, evidence }] = expected.faults
+  expect(summary).toMatch(
+    /^The lateral dampers have about \d+% of their strength.* against that of car1\/bogie2 at 250 km\/h\.$/,
+  )
+  expect(advice).toContain('Inspect both lateral dampers')
+  expect(Math.abs(secondsOf(since) - 60)).toBeLessThan(45)
+  const [own, sibling] = evidence.plots[0].series
+  expect(sibling.name).toBe(REAR)
+  expect(own.y[5] + own.y[6]).toBeGreaterThan(sibling.y[5] + sibling.y[6])
+  const last = (part: string) => expected.health.findLast((health) => health.part === part)!
+  expect([last(FRONT).status, last(REAR).status]).toEqual(['faulty', 'healthy'])
+})
+
+it.each([
+  [['yaw-damper'], ['hunting', 'yaw-damper']],
+  [
+    ['yaw-damper', 'lateral-damper'],
+    ['hunting', 'lateral-damper', 'yaw-damper'],
+  ],
+  [['hunting'], ['hunting']],
+])('names %j on the trailing bogie, and blames nothing else', async (injected, found) => {
+  const frames = ride({
+    seconds: 420,
+    speed: () => 290,
+    faults: injected.map((condition) => [condition, null, 30, REAR]),
+  })
+  expect(story((await runEmbedded(topology, frames)).faults).sort()).toEqual(
+    found.map((name) => `${REAR} ${name} open`),
+  )
+})
+
+it('judges a bogie that has no sibling', async () => {
+  const frames = ride({ seconds: 420, faults: [['yaw-damper', 0, 120]] }).filter(({ part }) => part === FRONT)
+  const { faults, health } = await runEmbedded(topology, frames)
+  expect(story(faults).sort()).toEqual([`${FRONT} hunting open`, `${FRONT} yaw-damper open`])
+  expect(health.some(({ status, time }) => status === 'healthy' && time < at(120))).toBe(true)
+})
+
+it('takes its hunting limits from the options', async () => {
+  const strict = await topologyWith({ options: { suspension: { huntingRms: 0.1, huntingSeconds: 10 } } })
+  const { faults } = await runEmbedded(strict, lateralRemoved.slice(0, 60))
+  expect(faults.map(({ condition, time }) => [condition, secondsOf(time)])).toEqual([
+    ['hunting', 10],
+    ['hunting', 10],
+  ])
+  await expect(topologyWith({ options: { suspension: { huntingLowHz: 20 } } })).rejects.toThrow('must be below')
+})
+
+it('raises nothing on a healthy bogie on rough track, through a stop', async () => {
+  const { faults, health } = await runEmbedded(
+    topology,
+    ride({ seconds: 900, line: 'D', speed: stages([0, 320], [200, 0], [480, 220]) }),
+  )
+  expect(faults).toEqual([])
+  const reasons = health.map(({ reason }) => reason).join()
+  for (const words of ['standing still', 'outside the 190 to 360 km/h', 'speed is changing'])
+    expect(reasons).toContain(words)
+  expect(health.at(-1)!.status).toBe('healthy')
+})
+
+it.each<[string, (value: number, index: number, random: Random) => number]>([
+  ['white noise', (_value, _index, random) => random.normal()],
+  ['a tone', (value, index) => value + Math.sin((2 * Math.PI * 11 * index) / 250)],
+  ['g sent as m/s2', (value) => value / 9.81],
+  ['bare sensor noise', (_value, _index, random) => 0.05 * random.normal()],
+])('says unknown of %s, and leaves the sibling alone', async (_name, change) => {
+  const random = new Random(1)
+  const frames = tamper(ride({ seconds: 240 }), 'lateral', (value, index) => change(value, index, random))
+  const { faults, health } = await runEmbedded(topology, frames)
+  expect(faults).toEqual([])
+  expect(new Set(health.filter(({ part }) => part === FRONT).map(({ reason }) => reason))).toEqual(
+    new Set([expect.stringContaining('unlike')]),
+  )
+  expect(health.findLast(({ part }) => part === REAR)!.status).toBe('healthy')
+})
+
+it.each([1 / 9.81, 9.81])('never judges the dampers when both bogies read %d times the truth', async (gain) => {
+  const { faults, health } = await runEmbedded(
+    topology,
+    tamper(lateralRemoved, 'lateral', (value) => gain * value, 0, null),
+  )
+  expect(faults.filter(({ condition }) => condition !== 'hunting')).toEqual([])
+  expect(health.filter(({ status }) => status === 'healthy')).toEqual([])
+})
+
+it('gives the same faults however the samples are cut into frames', async () => {
+  const minutes = [
+    ...Map.groupBy(lateralRemoved, ({ part, start }) => part + Math.floor(secondsOf(start) / 60)).values(),
+  ].map((frames): Frame => ({
+    ...frames[0],
+    durationMicros: 60e6,
+    channels: frames[0].channels.map((channel) => ({
+      ...channel,
+      samples: Float32Array.from(frames.flatMap((frame) => [...samplesOf(frame, channel.name)!])),
+    })),
+  }))
+  for (const frames of [minutes, recut(lateralRemoved, new Random(1), 120), recut(minutes, new Random(2), 3000)]) {
+    expect((await runEmbedded(topology, frames)).faults).toEqual(expected.faults)
+  }
+})
+
+it("finds the fault in another recorder's data: 1,024 Hz, in g, tilted, inverted, late and with other names", async () => {
+  const frames = [FRONT, REAR].flatMap((part) => {
+    const whole = lateralRemoved
+      .filter((frame) => frame.part === part)
+      .flatMap((frame) => [...samplesOf(frame, 'lateral')!])
+    return Array.from({ length: 149 }, (_, index): Frame => {
+      const read = (_: unknown, n: number) =>
+        0.05 + ((part === REAR ? -1 : 1) * resampleAt(whole, 500 * index + (n * 250) / 1024, 0.25)) / 9.80665
+      const channels = [
+        { name: 'lateral', unit: 'g', samples: Float32Array.from({ length: 2048 }, read) },
+        { name: 'speed', unit: 'm/s', samples: Float32Array.of(250 / 3.6) },
+      ]
+      return {
+        train: 'ICE',
+        part: part === FRONT ? 'W7/B' : 'W7/A',
+        start: at(2 * index) + (part === REAR ? 31_337 : 0),
+        durationMicros: 2e6,
+        channels,
+      }
+    })
+  })
+  const { faults } = await runEmbedded(
+    topology,
+    frames.sort((a, b) => a.start - b.start),
+  )
+  expect(story(faults)).toEqual(['W7/B lateral-damper open'])
+})
+
+it('passes the common checks, which include that no estimate depends on its batch', async () => {
+  const frames = ride({
+    seconds: 240,
+    speed: stages([0, 280], [200, 240]),
+    faults: [
+      ['lateral-damper', 0, 50],
+      ['yaw-damper', 0, 100, REAR],
+    ],
+  })
+  await checkSteps(
+    await topologyWith({ baselineMicros: 40e6 }),
+    frames.toSpliced(400, 0, replacement('lateral-damper', 205) as never),
+  )
+})
+
+it('shows all three faults in the demo', async () => {
+  const { frames } = plant.simulate({ ...plant.demo, train: 'sim-1', startMicros: at(0), random: new Random(1) })
+  const { faults } = await runEmbedded(await topologyWith({ baselineMicros: plant.demo.baselineMicros }), frames)
+  expect(story(faults).sort()).toEqual([
+    'car1/bogie1 lateral-damper open',
+    'car2/bogie2 hunting open',
+    'car2/bogie2 yaw-damper open',
+  ])
+})

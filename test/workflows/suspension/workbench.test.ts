@@ -1,0 +1,93 @@
+import { expect, it } from 'vitest'
+import { Random } from '../../../algorithms/random.ts'
+import type { Frame } from '../../../schemas/frame.ts'
+import type { Label } from '../../../schemas/label.ts'
+import { noProgress } from '../../../schemas/progress.ts'
+import { networksOf } from '../../../topologies/suspension/model.ts'
+import { type Lesson, splitByGroup } from '../../../topologies/suspension/recipe.ts'
+import { defaultBundle } from '../../../workflows/bundles.ts'
+import { andrewsAt } from '../../../workflows/suspension/ablation.ts'
+import { workbench } from '../../../workflows/suspension/index.ts'
+import { at, FRONT, REAR, ride } from '../../topologies/suspension/bogies.ts'
+
+const job = { seed: 7, effort: 'quick', progress: noProgress } as const
+const training = { ...job, method: 'default', rebuild: 'test' } as const
+
+/** A minute of each train. Those with odd seeds have no lateral dampers on the leading bogie. */
+function recordingsOf(seeds: number[]) {
+  const frames: Frame[] = []
+  const labels: Label[] = []
+  for (const seed of seeds) {
+    const train = `T${seed}`
+    frames.push(...ride({ seconds: 61, seed, train, faults: seed % 2 ? [['lateral-damper', 0, 0]] : [] }))
+    const label = { train, fromMicros: at(0), toMicros: at(61), component: null, group: train }
+    const sound = { condition: null, status: 'healthy' } as const
+    labels.push({ ...label, ...sound, part: REAR })
+    labels.push({ ...label, ...(seed % 2 ? { condition: 'lateral-damper', status: 'faulty' } : sound), part: FRONT })
+  }
+  const origin = { source: 'test', position: 0, receivedMicros: at(1000) }
+  async function* read() {
+    yield frames.map((frame) => ({ kind: 'frame' as const, frame, origin }))
+  }
+  return { labels, description: 'test trains', read }
+}
+
+const range = (from: number, count: number) => Array.from({ length: count }, (_, index) => from + index)
+
+it('learns from labelled recordings, and judges only the damper and speeds that they show', async () => {
+  const { bundle } = await workbench.train({ ...training, recordings: recordingsOf(range(0, 40)) })
+  expect(bundle.manifest).toMatchObject({
+    trainedOn: { source: 'recorded' },
+    validConditions: { speedKmh: [245, 255] },
+  })
+  expect(Object.keys(networksOf(bundle).paired!.limits)).toEqual(['lateral'])
+  const { figures } = await workbench.evaluate({ ...job, bundle, recordings: recordingsOf(range(100, 10)) })
+  expect(figures.windows).toBe(240)
+  expect(figures.windowAccuracy).toBeGreaterThan(0.9)
+})
+
+it('refuses labels that show no failed damper, and points to commission', async () => {
+  await expect(workbench.train({ ...training, recordings: recordingsOf([0, 2]) })).rejects.toThrow('use commission')
+})
+
+it('holds out whole groups, and never the only one of its kind', () => {
+  const lessons = range(0, 60).map((index) => ({
+    group: `g${index % 20}`,
+    health: { lateral: index % 20 === 0 ? 0 : 1, yaw: 1 },
+  }))
+  const { training, validation } = splitByGroup(lessons as Lesson[], new Random(1))
+  expect(validation).toHaveLength(6)
+  expect(validation.filter(({ group }) => group === 'g0' || training.some((other) => other.group === group))).toEqual(
+    [],
+  )
+})
+
+it("trains the paper's network into a bundle that runs", async () => {
+  const { bundle } = await workbench.train({ ...training, method: 'paper' })
+  expect(bundle.manifest.files).toEqual(['model.json', 'paper.onnx'])
+  // The paper's 557,476 parameters, and the fast graph's second copy of the slopes.
+  expect(bundle.files.get('paper.onnx')!.length / 4 / 557_476).toBeCloseTo(1, 1)
+  const { figures } = await workbench.evaluate({ ...job, bundle })
+  expect(figures.windowAccuracy).toBeGreaterThan(0)
+})
+
+it('evaluates the default bundle, with confusion matrices, the ablation and Andrews curves', async () => {
+  const { figures, sections } = await workbench.evaluate({ ...job, bundle: await defaultBundle('suspension') })
+  expect(figures.windowAccuracy).toBeGreaterThan(0.95)
+  expect(figures.anySpeedAccuracy).toBeGreaterThan(0.95)
+  expect(figures).toMatchObject({
+    removedLateralFound: 1,
+    removedYawFound: 1,
+    removedBothFound: 1,
+    halfYawFound: 1,
+    healthyFaults: 0,
+  })
+  expect(sections.find(({ heading }) => heading === 'Andrews curves')!.plots).toHaveLength(4)
+})
+
+it("draws Andrews' function", () => {
+  expect(andrewsAt([Math.SQRT2, 2, 3, 4, 5], 0.3)).toBeCloseTo(
+    1 + 2 * Math.sin(0.3) + 3 * Math.cos(0.3) + 4 * Math.sin(0.6) + 5 * Math.cos(0.6),
+    12,
+  )
+})
