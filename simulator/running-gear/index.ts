@@ -33,7 +33,7 @@ export function runningGearPlant(changes: Partial<RunningGearSettings> = {}): Pl
       cars: 2,
       durationMicros: 4 * DAY_MICROS,
       baselineMicros: DAY_MICROS,
-      faults: [{ part: 'car2/bogie1', condition: 'wear', component: 'A3', onsetMicros: 32 * HOUR_MICROS, size: 3 }],
+      faults: [{ part: 'car2/bogie1', condition: 'wear', component: 'A3', onsetMicros: 32 * HOUR_MICROS, size: 2.4 }],
     },
   }
 }

@@ -5,7 +5,7 @@ import type { Plot } from '../../schemas/evidence.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
 import type { Course } from './assess.ts'
 import { FULL_WEAR, QUANTITIES, type Quantity } from './channels.ts'
-import type { Verdict } from './grading.ts'
+import { CALLED_BAD_AT, type Verdict } from './grading.ts'
 import { WEAR_AT } from './model.ts'
 import type { Excursion } from './monitor.ts'
 
@@ -76,10 +76,11 @@ export function explainVerdict({ point, wear, basis, deviation }: Verdict, cours
       ...Object.fromEntries(measured.map(({ quantity, rise }) => [VALUE_NAMES[quantity], sizeOf(quantity, rise)])),
     },
     plots: [
-      plotOf(course, `Wear index of ${point.name}`, 'wear index (0 is its baseline)', {
-        degraded: WEAR_AT.degraded,
-        faulty: WEAR_AT.faulty,
-      }),
+      plotOf(course, `Wear index of ${point.name}`, 'wear index', [
+        { name: basis.reference === 'siblings' ? 'siblings' : 'baseline', role: 'reference', level: 0 },
+        { name: 'degraded', role: 'limit', level: WEAR_AT.degraded },
+        { name: 'faulty', role: 'limit', level: CALLED_BAD_AT },
+      ]),
     ],
     outlook: crossing && {
       indicator,
@@ -117,16 +118,22 @@ export function explainExcursion(excursion: Excursion, change: 'level' | 'dynami
         : `${name} fluctuates far more than it did during its baseline.`,
     advice: `The cause is not known. Find out whether the duty has changed, and if not, inspect what ${name} measures and its sensor.`,
     values: { t2: excursion.t2, s2: excursion.s2, ...(change === 'level' && { value, normal }) },
-    plots: [plotOf(course, 'Distance from the baseline', 'the larger of T and S, over its limit', { limit: 1 })],
+    plots: [
+      plotOf(course, 'Distance from the baseline', 'the larger of T and S, over its limit', [
+        { name: 'limit', role: 'limit', level: 1 },
+      ]),
+    ],
   }
 }
 
-function plotOf({ times, values }: Course, title: string, yLabel: string, limits: Record<string, number>): Plot {
-  const lines = Object.entries(limits).map(([name, level]) => ({
-    name,
-    role: 'limit' as const,
-    y: times.map(() => level),
-  }))
+interface Level {
+  readonly name: string
+  readonly role: 'reference' | 'limit'
+  readonly level: number
+}
+
+function plotOf({ times, values }: Course, title: string, yLabel: string, levels: readonly Level[]): Plot {
+  const lines = levels.map(({ name, role, level }) => ({ name, role, y: times.map(() => level) }))
   return {
     title,
     xLabel: 'time',

@@ -26,8 +26,9 @@ export interface Graded extends Omit<Evidence, 'points' | 'speedKmh'> {
 
 /** A little past the boundary, so that a point which stands on it does not open a fault by chance. */
 export const LEAST_OPENING_WEAR = 0.4
-/** Calling a point bad a day late costs more than a day early, so that boundary is brought forward by this much. */
-const CAUTION = 0.015
+/** Calling a point bad a day late costs more than a day early, so that boundary is brought forward. */
+export const CALLED_BAD_AT = WEAR_AT.faulty - 0.015
+const GREATEST_LEAD_DEVIATIONS = 3.5
 const LEAST_GRADED_STRENGTH = 0.75
 /** The grader is silent on a point this many times noisier than those it learned from. */
 const NOISIEST = 3
@@ -84,7 +85,10 @@ function graderVerdict(
   method: Method,
 ): Verdict | undefined {
   if (evidence.noise > NOISIEST * grader.healthyDeviation) return undefined
-  const { grade, wear } = gradeTensor(grader, tensorOf(grader.slowFeatures, rows))
+  const { grade, wear } = gradeTensor(
+    grader,
+    tensorOf(grader.slowFeatures, method === 'paper' ? rows : caughtUp(rows, evidence, grader)),
+  )
   const strength = wear / openingWearOf(grader, evidence)
   return {
     point: evidence.point,
@@ -96,10 +100,20 @@ function graderVerdict(
   }
 }
 
+/** The long mean suits wear that takes weeks. Where the short one has run away from it, it is brought along. */
+function caughtUp(rows: RowPair, { rows: [settled, recent] }: PointEvidence, grader: Grader): RowPair {
+  const lead = meanOf([recent]) - meanOf([settled])
+  const excess = lead - GREATEST_LEAD_DEVIATIONS * grader.healthyDeviation
+  if (excess <= 0) return rows
+  // All the way, once the lead is twice what noise could give.
+  const share = Math.min(1, (2 * excess) / lead)
+  return [rows[0].map((value, at) => value + share * (rows[1][at] - value)), rows[1]]
+}
+
 function temper(vote: Grade, wear: number, strength: number): Grade {
   // With few channels or a short baseline, noise alone reaches the boundary.
   if (strength < LEAST_GRADED_STRENGTH) return 'healthy'
-  return wear >= WEAR_AT.faulty - CAUTION ? 'faulty' : vote
+  return wear >= CALLED_BAD_AT ? 'faulty' : vote
 }
 
 function riseVerdict(rise: Rise, { point }: PointEvidence, points: readonly PointEvidence[]): Verdict {
