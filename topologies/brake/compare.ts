@@ -21,6 +21,8 @@ const SECOND_PILOT = { shiftKpa: 20, releasedKpa: 5 } as const
 const EXPLAINED_KPA = 2
 /** A smaller change in the zeros is mostly their noise. */
 const NOTICED_DRIFT_KPA = 0.3
+/** Of the zero in the baseline. Noise keeps a clamped reading's mean just above 0. */
+const FLOOR_SHARE = 0.1
 
 /**
  * From 1 to 10 s after the valve laps, which is about what the paper's following error covers. The hold's test ends
@@ -65,7 +67,8 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
   const residualsKpa = residualsOf(cycle, expected)
   const levelKpa = levelOf(cycle) - expected.levelKpa
   const features = featureResiduals(model, cycle)
-  const [cv1, bc] = [zeroShiftOf(model, cycle, 'cv1'), zeroShiftOf(model, cycle, 'bc')]
+  const cv1 = zeroShiftOf(model, cycle, 'cv1', features[0]!)
+  const bc = zeroShiftOf(model, cycle, 'bc', levelKpa + (cv1?.kpa ?? 0))
   const zeroKpa = (bc?.kpa ?? 0) - (cv1?.kpa ?? 0)
   const pilot = { kpa: features[0]! - (cv1?.kpa ?? 0), scatterKpa: model.features[0].scatter }
 
@@ -149,8 +152,18 @@ export function meanShiftOf(residualsKpa: readonly number[]): number {
   return total / seconds
 }
 
-function zeroShiftOf({ zeros }: ValveModel, { rest }: Cycle, channel: 'cv1' | 'bc'): ZeroShift | null {
-  return zeros && rest && { kpa: rest[channel] - zeros[channel].kpa, scatterKpa: zeros[channel].scatterKpa }
+/** Many recorders keep no reading below 0. Once a zero has sunk to that floor, only the hold shows how far it has gone. */
+function zeroShiftOf(
+  { zeros }: ValveModel,
+  { rest }: Cycle,
+  channel: 'cv1' | 'bc',
+  heldShiftKpa: number,
+): ZeroShift | null {
+  if (!zeros || !rest) return null
+  const { kpa: learnedKpa, scatterKpa } = zeros[channel]
+  const readKpa = rest[channel] - learnedKpa
+  const hasSunk = rest[channel] >= 0 && rest[channel] < FLOOR_SHARE * learnedKpa
+  return { kpa: hasSunk ? Math.min(readKpa, heldShiftKpa) : readKpa, scatterKpa }
 }
 
 /** The channel that the other two contradict, as one that clips at the end of its range does. */

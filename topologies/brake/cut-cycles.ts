@@ -42,7 +42,7 @@ export function cutCycles(settings: CutSettings): Step<Frame, Cycle | Skipped> {
     name: 'cut-cycles',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: cutterSchema, version: 1, parameters: settings.peaksOf, initial: newCutter },
+    state: { schema: cutterSchema, version: 2, parameters: settings.peaksOf, initial: newCutter },
     onData: (cutter, frame, out) => cutFrame(cutter, frame, settings, out),
     onGap: (cutter, _gap, out) => interrupt(cutter, out),
   })
@@ -71,10 +71,11 @@ function cutFrame(cutter: Cutter, frame: Frame, settings: CutSettings, out: Out)
       endTick(cutter, sampleAt(cv2, index, count), sampleAt(reservoir, index, count), out)
     }
     const isSteady = edgeMicros - cutter.steadyMicros > RAMP_PAUSE_MICROS
-    const stepKpa = demandKpa - cutter.demandKpa
+    // A ramp is measured from its last move, since at a high rate it gains next to nothing in one sample.
+    const stepKpa = demandKpa - (isSteady ? cutter.demandKpa : cutter.movedToKpa)
     const hasMoved = Math.abs(stepKpa) > DEMAND_TOLERANCE_KPA
     if (hasMoved || !isSteady) cutter.demandKpa = demandKpa
-    if (hasMoved) cutter.steadyMicros = timeMicros
+    if (hasMoved) noteMove(cutter, demandKpa)
 
     const { application } = cutter
     switch (cutter.phase) {
@@ -111,6 +112,7 @@ function cutFrame(cutter: Cutter, frame: Frame, settings: CutSettings, out: Out)
         else if (cutter.phase !== 'released') enter(cutter, 'released')
     }
     tick.samples++
+    tick.demandKpa += demandKpa
     tick.cv1Kpa += cv1Kpa
     tick.bcKpa += bcKpa
   }
@@ -122,13 +124,21 @@ function sampleAt(samples: Float32Array | undefined, index: number, count: numbe
   return samples[samples.length === count ? index : Math.floor((index * samples.length) / count)]
 }
 
+function noteMove(cutter: Cutter, demandKpa: number): void {
+  cutter.demandKpa = cutter.movedToKpa = demandKpa
+  cutter.steadyMicros = cutter.lastSampleMicros
+}
+
+function startTick({ tick }: Cutter, fromMicros: number): void {
+  tick.endMicros = fromMicros + TICK_MICROS
+  tick.samples = tick.demandKpa = tick.cv1Kpa = tick.bcKpa = 0
+}
+
 /** Changes phase at the newest sample, from which ticks are then counted. */
 function enter(cutter: Cutter, phase: Cutter['phase']): void {
-  const { tick } = cutter
   cutter.phase = phase
   cutter.lastTick = null
-  tick.endMicros = cutter.lastSampleMicros + TICK_MICROS
-  tick.samples = tick.cv1Kpa = tick.bcKpa = 0
+  startTick(cutter, cutter.lastSampleMicros)
   interruptRest(cutter.rest)
 }
 
@@ -140,8 +150,7 @@ function begin(cutter: Cutter, demandKpa: number, lowerKpa: number, settings: Cu
     return
   }
   cutter.application = newApplication(cutter.lastSampleMicros, settings.peaksOf.length)
-  cutter.demandKpa = demandKpa
-  cutter.steadyMicros = cutter.lastSampleMicros
+  noteMove(cutter, demandKpa)
   enter(cutter, 'filling')
 }
 
@@ -158,9 +167,8 @@ function endTick(cutter: Cutter, cv2Kpa: number, reservoirKpa: number, out: Out)
   const { tick, lastTick, application } = cutter
   const cv1Kpa = tick.cv1Kpa / tick.samples
   const bcKpa = tick.bcKpa / tick.samples
-  cutter.lastTick = { cv1Kpa, bcKpa }
-  tick.endMicros += TICK_MICROS
-  tick.samples = tick.cv1Kpa = tick.bcKpa = 0
+  cutter.lastTick = { demandKpa: tick.demandKpa / tick.samples, cv1Kpa, bcKpa }
+  startTick(cutter, tick.endMicros)
   if (!lastTick) return
 
   // Rest and hold take each tick one late, so that a demand which is logged slowly cannot let a transient into them.
@@ -173,7 +181,7 @@ function endTick(cutter: Cutter, cv2Kpa: number, reservoirKpa: number, out: Out)
     application.hold = startHold(lastTick.bcKpa)
   } else if (cutter.phase === 'holding') {
     const isEmergency = cv2Kpa > cv1Kpa + SECOND_PILOT_KPA
-    const reason = isEmergency ? 'emergency' : extendHold(application.hold, lastTick.cv1Kpa, lastTick.bcKpa)
+    const reason = isEmergency ? 'emergency' : extendHold(application.hold, lastTick)
     if (reason) return abandon(cutter, reason, out)
     if (Number.isNaN(reservoirKpa) || application.hold.profileKpa.length > 0) return
     application.reservoirSumKpa += reservoirKpa
@@ -206,7 +214,8 @@ function finish(cutter: Cutter, releasedMicros: number | null, out: Out, otherwi
     peaks: [...application.peaks],
   })
   cutter.lastReservoirKpa = reservoirKpa
-  enter(cutter, 'released')
+  // The rest of a slow ramp down is no new application.
+  enter(cutter, cutter.demandKpa > APPLIED_KPA ? 'abandoned' : 'released')
 }
 
 function abandon(cutter: Cutter, reason: SkipReason, out: Out): void {

@@ -1,6 +1,6 @@
 import * as avro from '../../schemas/avro.ts'
 import { featureSumsSchema, newFeatureSums } from './features.ts'
-import { holdSchema, startHold } from './hold.ts'
+import { holdSchema, meansSchema, startHold } from './hold.ts'
 import { restWatchSchema } from './rest.ts'
 
 const applicationSchema = avro.record('Application', {
@@ -15,8 +15,6 @@ const applicationSchema = avro.record('Application', {
 })
 export type Application = avro.Infer<typeof applicationSchema>
 
-const meansSchema = avro.record('TickMeans', { cv1Kpa: avro.double, bcKpa: avro.double })
-
 export const cutterSchema = avro.record('Cutter', {
   /**
    * An application goes from `filling` through `holding` to `releasing`, or is `abandoned` on the way.
@@ -24,11 +22,18 @@ export const cutterSchema = avro.record('Cutter', {
    */
   phase: avro.oneOf(['resuming', 'interrupted', 'released', 'filling', 'holding', 'releasing', 'abandoned']),
   application: applicationSchema,
-  /** The demand, and since when it has stood there. */
+  /** The demand's level, what it read when it last moved, and when that was. */
   demandKpa: avro.double,
+  movedToKpa: avro.double,
   steadyMicros: avro.double,
   /** Sums over the present tick. */
-  tick: avro.record('Tick', { endMicros: avro.double, samples: avro.double, cv1Kpa: avro.double, bcKpa: avro.double }),
+  tick: avro.record('Tick', {
+    endMicros: avro.double,
+    samples: avro.double,
+    demandKpa: avro.double,
+    cv1Kpa: avro.double,
+    bcKpa: avro.double,
+  }),
   lastTick: avro.nullable(meansSchema),
   lastSampleMicros: avro.double,
   missingSamples: avro.double,
@@ -55,8 +60,9 @@ export function newCutter(): Cutter {
     phase: 'resuming',
     application: newApplication(0, 0),
     demandKpa: 0,
+    movedToKpa: 0,
     steadyMicros: 0,
-    tick: { endMicros: 0, samples: 0, cv1Kpa: 0, bcKpa: 0 },
+    tick: { endMicros: 0, samples: 0, demandKpa: 0, cv1Kpa: 0, bcKpa: 0 },
     lastTick: null,
     lastSampleMicros: 0,
     missingSamples: 0,

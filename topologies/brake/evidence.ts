@@ -42,22 +42,20 @@ function observe({ value: judged, scaled }: HoldTested): Partial<Record<LeakTest
     const ratio = { leaking: HOLD_VERDICT.up, unclear: -1, sound: -MOST_RATIO.level }[judged.finding]
     return { raised: saying(ratio) }
   }
-  const { level, decay } = cycleRatiosOf(judged)
-  const [up, down] = DIRECTIONS.map((direction) =>
-    scaled[direction].includes(1) ? HOLD_VERDICT[direction] : level[direction],
-  )
-  return { raised: saying(up), lowered: saying(down), decay: saying(decay) }
+  const { raised, lowered, decay } = cycleRatiosOf(judged, (direction) => scaled[direction].includes(1))
+  return { raised: saying(raised), lowered: saying(lowered), decay: saying(decay) }
 }
 
-/** What a cycle adds to each sum, unless its hold alone was decisive. */
-export function cycleRatiosOf({ levelRatios, decayRatio }: Compared): {
-  level: Record<Direction, number>
-  decay: number
-} {
-  const capped = (ratio: number, most: number): number => clamp(ratio, -most, most)
-  return {
-    level: { up: capped(levelRatios.up, MOST_RATIO.level), down: capped(levelRatios.down, MOST_RATIO.level) },
-    // Cycles that cannot tell let old evidence fade, or a sum could stand just under its threshold for ever.
-    decay: decayRatio === null ? -0.1 : capped(decayRatio, MOST_RATIO.decay),
-  }
+/** What a cycle adds to each sum, given whether its hold's sequential test decided for a shift. */
+export function cycleRatiosOf(
+  { levelRatios, decayRatio }: Compared,
+  isHoldShifted: (direction: Direction) => boolean,
+): Record<LeakTest, number> {
+  const levelRatio = (direction: Direction): number =>
+    isHoldShifted(direction)
+      ? HOLD_VERDICT[direction]
+      : clamp(levelRatios[direction], -MOST_RATIO.level, MOST_RATIO.level)
+  // Cycles that cannot tell let old evidence fade, or a sum could stand just under its threshold for ever.
+  const decay = decayRatio === null ? -0.1 : clamp(decayRatio, -MOST_RATIO.decay, MOST_RATIO.decay)
+  return { raised: levelRatio('up'), lowered: levelRatio('down'), decay }
 }

@@ -10,10 +10,15 @@ const LEAK_PACE_KPA = { falling: 0.6, rising: 1.5 } as const
 const DISTURBED_KPA = 5
 /** Just after lapping, a valve may swing across its dead band. */
 const SWING = { ticks: 5, kpa: 15 } as const
+/** The valve passes a smaller change of demand on as a change of following error, which would look like a leak. */
+const STEADY_DEMAND_KPA = 0.8
 
 export const holdSchema = avro.record('Hold', {
   ticks: avro.int,
   blockSumKpa: avro.double,
+  demandSumKpa: avro.double,
+  /** Over the first block. */
+  demandKpa: avro.double,
   profileKpa: avro.array(avro.double),
   /** The cylinder's recent extremes, each relaxing at a leak's pace. */
   highKpa: avro.double,
@@ -21,12 +26,15 @@ export const holdSchema = avro.record('Hold', {
 })
 export type Hold = avro.Infer<typeof holdSchema>
 
+export const meansSchema = avro.record('TickMeans', { demandKpa: avro.double, cv1Kpa: avro.double, bcKpa: avro.double })
+type TickMeans = avro.Infer<typeof meansSchema>
+
 export function startHold(bcKpa: number): Hold {
-  return { ticks: 0, blockSumKpa: 0, profileKpa: [], highKpa: bcKpa, lowKpa: bcKpa }
+  return { ticks: 0, blockSumKpa: 0, demandSumKpa: 0, demandKpa: 0, profileKpa: [], highKpa: bcKpa, lowKpa: bcKpa }
 }
 
 /** Takes the means of one tick. Returns why the cycle cannot be judged, if that has just become so. */
-export function extendHold(hold: Hold, cv1Kpa: number, bcKpa: number): SkipReason | undefined {
+export function extendHold(hold: Hold, { demandKpa, cv1Kpa, bcKpa }: TickMeans): SkipReason | undefined {
   hold.ticks++
   hold.highKpa = Math.max(bcKpa, hold.highKpa - LEAK_PACE_KPA.falling)
   hold.lowKpa = Math.min(bcKpa, hold.lowKpa + LEAK_PACE_KPA.rising)
@@ -37,9 +45,13 @@ export function extendHold(hold: Hold, cv1Kpa: number, bcKpa: number): SkipReaso
   const block = hold.profileKpa.length
   if (block === BLOCK_ENDS_SECONDS.length) return undefined
   hold.blockSumKpa += bcKpa - cv1Kpa
-  if (hold.ticks === BLOCK_ENDS_SECONDS[block] * TICKS_PER_SECOND) {
-    hold.profileKpa.push(hold.blockSumKpa / (BLOCK_SECONDS[block] * TICKS_PER_SECOND))
-    hold.blockSumKpa = 0
-  }
+  hold.demandSumKpa += demandKpa
+  if (hold.ticks < BLOCK_ENDS_SECONDS[block] * TICKS_PER_SECOND) return undefined
+
+  const ticks = BLOCK_SECONDS[block] * TICKS_PER_SECOND
+  if (block === 0) hold.demandKpa = hold.demandSumKpa / ticks
+  if (Math.abs(hold.demandSumKpa / ticks - hold.demandKpa) > STEADY_DEMAND_KPA) return 'levelChange'
+  hold.profileKpa.push(hold.blockSumKpa / ticks)
+  hold.blockSumKpa = hold.demandSumKpa = 0
   return undefined
 }

@@ -23,16 +23,20 @@ function pressure(name: string, presence: ChannelSpec['presence'], stuckAfterMic
 }
 
 /** Shorter than any hold that is judged, so that a frozen or clipped hold is never taken for a leak. */
-const FROZEN_HOLD_MICROS = 2.5 * SECOND_MICROS
+export const STUCK_SECONDS = 2.5
 
-export const input: InputSpec = {
-  channels: [
-    { ...pressure('demand', 'required'), leastRateHz: 10 },
-    { ...pressure('cv1', 'required', FROZEN_HOLD_MICROS), leastRateHz: 50 },
-    { ...pressure('bc', 'required', FROZEN_HOLD_MICROS), leastRateHz: 50 },
-    pressure('cv2', 'optional', 2 * MINUTE_MICROS),
-    pressure('reservoir', 'optional', 2 * MINUTE_MICROS),
-  ],
-  // A dozen applications or so. Cars blend in their friction brakes at different times, so a few prove nothing.
-  silence: { afterMicros: 4 * MINUTE_MICROS, while: whileApplied, channel: 'bc' },
+export function inputWith(stuckSeconds: number): InputSpec {
+  return {
+    channels: [
+      { ...pressure('demand', 'required'), leastRateHz: 10 },
+      { ...pressure('cv1', 'required', stuckSeconds * SECOND_MICROS), leastRateHz: 50 },
+      { ...pressure('bc', 'required', stuckSeconds * SECOND_MICROS), leastRateHz: 50 },
+      pressure('cv2', 'optional', 2 * MINUTE_MICROS),
+      pressure('reservoir', 'optional', 2 * MINUTE_MICROS),
+    ],
+    // A dozen applications or so. Cars blend in their friction brakes at different times, so a few prove nothing.
+    silence: { afterMicros: 4 * MINUTE_MICROS, while: whileApplied, channel: 'bc' },
+  }
 }
+
+export const input: InputSpec = inputWith(STUCK_SECONDS)

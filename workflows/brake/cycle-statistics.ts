@@ -16,7 +16,7 @@ import { type Fleet, followingErrorOf } from '../../topologies/brake/fleet.ts'
 import { DEFAULT_OPTIONS } from '../../topologies/brake/index.ts'
 import { input } from '../../topologies/brake/input.ts'
 import { learnValveModel } from '../../topologies/brake/valve-model.ts'
-import { type Service, simulateService } from './service.ts'
+import { simulateService } from './service.ts'
 
 export const CYCLE_CORRELATION = 0.5
 /** Each baseline has an error of its own, so many short lives test more than a few long ones. */
@@ -26,14 +26,15 @@ const TEMPLATES = { cars: 4, applications: 200 } as const
 export interface FalseAlarms {
   readonly cycles: number
   readonly alarms: number
-  /** The highest strength that each sum reached. 1 would be an alarm. */
+  /** The highest strength that each sum reached. */
   readonly peaks: Readonly<Record<LeakTest, number>>
 }
 
 export interface StatisticsRun {
   readonly fleet: Fleet
   readonly baselines: number
-  readonly settings?: Service['settings']
+  /** The strength at which a sum alarms. */
+  readonly openAt: number
   readonly progress: Progress
 }
 
@@ -53,15 +54,14 @@ export async function countFalseAlarms(run: StatisticsRun, random: Random): Prom
       const compared = compare(model, draw())
       if (compared.kind === 'skipped') continue
       cycles++
-      const ratios = cycleRatiosOf(compared)
-      raised = advanceCusum(raised, ratios.level.up / THRESHOLDS.raised)
-      lowered = advanceCusum(lowered, ratios.level.down / THRESHOLDS.lowered)
+      const ratios = cycleRatiosOf(compared, (direction) => mayDecide(compared.holdRatios[direction], upper))
+      raised = advanceCusum(raised, ratios.raised / THRESHOLDS.raised)
+      lowered = advanceCusum(lowered, ratios.lowered / THRESHOLDS.lowered)
       decay = advanceCusum(decay, ratios.decay / THRESHOLDS.decay)
       peaks.raised = Math.max(peaks.raised, raised)
       peaks.lowered = Math.max(peaks.lowered, lowered)
       peaks.decay = Math.max(peaks.decay, decay)
-      const isHoldShifted = mayDecide(compared.holdRatios.up, upper) || mayDecide(compared.holdRatios.down, upper)
-      if (!isHoldShifted && Math.max(raised, lowered, decay) < 1) continue
+      if (Math.max(raised, lowered, decay) < run.openAt) continue
       alarms++
       raised = lowered = decay = 0
     }
@@ -75,9 +75,9 @@ function mayDecide(ratios: readonly number[], upper: number): boolean {
   return ratios.some((ratio) => (sum = advanceCusum(sum, ratio)) >= upper)
 }
 
-async function noiseFreeCycles({ fleet, settings }: StatisticsRun, random: Random): Promise<Cycle[][]> {
+async function noiseFreeCycles({ fleet }: StatisticsRun, random: Random): Promise<Cycle[][]> {
   // A trace of noise, without which the sensors would be found stuck.
-  const service = { ...TEMPLATES, train: 'sim-templates', settings: { ...settings, noise: 0.01, frictionKpa: 0 } }
+  const service = { ...TEMPLATES, train: 'sim-templates', settings: { noise: 0.01, frictionKpa: 0 } }
   const chain = admit(input).pipe(cutCycles({ followingErrorKpa: followingErrorOf(fleet), peaksOf: [] }))
   const valves = new Map<string, Cycle[]>()
   for await (const results of resultsOf(chain, simulateService(service, random).frames)) {

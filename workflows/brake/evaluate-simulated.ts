@@ -5,6 +5,7 @@ import type { Bundle } from '../../schemas/bundle.ts'
 import type { Report, ReportSection } from '../../schemas/report.ts'
 import { CLASS_SIGNS } from '../../topologies/brake/assess.ts'
 import type { Leak } from '../../topologies/brake/cycle.ts'
+import { DEFAULT_OPTIONS } from '../../topologies/brake/index.ts'
 import type { Job } from '../workbench.ts'
 import { CYCLE_CORRELATION, CYCLES_PER_BASELINE } from './cycle-statistics.ts'
 import { runHealthyFleet } from './healthy-fleet.ts'
@@ -121,7 +122,7 @@ async function measureHealthy(topology: Topology, job: Job & { readonly bundle: 
     `Simulated healthy valves, with a correlation of ${CYCLE_CORRELATION} between cycles. ` +
     `The SVM called ${svmRecallOf(outcomes, CLASS_SIGNS.normal)} of single cycles normal.` +
     (highest
-      ? ` The statistics learn a new baseline every ${CYCLES_PER_BASELINE} cycles, and their evidence reached ${highest} of its threshold.`
+      ? ` The statistics learn a new baseline of ${DEFAULT_OPTIONS.baselineCycles} cycles, whatever --baseline says, every ${CYCLES_PER_BASELINE} cycles, and their evidence reached ${highest} of its threshold.`
       : '')
   return {
     figures: statistics

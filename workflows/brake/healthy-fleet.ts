@@ -35,12 +35,15 @@ export async function runHealthyFleet(
   progress('Healthy valves, sample by sample')
   const trial = { name: 'healthy', valves, applications, settings: { frictionCorrelation: CYCLE_CORRELATION } }
   const outcomes = await runTrial(topology, trial, random)
+  const openAt = Math.min(...['internal-leak', 'external-leak'].map((leak) => bundle.manifest.openAt[leak] ?? 1))
   const isPaper = bundle.manifest.method === 'paper'
   return {
     outcomes,
     cycles: sum(outcomes.map(({ judged }) => judged.length)),
     faults: outcomes.flatMap(({ faults }) => faults),
-    statistics: isPaper ? null : await countFalseAlarms({ fleet: fleetOf(bundle), baselines, progress }, random),
+    statistics: isPaper
+      ? null
+      : await countFalseAlarms({ fleet: fleetOf(bundle), baselines, openAt, progress }, random),
   }
 }
 

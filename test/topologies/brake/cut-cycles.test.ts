@@ -1,6 +1,7 @@
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
+import { clamp } from '../../../algorithms/statistics.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { levelOf } from '../../../topologies/brake/valve-model.ts'
 import { recut } from '../../support/recut.ts'
@@ -59,6 +60,36 @@ it('bridges scattered missing samples', async () => {
 it('keeps a cycle whose recording stops during the release, without its release time', async () => {
   const cycles = await cyclesOf(valveFrames(6, { settings: { mix: PLAIN, leadSeconds: 0, tailSeconds: 0.5 } }))
   expect(cycles.map(({ features }) => features.releaseSeconds)).toEqual(Array(5).fill(null))
+})
+
+it.each([
+  [100, 30],
+  [100, 150],
+  [1000, 150],
+  [1000, 600],
+])('cuts one cycle at %d Hz from pressures that ramp at %d kPa/s', async (rateHz, kpaPerSecond) => {
+  const random = new Random(1)
+  const rampSeconds = 250 / kpaPerSecond
+  const seconds = Math.ceil(2 * rampSeconds) + 16
+  const demand = Float32Array.from({ length: seconds * rateHz }, (_, index) => {
+    const elapsed = index / rateHz - 2
+    return clamp(kpaPerSecond * Math.min(elapsed, 2 * rampSeconds + 10 - elapsed), 0, 250)
+  })
+  const below = (kpa: number) => demand.map((level) => Math.max(0, level - kpa) + 0.3 * random.normal())
+  const channels = Object.entries({ demand, cv1: below(0), bc: below(17) }).map(([name, samples]) => ({
+    name,
+    unit: 'kPa',
+    samples,
+  }))
+  const outcomes = await cut([{ ...plain[0], durationMicros: seconds * 1e6, channels }])
+  expect(outcomes).toMatchObject([{ kind: 'cycle', demandKpa: 250 }])
+  expect(outcomes.filter((outcome) => outcome.kind === 'cycle').map(levelOf)).toEqual([expect.closeTo(-17, 0)])
+})
+
+it.each([-3, -1, 1, 3])('skips a hold whose demand changes by only %d kPa', async (stepKpa) => {
+  const [{ fromMicros }] = await cyclesOf(plain)
+  const stepped = tamper(between(plain, 0, 1), 'demand', fromMicros + 3e6, (kpa) => kpa && kpa + stepKpa)
+  expect(await kindsOf(stepped)).toEqual(['levelChange'])
 })
 
 it('takes a demand that ramps, is noisy, or is logged at 10 Hz', async () => {

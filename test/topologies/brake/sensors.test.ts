@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest'
 import { EmbeddedDriver, runEmbedded } from '../../../runtime/embedded.ts'
 import type { Frame } from '../../../schemas/frame.ts'
-import { loadTopologies } from '../../../workflows/topologies.ts'
+import { buildTopology, loadTopologies } from '../../../workflows/topologies.ts'
 import { between, brief, carFrames, cyclesOf, tamper, VALVE, valveFrames } from './valves.ts'
 
-const [{ topology }] = await loadTopologies(['brake'])
+const [{ topology, bundle }] = await loadTopologies(['brake'])
 const all = valveFrames(100)
 const driver = new EmbeddedDriver(topology)
 await driver.run(between(all, 0, 60))
@@ -79,6 +79,14 @@ it.each([6, -6])('takes a sudden step of %d kPa in the zero of bc for a sensor f
   )
 })
 
+it.each(['bc', 'cv1'])('follows the zero of %s as it drifts below what the recorder keeps', async (component) => {
+  const drifting = valveFrames(130, { faults: [{ condition: 'sensor', component, size: -2, after: 60 }] })
+  await expectSensorFault(
+    tamper(drifting, component, 0, (kpa) => Math.max(0, kpa + 0.3)),
+    component,
+  )
+})
+
 it('still finds a leak behind a drifting sensor', async () => {
   const injected = [
     { condition: 'sensor', size: 1, after: 60 },
@@ -93,6 +101,16 @@ it('finds a valve that goes silent while its sibling brakes', async () => {
     carFrames(85).filter(({ part, start }) => part !== VALVE || start < later[0].start),
     'bc',
   )
+})
+
+it('with a longer stuckSeconds, finds a leak and a stuck sensor in readings that stand still when sound', async () => {
+  const coarse = await buildTopology(bundle, { options: { brake: { stuckSeconds: 60 } } })
+  const settings = { noise: 0.2, channels: ['demand', 'cv1', 'bc'] as const }
+  const quiet = valveFrames(80, { settings, faults: [{ condition: 'external-leak', after: 60 }] })
+  const rounded = ['cv1', 'bc'].reduce((frames, name) => tamper(frames, name, 0, Math.round), quiet)
+  expect(brief((await runEmbedded(coarse.topology, rounded)).faults)).toEqual(['open external-leak'])
+  const stuck = tamper(rounded, 'bc', fromMicros, () => 200)
+  expect(brief((await runEmbedded(coarse.topology, stuck)).faults)).toEqual(['open sensor bc'])
 })
 
 it('accepts sensors rounded to whole kPa', async () => {
