@@ -22,8 +22,10 @@ export interface SensorRules {
     /**
      * `always` for a quantity that cannot stand still. `if-it-varied` for one that may be constant or coarsely rounded:
      * a run must then also be ten times as long as any before it, on a channel that has changed at least 20 times.
+     * `if-it-was-noisy` counts only changes that are noise, for a quantity that rests between moves: a quiet, coarsely
+     * rounded sensor of it stands still when sound.
      */
-    readonly expectChange: 'always' | 'if-it-varied'
+    readonly expectChange: 'always' | 'if-it-varied' | 'if-it-was-noisy'
   }
   /** For oscillating signals, whose samples pile up on a rail when clipped. */
   readonly saturation?: {

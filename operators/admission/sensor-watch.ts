@@ -21,6 +21,8 @@ export const watchSchema = avro.record('SensorWatch', {
   runSinceMicros: avro.double,
   longestRunSamples: avro.double,
   changes: avro.double,
+  lastStep: avro.double,
+  leastStep: avro.double,
   blockSamples: avro.double,
   blockPeak: avro.double,
   peakHits: avro.double,
@@ -42,6 +44,8 @@ export function newWatch(channel: string): Watch {
     runSinceMicros: 0,
     longestRunSamples: 0,
     changes: 0,
+    lastStep: 0,
+    leastStep: Number.MAX_VALUE,
     blockSamples: 0,
     blockPeak: 0,
     peakHits: 0,
@@ -185,7 +189,7 @@ function onPossible(watch: Watch, rules: SensorRules, stretch: Stretch, index: n
   if (value !== watch.lastValue) {
     if (watch.problem === 'none' && watch.runSamples > watch.longestRunSamples)
       watch.longestRunSamples = watch.runSamples
-    if (watch.changes <= LEAST_CHANGES) watch.changes++
+    if (watch.changes <= LEAST_CHANGES) countChange(watch, rules, value)
     watch.lastValue = value
     watch.runSamples = 0
     watch.runMicros = 0
@@ -201,6 +205,15 @@ function onPossible(watch: Watch, rules: SensorRules, stretch: Stretch, index: n
       return 'stuck'
   }
   return rules.saturation && onOscillation(watch, rules.saturation, Math.abs(value))
+}
+
+/** Noise turns a reading back by more than one step of its rounding, which a slow or coarse signal seldom does. */
+function countChange(watch: Watch, { stuck }: SensorRules, value: number): void {
+  const step = watch.lastValue === Number.MAX_VALUE ? 0 : value - watch.lastValue
+  if (step !== 0) watch.leastStep = Math.min(watch.leastStep, Math.abs(step))
+  const isNoise = step * watch.lastStep < 0 && Math.abs(step) > 1.5 * watch.leastStep
+  watch.lastStep = step
+  if (isNoise || stuck?.expectChange !== 'if-it-was-noisy') watch.changes++
 }
 
 function isActive({ stuck }: SensorRules, { samples, activity }: Stretch, index: number): boolean {

@@ -11,7 +11,7 @@ import { countSkips } from './count-skips.ts'
 import { cutCycles } from './cut-cycles.ts'
 import { testHolds, weighCycles } from './evidence.ts'
 import { type Fleet, fleetOf, followingErrorOf } from './fleet.ts'
-import { input, inputWith, STUCK_SECONDS } from './input.ts'
+import { input } from './input.ts'
 import { classifyCycles, paperCycles } from './paper.ts'
 import { checkReferences } from './references.ts'
 import { checkResponses } from './responses.ts'
@@ -25,11 +25,6 @@ const options = z.strictObject({
     .max(MOST_BASELINE_CYCLES)
     .default(50)
     .describe("How many usable applications make up a valve's baseline, unless --baseline gives a duration."),
-  stuckSeconds: z.coerce
-    .number()
-    .min(STUCK_SECONDS)
-    .default(STUCK_SECONDS)
-    .describe('How long cv1 or bc may repeat one reading under demand. For coarse sensors, exceed the longest hold.'),
 })
 export type BrakeOptions = z.infer<typeof options>
 
@@ -75,7 +70,7 @@ export const subsystem: Subsystem<BrakeOptions> = {
     return defineTopology({
       name: 'brake',
       bundle,
-      input: inputWith(settings.options.stuckSeconds),
+      input,
       detect: bundle.manifest.method === 'paper' ? published : ours,
       // Some forty applications.
       faults: { clearAfterMicros: 15 * MINUTE_MICROS },

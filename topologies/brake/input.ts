@@ -7,7 +7,7 @@ export const APPLIED_KPA = 20
 const whileApplied = { channel: 'demand', magnitudeAbove: APPLIED_KPA }
 
 function pressure(name: string, presence: ChannelSpec['presence'], stuckAfterMicros?: number): ChannelSpec {
-  const stuck = { leastSamples: 20, while: whileApplied, expectChange: 'if-it-varied' } as const
+  const stuck = { leastSamples: 20, while: whileApplied, expectChange: 'if-it-was-noisy' } as const
   return {
     name,
     unit: 'kPa',
@@ -23,20 +23,16 @@ function pressure(name: string, presence: ChannelSpec['presence'], stuckAfterMic
 }
 
 /** Shorter than any hold that is judged, so that a frozen or clipped hold is never taken for a leak. */
-export const STUCK_SECONDS = 2.5
+const HOLD_STUCK_MICROS = 2.5 * SECOND_MICROS
 
-export function inputWith(stuckSeconds: number): InputSpec {
-  return {
-    channels: [
-      { ...pressure('demand', 'required'), leastRateHz: 10 },
-      { ...pressure('cv1', 'required', stuckSeconds * SECOND_MICROS), leastRateHz: 50 },
-      { ...pressure('bc', 'required', stuckSeconds * SECOND_MICROS), leastRateHz: 50 },
-      pressure('cv2', 'optional', 2 * MINUTE_MICROS),
-      pressure('reservoir', 'optional', 2 * MINUTE_MICROS),
-    ],
-    // A dozen applications or so. Cars blend in their friction brakes at different times, so a few prove nothing.
-    silence: { afterMicros: 4 * MINUTE_MICROS, while: whileApplied, channel: 'bc' },
-  }
+export const input: InputSpec = {
+  channels: [
+    { ...pressure('demand', 'required'), leastRateHz: 10 },
+    { ...pressure('cv1', 'required', HOLD_STUCK_MICROS), leastRateHz: 50 },
+    { ...pressure('bc', 'required', HOLD_STUCK_MICROS), leastRateHz: 50 },
+    pressure('cv2', 'optional', 2 * MINUTE_MICROS),
+    pressure('reservoir', 'optional', 2 * MINUTE_MICROS),
+  ],
+  // A dozen applications or so. Cars blend in their friction brakes at different times, so a few prove nothing.
+  silence: { afterMicros: 4 * MINUTE_MICROS, while: whileApplied, channel: 'bc' },
 }
-
-export const input: InputSpec = inputWith(STUCK_SECONDS)

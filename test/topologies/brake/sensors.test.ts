@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest'
 import { EmbeddedDriver, runEmbedded } from '../../../runtime/embedded.ts'
 import type { Frame } from '../../../schemas/frame.ts'
-import { buildTopology, loadTopologies } from '../../../workflows/topologies.ts'
+import { loadTopologies } from '../../../workflows/topologies.ts'
 import { between, brief, carFrames, cyclesOf, tamper, VALVE, valveFrames } from './valves.ts'
 
-const [{ topology, bundle }] = await loadTopologies(['brake'])
+const [{ topology }] = await loadTopologies(['brake'])
 const all = valveFrames(100)
 const driver = new EmbeddedDriver(topology)
 await driver.run(between(all, 0, 60))
@@ -103,14 +103,13 @@ it('finds a valve that goes silent while its sibling brakes', async () => {
   )
 })
 
-it('with a longer stuckSeconds, finds a leak and a stuck sensor in readings that stand still when sound', async () => {
-  const coarse = await buildTopology(bundle, { options: { brake: { stuckSeconds: 60 } } })
+it('finds a leak and a stuck sensor in readings that stand still when sound', async () => {
   const settings = { noise: 0.2, channels: ['demand', 'cv1', 'bc'] as const }
   const quiet = valveFrames(80, { settings, faults: [{ condition: 'external-leak', after: 60 }] })
   const rounded = ['cv1', 'bc'].reduce((frames, name) => tamper(frames, name, 0, Math.round), quiet)
-  expect(brief((await runEmbedded(coarse.topology, rounded)).faults)).toEqual(['open external-leak'])
+  expect(brief((await runEmbedded(topology, rounded)).faults)).toEqual(['open external-leak'])
   const stuck = tamper(rounded, 'bc', fromMicros, () => 200)
-  expect(brief((await runEmbedded(coarse.topology, stuck)).faults)).toEqual(['open sensor bc'])
+  expect(brief((await runEmbedded(topology, stuck)).faults)).toEqual(['open sensor bc'])
 })
 
 it('accepts sensors rounded to whole kPa', async () => {
