@@ -1,10 +1,12 @@
+import { X509Certificate } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { Agent } from 'node:https'
-import { getCACertificates } from 'node:tls'
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { createSecureContext, getCACertificates, type SecureContext, type SecureContextOptions } from 'node:tls'
+import { type Command, Option } from 'commander'
 import type { ClusterSettings } from '../runtime/kafka/cluster.ts'
 import { DEFAULT_PREFIX } from '../runtime/kafka/names.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
+import { catalogueEntry, TOPOLOGY_NAMES } from '../workflows/catalogue.ts'
 import type { KafkaSettings } from '../workflows/kafka/index.ts'
 
 const DEFAULT_BROKER = '127.0.0.1:9092'
@@ -61,11 +63,18 @@ export function kafkaSettingsOf(command: Command): KafkaSettings {
   return { cluster, prefix: options.prefix, registry: registryOf(options, tls) }
 }
 
+/** All of them, if none is named. */
+export function topologiesOf(names: readonly string[]): readonly string[] {
+  for (const name of names) catalogueEntry(name)
+  return names.length > 0 ? [...new Set(names)] : TOPOLOGY_NAMES
+}
+
 function brokerList(text: string): string[] {
   const brokers = text.split(',').map((broker) => broker.trim())
   const ports = brokers.map((broker) => /^(?:[\w.-]+|\[[\da-f:]+\]):(\d+)$/i.exec(broker)?.[1])
   if (ports.every((port) => Number(port) >= 1 && Number(port) <= 65_535)) return brokers
-  throw new InvalidArgumentError('Write each broker as host:port, with commas between them.')
+  // Commander's own error would repeat the text, which may be a URL with a password.
+  return refuse('Write each of --brokers as host:port, with commas between them.')
 }
 
 function refuse(problem: string): never {
@@ -73,21 +82,67 @@ function refuse(problem: string): never {
 }
 
 function readSecret(flag: string, path: string): string {
+  let text: string
   try {
-    return readFileSync(path, 'utf8').replace(/\r?\n$/, '')
+    text = readFileSync(path, 'utf8').replace(/\r?\n$/, '')
   } catch (error) {
     // Without the path, in case the secret itself was given by mistake.
-    return refuse(`The file of ${flag} cannot be read: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`)
+    refuse(`The file of ${flag} cannot be read: ${(error as NodeJS.ErrnoException).code}.`)
+  }
+  return text || refuse(`The file of ${flag} is empty.`)
+}
+
+/** Reads now, and again at each call, so that a renewal needs no restart. Files caught half written change nothing. */
+function renewable<T>(read: () => T): () => T {
+  let value = read()
+  return () => {
+    try {
+      value = read()
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error
+    }
+    return value
   }
 }
 
-function tlsOf({ tls, tlsCa, tlsCert, tlsKey }: Options): ClusterSettings['tls'] {
+function tlsOf(options: Options): ClusterSettings['tls'] {
+  const { tls, tlsCa, tlsCert, tlsKey } = options
   if (!tls && !tlsCa && !tlsCert && !tlsKey) return undefined
   if (!tlsCert !== !tlsKey) refuse('--tls-cert and --tls-key go together.')
+  const current = renewable(() => readCertificates(options))
   return {
-    ca: tlsCa && readSecret('--tls-ca', tlsCa),
-    cert: tlsCert && readSecret('--tls-cert', tlsCert),
+    ...current(),
+    // The client reads this for each new connection.
+    get secureContext() {
+      return current().secureContext
+    },
+  }
+}
+
+function readCertificates({
+  tlsCa,
+  tlsCert,
+  tlsKey,
+}: Options): SecureContextOptions & { secureContext: SecureContext } {
+  const readCertificate = (flag: string, path: string): string => {
+    const text = readSecret(flag, path)
+    try {
+      // Node would pass over a bad authority in silence, and then trust nobody.
+      void new X509Certificate(text)
+    } catch {
+      refuse(`The file of ${flag} holds no certificate in PEM. Convert a JKS, PKCS #12 or DER file first.`)
+    }
+    return text
+  }
+  const files = {
+    ca: tlsCa && readCertificate('--tls-ca', tlsCa),
+    cert: tlsCert && readCertificate('--tls-cert', tlsCert),
     key: tlsKey && readSecret('--tls-key', tlsKey),
+  }
+  try {
+    return { ...files, secureContext: createSecureContext(files) }
+  } catch (error) {
+    return refuse(`--tls-key must hold the key of --tls-cert, in PEM and with no passphrase (${messageOf(error)}).`)
   }
 }
 
@@ -98,20 +153,20 @@ function saslOf(
   if (!sasl) return (saslUsername ?? saslPasswordFile) ? refuse('Give --sasl with the SASL credentials.') : undefined
   if (!saslPasswordFile) refuse('--sasl needs --sasl-password-file.')
   if (!tls && !sasl.startsWith('scram')) refuse(`--sasl ${sasl} would send its secret in the clear. Add --tls.`)
-  // A function, so that a rotated password or a renewed token is picked up without a restart.
-  const secret = (): string => readSecret('--sasl-password-file', saslPasswordFile)
-  secret()
-  if (sasl === 'oauthbearer') return { mechanism: MECHANISMS[sasl], token: secret }
+  const secret = renewable(() => readSecret('--sasl-password-file', saslPasswordFile))
+  if (sasl === 'oauthbearer') return { mechanism: MECHANISMS[sasl], token: () => secret().trim() }
   if (!saslUsername) refuse(`--sasl ${sasl} needs --sasl-username.`)
   return { mechanism: MECHANISMS[sasl], username: saslUsername, password: secret }
 }
 
 function registryOf(options: Options, tls: ClusterSettings['tls']): KafkaSettings['registry'] {
   const { registry: url, registryUsername: username, registryPasswordFile: passwordFile } = options
-  if (url === undefined) return undefined
+  if (url === undefined) return (username ?? passwordFile) ? refuse('Give --registry with its credentials.') : undefined
   if (!username !== !passwordFile) refuse('--registry-username and --registry-password-file go together.')
   const auth =
-    username && passwordFile ? { username, password: readSecret('--registry-password-file', passwordFile) } : undefined
+    username && passwordFile
+      ? { username, password: renewable(() => readSecret('--registry-password-file', passwordFile)) }
+      : undefined
   // The brokers' authority adds to the public ones here, since a registry is often behind a public certificate.
   const ca = tls?.ca ? [...getCACertificates(), String(tls.ca)] : undefined
   const agent = tls && /^https:/i.test(url) ? new Agent({ ca, cert: tls.cert, key: tls.key }) : undefined

@@ -1,15 +1,16 @@
 import { type Command, Option } from 'commander'
 import { toAvsc } from '../../schemas/avro.ts'
-import { catalogueEntry, TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
 import {
   DEFAULT_PARTITIONS,
   DEFAULT_RETENTION_MICROS,
   planPermissions,
   type PlannedTopic,
   planTopics,
+  ROLES,
 } from '../../workflows/kafka/topic-plan.ts'
 import { ensureTopics } from '../../workflows/kafka/topics.ts'
-import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
+import { addKafkaOptions, kafkaSettingsOf, topologiesOf } from '../kafka-options.ts'
 import { durationMicros, jsonOption, wholeNumber } from '../options.ts'
 import { formatTable, note, print, printJson } from '../output.ts'
 
@@ -74,13 +75,14 @@ export function define(command: Command): void {
         textOf(topic.suggested),
       ])
       const aclRows = permissions.map((acl) => [
-        acl.who,
+        acl.role,
         acl.resource,
         acl.pattern,
         acl.name,
         acl.operations.join(', '),
       ])
       print(`${formatTable({ columns: ['Topic', 'Partitions', 'Required', 'Suggested'], rows: topicRows })}\n`)
+      print(`${formatTable({ columns: ['Role', 'Runs'], rows: Object.entries(ROLES) })}\n`)
       print(formatTable({ columns: ['ACLs for', 'Resource', 'Pattern', 'Name', 'Operations'], rows: aclRows }))
     })
 }
@@ -100,9 +102,4 @@ function addTopicOptions(command: Command): Command {
         .default(DEFAULT_RETENTION_MICROS, '7d'),
     )
     .addOption(jsonOption())
-}
-
-function topologiesOf(names: readonly string[]): readonly string[] {
-  for (const name of names) catalogueEntry(name)
-  return names.length > 0 ? [...new Set(names)] : TOPOLOGY_NAMES
 }

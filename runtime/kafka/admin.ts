@@ -25,8 +25,12 @@ export async function partitionCountOf(cluster: Cluster, topic: string): Promise
 }
 
 /** With little patience, because at first contact a failure is more likely a wrong address than an election. */
+export function brokerAddresses(cluster: Cluster): Promise<Map<number, string>> {
+  return cluster.attempt('reach the cluster', () => cluster.brokers(), 4000)
+}
+
 export async function brokerCount(cluster: Cluster): Promise<number> {
-  return (await cluster.attempt('reach the cluster', () => cluster.brokerIds(), 4000)).length
+  return (await brokerAddresses(cluster)).size
 }
 
 /** Resolves once every partition's leader answers. A topic that exists already is left as it is. */

@@ -3,7 +3,8 @@
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import * as kafka from '@platformatic/kafka'
 import { InputError } from '../../schemas/errors.ts'
-import { KafkaError, translated } from './errors.ts'
+import { KafkaError, type Standing, translated } from './errors.ts'
+import { clientLoginOf } from './login.ts'
 import { pause } from './waiting.ts'
 
 export interface ClusterSettings {
@@ -29,6 +30,8 @@ export interface Coordinated {
 const DEFAULT_PATIENCE_MS = 15_000
 /** These say "not yet", and nothing about where a leader or a coordinator is. */
 const BUSY = ['CONCURRENT_TRANSACTIONS', 'UNSTABLE_OFFSET_COMMIT', 'COORDINATOR_LOAD_IN_PROGRESS']
+/** Shared by a process's many Clusters, so that a new one knows what an old one has learned. */
+const provenSettings = new WeakSet<ClusterSettings>()
 
 /**
  * One connection to each broker, and the knowledge of which broker to ask.
@@ -36,32 +39,40 @@ const BUSY = ['CONCURRENT_TRANSACTIONS', 'UNSTABLE_OFFSET_COMMIT', 'COORDINATOR_
  */
 export class Cluster implements AsyncDisposable {
   readonly #client: kafka.Base
-  readonly #patienceMs: number
+  readonly #settings: ClusterSettings
   readonly #coordinators = new Map<string, number>()
   #failures = 0
 
   constructor(settings: ClusterSettings, requestTimeoutMs = 30_000) {
-    this.#patienceMs = settings.patienceMs ?? DEFAULT_PATIENCE_MS
+    this.#settings = settings
     this.#client = new kafka.Base({
       clientId: 'wheeltapper',
       bootstrapBrokers: [...settings.brokers],
       tls: settings.tls,
-      sasl: settings.sasl,
+      sasl: clientLoginOf(settings.sasl),
       requestTimeout: requestTimeoutMs,
       metadataMaxAge: 30_000,
       retries: 0,
     })
+    // The client forgets a connection that the broker closed, but its timer for the next login keeps the process alive.
+    this.#client.on('client:broker:disconnect', ({ connection }) => void connection.close())
   }
 
   /** Runs a request that is safe to repeat, until it succeeds or patience ends. `action` completes "could not". */
-  async attempt<T>(action: string, request: () => Promise<T>, patienceMs = this.#patienceMs): Promise<T> {
+  async attempt<T>(
+    action: string,
+    request: () => Promise<T>,
+    patienceMs = this.#settings.patienceMs ?? DEFAULT_PATIENCE_MS,
+  ): Promise<T> {
     let deadline: number | undefined
     // The first delays are short because a transaction that closely follows another is told to wait.
     for (let delayMs = 2; ; delayMs = Math.min(2 * delayMs, 500)) {
       try {
-        return await request()
+        const answer = await request()
+        provenSettings.add(this.#settings)
+        return answer
       } catch (thrown) {
-        const error = translated(action, thrown)
+        const error = translated(action, thrown, standingOf(this.#settings))
         if (!(error instanceof KafkaError) || error.response !== 'retry') throw error
         if (!BUSY.some((code) => error.codes.has(code))) this.#forgetLocations()
         deadline ??= performance.now() + patienceMs
@@ -111,8 +122,10 @@ export class Cluster implements AsyncDisposable {
     return Map.groupBy(items, ({ topic, partition }) => topics.get(topic)?.partitions[partition]?.leader ?? -1)
   }
 
-  async brokerIds(): Promise<number[]> {
-    return [...(await this.#client.metadata({ topics: [] })).brokers.keys()]
+  /** As `host:port`, by node id. */
+  async brokers(): Promise<Map<number, string>> {
+    const { brokers } = await this.#client.metadata({ topics: [] })
+    return new Map([...brokers].map(([node, { host, port }]) => [node, `${host}:${port}`]))
   }
 
   async broker(node: number): Promise<kafka.Connection> {
@@ -122,7 +135,7 @@ export class Cluster implements AsyncDisposable {
   }
 
   async anyBroker(): Promise<kafka.Connection> {
-    const nodes = await this.brokerIds()
+    const nodes = [...(await this.brokers()).keys()]
     return this.broker(nodes[this.#failures % nodes.length] ?? -1)
   }
 
@@ -148,6 +161,13 @@ export class Cluster implements AsyncDisposable {
     this.#coordinators.clear()
     this.#client.clearMetadata()
   }
+}
+
+function standingOf(settings: ClusterSettings): Standing {
+  if (provenSettings.has(settings)) return { kind: 'proven' }
+  const { tls, sasl } = settings
+  const certificate = tls?.cert ? 'a --tls-cert from another authority' : '--tls-cert'
+  return { kind: 'untried', mayNeed: [tls ? certificate : '--tls', ...(sasl ? [] : ['--sasl'])] }
 }
 
 /** The shape in which most requests list partitions. */

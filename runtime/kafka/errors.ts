@@ -1,31 +1,48 @@
 import { findErrorBy, GenericError } from '@platformatic/kafka'
 
-const UNTRUSTED = "Give the broker's certificate authority in --tls-ca."
+const UNTRUSTED = 'Give the authority that signed its certificate in --tls-ca.'
+const FORBIDDEN = '`wheeltapper doctor`, with the same options, names each missing permission.'
+
+/** By Node's code. */
+const TLS_REMEDIES: Readonly<Record<string, string>> = {
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
+  CERT_SIGNATURE_FAILURE: UNTRUSTED,
+  CERT_HAS_EXPIRED: "Renew its certificate, or correct this machine's clock.",
+  ERR_TLS_CERT_ALTNAME_INVALID: 'Call it by a name that its certificate holds.',
+}
+
+const LOGIN_REMEDIES: Readonly<Record<string, string>> = {
+  SASL_AUTHENTICATION_FAILED:
+    'Check --sasl-username, and that --sasl-password-file holds its password or a live token.',
+  UNSUPPORTED_SASL_MECHANISM: 'Choose a --sasl mechanism that this listener offers.',
+  ILLEGAL_SASL_STATE: 'This listener may not use SASL: leave out --sasl, or choose another port.',
+  PLT_KFK_AUTHENTICATION: 'Check --sasl and its credentials.',
+}
 
 /** The failures that waiting cannot mend. */
 const REMEDIES: Readonly<Record<string, string>> = {
-  TOPIC_AUTHORIZATION_FAILED: 'Grant the topic ACLs that `wheeltapper topics list` prints.',
-  GROUP_AUTHORIZATION_FAILED: 'Grant the group ACL that `wheeltapper topics list` prints.',
-  TRANSACTIONAL_ID_AUTHORIZATION_FAILED: 'Grant the transactional id ACL that `wheeltapper topics list` prints.',
-  CLUSTER_AUTHORIZATION_FAILED: 'Grant the ACLs that `wheeltapper topics list` prints.',
+  TOPIC_AUTHORIZATION_FAILED: FORBIDDEN,
+  GROUP_AUTHORIZATION_FAILED: FORBIDDEN,
+  TRANSACTIONAL_ID_AUTHORIZATION_FAILED: FORBIDDEN,
+  CLUSTER_AUTHORIZATION_FAILED: FORBIDDEN,
   FENCED_INSTANCE_ID: 'Another worker has started under this name. Give each worker its own --name.',
   INVALID_SESSION_TIMEOUT: "Choose a --session-timeout within the broker's group.min and group.max.session.timeout.ms.",
   INCONSISTENT_GROUP_PROTOCOL: 'Another application uses this consumer group. Choose another --prefix.',
   INVALID_REPLICATION_FACTOR: 'Choose a --replication no higher than the number of brokers.',
   MESSAGE_TOO_LARGE: "Raise the topic's max.message.bytes.",
   RECORD_LIST_TOO_LARGE: "Raise the topic's segment.bytes.",
-  INVALID_RECORD: "Check the topic's settings with `wheeltapper topics create`.",
+  INVALID_RECORD: "Check the topic's settings with `wheeltapper doctor`.",
   INVALID_TIMESTAMP: "This machine's clock is too far from the broker's.",
   UNSUPPORTED_VERSION: 'The broker must be Apache Kafka 3.0 or later.',
   POLICY_VIOLATION: "The cluster's policy forbids it. Give its owners the output of `wheeltapper topics list`.",
-  SASL_AUTHENTICATION_FAILED: 'Check the credentials.',
-  UNSUPPORTED_SASL_MECHANISM: 'Choose a SASL mechanism that this listener offers.',
-  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
-  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
-  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
-  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
-  ILLEGAL_SASL_STATE: 'This listener does not use SASL.',
+  ...TLS_REMEDIES,
 }
+
+/** `proven` settings have reached a broker before. Until then, a failure to connect is most likely their fault. */
+export type Standing = { readonly kind: 'proven' } | { readonly kind: 'untried'; readonly mayNeed: readonly string[] }
 
 /** A failed request, reduced from the client's tree of errors to what callers decide on. */
 export class KafkaError extends Error {
@@ -35,22 +52,45 @@ export class KafkaError extends Error {
   /** `retry` the request; `restart` from what is committed; or `stop`, because only a person can help. */
   readonly response: 'retry' | 'restart' | 'stop'
 
-  constructor(action: string, cause: Error) {
+  constructor(action: string, cause: Error, standing: Standing = { kind: 'proven' }) {
     const causes = flatten(cause)
     const codes = new Set(causes.map(({ apiId, code }) => apiId ?? code ?? ''))
     const remedy = [...codes].map((code) => REMEDIES[code]).find(Boolean)
+    const loginRemedy = Object.entries(LOGIN_REMEDIES).find(([code]) => codes.has(code))?.[1]
     const leaves = causes.filter((error) => !error.errors && !error.cause)
-    const reasons = new Set(leaves.map(({ apiId, message }) => apiId ?? message.replace(/\.$/, '')))
-    const advice = remedy ?? (codes.has('PLT_KFK_NETWORK') ? 'Check that the broker runs, and --brokers.' : '')
+    const reasons = new Set(leaves.map(({ apiId, message }) => apiId ?? plainly(message)))
+    const isHangUp = [...reasons].some((reason) => HANG_UP.test(reason))
+    const isLoginAtFault = loginRemedy !== undefined && (!isHangUp || codes.has('SASL_AUTHENTICATION_FAILED'))
+    const advice =
+      remedy ??
+      (isLoginAtFault ? loginRemedy : undefined) ??
+      (isHangUp && standing.kind === 'untried' ? hangUpAdvice([...reasons].join(), standing.mayNeed) : undefined) ??
+      (codes.has('PLT_KFK_NETWORK') ? 'Check that the broker runs, and --brokers.' : '')
     super(`Kafka: could not ${action}: ${[...reasons].join(', ')}. ${advice}`.trim(), { cause })
     this.codes = codes
-    this.response = remedy ? 'stop' : findErrorBy(cause, 'canRetry', false) ? 'restart' : 'retry'
+    if (remedy || (isLoginAtFault && standing.kind === 'untried')) this.response = 'stop'
+    // A secret that once worked is about to be renewed. A broker also refuses two logins within a second.
+    else this.response = !loginRemedy && findErrorBy(cause, 'canRetry', false) ? 'restart' : 'retry'
   }
 }
 
+/** A broker gives no reason when a client speaks the wrong protocol, or shows no certificate that it trusts. */
+const HANG_UP = /Connection closed|ECONNRESET|EPIPE|socket disconnected|requires TLS|^TLS: /
+
+function hangUpAdvice(reasons: string, mayNeed: readonly string[]): string {
+  const isHandshake = /before secure TLS|wrong version number/.test(reasons)
+  return `Check the port in --brokers. Its listener may ${isHandshake ? 'not use TLS' : `need ${mayNeed.join(', or ')}`}.`
+}
+
+/** OpenSSL's messages come wrapped in its codes and source files. */
+function plainly(message: string): string {
+  const reason = /:SSL routines:[^:]*:([^:]+)/.exec(message)?.[1]
+  return reason ? `TLS: ${reason}` : message.replace(/\.$/, '')
+}
+
 /** Wraps the client's errors, and leaves any other alone. */
-export function translated(action: string, error: unknown): unknown {
-  return error instanceof Error && GenericError.isGenericError(error) ? new KafkaError(action, error) : error
+export function translated(action: string, error: unknown, standing: Standing): unknown {
+  return error instanceof Error && GenericError.isGenericError(error) ? new KafkaError(action, error, standing) : error
 }
 
 export function hasCode(error: unknown, ...codes: string[]): error is KafkaError {

@@ -20,16 +20,16 @@ export class InputDecoder {
 
   /** The fast path, with no promise. Undefined where the registry must be asked first: call `frame`. */
   frameNow(record: LogRecord): Input | undefined {
-    const frame = this.#frames.decodeNow(record.bytes)
+    const frame = record.refusal ?? this.#frames.decodeNow(record.bytes)
     return frame && frameInput(frame, record)
   }
 
   async frame(record: LogRecord): Promise<Input> {
-    return frameInput(await this.#frames.decode(record.bytes), record)
+    return frameInput(record.refusal ?? (await this.#frames.decode(record.bytes)), record)
   }
 
   async event(record: LogRecord): Promise<Input> {
-    const event = await this.#events.decode(record.bytes)
+    const event = record.refusal ?? (await this.#events.decode(record.bytes))
     if (event instanceof InputError) return unreadable(event.code, event.message, record)
     const problem = problemWithEvent(event)
     return problem

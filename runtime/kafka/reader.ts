@@ -1,6 +1,7 @@
 import * as kafka from '@platformatic/kafka'
 import { byTopic, Cluster, type ClusterSettings, type TopicPartition } from './cluster.ts'
-import { committedRecords, type LogRecord } from './committed-records.ts'
+import { BatchOpener, type LogRecord } from './committed-records.ts'
+import { type FetchedLogs, fetchLogs } from './fetch.ts'
 import type { Position } from './offsets.ts'
 import { unlessAborted } from './waiting.ts'
 
@@ -22,10 +23,18 @@ export interface FetchTuning {
   readonly maxWaitMs: number
   readonly maxBytes: number
   readonly maxPartitionBytes: number
+  /** Asked before each fetch, so that a partition can be held back. It must always want at least one. */
+  readonly wants: (partition: TopicPartition) => boolean
 }
 
 /** Larger fetches cost more CPU for each record, not less. A batch over these limits still arrives whole. */
-const DEFAULT_TUNING: FetchTuning = { minBytes: 1, maxWaitMs: 100, maxBytes: 2 << 20, maxPartitionBytes: 1 << 20 }
+const DEFAULT_TUNING: FetchTuning = {
+  minBytes: 1,
+  maxWaitMs: 100,
+  maxBytes: 2 << 20,
+  maxPartitionBytes: 1 << 20,
+  wants: () => true,
+}
 
 export class OffsetOutOfRangeError extends Error {
   override readonly name = 'OffsetOutOfRangeError'
@@ -110,7 +119,7 @@ export class CommittedReader implements AsyncDisposable {
   }
 
   async #askIdleBrokers(): Promise<void> {
-    const waiting = [...this.#cursors].filter(({ activity }) => activity === 'waiting')
+    const waiting = [...this.#cursors].filter((cursor) => cursor.activity === 'waiting' && this.#tuning.wants(cursor))
     for (const [node, cursors] of await this.#cluster.byLeader(waiting)) {
       if (this.#busyNodes.has(node)) continue
       const connection = await this.#cluster.broker(node)
@@ -138,24 +147,33 @@ export class CommittedReader implements AsyncDisposable {
     })).map(({ name, partitions }) => ({ topicId: name, partitions }))
     const askedAtMs = performance.now()
     const { READ_COMMITTED } = kafka.FetchIsolationLevels
-    const response = await kafka.fetchV12.api
-      .async(connection, maxWaitMs, minBytes, maxBytes, READ_COMMITTED, 0, -1, topics, [], '')
-      .catch((error: unknown) => {
-        throw outOfRange(error, cursors) ?? error
-      })
+    const answers = await fetchLogs(
+      connection,
+      maxWaitMs,
+      minBytes,
+      maxBytes,
+      READ_COMMITTED,
+      0,
+      -1,
+      topics,
+      [],
+      '',
+    ).catch((error: unknown) => {
+      throw outOfRange(error, cursors) ?? error
+    })
     const answeredAtMs = performance.now()
-    const answers = bySource(response)
+    const opener = new BatchOpener()
     return cursors.map(({ topic, partition, source, offset, untilOffset }) => {
       // A broker that enforces a quota answers with no partitions at all.
       const answer = answers.get(source)
-      const read = answer ? committedRecords(source, offset, answer) : { records: [], nextOffset: offset }
+      const read = answer ? opener.committedRecords(source, offset, answer) : { records: [], nextOffset: offset }
       return {
         topic,
         partition,
         records: read.nextOffset > untilOffset ? read.records.filter((r) => r.position < untilOffset) : read.records,
         nextOffset: Math.min(read.nextOffset, untilOffset),
-        stableEndOffset: answer ? Number(answer.lastStableOffset) : offset + 1,
-        endOffset: answer ? Number(answer.highWatermark) : offset + 1,
+        stableEndOffset: answer?.lastStableOffset ?? offset + 1,
+        endOffset: answer?.highWatermark ?? offset + 1,
         askedAtMs,
         answeredAtMs,
       }
@@ -163,17 +181,9 @@ export class CommittedReader implements AsyncDisposable {
   }
 }
 
-function bySource({ responses }: kafka.fetchV12.FetchResponse): Map<string, kafka.fetchV12.FetchResponsePartition> {
-  return new Map(
-    responses.flatMap(({ topicId, partitions }) =>
-      partitions.map((answer) => [`${topicId}/${answer.partitionIndex}`, answer] as const),
-    ),
-  )
-}
-
 function outOfRange(error: unknown, cursors: readonly Cursor[]): OffsetOutOfRangeError | undefined {
   if (!(error instanceof kafka.ResponseError)) return undefined
-  const answers = bySource(error.response as kafka.fetchV12.FetchResponse)
+  const answers = error.response as FetchedLogs
   const { code } = kafka.protocolErrors.OFFSET_OUT_OF_RANGE
   const lost = cursors.find(({ source }) => answers.get(source)?.errorCode === code)
   return lost && new OffsetOutOfRangeError({ topic: lost.topic, partition: lost.partition, offset: lost.offset })

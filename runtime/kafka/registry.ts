@@ -1,4 +1,5 @@
 import type { Agent } from 'node:http'
+import { unescape } from 'node:querystring'
 import type { SchemaRegistry } from '@kafkajs/confluent-schema-registry'
 import type { SchemaRegistryAPIClient } from '@kafkajs/confluent-schema-registry/dist/api/index.js'
 import { type AvroJson, type Schema, toAvsc } from '../../schemas/avro.ts'
@@ -7,7 +8,8 @@ import { UnavailableError } from './pipeline.ts'
 
 export interface RegistrySettings {
   readonly url: string
-  readonly auth?: { readonly username: string; readonly password: string }
+  /** A function is called for each request, and must not throw. */
+  readonly auth?: { readonly username: string; readonly password: string | (() => string) }
   /** For a private certificate authority, or a client certificate. */
   readonly agent?: Agent
 }
@@ -17,6 +19,8 @@ export type WriterSchema =
   | { readonly kind: 'unknown' | 'not-avro' }
 
 const TIMEOUT_MS = 5000
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/
+const CHECK_LOGIN = 'Check --registry-username and --registry-password-file.'
 /** How long one answer vouches for the registry, when a flood of unknown ids is being looked up. */
 const VOUCHED_FOR_MS = 1000
 
@@ -28,7 +32,8 @@ export class Registry {
   readonly #client: SchemaRegistry
   /** The client's `register` insists on a compatibility level, which is for the registry's owners to choose. */
   readonly #api: SchemaRegistryAPIClient
-  readonly #label: string
+  /** Its URL, without credentials. */
+  readonly label: string
   #answeredAtMs = -Infinity
 
   /** Makes no request yet. */
@@ -37,7 +42,17 @@ export class Registry {
     if (!parsed || !/^https?:$/.test(parsed.protocol)) {
       throw new InputError('bad-registry', '--registry must be a URL that starts with http:// or https://.')
     }
-    const [username, password] = [parsed.username, parsed.password].map(decodeURIComponent)
+    const [username, password] = [parsed.username, parsed.password].map((text) => unescape(text))
+    const login = auth ?? (username ? { username, password } : undefined)
+    if (login && parsed.protocol === 'http:' && !LOOPBACK.test(parsed.hostname)) {
+      throw new InputError('bad-registry', "The registry's password would be sent in the clear. Use https://.")
+    }
+    // An unescaped "/", "?" or "#" in a password leaves the rest of it in these.
+    if (`${parsed.pathname}${parsed.search}${parsed.hash}`.includes('@')) {
+      throw new InputError('bad-registry', 'Give the credentials in --registry-username and --registry-password-file.')
+    }
+    const authNow = (): { username: string; password: string } | undefined =>
+      login && { ...login, password: typeof login.password === 'string' ? login.password : login.password() }
     // Without the credentials, which would otherwise reach messages and logs.
     const host = parsed.origin + parsed.pathname.replace(/\/$/, '')
     // Loaded on demand: it brings Protobuf and JSON Schema with it.
@@ -45,9 +60,8 @@ export class Registry {
     const client = new SchemaRegistry({
       host,
       agent,
-      auth: auth ?? (username ? { username, password } : undefined),
       retry: { retries: 0 },
-      middlewares: [() => ({ request: (request) => request.enhance({ timeout: TIMEOUT_MS }) })],
+      middlewares: [() => ({ request: (request) => request.enhance({ timeout: TIMEOUT_MS, auth: authNow() }) })],
     })
     return new Registry(client, host)
   }
@@ -55,7 +69,7 @@ export class Registry {
   private constructor(client: SchemaRegistry, label: string) {
     this.#client = client
     this.#api = (client as unknown as { api: SchemaRegistryAPIClient }).api
-    this.#label = label
+    this.label = label
   }
 
   /** A wrong path answers 404 to everything, which must not be taken to mean that a schema is unknown. */
@@ -66,8 +80,8 @@ export class Registry {
     } catch (error) {
       const status = statusOf(error)
       if (status !== 401 && status !== 403 && status !== 404) throw this.#unavailable(error)
-      const remedy = status === 404 ? 'Check the path in --registry.' : 'Check the credentials.'
-      throw new InputError('bad-registry', `${this.#label}/subjects answers ${status}. ${remedy}`)
+      const remedy = status === 404 ? 'Check the path in --registry.' : CHECK_LOGIN
+      throw new InputError('bad-registry', `${this.label}/subjects answers ${status}. ${remedy}`)
     }
   }
 
@@ -76,6 +90,7 @@ export class Registry {
       const response = await this.#api.Subject.register(requestFor(topic, schema))
       return (response.data() as { id: number }).id
     } catch (error) {
+      this.#stopIfForbidden(error, `write to the subject ${topic}-value`)
       if (statusOf(error) !== 409) throw this.#unavailable(error)
       throw new InputError(
         'incompatible-schema',
@@ -90,6 +105,7 @@ export class Registry {
       const response = await this.#api.Subject.registered(requestFor(topic, schema))
       return (response.data() as { id: number }).id
     } catch (error) {
+      this.#stopIfForbidden(error, `read the subject ${topic}-value`)
       if (statusOf(error) !== 404) throw this.#unavailable(error)
       await this.check()
       throw new InputError(
@@ -119,11 +135,24 @@ export class Registry {
     return { kind: 'unknown' }
   }
 
+  #stopIfForbidden(error: unknown, action: string): void {
+    const status = statusOf(error)
+    if (status !== 401 && status !== 403) return
+    const remedy = status === 401 ? CHECK_LOGIN : `Allow this account to ${action}.`
+    throw new InputError('bad-registry', `The schema registry at ${this.label} answers ${status}. ${remedy}`)
+  }
+
   #unavailable(error: unknown): UnavailableError {
+    const status = statusOf(error)
+    const problem = `The schema registry at ${this.label} is not available`
+    // Without the answer's text, in which a proxy may repeat the credentials that it refused.
+    if (status === 401 || status === 403)
+      return new UnavailableError(`${problem}: it answers ${status}. ${CHECK_LOGIN}`)
     const reason = messageOf(error)
-      .replace(/^\S+ - /, '')
+      .replace(/^\S+ - (Error, status 400: )?/, '')
       .slice(0, 200)
-    return new UnavailableError(`The schema registry at ${this.#label} is not available: ${reason}.`)
+    const remedy = /certificate/.test(reason) ? 'Check --tls-ca and --tls-cert.' : 'Check that it runs, and --registry.'
+    return new UnavailableError(`${problem}: ${reason}. ${remedy}`)
   }
 }
 

@@ -123,7 +123,7 @@ describeWithKafka('the Kafka commands', () => {
       ['frames.brake', 'state.brake', 'events', 'health', 'faults', 'rejected'].map((name) => `north.${name}`),
     )
     expect(permissions).toContainEqual({
-      who: 'run',
+      role: 'worker',
       resource: 'transactional-id',
       name: 'north.brake.',
       pattern: 'prefixed',

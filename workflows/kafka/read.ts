@@ -1,9 +1,10 @@
 // Readers outside any group. They see committed records only, and leave nothing behind on the broker.
 import type { LogRecord } from '../../runtime/kafka/committed-records.ts'
 import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
-import { MessageDecoder, NO_REGISTRY } from '../../runtime/kafka/message-decoder.ts'
+import { MessageDecoder } from '../../runtime/kafka/message-decoder.ts'
 import { listTopicOffsets } from '../../runtime/kafka/offsets.ts'
 import { readSpans } from '../../runtime/kafka/reader.ts'
+import { NO_REGISTRY } from '../../runtime/kafka/readers-by-id.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { eventSchema } from '../../schemas/event.ts'
@@ -56,8 +57,8 @@ export async function decodeAll<T>(
   onUnreadable: Reading['onUnreadable'],
 ): Promise<T[]> {
   const values: T[] = []
-  for (const { bytes, source, position } of records) {
-    const value = decoder.decodeNow(bytes) ?? (await decoder.decode(bytes))
+  for (const { bytes, source, position, refusal } of records) {
+    const value = refusal ?? decoder.decodeNow(bytes) ?? (await decoder.decode(bytes))
     if (!(value instanceof InputError)) values.push(value)
     else {
       const problem = `Offset ${position} of ${source} cannot be read. ${value.message}`

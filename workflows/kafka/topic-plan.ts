@@ -1,5 +1,6 @@
 // The topics, their settings and who needs which permission. Nothing here needs a broker.
 import { EVENT_SCREENING, namesUnder } from '../../runtime/kafka/names.ts'
+import type { Operation, Resource } from '../../runtime/kafka/permissions.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { eventSchema } from '../../schemas/event.ts'
 import { faultSchema } from '../../schemas/fault.ts'
@@ -66,42 +67,59 @@ export function planTopics(
   ]
 }
 
+/** The kinds of client, and what each runs. */
+export const ROLES = {
+  setup: 'topics create',
+  gateway: 'a gateway, import, simulate',
+  worker: 'run',
+  console: 'serve, tail, event',
+  replay: 'replay, compare, commission',
+  bridge: 'bridge, which also needs Read on the topics that it reads',
+} as const
+export type Role = keyof typeof ROLES
+
 export interface Permission {
-  readonly who: 'topics create' | 'gateway, import' | 'run' | 'tail, serve, event'
-  readonly resource: 'topic' | 'group' | 'transactional-id'
+  readonly role: Role
+  readonly resource: Resource
   readonly name: string
   readonly pattern: 'literal' | 'prefixed'
-  /** Each also allows Describe. */
-  readonly operations: readonly ('Read' | 'Write' | 'Create' | 'Describe' | 'DescribeConfigs')[]
+  /** Read, Write and Delete each allow Describe too. */
+  readonly operations: readonly Operation[]
 }
 
-/** The least ACLs for each kind of client. None is on the cluster. */
+/** The least ACLs for each role. None is on the cluster. */
 export function planPermissions(prefix: string, topologies: readonly string[]): Permission[] {
   const names = namesUnder(prefix)
-  const topic = (who: Permission['who'], name: string, ...operations: Permission['operations']): Permission => {
-    return { who, resource: 'topic', name, pattern: 'literal', operations }
+  type Grant = Omit<Permission, 'role'>
+  const on = (resource: Resource, named: readonly string[], ...operations: Operation[]): Grant[] =>
+    named.map((name) => ({ resource, name, pattern: 'literal', operations }))
+  const under = (resource: Resource, starts: readonly string[], ...operations: Operation[]): Grant[] =>
+    starts.map((start) => ({ resource, name: `${start}.`, pattern: 'prefixed', operations }))
+  const frames = topologies.map((topology) => names.frames(topology))
+  const states = topologies.map((topology) => names.state(topology))
+  const groups = [...topologies, EVENT_SCREENING].map((topology) => names.group(topology))
+  const outputs = [names.health, names.faults, names.rejected]
+  const [replays, bridges] = [[`${prefix}.replay`], [`${prefix}.bridge`]]
+  const sending = on('topic', [...frames, names.rejected], 'Write')
+  const reading = on('topic', [...frames, names.events], 'Read')
+  const grants: Record<Role, Grant[][]> = {
+    setup: [under('topic', [prefix], 'Create', 'Describe', 'DescribeConfigs')],
+    gateway: [sending],
+    worker: [
+      reading,
+      on('topic', states, 'Read', 'Write'),
+      on('topic', outputs, 'Write'),
+      on('group', groups, 'Read'),
+      under('transactional-id', groups, 'Write'),
+    ],
+    console: [on('topic', outputs, 'Read'), on('topic', [names.events], 'Read', 'Write')],
+    replay: [
+      reading,
+      under('topic', replays, 'Create', 'Delete', 'Read', 'Write', 'DescribeConfigs'),
+      under('group', replays, 'Read', 'Delete'),
+      under('transactional-id', replays, 'Write'),
+    ],
+    bridge: [sending, under('group', bridges, 'Read'), under('transactional-id', bridges, 'Write')],
   }
-  return [
-    { ...topic('topics create', `${prefix}.`, 'Create', 'Describe', 'DescribeConfigs'), pattern: 'prefixed' },
-    ...topologies.map((topology) => topic('gateway, import', names.frames(topology), 'Write')),
-    topic('gateway, import', names.rejected, 'Write'),
-    ...topologies.flatMap((topology) => [
-      topic('run', names.frames(topology), 'Read'),
-      topic('run', names.state(topology), 'Read', 'Write'),
-    ]),
-    topic('run', names.events, 'Read'),
-    ...[names.health, names.faults, names.rejected].map((name) => topic('run', name, 'Write')),
-    ...[...topologies, EVENT_SCREENING].flatMap((topology): Permission[] => [
-      { who: 'run', resource: 'group', name: names.group(topology), pattern: 'literal', operations: ['Read'] },
-      {
-        who: 'run',
-        resource: 'transactional-id',
-        name: `${names.group(topology)}.`,
-        pattern: 'prefixed',
-        operations: ['Write'],
-      },
-    ]),
-    ...[names.health, names.faults, names.rejected].map((name) => topic('tail, serve, event', name, 'Read')),
-    topic('tail, serve, event', names.events, 'Read', 'Write'),
-  ]
+  return (Object.keys(grants) as Role[]).flatMap((role) => grants[role].flat().map((grant) => ({ role, ...grant })))
 }

@@ -22,19 +22,26 @@ export interface EnsuredTopic {
 }
 
 /** Creates the topics that are missing and registers their schemas. It changes no topic, and refuses an unfit one. */
-export async function ensureTopics(settings: KafkaSettings, request: TopicsRequest): Promise<EnsuredTopic[]> {
+export function ensureTopics(settings: KafkaSettings, request: TopicsRequest): Promise<EnsuredTopic[]> {
+  return ensurePlanned(settings, planTopics(settings.prefix, request.topologies, request.retentionMicros), request)
+}
+
+export async function ensurePlanned(
+  settings: KafkaSettings,
+  plan: readonly PlannedTopic[],
+  request: Pick<TopicsRequest, 'partitionCount' | 'replicas'>,
+): Promise<EnsuredTopic[]> {
   await using connection = await connect(settings)
   const { cluster, registry } = connection
   await registry?.check()
-  const plan = planTopics(settings.prefix, request.topologies, request.retentionMicros)
   const replicas = request.replicas ?? Math.min(3, connection.brokerCount)
   const durability = { 'min.insync.replicas': String(replicas >= 3 ? 2 : 1) }
   const counts = new Map<string, number>()
   const missing: TopicDefinition[] = []
   const problems: string[] = []
   for (const topic of plan) {
-    const { name, partitions } = topic
-    const neededCount = partitions === 'any' ? undefined : partitions === 'one' ? 1 : counts.get(partitions.like)
+    const { name } = topic
+    const neededCount = await neededPartitionCount(cluster, topic, counts)
     const presentCount = await partitionCountOf(cluster, name)
     const partitionCount = presentCount ?? neededCount ?? request.partitionCount ?? DEFAULT_PARTITIONS
     counts.set(name, partitionCount)
@@ -50,10 +57,11 @@ export async function ensureTopics(settings: KafkaSettings, request: TopicsReque
     if (partitionCount !== (neededCount ?? partitionCount)) {
       problems.push(`${name} has ${partitionCount} partitions and needs ${neededCount}.`)
     }
-    problems.push(...(await unfitSettings(cluster, topic)))
+    for (const { setting, present, needed } of await unfitSettings(cluster, topic))
+      problems.push(`${name} has ${setting}=${present} and needs ${needed}.`)
   }
   if (problems.length > 0) {
-    const remedy = "Nothing was changed. Correct them with Kafka's own tools, or choose another --prefix."
+    const remedy = 'Nothing was changed. `wheeltapper doctor` says how to correct them. Or choose another --prefix.'
     throw new InputError(
       'unfit-topic',
       `Some topics exist, but are not fit for use.\n${problems.join('\n')}\n${remedy}`,
@@ -69,9 +77,22 @@ export async function ensureTopics(settings: KafkaSettings, request: TopicsReque
   return ensured
 }
 
-async function unfitSettings(cluster: Cluster, { name, required }: PlannedTopic): Promise<string[]> {
-  const present = await topicSettings(cluster, name)
+/** Undefined if any will do. `planned` has the counts of topics that are yet to be created. */
+export async function neededPartitionCount(
+  cluster: Cluster,
+  { partitions }: PlannedTopic,
+  planned?: ReadonlyMap<string, number>,
+): Promise<number | undefined> {
+  if (typeof partitions === 'object') return planned?.get(partitions.like) ?? partitionCountOf(cluster, partitions.like)
+  return partitions === 'one' ? 1 : undefined
+}
+
+export async function unfitSettings(
+  cluster: Cluster,
+  { name, required }: PlannedTopic,
+): Promise<{ setting: string; present: string | null | undefined; needed: string }[]> {
+  const settings = await topicSettings(cluster, name)
   return Object.entries(required)
-    .filter(([setting, value]) => present.get(setting) !== value)
-    .map(([setting, value]) => `${name} has ${setting}=${present.get(setting)} and needs ${value}.`)
+    .map(([setting, needed]) => ({ setting, present: settings.get(setting), needed }))
+    .filter(({ present, needed }) => present !== needed)
 }

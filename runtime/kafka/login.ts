@@ -1,0 +1,37 @@
+// The client's SASL logins, with their faults mended.
+import * as kafka from '@platformatic/kafka'
+
+/** Node fires a timer of over 24 days at once, which would make the client log in again without pause. */
+const LONGEST_SESSION_MS = 86_400_000
+/** The reply that RFC 7628 requires to a refusal. The broker then fails the login properly. */
+const ACKNOWLEDGEMENT = Buffer.of(1)
+
+const authenticate: kafka.SASLCustomAuthenticator = (mechanism, connection, send, username, password, token, done) => {
+  const finish: typeof done = (error, answer) => {
+    if (error || !answer) return done(error)
+    // The client would take a refused token for an accepted one, and fail obscurely at the next request.
+    if (mechanism === 'OAUTHBEARER' && answer.authBytes.length > 0) return send(connection, ACKNOWLEDGEMENT, done)
+    const sessionLifetimeMs = BigInt(Math.min(Number(answer.sessionLifetimeMs), LONGEST_SESSION_MS))
+    done(null, { ...answer, sessionLifetimeMs })
+  }
+  if (mechanism === 'OAUTHBEARER') return kafka.saslOAuthBearer.authenticate(send, connection, token!, {}, finish)
+  if (mechanism === 'PLAIN') return kafka.saslPlain.authenticate(send, connection, username!, password!, finish)
+  const { authenticate: scram, defaultCrypto } = kafka.saslScramSha
+  scram(
+    send,
+    connection,
+    mechanism === 'SCRAM-SHA-256' ? 'SHA-256' : 'SHA-512',
+    username!,
+    password!,
+    defaultCrypto,
+    finish,
+  )
+}
+
+export function clientLoginOf(sasl: kafka.SASLOptions | undefined): kafka.SASLOptions | undefined {
+  if (!sasl) return undefined
+  // Under DEBUG=* it prints every request, and so every login.
+  kafka.loggers.protocol.enabled = false
+  // A program that uses the library may bring what only the client's own login knows.
+  return sasl.oauthBearerExtensions || sasl.mechanism === 'GSSAPI' ? sasl : { authenticate, ...sasl }
+}
