@@ -29,6 +29,8 @@ export interface SiblingOptions<T> {
   /** Past this many waiting windows of one part, the oldest goes on without the absentees. */
   readonly maxWaitingPerPart: number
   readonly maxStateBytes: number
+  /** Where the size of a whole group is known, its first windows need not wait for further members to show up. */
+  readonly fullGroup?: number
 }
 
 /** Waits until all known siblings have passed a window, then gives each part its own together with theirs. */
@@ -71,6 +73,7 @@ export function pairSiblings<T>(options: SiblingOptions<T>): Step<T, WithSibling
     state.members.push(member)
     state.members.sort((a, b) => (a.part < b.part ? -1 : 1))
     state.gatherUntilMicros ??= frameStartOf(context) + maxWaitMicros
+    if (state.members.length === options.fullGroup) state.gatherUntilMicros = 0
     return member
   }
 

@@ -50,6 +50,8 @@ export interface StateSpec<State> {
   readonly maxKeys?: number
   /** Commissioning copies a `baseline` into its bundle, from where it seeds empty state. */
   readonly role?: 'baseline'
+  /** For other state: the piece of it, if any, that must go into the bundle with the baselines. */
+  seedOf?(state: State): State | undefined
   /** Whether to keep state that no input has reached for over a year, which is otherwise dropped. */
   isPinned?(state: State): boolean
 }

@@ -121,6 +121,15 @@ export class StateStore {
     return Array.from(this.slots(), (slot) => this.#encode(slot))
   }
 
+  /** What a commissioned bundle carries. It has no time, so that the same history gives the same hash. */
+  seeds(): StateRecord[] {
+    const spec = this.#step.state
+    return [...this.slots()].flatMap((slot) => {
+      const state = spec.role === 'baseline' ? slot.state : spec.seedOf?.(slot.state)
+      return state === undefined ? [] : [this.#encode({ ...slot, state, touchedMicros: 0 })]
+    })
+  }
+
   *slots(): Generator<Slot> {
     for (const slots of [this.#live, this.#late]) for (const keys of slots.values()) yield* keys.values()
   }

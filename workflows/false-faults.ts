@@ -18,7 +18,8 @@ export interface Estimate {
 
 /**
  * The false faults to expect from these parts in data as long as theirs, with a 90% interval. A condition whose
- * strength has too few peaks for a tail is counted as it fell, which gives a wide interval.
+ * strength has too few peaks for a tail, or opened more faults than its tail allows, is counted as it fell, which gives a
+ * wide interval.
  */
 export function estimateFalseFaults(
   parts: readonly PartStrengths[],
@@ -31,8 +32,10 @@ export function estimateFalseFaults(
     const peaks = peaksOf(parts, condition)
     const level = openAt[condition] ?? 1
     const tail = fitTail(peaks)
-    if (tail && tail.threshold < level) tails.push({ tail, level })
-    else counted = (counted ?? 0) + peaks.filter((peak) => peak >= level).length
+    const seen = peaks.filter((peak) => peak >= level).length
+    const isCredible = tail && tail.threshold < level && expectedAbove(tail, level) >= poissonInterval(seen)[0]
+    if (isCredible) tails.push({ tail, level })
+    else counted = (counted ?? 0) + seen
   }
   const [low, high] = intervalAbove(tails)
   const [countedLow, countedHigh] = counted === undefined ? [0, 0] : poissonInterval(counted)

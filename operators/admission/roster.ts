@@ -1,7 +1,8 @@
 import * as avro from '../../schemas/avro.ts'
 import type { Frame } from '../../schemas/frame.ts'
-import { DAY_MICROS } from '../../schemas/time.ts'
+import { DAY_MICROS, formatInstant } from '../../schemas/time.ts'
 import { keyedStep, type Step } from '../step.ts'
+import { MAX_AHEAD_MICROS } from './validate.ts'
 
 export const MAX_PARTS_PER_TRAIN = 256
 export const MAX_TRAINS_PER_TASK = 20_000
@@ -46,6 +47,13 @@ export function keepRoster(): Step<Frame, Frame> {
       context.emit(frame)
     },
     onEvent(roster, event, context) {
+      // A replacement dated next year would put all evidence until then down to the old component.
+      if (event.effective > context.input.origin.receivedMicros + MAX_AHEAD_MICROS) {
+        const reason = `effective is ${formatInstant(event.effective)}, which is in the future. Record an event once it has happened.`
+        // Every task reads every event, so only one that knows the train speaks up.
+        if (roster.lastActiveDayOf.size > 0) context.send('rejected', { code: 'bad-event', reason })
+        return 'taken'
+      }
       for (const part of event.part === null ? [...roster.lastActiveDayOf.keys()].sort() : [event.part]) {
         context.to(part).send('event', event)
       }

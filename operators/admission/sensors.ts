@@ -65,7 +65,13 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
       emitInOrder(channels === frame.channels ? frame : { ...frame, channels }, reports, context)
     },
     onRenewal(state, { cause, component }) {
-      if (cause === 'part-replaced') state.watches = state.watches.filter(({ channel }) => !touches(component, channel))
+      if (cause !== 'part-replaced') return
+      state.watches = state.watches.flatMap((watch) => {
+        const { channel, problem, changes, longestRunSamples } = watch
+        if (!touches(component, channel)) return [watch]
+        // A new bearing often keeps its old probe, which would pass for a constant channel if all were forgotten.
+        return problem === 'stuck' ? [{ ...newWatch(channel), changes, longestRunSamples }] : []
+      })
     },
   })
 }

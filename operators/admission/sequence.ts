@@ -4,7 +4,7 @@ import { type Frame, frameSchema, sampleCountOf, sliceFrame } from '../../schema
 import { DAY_MICROS, formatDuration } from '../../schemas/time.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { type InputSpec, perLayout } from './input-spec.ts'
-import { addSpan, forgetSpansBefore, spanSchema, unseenRuns } from './spans.ts'
+import { addSpan, capSpans, forgetSpansBefore, spanSchema, unseenRuns } from './spans.ts'
 
 const MAX_LATENESS_MICROS = 7 * DAY_MICROS
 const GAP_PERIODS = 3
@@ -41,7 +41,9 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
       schema: sequenceSchema,
       version: 1,
       maxBytes: 256 * 1024,
-      initial: () => ({ spans: [], liveEndMicros: 0, lateEndMicros: 0, held: null, renewals: [] }),
+      initial: newSequence,
+      // A commissioned baseline was learned after these, so reading their events again must not restart it.
+      seedOf: ({ renewals }) => (renewals.length > 0 ? { ...newSequence(), renewals } : undefined),
     },
     onData(state, frame, context) {
       const { spans } = state
@@ -68,6 +70,7 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
         const piece = to - from === count ? frame : sliceFrame(frame, from, to)
         addSpan(spans, { fromMicros: piece.start, toMicros: endOf(piece), channelSet }, periodMicros / 2)
         route(state, piece, periodMicros, maxReorderMicros, context)
+        capSpans(spans, state.lateEndMicros)
       }
       // A frame that ends just inside the limit can start as far back again.
       forgetSpansBefore(spans, state.liveEndMicros - 2 * MAX_LATENESS_MICROS)
@@ -81,6 +84,10 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
       if (renewals.length > MAX_RENEWALS) renewals.shift()
     },
   })
+}
+
+function newSequence(): Sequence {
+  return { spans: [], liveEndMicros: 0, lateEndMicros: 0, held: null, renewals: [] }
 }
 
 function endOf(frame: Frame): number {
@@ -128,6 +135,8 @@ function pass(state: Sequence, frame: Frame, context: Context<Frame>): void {
   for (const renewal of state.renewals) {
     const { timeMicros, cause, component } = renewal
     const firstNew = Math.max(0, Math.ceil((timeMicros - frame.start) / periodMicros))
+    // A seed says `passed`, yet this run starts before it.
+    if (isLive && previousEndMicros === 0 && firstNew > 0) renewal.liveLane = 'waiting'
     // Evidence in the late lane starts afresh whenever that lane crosses a renewal, in either direction.
     const lastSampleMicros = previousEndMicros - periodMicros
     const wasNew = isLive ? renewal.liveLane === 'passed' : lastSampleMicros >= timeMicros

@@ -5,6 +5,9 @@ import type { InputSpec } from './input-spec.ts'
 import { MAX_PARTS_PER_TRAIN } from './roster.ts'
 
 export const SILENT = 'silent'
+const REPORTED = Number.MAX_VALUE
+/** A long frame can only be sent once it has ended, so a part may be quiet for this many of its own. */
+const FRAMES_AWAITED = 1.5
 
 // Silence is measured on the train's activity: the total time for which any of its parts sent data while at work.
 // That clock stands still for a train that is parked or in a tunnel.
@@ -16,8 +19,10 @@ const silenceSchema = avro.record('Silence', {
   parts: avro.map(
     'HeardPart',
     avro.record('Heard', {
-      standing: avro.oneOf(['heard', 'silent']),
-      atActivityMicros: avro.double,
+      /** The activity at which it is silent, or `REPORTED`. */
+      dueMicros: avro.double,
+      /** The data that it must still send to be trusted again, so that a recorder which comes and goes is one fault. */
+      owedMicros: avro.double,
       endMicros: avro.double,
     }),
   ),
@@ -49,10 +54,12 @@ export function watchSilence(rule: NonNullable<InputSpec['silence']>): Step<Fram
       const { start } = frame
       const endMicros = start + frame.durationMicros
       let own = parts.get(frame.part)
-      if (!own) parts.set(frame.part, (own = { standing: 'heard', atActivityMicros: 0, endMicros }))
-      if (own.standing === 'silent') {
-        own.standing = 'heard'
-        context.send('sensor', { ...report, change: 'recovered', sinceMicros: start, timeMicros: start })
+      if (!own) parts.set(frame.part, (own = { dueMicros: 0, owedMicros: 0, endMicros }))
+      if (own.owedMicros > 0) {
+        const timeMicros = start + own.owedMicros
+        own.owedMicros = Math.max(0, own.owedMicros - frame.durationMicros)
+        if (own.owedMicros === 0)
+          context.send('sensor', { ...report, change: 'recovered', sinceMicros: timeMicros, timeMicros })
       }
       // Only activity before this frame's start counts, since a sibling's frame for the same span may be next.
       const settledMicros = state.activityMicros - Math.max(0, state.newestEndMicros - start)
@@ -60,22 +67,30 @@ export function watchSilence(rule: NonNullable<InputSpec['silence']>): Step<Fram
         state.activityMicros += activeShareOf(frame) * (endMicros - Math.max(start, state.newestEndMicros))
         state.newestEndMicros = endMicros
       }
-      own.atActivityMicros = state.activityMicros
+      own.dueMicros = state.activityMicros + Math.max(rule.afterMicros, FRAMES_AWAITED * frame.durationMicros)
       own.endMicros = endMicros
+      state.nextCheckMicros = Math.min(state.nextCheckMicros, own.dueMicros)
       context.emit(frame)
       if (settledMicros < state.nextCheckMicros) return
 
-      state.nextCheckMicros = Number.MAX_VALUE
+      state.nextCheckMicros = REPORTED
       for (const [name, part] of parts) {
-        const dueMicros = part.atActivityMicros + rule.afterMicros
-        if (part.standing === 'silent') {
+        if (part.dueMicros === REPORTED) {
           if (parts.size > MAX_PARTS_PER_TRAIN) parts.delete(name)
-        } else if (settledMicros >= dueMicros) {
-          part.standing = 'silent'
-          const timeMicros = start - (settledMicros - dueMicros)
+        } else if (settledMicros >= part.dueMicros) {
+          const timeMicros = start - (settledMicros - part.dueMicros)
+          part.dueMicros = REPORTED
+          part.owedMicros = rule.afterMicros
           context.to(name).send('sensor', { ...report, change: 'failed', sinceMicros: part.endMicros, timeMicros })
-        } else state.nextCheckMicros = Math.min(state.nextCheckMicros, dueMicros)
+        } else state.nextCheckMicros = Math.min(state.nextCheckMicros, part.dueMicros)
       }
+    },
+    // A replacement may close the fault, or end a trip. If the part stays silent, that is news again.
+    onEvent(state, { kind }, context) {
+      const part = state.parts.get(context.part.name)
+      if (kind !== 'part-replaced' || part?.dueMicros !== REPORTED) return
+      part.dueMicros = state.activityMicros + rule.afterMicros
+      state.nextCheckMicros = Math.min(state.nextCheckMicros, part.dueMicros)
     },
   })
 }

@@ -2,6 +2,8 @@
 import * as avro from '../../schemas/avro.ts'
 
 const MAX_SPANS = 64
+/** A frame that is only a little late falls in one of the newest holes, however small they are. */
+const NEWEST_HOLES_KEPT = 16
 /** The channel set of a span that was merged from unlike ones. It conflicts with nothing. */
 const MIXED = 0
 
@@ -38,7 +40,7 @@ export function unseenRuns(spans: readonly Span[], samples: Samples): [number, n
   return runs
 }
 
-/** Adds a span, joining it to like neighbours within `slackMicros`. Past the cap, the smallest hole is closed. */
+/** Adds a span, joining it to like neighbours within `slackMicros`. */
 export function addSpan(spans: Span[], added: Span, slackMicros: number): void {
   let index = spans.length
   while (index > 0 && spans[index - 1].fromMicros > added.fromMicros) index--
@@ -47,9 +49,23 @@ export function addSpan(spans: Span[], added: Span, slackMicros: number): void {
   for (let at = Math.min(index, spans.length - 2); at >= Math.max(0, index - 1); at--) {
     if (holeAfter(at) < slackMicros && spans[at].channelSet === spans[at + 1].channelSet) join(spans, at)
   }
+}
+
+/**
+ * Past the cap, closes the smallest hole, whose samples would from then on count as repeats. It spares the newest holes,
+ * and those beside the span that a backlog has reached, since they shrink as it fills them.
+ */
+export function capSpans(spans: Span[], backlogEndMicros: number): void {
   if (spans.length <= MAX_SPANS) return
+  const backlog = spans.findLastIndex(({ fromMicros }) => fromMicros < backlogEndMicros)
   let smallest = 0
-  for (let at = 1; at < spans.length - 1; at++) if (holeAfter(at) < holeAfter(smallest)) smallest = at
+  let smallestMicros = Infinity
+  for (let at = 0; at < spans.length - 1 - NEWEST_HOLES_KEPT; at++) {
+    const holeMicros = spans[at + 1].fromMicros - spans[at].toMicros
+    if (holeMicros >= smallestMicros || at === backlog || at === backlog - 1) continue
+    smallest = at
+    smallestMicros = holeMicros
+  }
   join(spans, smallest)
 }
 

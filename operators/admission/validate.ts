@@ -6,7 +6,7 @@ import { mapStep, type Step } from '../step.ts'
 import { type InputSpec, perLayout, specOf } from './input-spec.ts'
 
 const EARLIEST_MICROS = Date.UTC(2000, 0, 1) * 1000
-const MAX_AHEAD_MICROS = 5 * MINUTE_MICROS
+export const MAX_AHEAD_MICROS = 5 * MINUTE_MICROS
 const MAX_DURATION_MICROS = 7 * DAY_MICROS
 /** Leaves room for a drifting clock, and for a duration rounded to microseconds. */
 const RATE_TOLERANCE = 0.98

@@ -1,15 +1,17 @@
 import type { MaintenanceEvent } from '../../schemas/event.ts'
 import type { Fault } from '../../schemas/fault.ts'
+import { MAX_AHEAD_MICROS } from '../admission/validate.ts'
 import { amend, close, isRemovedWith, type Ledger, remember } from './ledger.ts'
 
 /** Applies what a person did to one part's faults, and returns the records to publish. */
 export function applyEvent(ledger: Ledger, event: MaintenanceEvent, curedByReprofiling: readonly string[]): Fault[] {
   const { effective } = event
+  const taintedUntilMicros = Math.max(effective, event.recorded) + MAX_AHEAD_MICROS
   const signed = (fallback: string): Partial<Fault> => ({ event: event.id, by: event.by, note: event.note ?? fallback })
   const renew = (component: string | null, note: string): Fault[] => {
     // A repeated event must not close what has opened on the new component since.
     if (ledger.replacements.some((known) => known.component === component && known.timeMicros === effective)) return []
-    remember(ledger.replacements, { component, timeMicros: effective })
+    remember(ledger.replacements, { component, timeMicros: effective, taintedUntilMicros })
     ledger.ended = ledger.ended.filter((ended) => !isRemovedWith(component, ended))
     ledger.failedSensors = ledger.failedSensors.filter(
       ({ channel }) => !isRemovedWith(component, { condition: 'sensor', component: channel }),
@@ -27,7 +29,8 @@ export function applyEvent(ledger: Ledger, event: MaintenanceEvent, curedByRepro
   if (event.kind === 'fault-shelved') {
     return [amend(entry, effective, { ...signed('Shelved.'), state: 'shelved', until: event.until })]
   }
-  if (event.kind === 'inspection-finding' && event.finding !== 'confirmed') {
+  const isConfirmed = event.finding === 'confirmed' || event.finding === entry.fault.condition
+  if (event.kind === 'inspection-finding' && !isConfirmed) {
     const note = event.finding === 'sensor' ? 'Inspection found a sensor at fault.' : 'Inspection found nothing.'
     return [close(ledger, entry, effective, signed(note), 'dismissed')]
   }

@@ -1,7 +1,7 @@
 import type { Fault } from '../../schemas/fault.ts'
 import { DAY_MICROS, formatDuration } from '../../schemas/time.ts'
 import { SILENT } from '../admission/silence.ts'
-import { type SensorReport, touches } from '../item.ts'
+import { type Lane, type SensorReport, touches } from '../item.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { applyEvent } from './apply-event.ts'
 import { type Assessment, CLEAR_STRENGTH, type Explanation, type Finding } from './assessment.ts'
@@ -9,6 +9,7 @@ import { describeSensor, evidenceOf, explainSensor, newFault } from './fault-rec
 import {
   amend,
   close,
+  type FailedSensor,
   isMoreSevere,
   isRemovedWith,
   isSameFault,
@@ -21,6 +22,8 @@ import {
 export const FAULTS_STEP = 'faults'
 /** A lasting fault is published again this often, so that its evidence and outlook stay fresh. */
 const REFRESH_MICROS = DAY_MICROS
+/** Sensor problems that give no believable reading, in either lane. */
+const PLAIN_PROBLEMS = [SILENT, 'missing', 'impossible']
 
 export interface FaultRules {
   /** A fault closes by itself after this much healthy evidence, counted in assessed time. */
@@ -51,6 +54,8 @@ export function trackFaults(settings: FaultSettings): Step<Assessment, Assessmen
       version: 1,
       maxBytes: 768 * 1024,
       initial: newLedger,
+      // Like admission's renewals, so that a commissioned worker knows these events when it reads them again.
+      seedOf: ({ replacements }) => (replacements.length > 0 ? { ...newLedger(), replacements } : undefined),
       isPinned: ({ open }) => open.length > 0,
     },
     onData(ledger, assessment, context) {
@@ -58,31 +63,45 @@ export function trackFaults(settings: FaultSettings): Step<Assessment, Assessmen
       for (const finding of assessment.findings) {
         if (!isQuiet || finding.strength >= 1) weigh(ledger, finding, assessment, settings, context)
       }
-      const doubt =
-        assessment.status === 'healthy' || assessment.status === 'unknown' ? doubtOf(ledger, context) : undefined
+      const { status, timeMicros } = assessment
+      const isMisled = context.lane === 'late' && unnoticedInBacklog(ledger, timeMicros).length > 0
+      const mayDoubt = status === 'healthy' || status === 'unknown' || isMisled
+      const doubt = mayDoubt ? doubtOf(ledger, timeMicros, context) : undefined
       context.emit(doubt ? { ...assessment, status: 'unknown', condition: 'sensor', reason: doubt } : assessment)
     },
     onUnknown(ledger, { timeMicros, reason }, context) {
-      context.emit(unknownAt(timeMicros, doubtOf(ledger, context), reason))
+      context.emit(unknownAt(timeMicros, doubtOf(ledger, timeMicros, context), reason))
       return 'taken'
     },
-    onSensor(ledger, report, context) {
-      // A sensor that failed only during a backlog needs no visit. If it is still failing, live data shows that.
-      if (context.lane === 'live') noteSensor(ledger, report, settings, context)
-    },
+    onSensor: (ledger, report, context) => noteSensor(ledger, report, settings, context),
     onEvent(ledger, event, context) {
       for (const fault of applyEvent(ledger, event, settings.curedByReprofiling ?? [])) context.send('fault', fault)
     },
     // The event itself has already been applied.
-    onRenewal() {},
+    onRenewal({ replacements }, { timeMicros }) {
+      for (const old of replacements) if (old.timeMicros <= timeMicros) old.taintedUntilMicros = old.timeMicros
+    },
   })
 }
 
 /** While any of its sensors has failed, a part may be called sick on the word of the others, but not healthy. */
-function doubtOf({ failedSensors }: Ledger, context: Out): string | undefined {
-  if (failedSensors.length === 0 || context.lane === 'late') return undefined
-  const more = failedSensors.length > 1 ? `, and ${failedSensors.length - 1} more sensor problems stand` : ''
-  return `${describeSensor(failedSensors[0])}${more}.`
+function doubtOf(ledger: Ledger, timeMicros: number, { lane }: Out): string | undefined {
+  if (ledger.failedSensors.length === 0) return undefined
+  const failed = [...failedIn(ledger, lane), ...(lane === 'late' ? unnoticedInBacklog(ledger, timeMicros) : [])]
+  if (failed.length === 0) return undefined
+  const more = failed.length > 1 ? `, and ${failed.length - 1} more sensor problems stand` : ''
+  return `${describeSensor(failed[0])}${more}.`
+}
+
+function failedIn({ failedSensors }: Ledger, lane: Lane): FailedSensor[] {
+  return failedSensors.filter((failed) => failed.lane === lane)
+}
+
+/** A backlog's own checks never saw these sensors work, so they may take a stuck or drifted reading for a true one. */
+function unnoticedInBacklog(ledger: Ledger, timeMicros: number): FailedSensor[] {
+  return failedIn(ledger, 'live').filter(
+    ({ problem, sinceMicros }) => sinceMicros <= timeMicros && !PLAIN_PROBLEMS.includes(problem),
+  )
 }
 
 function unknownAt(timeMicros: number, sensorDoubt: string | undefined, otherwise?: string): Assessment {
@@ -94,35 +113,41 @@ function unknownAt(timeMicros: number, sensorDoubt: string | undefined, otherwis
 function weigh(ledger: Ledger, finding: Finding, assessment: Assessment, settings: FaultSettings, context: Out): void {
   const { timeMicros } = assessment
   const { condition, component, strength, explanation } = finding
-  if (ledger.replacements.some((old) => timeMicros <= old.timeMicros && isRemovedWith(old.component, finding))) return
+  const isLate = context.lane === 'late'
+  for (const old of ledger.replacements) {
+    if (timeMicros <= (isLate ? old.timeMicros : old.taintedUntilMicros) && isRemovedWith(old.component, finding))
+      return
+  }
   const entry = ledger.open.find(({ fault }) => isSameFault(fault, finding))
   const ended = ledger.ended.find((other) => isSameFault(other, finding))
 
   if (strength < CLEAR_STRENGTH) {
-    if (context.lane === 'late') return
+    if (isLate) return
     if (ended?.dismissedAt && (ended.clearMicros += assessment.coveredMicros) >= settings.clearAfterMicros) {
       ended.dismissedAt = null
     }
-    if (!entry || isBlind(ledger, entry.fault)) return
+    if (!entry || isBlind(failedIn(ledger, 'live'), entry.fault)) return
     if ((entry.clearMicros += assessment.coveredMicros) < settings.clearAfterMicros) return
     const note = `Healthy for ${formatDuration(settings.clearAfterMicros)} of assessed time.`
     return context.send('fault', close(ledger, entry, timeMicros, { note, late: false }, 'resolved'))
   }
   if (!(strength >= 1)) return
   if (!explanation) throw new Error(`A ${condition} finding of strength ${strength} came without an explanation`)
-  if (entry) return context.lane === 'live' ? sustain(entry, explanation, timeMicros, settings, context) : undefined
+  if (isLate && isBlind(unnoticedInBacklog(ledger, timeMicros), finding)) return
+  // A backlog may go on with the story of a fault that only it has told.
+  if (entry) return !isLate || entry.fault.late ? sustain(entry, explanation, timeMicros, settings, context) : undefined
   if (strength < (settings.openAt[condition] ?? 1)) return
   if (ended) {
-    if (context.lane === 'live') ended.clearMicros = 0
+    if (!isLate) ended.clearMicros = 0
     if (ended.dismissedAt && !isMoreSevere(explanation.severity, ended.dismissedAt)) return
     if (timeMicros >= ended.sinceMicros && timeMicros <= ended.closedMicros) return
   }
   open(ledger, { condition, component, timeMicros }, explanation, settings, context)
 }
 
-/** Whether a sensor on the faulty component has failed, so that calm means nothing. */
-function isBlind({ failedSensors }: Ledger, { component }: Fault): boolean {
-  return failedSensors.some(({ channel }) => channel === null || touches(component, channel))
+/** Whether a sensor on the component is among the failed ones. */
+function isBlind(failed: readonly FailedSensor[], { component }: Pick<Finding, 'component'>): boolean {
+  return failed.some(({ channel }) => channel === null || touches(component, channel))
 }
 
 function open(
@@ -145,7 +170,8 @@ function sustain(
   context: Out,
 ): void {
   const { fault } = entry
-  entry.clearMicros = 0
+  const late = context.lane === 'late'
+  if (!late) entry.clearMicros = 0
   const isWorse = isMoreSevere(explanation.severity, fault.severity)
   const isStale = explanation.severity === fault.severity && timeMicros >= fault.evidence.to + REFRESH_MICROS
   if (!isWorse && !isStale) return
@@ -155,27 +181,28 @@ function sustain(
   const standing: Partial<Fault> = isWorse
     ? { state: 'open', until: null, note: `Raised from ${fault.severity} to ${severity}.` }
     : { note: fault.note }
-  context.send(
-    'fault',
-    amend(entry, timeMicros, { ...standing, severity, summary, advice, evidence, model, late: false }),
-  )
+  context.send('fault', amend(entry, timeMicros, { ...standing, severity, summary, advice, evidence, model, late }))
 }
 
 function noteSensor(ledger: Ledger, report: SensorReport, settings: FaultSettings, context: Out): void {
-  const { channel, problem, detail, timeMicros } = report
+  const { channel, problem, detail, sinceMicros, timeMicros } = report
+  const { lane } = context
   const subject = { condition: 'sensor', component: channel }
   if (ledger.replacements.some((old) => timeMicros < old.timeMicros && isRemovedWith(old.component, subject))) return
   const entry = ledger.open.find(({ fault }) => isSameFault(fault, subject))
-  const others = ledger.failedSensors.filter((failed) => failed.channel !== channel || failed.problem !== problem)
+  const others = ledger.failedSensors.filter(
+    (failed) => failed.lane !== lane || failed.channel !== channel || failed.problem !== problem,
+  )
   if (report.change === 'recovered') {
     ledger.failedSensors = others
-    if (!entry || others.some((failed) => failed.channel === channel)) return
+    if (lane === 'late' || !entry || failedIn(ledger, lane).some((failed) => failed.channel === channel)) return
     return context.send('fault', close(ledger, entry, timeMicros, { note: 'The sensor works again.' }, 'resolved'))
   }
   if (others.length < ledger.failedSensors.length) return
   if (problem === SILENT && ledger.open.some(({ fault }) => settings.silencedBy?.includes(fault.condition))) return
-  ledger.failedSensors.push({ channel, problem, detail })
-  if (!entry) open(ledger, { ...subject, timeMicros }, explainSensor(report), settings, context)
+  ledger.failedSensors.push({ lane, channel, problem, detail, sinceMicros })
+  // A sensor that failed only during a backlog needs no visit. If it is still failing, live data shows that.
+  if (!entry && lane === 'live') open(ledger, { ...subject, timeMicros }, explainSensor(report), settings, context)
   // No assessment will come from a silent part to withdraw its last status.
-  context.emit(unknownAt(problem === SILENT ? report.sinceMicros : timeMicros, doubtOf(ledger, context)))
+  context.emit(unknownAt(problem === SILENT ? sinceMicros : timeMicros, doubtOf(ledger, timeMicros, context)))
 }

@@ -26,16 +26,28 @@ export const ledgerSchema = avro.record('Ledger', {
     }),
   ),
   failedSensors: avro.array(
-    avro.record('FailedSensor', { channel: avro.nullable(avro.string), problem: avro.string, detail: avro.string }),
+    avro.record('FailedSensor', {
+      lane: avro.oneOf(['live', 'late']),
+      channel: avro.nullable(avro.string),
+      problem: avro.string,
+      detail: avro.string,
+      sinceMicros: avro.double,
+    }),
   ),
   /** Evidence from before these belongs to components that are gone. */
   replacements: avro.array(
-    avro.record('Replacement', { component: avro.nullable(avro.string), timeMicros: avro.long }),
+    avro.record('Replacement', {
+      component: avro.nullable(avro.string),
+      timeMicros: avro.long,
+      /** Later than that until the renewal arrives, since windows that wait ahead of it still carry the old evidence. */
+      taintedUntilMicros: avro.long,
+    }),
   ),
 })
 
 export type Ledger = avro.Infer<typeof ledgerSchema>
 export type OpenFault = Ledger['open'][number]
+export type FailedSensor = Ledger['failedSensors'][number]
 type Subject = Pick<Fault, 'condition' | 'component'>
 
 export function newLedger(): Ledger {
@@ -46,10 +58,12 @@ export function isSameFault(a: Subject, b: Subject): boolean {
   return a.condition === b.condition && (a.component === b.component || a.condition === 'anomaly')
 }
 
-/** A replaced component is named as its faults name it, or by their condition where they name none (`yaw-damper`). */
+/**
+ * A replaced component is named as its faults name it, or by their condition where they name none (`yaw-damper`).
+ * `A1` takes its sensors with it, but a new `A1.temperature` leaves the bearing as it was.
+ */
 export function isRemovedWith(replaced: string | null, { condition, component }: Subject): boolean {
-  if (replaced === null || replaced === condition) return true
-  return component !== null && (touches(replaced, component) || touches(component, replaced))
+  return touches(replaced, component ?? condition)
 }
 
 export function isMoreSevere(severity: Fault['severity'], than: Fault['severity']): boolean {
@@ -82,7 +96,8 @@ export function close(
     condition: fault.condition,
     component: fault.component,
     sinceMicros: fault.since,
-    closedMicros: fault.time,
+    // Not the record's time, which an acknowledgement may have moved far ahead of the data.
+    closedMicros: Math.round(timeMicros),
     dismissedAt: ending === 'dismissed' ? fault.severity : null,
     clearMicros: 0,
   })

@@ -12,7 +12,7 @@ import {
 } from '../../index.ts'
 import { around, frameAt, gaugeInput, secondsOf } from '../support/gauge.ts'
 
-const chainOf = (scope: 'car' | 'train') =>
+const chainOf = (scope: 'car' | 'train', fullGroup?: number) =>
   admit(gaugeInput)
     .pipe(mapStep<Frame, number>('end', (frame, context) => context.emit(frame.start + frame.durationMicros)))
     .pipe(
@@ -25,6 +25,7 @@ const chainOf = (scope: 'car' | 'train') =>
         maxWaitMicros: 20 * SECOND_MICROS,
         maxWaitingPerPart: 8,
         maxStateBytes: 1024,
+        fullGroup,
       }),
     )
 
@@ -50,6 +51,12 @@ async function givenTo(name: string, feed: Frame[], scope: 'car' | 'train' = 'tr
 describe('pairing siblings', () => {
   it('gives even the first window its siblings, whichever part came first', async () => {
     expect(await givenTo('a', rounds(['b', 'a'], 0, 30))).toEqual(['10 a+b', '20 a+b', '30 a+b'])
+  })
+
+  it('does not wait for further members of a group that is full', async () => {
+    const feed = rounds(['c1/a', 'c1/b'], 0, 10)
+    expect((await runEmbedded(chainOf('car'), feed)).results).toHaveLength(0)
+    expect((await runEmbedded(chainOf('car', 2), feed)).results).toHaveLength(2)
   })
 
   it('keeps cars apart', async () => {

@@ -43,6 +43,12 @@ it("sets aside a few sick parts, but not a noisy fleet's unlucky ones", () => {
   expect(sickOf(fleetOf(1, 30, 0.14, { 3: 1.05 }))).toEqual([])
 })
 
+it('lets no sick part raise a threshold, and counts the faults that the tail cannot explain', () => {
+  const parts = fleetOf(1, 30, 0.03, { 3: 2.5, 7: 3, 8: 3 })
+  expect(chooseOpenAt(parts, ['wear'], 0.01)).toEqual({})
+  expect(estimateFalseFaults(parts, ['wear'], {}).expected).toBe(3)
+})
+
 it('holds out a third of the trains, and none of one', () => {
   expect(chooseHeldOut(fleetOf(1, 30, 1)).size).toBe(2)
   expect(chooseHeldOut(fleetOf(1, 1, 1)).size).toBe(0)

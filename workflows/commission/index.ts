@@ -12,7 +12,7 @@ import { catalogueEntry } from '../catalogue.ts'
 import { estimateFalseFaults } from '../false-faults.ts'
 import { type PartStrengths, StrengthRecord } from '../strength-record.ts'
 import { buildTopology, type TopologyChoices } from '../topologies.ts'
-import { commissioningReport, type Trial } from './report.ts'
+import { commissioningReport, type Findings, type Trial } from './report.ts'
 import { chooseHeldOut, chooseOpenAt, findSickParts, trainDaysOf } from './thresholds.ts'
 
 export interface CommissioningRequest extends Pick<TopologyChoices, 'baselineMicros' | 'options'> {
@@ -31,23 +31,24 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
   const files = new Map(request.base.files)
   files.delete(BASELINES_FILE)
   const { manifest } = request.base
-  const { record, baselines, faults, health } = await runHistory(
+  const { record, baselines, faults, health, rejected } = await runHistory(
     sealBundle({ ...manifest, openAt: {} }, files),
     request,
   )
   const { parts, conditions } = record
   if (parts.length === 0) {
-    const why = health.find(({ reason }) => reason)?.reason ?? 'It holds no usable frames.'
-    throw new InputError(
-      'no-history',
-      `No part in the history could be assessed. ${why} Give more history, or a shorter --baseline.`,
-    )
+    const unknown = health.find(({ reason }) => reason)?.reason ?? 'It holds too little.'
+    const why =
+      health.length === 0 && rejected.firstReason
+        ? rejected.firstReason
+        : `${unknown} Give more history, or a shorter --baseline.`
+    throw new InputError('no-history', `No part in the history could be assessed. ${why}`)
   }
 
   const sick = findSickParts(parts, conditions)
-  const heldOutTrains = chooseHeldOut(parts)
   const partsPerTrain = parts.length / new Set(parts.map(({ train }) => train)).size
   const healthy = parts.filter((part) => !sick.has(part))
+  const heldOutTrains = chooseHeldOut(healthy)
   const calibration = healthy.filter(({ train }) => !heldOutTrains.has(train))
   const openAt = chooseOpenAt(
     calibration,
@@ -77,29 +78,31 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     sick,
     faults,
     health,
+    rejected,
     survey: request.survey,
     smallest: workbench.smallestDetectable(bundle),
   })
   return { bundle, report }
 }
 
-async function runHistory(
-  bundle: Bundle,
-  request: CommissioningRequest,
-): Promise<{ record: StrengthRecord; baselines: StateRecord[]; faults: Fault[]; health: Health[] }> {
+interface Outcome extends Pick<Findings, 'faults' | 'health' | 'rejected'> {
+  readonly record: StrengthRecord
+  readonly baselines: StateRecord[]
+}
+
+async function runHistory(bundle: Bundle, request: CommissioningRequest): Promise<Outcome> {
   const { topology } = await buildTopology(bundle, request)
   const record = new StrengthRecord()
   const driver = new EmbeddedDriver(topology, { observe: record.observe })
   const faults = new Map<string, Fault>()
   const health = new Map<string, Health>()
+  const rejected: { count: number; firstReason?: string } = { count: 0 }
   for await (const output of driver.stream(request.history)) {
+    rejected.count += output.rejected.length
+    rejected.firstReason ??= output.rejected[0]?.reason
     for (const fault of output.faults) faults.set(fault.id, fault)
     for (const latest of output.health) if (!latest.late) health.set(`${latest.train}\n${latest.part}`, latest)
   }
-  const baselines = topology.steps
-    .filter((step) => step.kind === 'keyed' && step.state.role === 'baseline')
-    .flatMap(({ name }) => driver.task.stores.get(name)!.snapshot())
-    // Without the time of this run, the same history gives the same hash.
-    .map((baseline) => ({ ...baseline, touched: 0 }))
-  return { record, baselines, faults: [...faults.values()], health: [...health.values()] }
+  const baselines = [...driver.task.stores.values()].flatMap((store) => store.seeds())
+  return { record, baselines, faults: [...faults.values()], health: [...health.values()], rejected }
 }

@@ -26,6 +26,7 @@ export interface Findings {
   readonly faults: readonly Fault[]
   /** Each part's last. */
   readonly health: readonly Health[]
+  readonly rejected: { readonly count: number; readonly firstReason?: string }
   readonly survey: Survey
   readonly smallest: readonly { readonly condition: string; readonly size: string }[]
 }
@@ -50,7 +51,7 @@ export function commissioningReport(findings: Findings): Report {
       `For these ${trains} trains, whose budget is ${budget.toPrecision(2)} a week. ${verdictOf(budget, expected, high)}`,
       heldOut.trainDays > 0
         ? ''
-        : 'No train could be held out, so nothing checks the thresholds: give history from at least two.',
+        : 'No train could be held out, so nothing checks the thresholds: give history from at least two with healthy parts.',
       'The rate is extrapolated from the peaks of the evidence on parts that were not set aside, and its interval is 90%.',
       'It cannot foresee weather, routes or loads that the history lacks. The last column is what the count alone proves.',
     ]
@@ -86,7 +87,7 @@ export function commissioningReport(findings: Findings): Report {
         falseFaultsPerWeekHigh: high,
       }),
     },
-    sections: [partsSection(findings), falseFaults, thresholds, smallest, qualitySection(findings.survey)],
+    sections: [partsSection(findings), falseFaults, thresholds, smallest, qualitySection(findings)],
   }
 }
 
@@ -94,7 +95,7 @@ function verdictOf(budget: number, expected: number | undefined, high: number): 
   if (expected === undefined) return 'No healthy part is left to estimate it from.'
   if (expected > budget) return 'The budget is not met: look at the data quality, or learn from a longer baseline.'
   return high > budget
-    ? 'The estimate meets it, but more history is needed to be sure.'
+    ? 'This history is too short to show that it is met: the estimate is within it, but its interval is not.'
     : 'The estimate meets it, with its whole interval.'
 }
 
@@ -121,7 +122,7 @@ function partsSection({ assessed, sick, faults, health }: Findings): ReportSecti
   }
 }
 
-function qualitySection({ sensors, frames, rejected }: Survey): ReportSection {
+function qualitySection({ survey: { sensors, frames }, rejected }: Findings): ReportSection {
   const rows = sensors.map(({ train, part, channel, rateHz, samples, missing, gaps, repeats, flat, unitProblem }) => {
     const counts = [rateHz, samples, (100 * missing) / samples, gaps.count, repeats, flat.count]
     return [train, part, channel, ...counts, unitProblem ?? '']
@@ -140,7 +141,7 @@ function qualitySection({ sensors, frames, rejected }: Survey): ReportSection {
   ]
   return {
     heading: 'Data quality',
-    text: `${frames} frames were read, and ${rejected} inputs could not be.`,
+    text: `${frames} frames were read. ${rejected.firstReason ? `${rejected.count} inputs were rejected. The first: ${rejected.firstReason}` : 'None was rejected.'}`,
     table: { columns, rows },
   }
 }

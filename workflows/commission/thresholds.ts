@@ -6,7 +6,7 @@ import { MAX_OPEN_AT } from '../../operators/verdict/assessment.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
 import { type PartStrengths, peaksOf } from '../strength-record.ts'
 
-/** At most this share of parts can be set aside as sick, and always at least one. */
+/** At most this share of parts can be set aside as sick with one condition, and always at least one. */
 const MOST_SICK_SHARE = 0.2
 /** A part is sick if the other parts' tail gives its highest peak less than this chance. */
 const SICK_CHANCE = 0.05
@@ -58,7 +58,9 @@ export function chooseOpenAt(
 ): Record<string, number> {
   const openAt: Record<string, number> = {}
   for (const condition of conditions) {
-    const tail = fitTail(peaksOf(parts, condition))
+    // More parts may be sick than can be set aside. No threshold could silence them, so they must not raise one.
+    const within = parts.filter((part) => highestPeakOf(part, condition) < MAX_OPEN_AT)
+    const tail = fitTail(peaksOf(within, condition))
     const level = tail ? levelExceeded(tail, allowedFaults / conditions.length) : 1
     if (level > 1) openAt[condition] = clamp(Math.ceil(level * 100) / 100, 1, MAX_OPEN_AT)
   }

@@ -69,6 +69,45 @@ describe('sensor checks', () => {
     expect(health.at(-1)!.status).toBe('healthy')
   })
 
+  it('find a probe that is still stuck on a new bearing', async () => {
+    const replaced = eventAt(100, { kind: 'part-replaced', component: 'A1' })
+    const feed = [frameAt(0, [...around(0, 50), ...constant(0.25, 50)]), replaced, frameAt(100, constant(0.25, 50))]
+    expect(brief((await runEmbedded(gauge(), feed)).faults).slice(1)).toEqual([
+      '100 closed sensor A1.level',
+      '130 open sensor A1.level',
+    ])
+  })
+
+  it('stay failed when only the recorder is replaced, and when an inspection blames them', async () => {
+    const dead = (from: number) => frameAt(from, { 'A1.level': around(0, 10), 'A2.level': constant(5000, 10) })
+    const [{ id }] = (await runEmbedded(gauge(), [dead(0)])).faults
+    const recorder = eventAt(10, { kind: 'part-replaced', component: 'sensor' })
+    const finding = eventAt(10, { kind: 'inspection-finding', fault: id, finding: 'sensor' })
+    const { faults, health } = await runEmbedded(gauge(), [dead(0), recorder, finding, dead(10)])
+    expect(brief(faults)).toEqual(['4 open sensor A2.level', '10 acknowledged sensor A2.level'])
+    expect(health.at(-1)!.status).toBe('unknown')
+  })
+
+  it('make a backlog unknown, and open no fault, where they fail only within it', async () => {
+    const backlog = frameAt(0, { 'A1.level': around(0, 100), 'A2.level': constant(Number.NaN, 100) })
+    const live = (from: number) => frameAt(from, { 'A1.level': around(0, 40), 'A2.level': around(0, 40) })
+    const { faults, health } = await runEmbedded(gauge(), [live(500), backlog, live(540)])
+    expect(faults).toEqual([])
+    expect(health.findLast(({ late }) => late)!.status).toBe('unknown')
+    expect(health.at(-1)).toMatchObject({ status: 'healthy', late: false })
+  })
+
+  it.each([0.25, 2])('do not let a backlog believe a sensor that is known to be stuck, at %d', async (level) => {
+    const stuck = frameAt(0, [...around(0, 50), ...constant(0.25, 50)])
+    const { faults, health } = await runEmbedded(gauge(), [
+      stuck,
+      frameAt(500, [0.25]),
+      frameAt(100, constant(level, 100)),
+    ])
+    expect(brief(faults)).toEqual(['80 open sensor A1.level'])
+    expect(new Set(health.filter(({ late }) => late).map(({ status }) => status))).toEqual(new Set(['unknown']))
+  })
+
   it('blank an oscillation that clips, and not one that is merely loud', async () => {
     const sensor = { failAfterMicros: 50 * SECOND_MICROS, saturation: { leastMagnitude: 1, blockSamples: 500 } }
     const chain = admit({ channels: [{ name: 'A1.level', unit: 'kPa', presence: 'required', sensor }] })
@@ -87,18 +126,35 @@ describe('silence', () => {
       parts.map((part) => frameAt(from + 10 * index, { 'A1.level': around(0, 10), speed: [speed] }, { part })),
     ).flat()
 
-  it('is a sensor fault of a part whose siblings go on, until it returns', async () => {
+  it('is a sensor fault of a part whose siblings go on, until it has been back for as long', async () => {
     const { faults, health } = await runEmbedded(gauge(), [
       ...pair(0, 20, ['a', 'b']),
       ...pair(20, 200, ['a']),
       ...pair(200, 210, ['a', 'b']),
+      ...pair(210, 300, ['a']),
+      ...pair(300, 370, ['a', 'b']),
     ])
-    expect(brief(faults)).toEqual(['80 open sensor null', '200 closed sensor null'])
-    expect(health.filter(({ part }) => part === 'b').map(({ status }) => status)).toEqual([
-      'healthy',
-      'unknown',
-      'healthy',
+    expect(brief(faults)).toEqual(['80 open sensor null', '360 closed sensor null'])
+    const statuses = health.filter(({ part }) => part === 'b').map(({ status }) => status)
+    expect(statuses.join(' ')).toMatch(/^healthy( unknown)+ healthy$/)
+  })
+
+  it('is reported again if a replacement does not end it', async () => {
+    const replaced = eventAt(100, { kind: 'part-replaced', part: 'b' })
+    const feed = [...pair(0, 20, ['a', 'b']), ...pair(20, 100, ['a']), replaced, ...pair(100, 200, ['a'])]
+    expect(brief((await runEmbedded(gauge(), feed)).faults)).toEqual([
+      '80 open sensor null',
+      '100 closed sensor null',
+      '160 open sensor null',
     ])
+  })
+
+  it('is not raised against a part that sends long frames, each at its end', async () => {
+    const feed = [0, 200, 400].flatMap((from) => [
+      ...pair(from, from + 200, ['a']),
+      frameAt(from, around(0, 200), { part: 'b' }),
+    ])
+    expect((await runEmbedded(gauge(), feed)).faults).toEqual([])
   })
 
   it('is not raised by a night in the depot, a tunnel, or long frames', async () => {

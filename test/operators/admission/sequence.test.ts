@@ -53,6 +53,18 @@ describe('sequencing', () => {
     ])
   })
 
+  it('loses neither a late burst nor the end of a backlog, however many larger holes it remembers', async () => {
+    const history = Array.from({ length: 100 }, (_, index) => zeros(1000 * index, 10))
+    const bursts = (from: number, count: number) =>
+      Array.from({ length: count }, (_, index) => zeros(from + 20 * index, 10))
+    const swapped = [zeros(99_040, 10), zeros(99_020, 10)]
+    const backlog = bursts(99_060, 200)
+    const interleaved = bursts(103_060, 200).flatMap((live, index) => [live, backlog[index]])
+    const feed = [...history, ...swapped, ...interleaved]
+    const { counts } = await runEmbedded(admit(gaugeInput), [...feed, ...feed])
+    expect(counts).toEqual({ processed: feed.length, duplicate: feed.length, rejected: 0 })
+  })
+
   it('rejects what is over seven days behind, and points to replay', async () => {
     const { rejected } = await runEmbedded(gauge(), [zeros(8 * 86_400, 1), zeros(0, 1)])
     expect(rejected).toMatchObject([{ code: 'too-late', reason: expect.stringContaining('replay') }])

@@ -29,6 +29,37 @@ describe("a fault's life", () => {
     expect(brief(faults)).toEqual(['1000 open wear A1'])
   })
 
+  it('is raised by the backlog that opened it, but not by one behind a live fault', async () => {
+    const severitiesOf = async (live: number) =>
+      (await runEmbedded(gauge(), [frameAt(1000, [live]), frameAt(0, [2, 4])])).faults.map(({ severity, late }) => [
+        severity,
+        late,
+      ])
+    expect(await severitiesOf(0)).toEqual([
+      ['plan', true],
+      ['urgent', true],
+    ])
+    expect(await severitiesOf(2)).toEqual([['plan', false]])
+  })
+
+  it('can come back after it was acknowledged at a time far ahead of the data', async () => {
+    const { id, faultsAfter } = await withOpenFault()
+    await faultsAfter(eventAt(9999, { kind: 'fault-acknowledged', fault: id }), frameAt(5, around(0, 15)))
+    expect(brief(await faultsAfter(frameAt(20, [2])))).toEqual(['20 open wear A1'])
+  })
+
+  it("outlasts the replacement of its component's sensor", async () => {
+    const { faultsAfter } = await withOpenFault()
+    expect(await faultsAfter(eventAt(5, { kind: 'part-replaced', component: 'A1.level' }))).toEqual([])
+  })
+
+  it('is not hidden by a replacement dated in the future, which is rejected', async () => {
+    const typo = eventAt(100 * 365 * 86_400, { kind: 'part-replaced' })
+    const { faults, rejected } = await runEmbedded(gauge(), [frameAt(0, [0]), typo, frameAt(1, [2])])
+    expect(rejected).toMatchObject([{ code: 'bad-event', reason: expect.stringContaining('future') }])
+    expect(brief(faults)).toEqual(['1 open wear A1'])
+  })
+
   it('keeps one id over days, restarts and nights parked', async () => {
     const days = [0, 1, 2].flatMap((day): FeedEntry[] => [frameAt(day * 86_400, around(2, 100)), RESTART])
     const { faults } = await runEmbedded(gauge(), days)
