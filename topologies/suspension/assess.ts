@@ -108,9 +108,11 @@ function verdictOf(evidence: BogieEvidence, estimate: Estimate): Pick<Assessment
   if (judgedBy(estimate).some((damper) => evidence[damper].distanceKm < LEAST_DISTANCE_KM)) {
     return unknown(`The dampers are judged after ${LEAST_DISTANCE_KM} km of steady running.`)
   }
-  // The average so far is over the limit, but has not yet lasted long enough to open a fault.
-  const suspect = judgedBy(estimate).find((damper) => evidence[damper].alarm.strength >= evidence[damper].weight)
+  // Half-way to the limit is too little to send anyone to look, and too much to call healthy.
+  const suspect = judgedBy(estimate).find(
+    (damper) => evidence[damper].alarm.strength >= CLEAR_STRENGTH * evidence[damper].weight,
+  )
   return suspect
-    ? unknown(`The ${suspect} dampers look weak. More running will tell.`)
+    ? unknown(`The ${suspect} dampers look weak, but not clearly enough to open a fault.`)
     : { status: 'healthy', condition: null }
 }

@@ -73,6 +73,7 @@ export function observe(frames: Chain<Frame>, huntingBand: Band = HUNTING_BAND):
       pairSiblings<SignalWindow>({
         name: 'pair',
         scope: 'car',
+        fullGroup: 2,
         schema: windowSchema,
         version: 1,
         endMicrosOf: (window) => window.endMicros,

@@ -43,7 +43,7 @@ export const SCHEDULES: Readonly<Record<NetworkKind, Schedule>> = {
 export const LIMITS: Readonly<Record<NetworkKind, Required<NetworkSettings['limits']>>> = {
   hunting: { lateral: { absolute: 0.6, relative: 0.6 }, yaw: { absolute: 0.35, relative: 0.35 } },
   paired: { lateral: { absolute: 0.6, relative: 0.33 }, yaw: { absolute: 0.33, relative: 0.28 } },
-  lone: { lateral: { absolute: 0.8, relative: 0.4 }, yaw: { absolute: 0.35, relative: 0.28 } },
+  lone: { lateral: { absolute: 0.8, relative: 0.3 }, yaw: { absolute: 0.35, relative: 0.28 } },
   paper: { lateral: { absolute: 0.8, relative: 0.6 }, yaw: { absolute: 0.8, relative: 0.6 } },
 }
 

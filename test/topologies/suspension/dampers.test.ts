@@ -52,6 +52,13 @@ it('judges a bogie that has no sibling', async () => {
   expect(health.some(({ status, time }) => status === 'healthy' && time < at(120))).toBe(true)
 })
 
+it('does not call a lone bogie healthy without its lateral dampers', async () => {
+  const frames = ride({ seconds: 600, faults: [['lateral-damper', 0, 150]] }).filter(({ part }) => part === FRONT)
+  const { health } = await runEmbedded(await topologyWith({ baselineMicros: 120e6 }), frames)
+  expect(health.some(({ status }) => status === 'healthy')).toBe(true)
+  expect(health.filter(({ status, time }) => status === 'healthy' && time > at(360))).toEqual([])
+})
+
 it('takes its hunting limits from the options', async () => {
   const strict = await topologyWith({ options: { suspension: { huntingRms: 0.1, huntingSeconds: 10 } } })
   const { faults } = await runEmbedded(strict, lateralRemoved.slice(0, 60))
