@@ -128,7 +128,7 @@ function readCertificates({
     const text = readSecret(flag, path)
     try {
       // Node would pass over a bad authority in silence, and then trust nobody.
-      void new X509Certificate(text)
+      new X509Certificate(text)
     } catch {
       refuse(`The file of ${flag} holds no certificate in PEM. Convert a JKS, PKCS #12 or DER file first.`)
     }

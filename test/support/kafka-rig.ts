@@ -49,11 +49,12 @@ export async function recordsOn<Kind extends RecordKind>(settings: kafka.KafkaSe
 /** All that it starts ends with the test. */
 export async function startRig({
   partitionCount = 4,
+  broker = brokers,
   registry = undefined as string | undefined,
   retentionMicros = undefined as number | undefined,
 } = {}) {
   const settings = {
-    cluster: { brokers: [brokers] },
+    cluster: { brokers: [broker] },
     prefix: freshPrefix(),
     registry: registry ? { url: registry } : undefined,
   }

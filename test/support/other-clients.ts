@@ -10,15 +10,15 @@ import { brokers, freshPrefix } from './kafka.ts'
 
 export const runProgram = promisify(execFile)
 
-const client = () =>
+const client = (broker = brokers) =>
   new kafkajs.Kafka({
-    brokers: [brokers],
+    brokers: [broker],
     logLevel: kafkajs.logLevel.NOTHING,
     retry: { initialRetryTime: 20, retries: 10 },
   })
 
-export async function kafkajsAdmin() {
-  const admin = client().admin()
+export async function kafkajsAdmin(broker = brokers) {
+  const admin = client(broker).admin()
   await admin.connect()
   onTestFinished(() => admin.disconnect())
   return admin

@@ -70,7 +70,7 @@ async function checkBrokers(cluster: Cluster, bootstrap: readonly string[]): Pro
   return Promise.all(
     [...addresses].map(async ([node, subject]): Promise<Check> => {
       const action = `reach broker ${node} at ${subject}, its address in advertised.listeners`
-      const verdict = await verdictOf(async () => void (await cluster.attempt(action, () => cluster.broker(node))))
+      const verdict = await verdictOf(() => cluster.attempt(action, () => cluster.broker(node)).then(() => PASSED))
       return { kind: 'broker', subject, ...verdict }
     }),
   )
@@ -163,7 +163,7 @@ async function checkRegistry(registry: Registry, topics: readonly PlannedTopic[]
     if (!schema) continue
     const verdict =
       reached.outcome === 'passed'
-        ? await verdictOf(async () => void (await registry.idOf(name, schema)))
+        ? await verdictOf(() => registry.idOf(name, schema).then(() => PASSED))
         : unchecked('The registry must answer first.')
     checks.push({ kind: 'schema', subject: `${name}-value`, ...verdict })
   }

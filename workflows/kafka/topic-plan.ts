@@ -73,7 +73,7 @@ export const ROLES = {
   gateway: 'a gateway, import, simulate',
   worker: 'run',
   console: 'serve, tail, event',
-  replay: 'replay, compare, commission',
+  replay: 'replay, commission',
   bridge: 'bridge, which also needs Read on the topics that it reads',
 } as const
 export type Role = keyof typeof ROLES

@@ -1,8 +1,5 @@
-import { once } from 'node:events'
-import { createServer, request } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry'
-import { expect, it, onTestFinished } from 'vitest'
+import { expect, it } from 'vitest'
 import { toAvsc } from '../../../schemas/avro.ts'
 import { codecOf } from '../../../schemas/codec.ts'
 import { type Frame, frameSchema } from '../../../schemas/frame.ts'
@@ -10,25 +7,7 @@ import { confluentHeader, encodeMessage } from '../../../schemas/wire.ts'
 import { ensureTopics } from '../../../workflows/kafka/index.ts'
 import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually, freshPrefix, registryUrl } from '../../support/kafka.ts'
-
-/** Stands before the real registry, to count requests and to take it away. */
-async function startProxy() {
-  const proxy = { url: '', requests: 0, authorization: '', outage: undefined as 'reset' | 503 | 404 | undefined }
-  const real = new URL(registryUrl)
-  const server = createServer((incoming, response) => {
-    proxy.requests++
-    const { authorization = '', ...headers } = incoming.headers
-    proxy.authorization = authorization
-    if (proxy.outage === 'reset') return void incoming.socket.destroy()
-    if (proxy.outage) return void response.writeHead(proxy.outage).end('<html>No upstream</html>')
-    const target = { host: real.hostname, port: real.port, path: incoming.url, method: incoming.method, headers }
-    incoming.pipe(request(target, (answer) => answer.pipe(response.writeHead(answer.statusCode!, answer.headers))))
-  })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => server.close().closeAllConnections())
-  proxy.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${real.pathname}`
-  return proxy
-}
+import { startProxy } from '../../support/servers/registry-proxy.ts'
 
 const registry = () => new SchemaRegistry({ host: registryUrl })
 const register = async (schema: object) =>

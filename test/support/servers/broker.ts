@@ -12,7 +12,7 @@ const KAFKA_VERSION = '4.4.0'
 
 type Settings = Record<string, string | number>
 
-function singleNode(listenHost: string, port: number, controllerPort: number): Settings {
+export function singleNode(listenHost: string, port: number, controllerPort: number): Settings {
   return {
     'process.roles': 'broker,controller',
     'node.id': 1,
@@ -46,7 +46,7 @@ function launchInDocker(settings: Settings, port: number): Promise<Launched> {
   return launchContainer(`apache/kafka:${KAFKA_VERSION}`, port, Object.fromEntries(environment))
 }
 
-async function launchFromJars(settings: Settings): Promise<Launched> {
+export async function launchFromJars(settings: Settings, formatOptions: string[] = []): Promise<Launched> {
   const jars = await cachedFolder(`kafka-${KAFKA_VERSION}`, async (folder) => {
     const kafka = `<groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>${KAFKA_VERSION}</version>`
     await writeFile(
@@ -61,7 +61,9 @@ async function launchFromJars(settings: Settings): Promise<Launched> {
   await writeFile(join(home, 'server.properties'), lines.join(''))
   const classPath = ['-cp', join(jars, '*')]
   const format = ['format', `--cluster-id=${randomBytes(16).toString('base64url')}`, '--config=server.properties']
-  await runProgram('java', [...SMALL_JVM, ...classPath, 'kafka.tools.StorageTool', ...format], { cwd: home })
+  await runProgram('java', [...SMALL_JVM, ...classPath, 'kafka.tools.StorageTool', ...format, ...formatOptions], {
+    cwd: home,
+  })
   return launchJava(home, ['-Xmx768m', ...classPath, 'kafka.Kafka', 'server.properties'])
 }
 
@@ -72,7 +74,10 @@ export async function startBroker(engine: 'docker' | 'java', wantedPort = 0): Pr
     engine === 'docker'
       ? await launchInDocker(singleNode('0.0.0.0', port, controllerPort), port)
       : await launchFromJars(singleNode(LOOPBACK, port, controllerPort))
-  const address = `${LOOPBACK}:${port}`
+  return whenRegistered(launched, `${LOOPBACK}:${port}`)
+}
+
+export function whenRegistered(launched: Launched, address: string): Promise<Server> {
   return whenAnswering(launched, address, async () => {
     await using cluster = new Cluster({ brokers: [address] })
     if ((await brokerCount(cluster)) === 0) throw new Error('The broker has not registered yet.')

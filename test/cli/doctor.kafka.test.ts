@@ -1,0 +1,59 @@
+import { once } from 'node:events'
+import { type AddressInfo, createServer } from 'node:net'
+import { expect, it, onTestFinished } from 'vitest'
+import { createTopics } from '../../runtime/kafka/admin.ts'
+import { examine } from '../../workflows/kafka/doctor.ts'
+import { workspace } from '../support/cli.ts'
+import { startRig } from '../support/kafka-rig.ts'
+import { brokers, describeWithKafka, registryUrl } from '../support/kafka.ts'
+
+describeWithKafka('doctor', () => {
+  it('names every missing topic, wrong setting, wrong partition count and missing schema at once', async () => {
+    const { settings, names, cluster } = await startRig({ registry: registryUrl, partitionCount: 1 })
+    await createTopics(cluster, [
+      { name: names.frames('brake'), partitionCount: 3, replicas: 1, settings: {} },
+      { name: names.state('brake'), partitionCount: 2, replicas: 1, settings: { 'cleanup.policy': 'compact' } },
+    ])
+    using space = workspace()
+    const flags = `--brokers ${brokers} --registry ${registryUrl} --prefix ${settings.prefix}`
+    const { status, stdout } = await space.run(`doctor brake traction --as worker ${flags}`)
+    expect(status).toBe(1)
+    expect(stdout.replaceAll(settings.prefix, 'p')).toMatchInlineSnapshot(`
+      "FAILED     settings: p.frames.brake
+                 It has message.timestamp.type=CreateTime. Correct that: kafka-configs.sh --bootstrap-server BROKER --alter --topic p.frames.brake --add-config message.timestamp.type=LogAppendTime
+
+      FAILED     topic: p.state.brake
+                 It has 2 partitions and needs 3. Delete it if it holds nothing, and run \`wheeltapper topics create\`. Otherwise start afresh under another --prefix.
+
+      FAILED     topic: p.frames.traction
+      FAILED     topic: p.state.traction
+                 It does not exist. Check --prefix, or run \`wheeltapper topics create\`.
+
+      FAILED     schema: p.frames.brake-value
+                 The subject p.frames.brake-value does not hold our schema. Run \`wheeltapper topics create\` with --registry.
+
+      FAILED     schema: p.frames.traction-value
+                 The subject p.frames.traction-value does not hold our schema. Run \`wheeltapper topics create\` with --registry.
+
+      As worker: 32 passed, 6 failed, 0 unchecked.
+      "
+    `)
+  })
+
+  it('leaves unchecked what it cannot reach, and still checks the registry', async () => {
+    const { settings } = await startRig({ registry: registryUrl, partitionCount: 1 })
+    const notKafka = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1')
+    await once(notKafka, 'listening')
+    onTestFinished(() => void notKafka.close())
+    const cluster = { brokers: [`127.0.0.1:${(notKafka.address() as AddressInfo).port}`] }
+    const checks = await examine({ ...settings, cluster }, { topologies: ['gauge'], roles: ['gateway'] })
+    expect(checks.map(({ kind, outcome }) => `${kind} ${outcome}`)).toEqual([
+      'broker failed',
+      'permission unchecked',
+      'topic unchecked',
+      'registry passed',
+      'schema passed',
+      'schema passed',
+    ])
+  })
+})
