@@ -5,6 +5,12 @@ import { catalogueEntry } from './catalogue.ts'
 import { BUDGET_PER_TRAIN_DAY, SHARE_PER_TRAIN_DAY } from './false-faults.ts'
 import type { FalseFaultRate, Job } from './workbench.ts'
 
+/** A run too short to bound the rate has not met the budget, however few faults it saw. */
+export function verdictOf(budget: number, rate: number, high: number): 'met' | 'not shown' | 'MISSED' {
+  if (high <= budget) return 'met'
+  return rate <= budget ? 'not shown' : 'MISSED'
+}
+
 /** Sets each bundle's false faults on a healthy simulated fleet, and their sum, against the budget. */
 export async function evaluateBudget(bundles: readonly Bundle[], job: Job): Promise<Report> {
   const rates = new Map<string, FalseFaultRate>()
@@ -15,8 +21,7 @@ export async function evaluateBudget(bundles: readonly Bundle[], job: Job): Prom
   const totalOf = (field: Exclude<keyof FalseFaultRate, 'method'>): number =>
     [...rates.values()].reduce((total, rate) => total + rate[field], 0)
   const rowOf = (name: string, budget: number, rate: number, low: number, high: number): (string | number)[] => {
-    const verdict = high <= budget ? 'met' : rate <= budget ? 'met, but not by the whole interval' : 'MISSED'
-    return [name, ...[rate, low, high, budget].map((value) => value.toExponential(1)), verdict]
+    return [name, ...[rate, low, high, budget].map((value) => value.toExponential(1)), verdictOf(budget, rate, high)]
   }
   const rows = [...rates].map(([name, rate]) => rowOf(name, SHARE_PER_TRAIN_DAY, rate.perTrainDay, rate.low, rate.high))
   if (rates.size > 1)
@@ -34,7 +39,7 @@ export async function evaluateBudget(bundles: readonly Bundle[], job: Job): Prom
     sections: [
       {
         heading: 'Detector faults per day of an eight-car train',
-        text: "Simulated and extrapolated. Intervals are 90%, and the total's is the sum of their ends. The budget is one in 420 train-days, of which each topology and the sensor checks get a fifth.",
+        text: "Simulated and extrapolated. Intervals are 90%, and the total's is the sum of their ends. The budget is one in 420 train-days, of which each topology and the sensor checks get a fifth. It is met only if the whole interval is within it.",
         table: { columns: ['Topology', 'Rate', 'Low', 'High', 'Budget', 'Verdict'], rows },
       },
       {

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
 import { PeakFinder } from '../../algorithms/tail.ts'
+import { verdictOf } from '../../workflows/budget.ts'
 import { chooseHeldOut, chooseOpenAt, findSickParts } from '../../workflows/commission/thresholds.ts'
 import { estimateFalseFaults } from '../../workflows/false-faults.ts'
 
@@ -47,6 +48,10 @@ it('lets no sick part raise a threshold, and counts the faults that the tail can
   const parts = fleetOf(1, 30, 0.03, { 3: 2.5, 7: 3, 8: 3 })
   expect(chooseOpenAt(parts, ['wear'], 0.01)).toEqual({})
   expect(estimateFalseFaults(parts, ['wear'], {}).expected).toBe(3)
+})
+
+it('calls a budget met only by the whole interval', () => {
+  expect([verdictOf(1, 0.1, 0.9), verdictOf(1, 0, 700), verdictOf(1, 2, 3)]).toEqual(['met', 'not shown', 'MISSED'])
 })
 
 it('holds out a third of the trains, and none of one', () => {

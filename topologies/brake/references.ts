@@ -1,4 +1,5 @@
 // Sensor checks that need the valve's baseline: zeros against a released brake, and each channel against the others.
+import { touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import type { Judged } from './baseline.ts'
@@ -47,5 +48,9 @@ export const checkReferences: Step<Judged, Judged> = keyedStep<Judged, Judged, a
       note(channel, DRIFT, toMicros, hasDrifted ? detail : null)
     }
     context.emit(judged)
+  },
+  // A sensor that stays must keep its strikes, or its recovery would never be reported.
+  onRenewal({ strikes }, { component }) {
+    for (const key of strikes.keys()) if (touches(component, key.split(' ')[0])) strikes.delete(key)
   },
 })

@@ -1,5 +1,6 @@
 // Demand, pilot and cylinder move together. One that stands still while the other two move is stuck, even if it has
 // been so from the start, or is a demand, whose holding still is no fault in itself.
+import { touches } from '../../operators/item.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { type Frame, samplesOf } from '../../schemas/frame.ts'
@@ -41,6 +42,11 @@ export const checkResponses: Step<Frame, Frame> = keyedStep<Frame, Frame, Respon
       look(state, readingsKpa, time, context)
     }
     context.emit(frame)
+  },
+  onRenewal(state, { component }) {
+    restart(state)
+    for (const [index, name] of CHANNELS.entries())
+      if (touches(component, name)) state.channels[index].strikes = newStrikes()
   },
 })
 

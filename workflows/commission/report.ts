@@ -48,7 +48,7 @@ export function commissioningReport(findings: Findings): Report {
   const falseFaults: ReportSection = {
     heading: 'Expected false faults per week',
     text: [
-      `For these ${trains} trains, whose budget is ${budget.toPrecision(2)} a week. ${verdictOf(budget, expected, high)}`,
+      `The budget for ${trains === 1 ? 'this train' : `these ${trains} trains`} is ${budget.toPrecision(2)} a week. ${verdictOf(budget, expected, high)}`,
       heldOut.trainDays > 0
         ? ''
         : 'No train could be held out, so nothing checks the thresholds: give history from at least two with healthy parts.',
@@ -95,8 +95,8 @@ function verdictOf(budget: number, expected: number | undefined, high: number): 
   if (expected === undefined) return 'No healthy part is left to estimate it from.'
   if (expected > budget) return 'The budget is not met: look at the data quality, or learn from a longer baseline.'
   return high > budget
-    ? 'This history is too short to show that it is met: the estimate is within it, but its interval is not.'
-    : 'The estimate meets it, with its whole interval.'
+    ? `This history is too short to show that it is met: the rate could be as high as ${Number(high.toPrecision(2))} a week.`
+    : 'The extrapolated rate meets it, with its whole interval.'
 }
 
 function partsSection({ assessed, sick, faults, health }: Findings): ReportSection {

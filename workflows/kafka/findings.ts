@@ -13,19 +13,29 @@ export async function labelsFromFindings(
   onUnreadable: Reading['onUnreadable'],
 ): Promise<Label[]> {
   const findings = new Map<string, MaintenanceEvent>()
+  const effectiveOf = new Map<string | null, number>()
   for await (const events of readRecords(settings, 'events', { from: 'start', until: 'end', onUnreadable })) {
-    for (const event of events) if (event.kind === 'inspection-finding' && event.fault) findings.set(event.fault, event)
+    for (const event of events) {
+      if (event.kind === 'inspection-finding' && event.fault) findings.set(event.fault, event)
+      else effectiveOf.set(event.id, event.effective)
+    }
   }
   return [...(await faultHistories(settings, new Set(findings.keys()), onUnreadable))]
     .filter(([, [first]]) => first.topology === (topology ?? first.topology))
-    .flatMap(([id, history]) => labelsOf(findings.get(id)!, history))
+    .flatMap(([id, history]) => labelsOf(findings.get(id)!, history, effectiveOf))
     .sort((a, b) => a.fromMicros - b.fromMicros)
 }
 
 /** A finding speaks for the time from the fault's onset to the inspection, or to the fault's closing if that came first. */
-export function labelsOf({ finding, effective }: MaintenanceEvent, history: readonly Fault[]): Label[] {
+export function labelsOf(
+  { finding, effective }: MaintenanceEvent,
+  history: readonly Fault[],
+  effectiveOf: ReadonlyMap<string | null, number>,
+): Label[] {
   const { train, part, condition, component, since } = history.at(-1)!
-  const toMicros = Math.min(effective, history.find(({ state }) => state === 'closed')?.time ?? Infinity)
+  const closing = history.find(({ state }) => state === 'closed')
+  // A record's time never goes back, so it overstates the life of a component whose replacement was recorded late.
+  const toMicros = Math.min(effective, closing ? (effectiveOf.get(closing.event) ?? closing.time) : Infinity)
   const span = { train, part, component, fromMicros: since, toMicros, group: train }
   const labels: Label[] = []
   if (finding === 'nothing-found') labels.push({ ...span, condition: null, status: 'healthy' })

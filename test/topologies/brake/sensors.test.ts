@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest'
 import { EmbeddedDriver, runEmbedded } from '../../../runtime/embedded.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { loadTopologies } from '../../../workflows/topologies.ts'
+import { eventAt } from '../../support/gauge.ts'
 import { between, brief, carFrames, cyclesOf, tamper, VALVE, valveFrames } from './valves.ts'
 
 const [{ topology }] = await loadTopologies(['brake'])
@@ -77,6 +78,23 @@ it.each([6, -6])('takes a sudden step of %d kPa in the zero of bc for a sensor f
     'bc',
     { state },
   )
+})
+
+it.each([
+  ['offset', (kpa: number) => kpa + 8],
+  ['dead', () => 0.5],
+])('closes the fault of a bc sensor that was %s, although another was replaced meanwhile', async (_, spoil) => {
+  const frames = valveFrames(200)
+  const mended = between(frames, 100)
+  const place = { train: 'sim-1', part: VALVE, topology: 'brake', component: 'reservoir' }
+  const replaced = eventAt(0, {
+    kind: 'part-replaced',
+    ...place,
+    effective: mended[0].start,
+    recorded: mended[0].start,
+  })
+  const feed = [...between(frames, 0, 70), ...tamper(between(frames, 70, 100), 'bc', 0, spoil), replaced, ...mended]
+  expect(brief((await runEmbedded(topology, feed)).faults)).toEqual(['open sensor bc', 'closed sensor bc'])
 })
 
 it.each(['bc', 'cv1'])('follows the zero of %s as it drifts below what the recorder keeps', async (component) => {

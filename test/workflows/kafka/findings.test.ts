@@ -17,7 +17,7 @@ const change = (seconds: number, severity: string, state = 'open') =>
   }) as Fault
 
 const labelled = (finding: InspectionResult, seconds: number, history: Fault[]) =>
-  labelsOf(eventAt(seconds, { kind: 'inspection-finding', finding }), history).map(
+  labelsOf(eventAt(seconds, { kind: 'inspection-finding', finding }), history, new Map([['late', at(40)]])).map(
     ({ fromMicros, toMicros, status, condition }) =>
       `${secondsOf(fromMicros)}-${secondsOf(toMicros)} ${status} ${condition}`,
   )
@@ -33,6 +33,8 @@ it('labels a confirmed fault from its onset to the inspection, as degraded while
 
 it("never labels the new component's time with what was found on the old", () => {
   expect(labelled('confirmed', 90, [change(20, 'plan'), change(60, 'plan', 'closed')])).toEqual(['10-60 faulty wear'])
+  const recordedLate = { ...change(90, 'plan', 'closed'), event: 'late' }
+  expect(labelled('confirmed', 90, [change(20, 'plan'), recordedLate])).toEqual(['10-40 faulty wear'])
 })
 
 it('labels a false alarm healthy and a bad sensor unknown, and nothing for an inspection before the onset', () => {
