@@ -5,12 +5,15 @@ import type { Drive } from './drive.ts'
 export const FREQUENCY_RANGE_HZ = [20, 140] as const
 const FULL_SLIP_HZ = 2.2
 
+/** With an even number of pulses to a period a sideband of the carrier lands on 0 Hz. The lowest ratios are the worst. */
+export function lowestEvenRatioOf({ carrierHz }: Drive): number {
+  return 2 * Math.ceil(carrierHz / FREQUENCY_RANGE_HZ[1] / 2)
+}
+
 /** A healthy drive at a steady point. A fifth of the points are at light load and a fifth at an even pulse ratio. */
 export function steadyScenario(drive: Drive, random: Random): Scenario {
   const [lowestHz, highestHz] = FREQUENCY_RANGE_HZ
-  // With an even number of pulses to a period a sideband of the carrier lands on 0 Hz. The lowest ratios are the worst.
-  const lowestEvenRatio = 2 * Math.ceil(drive.carrierHz / highestHz / 2)
-  const evenRatioHz = drive.carrierHz / (lowestEvenRatio + 2 * random.pick([0, 0, 1, 1, 2, 3]))
+  const evenRatioHz = drive.carrierHz / (lowestEvenRatioOf(drive) + 2 * random.pick([0, 0, 1, 1, 2, 3]))
   return {
     frequencyHz: random.next() < 0.2 ? evenRatioHz : random.uniform(lowestHz, highestHz),
     slipHz: random.uniform(-1, 1) * (random.next() < 0.2 ? 0.2 : FULL_SLIP_HZ),

@@ -12,7 +12,7 @@ export interface SwitchWaveforms {
 }
 
 /** Well clear of the noise on a conducting switch, and well below the half link at which an idle leg floats. */
-const BLOCKING_SHARE = 0.15
+const BLOCKING_SHARE = 0.2
 const CARRYING_SHARE = 0.3
 /** Of all samples. A recorder that samples the gate and Vce slightly apart gets a few wrong at each edge. */
 const LEAST_SHARE = 0.01
@@ -21,10 +21,46 @@ const LEAST_SHARE = 0.01
  * Mean Vce is no use: samples lock to the carrier, and move it as much as an open does. A switch is sound if it is seen
  * to carry its own current, and open if it never does and yet holds off voltage with its gate on.
  */
-export function conductionOf(
+export function conductionOf(switchIndex: number, waveforms: SwitchWaveforms): ConductionSignature {
+  const { carriedOn, carriedOff, blockedOn, blocked } = tally(switchIndex, waveforms)
+  const { length } = waveforms.vce
+  const least = LEAST_SHARE * length
+  if (blocked < least && carriedOff > 10 * least) return 'conducts-when-off'
+  if (carriedOn > least) return 'conducts'
+  // A gate signal of the wrong polarity shows as current carried while off, and an offset Vce never comes down at all.
+  const isCredible = carriedOn + carriedOff < Math.min(least, 0.1 * blockedOn) && blocked < length - least
+  return blockedOn > least && isCredible ? 'blocks-when-on' : 'idle'
+}
+
+/**
+ * How near a switch comes to each signature but `conducts`, where 1 is the threshold. Counts of samples are 0 on a sound
+ * switch, so this gives the levels that just enough samples reach. It leaves tests out, which can only raise it.
+ */
+export function conductionNearnessOf(
+  switchIndex: number,
+  waveforms: SwitchWaveforms,
+  exactFrom: number,
+): Partial<Record<ConductionSignature, number>> {
+  const { vce, gate, linkVolts } = waveforms
+  const { carriedOn, carriedOff, blocked } = tally(switchIndex, waveforms)
+  const least = LEAST_SHARE * vce.length
+  const idle = least / carriedOn
+  let blocking = Infinity
+  if (idle >= exactFrom) {
+    const volts = vce.filter((_, index) => gate[index] > LOGIC_THRESHOLD).sort()
+    blocking = (volts.at(-1 - Math.floor(least)) ?? 0) / (BLOCKING_SHARE * linkVolts)
+  }
+  return {
+    idle,
+    'blocks-when-on': Math.min(idle, blocking),
+    'conducts-when-off': Math.min(least / blocked, carriedOff / (10 * least)),
+  }
+}
+
+function tally(
   switchIndex: number,
   { vce, gate, amps, linkVolts, rmsAmps }: SwitchWaveforms,
-): ConductionSignature {
+): { carriedOn: number; carriedOff: number; blockedOn: number; blocked: number } {
   const sign = forwardSignOf(switchIndex)
   const blockingVolts = BLOCKING_SHARE * linkVolts
   const carryingAmps = CARRYING_SHARE * rmsAmps
@@ -42,10 +78,5 @@ export function conductionOf(
       else carriedOff++
     }
   }
-  const least = LEAST_SHARE * vce.length
-  if (blocked < least && carriedOff > 10 * least) return 'conducts-when-off'
-  if (carriedOn > least) return 'conducts'
-  // A gate signal of the wrong polarity shows as current carried while off, and an offset Vce never comes down at all.
-  const isCredible = carriedOn + carriedOff < Math.min(least, 0.1 * blockedOn) && blocked < vce.length - least
-  return blockedOn > least && isCredible ? 'blocks-when-on' : 'idle'
+  return { carriedOn, carriedOff, blockedOn, blocked }
 }

@@ -10,7 +10,7 @@ import * as recorded from './recording.ts'
 import { mayBeSurge, startOfSurge, surgeSignatures } from './surge.ts'
 
 const HOP_SECONDS = 0.005
-const HOPS = {
+export const HOPS = {
   window: 20,
   /** A window is doubled when it holds under two periods, so the lowest frequency is about 10 Hz. */
   longestWindow: 40,
@@ -49,6 +49,11 @@ interface Cut {
   readonly from: number
 }
 
+/** In samples. */
+export function hopOf(sampleHz: number): number {
+  return Math.floor(HOP_SECONDS * sampleHz + 0.1)
+}
+
 function initial(): State {
   return { recording: recorded.newRecording(), windowStart: 0, flagRoseAt: -1, phase: 'running', trippedAt: 0 }
 }
@@ -66,7 +71,7 @@ export function cutExcerpts(): Step<Frame, Excerpt> {
       const firstNew = recording.end
       const shareOfFrameAt = recorded.append(recording, frame)
       const { sampleHz } = recording
-      const hop = Math.floor(HOP_SECONDS * sampleHz + 0.1)
+      const hop = hopOf(sampleHz)
       const rises = recorded.flagRises(recording, firstNew, LOGIC_THRESHOLD)
       const temperatures = samplesOf(frame, TEMPERATURE)
 

@@ -1,8 +1,9 @@
 // What an open switch does to its phase: the half-wave that it should carry is missing, and the current rests at zero
 // instead. Everything is relative to the RMS of the three currents, so no rating or baseline is needed.
 import { mean, standardDeviation, sum } from '../../algorithms/statistics.ts'
+import { partnerOf, VCES } from './channels.ts'
 import { type Currents, onesidednessOf, residualOf, rmsOf } from './excerpt.ts'
-import { powerOfLine } from './period.ts'
+import { powerOfLine, unbalanceOf } from './period.ts'
 
 /** `low` and `high` lean far one way, but no further than a healthy drive can at an even pulse ratio. */
 export type HalfWaveSignature = 'alternating' | 'low' | 'high' | 'no-positive' | 'no-negative' | 'none'
@@ -13,6 +14,8 @@ export interface PhaseShape {
   readonly onesidedness: number
   /** The share of the time that the current spends near zero. */
   readonly dwell: number
+  /** How near it comes to losing the half-wave that it leans away from, and to carrying nothing. 1 is the threshold. */
+  readonly nearness: { readonly missing: number; readonly none: number }
 }
 
 interface Scale {
@@ -25,58 +28,95 @@ const BINS = { perRms: 40, reach: 11, dwell: 8, rest: 4 }
 /** Even harmonics above this share of the RMS show an even pulse ratio, at which the modulator itself makes DC. */
 const EVEN_RATIO_SHARE = 0.11
 const EVEN_HARMONICS = [4, 6, 8]
-/** A logistic regression, rounded, on simulated drives at even pulse ratios. `nines` is -log10(1 - |ρ|), up to 3. */
+/** A logistic regression, rounded, on simulated drives at even pulse ratios. */
 const AT_EVEN_RATIO = { nines: 1, rest: 15, dwellOverOthers: 4, evenShare: -2.7, threshold: 1.9 }
+/** The modulator's DC moves a current without changing its fundamental. An open switch takes part of that away. */
+const LEAST_UNBALANCE = { always: 0.045, againstVce: 0.15 }
+/** A regenerating drive under current control gets much of the half-wave through the diode, but still rests at zero. */
+const RESTING = { lean: 0.15, overBoth: 0.11, farLean: 0.5, overEither: 0.15 }
+const LEAN = { missing: 0.92, far: 0.8, farAtEvenRatio: 0.9, kept: 0.6 }
 const LEAST_STEADINESS = 0.75
-const NO_CURRENT_SHARE = 0.3
+const NO_CURRENT = { dwell: 0.5, share: 0.3 }
 
-/** Undefined in a transient, when the level changes too much for the shape to mean anything. */
-export function shapesOf(currents: Currents, cyclesPerSample: number): PhaseShape[] | undefined {
+/** In a transient the level changes too much for the shape to mean anything. */
+export function isSteady(currents: Currents, cyclesPerSample: number): boolean {
+  const { length } = currents[0]
+  const period = Math.floor(length / Math.round(length * cyclesPerSample))
+  const ends = [rmsOf(currents, 0, period), rmsOf(currents, length - period, length)]
+  return Math.min(...ends) >= LEAST_STEADINESS * rmsOf(currents)
+}
+
+/**
+ * `signatures` holds those of the Vce sensors that could be read. Each test is a measure over its threshold, so "and" is
+ * their least and "or" their greatest. A nearness under `exactFrom` is only an upper bound.
+ */
+export function shapesOf(
+  currents: Currents,
+  cyclesPerSample: number,
+  signatures: ReadonlyMap<string, string>,
+  exactFrom = 1,
+): PhaseShape[] {
   const { length } = currents[0]
   const periods = Math.round(length * cyclesPerSample)
-  const period = Math.floor(length / periods)
-  const half = period * (periods >> 1)
+  const half = Math.floor(length / periods) * (periods >> 1)
   const rmsAmps = rmsOf(currents)
-  const ends = [rmsOf(currents, 0, period), rmsOf(currents, length - period, length)]
-  if (Math.min(...ends) < LEAST_STEADINESS * rmsAmps) return undefined
   // True currents sum to zero, so what they have in common is the sensors' offset.
   const scale = { offsetAmps: mean(currents.map(mean)), rmsAmps }
   const rhos = currents.map((samples) => onesidednessOf(samples, scale.offsetAmps))
   const dwells = currents.map((samples) => countNearZero(samples, scale, BINS.dwell) / length)
+  let evenShare: number | undefined
+  const isEvenRatio = (): boolean => (evenShare ??= evenShareOf(currents, cyclesPerSample, scale)) > EVEN_RATIO_SHARE
 
-  const signatureOf = (samples: Float32Array, leg: number): HalfWaveSignature => {
-    const [lean, sign, dwell] = [Math.abs(rhos[leg]), Math.sign(rhos[leg]), dwells[leg]]
-    if (dwell > 0.5 && rmsOf([samples]) < NO_CURRENT_SHARE * scale.rmsAmps) return 'none'
+  const missingOf = (samples: Float32Array, leg: number): number => {
+    const [lean, sign] = [Math.abs(rhos[leg]), Math.sign(rhos[leg])]
     const others = dwells.toSpliced(leg, 1)
-    const [overBoth, overEither] = [dwell - Math.max(...others), dwell - Math.min(...others)]
-    if (lean < 0.1 || (lean < 0.75 && overEither < 0.1)) return 'alternating'
-
-    const evenShare = evenShareOf(currents, cyclesPerSample, scale)
-    const isEvenRatio = evenShare > EVEN_RATIO_SHARE
-    // A regenerating drive under current control gets much of the half-wave through the diode, but still rests at zero.
-    let isMissing = lean > 0.92 || overBoth > 0.11 || (lean > 0.5 && overEither > 0.15)
-    if (isEvenRatio) {
-      // A healthy current can lean all the way here, but it only grazes zero. So can the neighbour of an open phase.
-      const isOutdone = rhos.some((other) => -sign * other > lean) && overBoth < 0.11
-      const score =
-        AT_EVEN_RATIO.nines * Math.min(3, -Math.log10(1 - lean)) +
-        AT_EVEN_RATIO.rest * restOf(samples, currents, scale) +
-        AT_EVEN_RATIO.dwellOverOthers * overBoth +
-        AT_EVEN_RATIO.evenShare * evenShare
-      isMissing = !isOutdone && (lean > 0.8 || isMissing) && score > AT_EVEN_RATIO.threshold
-    }
-    const halves = [
-      onesidednessOf(samples, scale.offsetAmps, 0, half),
-      onesidednessOf(samples, scale.offsetAmps, length - half),
-    ]
-    if (isMissing && halves.every((rho) => sign * rho > 0.6 * lean)) return sign < 0 ? 'no-positive' : 'no-negative'
-    return lean < (isEvenRatio ? 0.9 : 0.8) ? 'alternating' : sign < 0 ? 'low' : 'high'
+    const [overBoth, overEither] = [dwells[leg] - Math.max(...others), dwells[leg] - Math.min(...others)]
+    const resting = Math.max(
+      Math.min(lean / RESTING.lean, overBoth / RESTING.overBoth),
+      Math.min(lean / RESTING.farLean, overEither / RESTING.overEither),
+    )
+    const restsOrLeans = (least: number): number => Math.max(resting, ninesOf(lean) / ninesOf(least))
+    if (restsOrLeans(LEAN.far) < exactFrom) return restsOrLeans(LEAN.far)
+    const halves = [0, length - half].map((from) => sign * onesidednessOf(samples, scale.offsetAmps, from, from + half))
+    const lasting = Math.min(...halves) / (LEAN.kept * lean)
+    const unbalance = unbalanceOf(currents, cyclesPerSample)
+    const common = Math.min(lasting, unbalance / LEAST_UNBALANCE.always)
+    if (common < exactFrom) return common
+    if (!isEvenRatio()) return Math.min(common, restsOrLeans(LEAN.missing))
+    // A healthy current can lean all the way here, so it takes more to accuse a switch whose Vce is not seen to block.
+    const conduction = signatures.get(VCES[sign < 0 ? leg : partnerOf(leg)])
+    const overrules = conduction && conduction !== 'blocks-when-on' ? unbalance / LEAST_UNBALANCE.againstVce : Infinity
+    // A healthy current only grazes zero, and so does the neighbour of an open phase.
+    const isOutdone = rhos.some((other) => -sign * other > lean)
+    const score =
+      AT_EVEN_RATIO.nines * ninesOf(lean) +
+      AT_EVEN_RATIO.rest * restOf(samples, currents, scale) +
+      AT_EVEN_RATIO.dwellOverOthers * overBoth +
+      AT_EVEN_RATIO.evenShare * evenShare!
+    const standsOut = isOutdone ? overBoth / RESTING.overBoth : Infinity
+    return Math.min(common, restsOrLeans(LEAN.far), overrules, standsOut, score / AT_EVEN_RATIO.threshold)
   }
-  return currents.map((samples, leg) => ({
-    signature: signatureOf(samples, leg),
-    onesidedness: rhos[leg],
-    dwell: dwells[leg],
-  }))
+
+  const signatureOf = (leg: number, { missing, none }: PhaseShape['nearness']): HalfWaveSignature => {
+    const lean = Math.abs(rhos[leg])
+    if (none >= 1) return 'none'
+    if (missing >= 1) return rhos[leg] < 0 ? 'no-positive' : 'no-negative'
+    // One DC vector makes all three lean. The network would take them for three witnesses, so the furthest speaks alone.
+    if (lean < LEAN.far || rhos.some((other) => Math.abs(other) > lean)) return 'alternating'
+    return lean < LEAN.farAtEvenRatio && isEvenRatio() ? 'alternating' : rhos[leg] < 0 ? 'low' : 'high'
+  }
+  return currents.map((samples, leg) => {
+    const nearness = {
+      missing: missingOf(samples, leg),
+      none: Math.min(dwells[leg] / NO_CURRENT.dwell, (NO_CURRENT.share * rmsAmps) / rmsOf([samples])),
+    }
+    return { signature: signatureOf(leg, nearness), onesidedness: rhos[leg], dwell: dwells[leg], nearness }
+  })
+}
+
+/** -log10(1 - |ρ|), up to 3. It spreads out the leans near 1, which are the ones that matter. */
+function ninesOf(lean: number): number {
+  return -Math.log10(Math.max(0.001, 1 - lean))
 }
 
 function evenShareOf(currents: Currents, cyclesPerSample: number, { rmsAmps }: Scale): number {

@@ -9,7 +9,7 @@ import { CURRENTS, FLAGS, input, LINK, TEMPERATURE } from './channels.ts'
 import { cutExcerpts } from './cut-excerpts.ts'
 import { loadModel } from './model.ts'
 import { type Observation, readSignatures } from './read-signatures.ts'
-import { weighBeliefs } from './weigh-beliefs.ts'
+import { beliefSettingsOf, weighBeliefs } from './weigh-beliefs.ts'
 
 /** The steps before the network, which training shares. */
 export function observe(frames: Chain<Frame>): Chain<Observation> {
@@ -34,13 +34,11 @@ export const subsystem: Subsystem<Record<string, never>> = {
   },
   build(bundle) {
     const model = loadModel(bundle)
-    // The paper judges each record alone.
-    const carriedShare = bundle.manifest.method === 'paper' ? 0 : 0.5
     return defineTopology({
       name: 'traction',
       bundle,
       input,
-      detect: (frames) => observe(frames).pipe(weighBeliefs(model, { carriedShare })),
+      detect: (frames) => observe(frames).pipe(weighBeliefs(model, beliefSettingsOf(bundle.manifest.method))),
       // Two minutes of captures are about an hour of running, so a gate lead that comes and goes stays one fault.
       faults: { clearAfterMicros: 2 * MINUTE_MICROS, silencedBy: ['igbt-short', 'igbt-open'] },
       healthEveryMicros: MINUTE_MICROS,

@@ -1,11 +1,11 @@
 // Physical references for the sensors of a running drive: the phase currents sum to zero, and a leg's two Vce sum to
 // the link voltage. A failed switch obeys both laws, so a breach is always a sensor's.
-import { mean, median, standardDeviation } from '../../algorithms/statistics.ts'
+import { mean, median, standardDeviation, sum } from '../../algorithms/statistics.ts'
 import { CURRENTS, FLAGS, GATES, LINK, LOGIC_THRESHOLD, partnerOf, VCES } from './channels.ts'
-import { completeCurrents, type Currents, isConstant, residualOf, rmsOf } from './excerpt.ts'
-import { powerOfLine } from './period.ts'
+import { completeCurrents, type Currents, isConstant, onesidednessOf, residualOf, rmsOf } from './excerpt.ts'
+import { fundamentalOf, powerOfLine } from './period.ts'
 
-export type Standing = 'sound' | 'stuck' | 'saturated' | 'drifting'
+export type Standing = 'sound' | 'stuck' | 'saturated' | 'drifting' | 'reversed'
 /** What one excerpt says of each channel that it could test. */
 export type Standings = Map<string, Standing>
 type Channels = readonly (Float32Array | undefined)[]
@@ -17,6 +17,10 @@ const DRIFT = { ofPresent: 0.25, ofHighest: 0.2, ofNoise: 6 }
 const MOST_GAIN_ERROR = 0.15
 const PILED_UP_SHARE = 0.05
 const MOST_VOLTAGE_ERROR = 0.15
+/** What may be left of the currents' sum, as a share of it, once a reversed one is turned round. */
+const LEFT_WHEN_TURNED = 0.15
+/** The sine of the angle by which the currents lead the voltages, and the share of the link that the voltages need. */
+const LEADING = { sine: 0.25, ofLink: 0.03 }
 
 /** Returns the currents if they can be believed, with a stuck or clipping one worked out from the other two. */
 export function checkCurrents(
@@ -40,8 +44,13 @@ export function checkCurrents(
 
   // In a coasting drive, hum on the sensors can pass for a small current that obeys no law.
   const spreads = alternatingAmps > 0.03 * rmsAmps ? currents.map(standardDeviation) : undefined
-  if (spreads && Math.max(...spreads) < 3 * Math.min(...spreads) && alternatingAmps > 0.9 * Math.max(...spreads))
+  if (spreads && Math.max(...spreads) < 3 * Math.min(...spreads) && alternatingAmps > 0.9 * Math.max(...spreads)) {
+    const left = currents.map((samples) => standardDeviation(residual.map((amps, at) => amps - 2 * samples[at])))
+    const reversed = left.findIndex((amps) => amps < LEFT_WHEN_TURNED * alternatingAmps)
+    // Two reversed sensors look just like the third, so turning this one round could name the opposite switches.
+    if (reversed >= 0) standings.set(CURRENTS[reversed], 'reversed')
     return undefined
+  }
   const clipped = spreads ? currents.findIndex((samples) => isClipped(samples, residual, offsetAmps, rmsAmps)) : -1
   if (clipped >= 0) {
     standings.set(CURRENTS[clipped], 'saturated')
@@ -65,6 +74,33 @@ export function checkCurrents(
   return Math.abs(offsetAmps) < MOST_RESIDUAL.offset * rmsAmps && alternatingAmps < MOST_RESIDUAL.alternating * rmsAmps
     ? currents
     : undefined
+}
+
+/** An induction motor's current lags its voltage, in braking too. If all three lead, they are measured out of the motor. */
+export function areAllReversed(
+  currents: Currents,
+  vces: Channels,
+  linkVolts: number,
+  cyclesPerSample: number,
+): boolean {
+  // A lower switch's Vce is its leg's voltage.
+  const legs = vces.slice(3).filter((samples) => samples !== undefined)
+  if (legs.length < 3) return false
+  const [amps, volts] = [fundamentalOf(currents, cyclesPerSample), fundamentalOf(legs, cyclesPerSample)]
+  const leading = sum(amps.map(([real, imaginary], axis) => imaginary * volts[axis][0] - real * volts[axis][1]))
+  const [sizeAmps, sizeVolts] = [Math.hypot(...amps.flat()), Math.hypot(...volts.flat())]
+  return sizeVolts > LEADING.ofLink * linkVolts && leading > LEADING.sine * sizeAmps * sizeVolts
+}
+
+/**
+ * Where a recorder works out its third current, a reversed sensor leaves the sum at zero, and makes that current √3
+ * times the others. Two open switches can do as much, but not with currents that alternate.
+ */
+export function isThirdFromReversed(currents: Currents): boolean {
+  const sizes = currents.map((samples) => rmsOf([samples]))
+  return (
+    Math.max(...sizes) > 1.5 * median(sizes) && currents.every((samples) => Math.abs(onesidednessOf(samples)) < 0.2)
+  )
 }
 
 /** Samples pile up at one extreme, and the other two phases say that the current went further. */

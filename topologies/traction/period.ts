@@ -1,4 +1,5 @@
 import FFT from 'fft.js'
+import { mean } from '../../algorithms/statistics.ts'
 import type { Currents } from './excerpt.ts'
 
 const SIZE = 512
@@ -50,18 +51,43 @@ function powerAt(bin: number): number {
   return spectrum[at] * spectrum[at] + spectrum[at + 1] * spectrum[at + 1]
 }
 
-/** Mean square of the sinusoid of this frequency in the samples, which span whole periods. */
-export function powerOfLine(samples: Float32Array, cyclesPerSample: number): number {
+/** RMS parts of a sinusoid. Phasors of equally long samples share their reference of phase. */
+export type Phasor = readonly [real: number, imaginary: number]
+
+/** The sinusoid of this frequency in the samples, which span whole periods, about a level that would leak into it. */
+export function phasorOf(samples: Float32Array, cyclesPerSample: number, level = 0): Phasor {
   // Goertzel's recurrence.
-  const coefficient = 2 * Math.cos(2 * Math.PI * cyclesPerSample)
+  const angle = 2 * Math.PI * cyclesPerSample
+  const coefficient = 2 * Math.cos(angle)
   let last = 0
   let beforeLast = 0
   for (let index = 0; index < samples.length; index++) {
-    const next = samples[index] + coefficient * last - beforeLast
+    const next = samples[index] - level - beforeLast + coefficient * last
     beforeLast = last
     last = next
   }
-  return (
-    (2 * Math.max(0, last * last + beforeLast * beforeLast - coefficient * last * beforeLast)) / samples.length ** 2
-  )
+  const scale = Math.SQRT2 / samples.length
+  return [scale * (last - Math.cos(angle) * beforeLast), scale * Math.sin(angle) * beforeLast]
+}
+
+/** Its mean square. */
+export function powerOfLine(samples: Float32Array, cyclesPerSample: number): number {
+  const [real, imaginary] = phasorOf(samples, cyclesPerSample)
+  return real * real + imaginary * imaginary
+}
+
+/** The fundamental of three phases as α and β, which leaves out what the three have in common. */
+export function fundamentalOf(phases: readonly Float32Array[], cyclesPerSample: number): [Phasor, Phasor] {
+  const [a, b, c] = phases.map((samples) => phasorOf(samples, cyclesPerSample, mean(samples)))
+  return [
+    [(2 * a[0] - b[0] - c[0]) / 3, (2 * a[1] - b[1] - c[1]) / 3],
+    [(b[0] - c[0]) / Math.sqrt(3), (b[1] - c[1]) / Math.sqrt(3)],
+  ]
+}
+
+/** The fundamental's negative sequence over its positive one, in either direction of travel. */
+export function unbalanceOf(currents: Currents, cyclesPerSample: number): number {
+  const [alpha, beta] = fundamentalOf(currents, cyclesPerSample)
+  const sequences = [1, -1].map((turn) => Math.hypot(alpha[0] - turn * beta[1], alpha[1] + turn * beta[0]))
+  return Math.min(...sequences) / Math.max(...sequences)
 }

@@ -12,8 +12,17 @@ import {
   rmsOf,
   type Waveforms,
 } from './excerpt.ts'
-import { shapesOf } from './half-waves.ts'
-import { checkCurrents, checkFlags, checkGates, checkVoltages, linkVoltsOf, type Standings } from './kirchhoff.ts'
+import { isSteady, shapesOf } from './half-waves.ts'
+import {
+  areAllReversed,
+  isThirdFromReversed,
+  checkCurrents,
+  checkFlags,
+  checkGates,
+  checkVoltages,
+  linkVoltsOf,
+  type Standings,
+} from './kirchhoff.ts'
 import { peakOf, surgeSignatures } from './surge.ts'
 
 /** What the sensors say of one excerpt. */
@@ -26,9 +35,11 @@ export interface Observation {
   readonly reason?: string
 }
 
+export const SIGNATURES_STEP = 'signatures'
 /** In excerpts: four are two captures. */
 const STRIKES_TO_FAIL = 4
-const PASSES_TO_RECOVER = 30
+/** Clipping and drift show only at some loads, so a quiet spell proves little. */
+const PASSES_TO_RECOVER = { stuck: 30, reversed: 30, saturated: 3000, drifting: 3000 }
 /** Less than this is the sensors' own noise and hum. A magnetised motor draws a fifth of its rated current or more. */
 const LEAST_CURRENT = { amps: 0.3, ofHighest: 0.05 }
 /** Lets the highest current fade, so that one wild reading does not blind the detector for ever. */
@@ -36,10 +47,14 @@ const HIGHEST_FADES_BY = 0.001
 /** The limit of insulation class F. */
 const HOT_CELSIUS = 155
 
+const THIRD_FROM_REVERSED =
+  'One phase current is far larger than the others. If it is worked out from them, one of their sensors is reversed.'
+
 const DETAILS = {
   stuck: 'stands still while the drive runs',
   saturated: 'is clipping at the end of its range',
   drifting: "disagrees with the other sensors, by Kirchhoff's laws",
+  reversed: 'has the opposite sign to what the other sensors imply (positive is into the motor)',
 }
 
 const stateSchema = avro.record('Signatures', {
@@ -47,7 +62,7 @@ const stateSchema = avro.record('Signatures', {
   suspects: avro.map(
     'SuspectChannel',
     avro.record('Suspect', {
-      problem: avro.oneOf(['stuck', 'saturated', 'drifting']),
+      problem: avro.oneOf(['stuck', 'saturated', 'drifting', 'reversed']),
       sinceMicros: avro.long,
       strikes: avro.int,
       passes: avro.int,
@@ -59,7 +74,7 @@ type State = avro.Infer<typeof stateSchema>
 /** Turns waveforms into the states of the network's sensor nodes, and reports sensors that break Kirchhoff's laws. */
 export function readSignatures(): Step<Excerpt, Observation> {
   return keyedStep<Excerpt, Observation, State>({
-    name: 'signatures',
+    name: SIGNATURES_STEP,
     scope: 'part',
     lanes: 'separate',
     state: { schema: stateSchema, version: 1, initial: () => ({ highestRmsAmps: 0, suspects: new Map() }) },
@@ -97,14 +112,18 @@ function readRunning(state: State, excerpt: Excerpt, frequencyHz: number, standi
   }
   const currents = checkCurrents(waveforms.currents, cyclesPerSample, state.highestRmsAmps, standings)
   if (!currents) return unread(excerpt, 'The three phase currents do not sum to zero.')
-  const shapes = shapesOf(currents, cyclesPerSample)
-  if (!shapes) {
+  if (isThirdFromReversed(currents)) return unread(excerpt, THIRD_FROM_REVERSED)
+  if (!isSteady(currents, cyclesPerSample)) {
     standings.clear()
     return unread(excerpt, 'The current changes too fast to judge its shape.')
   }
   const rmsAmps = rmsOf(currents)
   state.highestRmsAmps = Math.max(state.highestRmsAmps, rmsAmps)
   const { vces, linkVolts } = checkVoltages(waveforms.vces, waveforms.link, standings)
+  if (areAllReversed(currents, vces, linkVolts, cyclesPerSample)) {
+    for (const name of CURRENTS) standings.set(name, 'reversed')
+    return unread(excerpt, 'The phase currents lead the voltages, so their signs are reversed.')
+  }
   const believed = {
     ...waveforms,
     vces,
@@ -113,7 +132,7 @@ function readRunning(state: State, excerpt: Excerpt, frequencyHz: number, standi
   }
   const signatures = switchSignatures(state, believed, currents, linkVolts)
   const values: Record<string, number> = { frequencyHz, currentRmsAmps: rmsAmps }
-  shapes.forEach(({ signature, onesidedness, dwell }, leg) => {
+  shapesOf(currents, cyclesPerSample, signatures).forEach(({ signature, onesidedness, dwell }, leg) => {
     signatures.set(CURRENTS[leg], signature)
     values[`${LEGS[leg]}.onesidedness`] = onesidedness
     values[`${LEGS[leg]}.dwell`] = dwell
@@ -125,7 +144,8 @@ function readRunning(state: State, excerpt: Excerpt, frequencyHz: number, standi
 /** After a trip gates and Vce stand still by right, so only the sensors' earlier standing counts. */
 function readTrip(state: State, excerpt: Excerpt): Observation {
   const { activity, waveforms } = excerpt
-  const currents = activity.kind === 'surge' ? completeCurrents(waveforms.currents) : undefined
+  const isReversed = CURRENTS.some((name) => state.suspects.get(name)?.problem === 'reversed')
+  const currents = activity.kind === 'surge' && !isReversed ? completeCurrents(waveforms.currents) : undefined
   const signatures = switchSignatures(state, waveforms, currents, linkVoltsOf(waveforms.vces, waveforms.link).linkVolts)
   if (!currents) return { excerpt, signatures, values: {} }
   surgeSignatures(currents)?.forEach((signature, leg) => signatures.set(CURRENTS[leg], signature))
@@ -184,8 +204,7 @@ function reportSensors(
       if (suspect.strikes < STRIKES_TO_FAIL && ++suspect.strikes === STRIKES_TO_FAIL)
         send('failed', (suspect.problem = standing))
     } else if (suspect.strikes < STRIKES_TO_FAIL) suspects.delete(channel)
-    else if (++suspect.passes >= (suspect.problem === 'stuck' ? PASSES_TO_RECOVER : 100 * PASSES_TO_RECOVER)) {
-      // Clipping and drift show only at some loads, so a quiet spell proves little.
+    else if (++suspect.passes >= PASSES_TO_RECOVER[suspect.problem]) {
       suspects.delete(channel)
       send('recovered', suspect.problem)
     }

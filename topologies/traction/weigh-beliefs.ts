@@ -3,6 +3,7 @@ import { touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
+import type { Method } from '../../schemas/bundle.ts'
 import { CURRENTS, LEGS, SWITCHES } from './channels.ts'
 import { explain, type Suspect } from './explain.ts'
 import type { Diagnosis, InverterModel } from './model.ts'
@@ -36,8 +37,30 @@ export interface BeliefSettings {
   readonly carriedShare: number
 }
 
+/** The paper judges each record alone. */
+export function beliefSettingsOf(method: Method): BeliefSettings {
+  return { carriedShare: method === 'paper' ? 0 : 0.5 }
+}
+
+/** The log odds above its prior that each failure mode takes to the next excerpt. */
+export function liftsAfter(
+  { modes }: InverterModel,
+  { logOdds }: Diagnosis,
+  signatures: ReadonlyMap<string, string>,
+  before: ArrayLike<number>,
+  { carriedShare }: BeliefSettings,
+): number[] {
+  // A drive that is held at an even pulse ratio leans in every excerpt, so a lean seen again is no news.
+  const isDoubtful = doubtOf(signatures) !== undefined
+  return modes.map(({ prior }, mode) => {
+    const lift = clamp(carriedShare * (logOdds[mode] - logOddsOf(prior)) || 0, 0, isDoubtful ? before[mode] : MOST_LIFT)
+    // In steps of a half, so that a steady drive soon asks a question that the model has answered before.
+    return Math.floor(2 * lift) / 2
+  })
+}
+
 /** Propagates each observation through the network, starting from what the earlier ones left. */
-export function weighBeliefs(model: InverterModel, { carriedShare }: BeliefSettings): Step<Observation, Assessment> {
+export function weighBeliefs(model: InverterModel, settings: BeliefSettings): Step<Observation, Assessment> {
   const { modes } = model
   const priorLogOdds = modes.map(({ prior }) => logOddsOf(prior))
   const suspects = suspectsOf(model)
@@ -87,12 +110,7 @@ export function weighBeliefs(model: InverterModel, { carriedShare }: BeliefSetti
       if (signatures.size > 0) {
         const diagnosis = model.diagnose(signatures, state.lifts)
         state.beliefs.set(diagnosis.beliefs)
-        // In steps of a half, so that a steady drive soon asks a question that the model has answered before.
-        state.lifts.set(
-          diagnosis.logOdds.map(
-            (odds, mode) => Math.floor(2 * clamp(carriedShare * (odds - priorLogOdds[mode]) || 0, 0, MOST_LIFT)) / 2,
-          ),
-        )
+        state.lifts.set(liftsAfter(model, diagnosis, signatures, state.lifts, settings))
         state.sinceMicros = diagnosis.beliefs.some((belief) => belief >= DEGRADED_BELIEF)
           ? state.sinceMicros || excerpt.startMicros
           : 0

@@ -1,21 +1,20 @@
 import { deriveNetwork } from '../../algorithms/bond-graph/derive-network.ts'
 import { Random } from '../../algorithms/random.ts'
-import { poissonInterval } from '../../algorithms/tail.ts'
 import { EmbeddedDriver } from '../../runtime/embedded.ts'
 import { type Bundle, fileOf } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Label } from '../../schemas/label.ts'
 import type { Report, ReportSection } from '../../schemas/report.ts'
-import { HOUR_MICROS } from '../../schemas/time.ts'
-import { CAPTURE_EVERY_MICROS, plant } from '../../simulator/traction/index.ts'
 import { parseCircuit } from '../../topologies/traction/circuit-file.ts'
 import { recordOf } from '../../topologies/traction/learn.ts'
 import { CIRCUIT_FILE } from '../../topologies/traction/model.ts'
+import { SHARE_PER_TRAIN_DAY } from '../false-faults.ts'
+import { extrapolate, falseFaultRateOf, runHealthyFleet } from './healthy-fleet.ts'
 import { buildTopology } from '../topologies.ts'
-import type { FalseFaultRate, Job, Recordings } from '../workbench.ts'
+import type { Job, Recordings } from '../workbench.ts'
 import { loneCase } from './cases.ts'
 import { DATA_KINDS, type LeafScore, learnGroup, RECORDS, runOnReferenceLeg, scoreLeaves } from './paper-experiment.ts'
-import { DRIVE_CLASSES, type HealthyRun, locateFaults, runHealthy, SIGNAL_SETS } from './trials.ts'
+import { DRIVE_CLASSES, locateFaults, SIGNAL_SETS } from './trials.ts'
 
 type Evaluation = Job & { readonly bundle: Bundle }
 interface Part {
@@ -23,12 +22,11 @@ interface Part {
   readonly section: ReportSection
 }
 
+const GROUPS = 10
 const SIZES = {
-  quick: { faults: 120, healthy: 400, groups: 10, simulatedGroups: 1 },
-  full: { faults: 4800, healthy: 50_000, groups: 10, simulatedGroups: 10 },
+  quick: { faults: 120, simulatedGroups: 1 },
+  full: { faults: 4800, simulatedGroups: GROUPS },
 }
-const RUNNING_HOURS_A_DAY = 16
-const CAPTURES_PER_TRAIN_DAY = (plant.partsOf(8).length * RUNNING_HOURS_A_DAY * HOUR_MICROS) / CAPTURE_EVERY_MICROS
 const LEAF_COLUMNS = ['leaf', 'accuracy', 'always the commoner', 'Brier', 'calibration error']
 
 export async function evaluate(job: Evaluation): Promise<Report> {
@@ -73,53 +71,31 @@ async function scoreLocation(job: Evaluation): Promise<Part> {
   }
 }
 
-/** `evaluate` asks for the report and then for the false-fault rate, and this is the long part of both. */
-const healthyRuns = new WeakMap<Bundle, { readonly key: string; readonly run: HealthyRun }>()
-
-async function healthyRunOf(job: Evaluation): Promise<HealthyRun> {
-  const key = `${job.seed} ${job.effort}`
-  if (healthyRuns.get(job.bundle)?.key !== key) {
-    healthyRuns.set(job.bundle, {
-      key,
-      run: await runHealthy((await buildTopology(job.bundle)).topology, SIZES[job.effort].healthy, job),
-    })
-  }
-  return healthyRuns.get(job.bundle)!.run
-}
-
 async function scoreHealthy(job: Evaluation): Promise<Part> {
-  const { captures, byManoeuvre, atEvenRatio, faults } = await healthyRunOf(job)
+  const run = await runHealthyFleet(job)
+  const { captures, byManoeuvre, atEvenRatio, faults } = run
   const text =
     `Simulated: ${captures} healthy captures (${[...byManoeuvre].map(([kind, count]) => `${count} ${kind}`).join(', ')}; ` +
     `${atEvenRatio} at even pulse ratios), each judged with all signals and from the currents alone. Faults opened: ${faults.length}.`
-  const rows = faults.slice(0, 20).map(({ signals, fault }) => [fault.train, signals, fault.summary])
+  const rates = SIGNAL_SETS.map((signals) => extrapolate(run, signals))
+  const rows = rates.map(({ nearest, perTrainDay, low, high }, index) => [
+    SIGNAL_SETS[index],
+    nearest,
+    ...[perTrainDay, low, high, SHARE_PER_TRAIN_DAY].map((rate) => rate.toExponential(1)),
+  ])
+  const opened = faults.slice(0, 5).map(({ signals, fault }) => `${fault.train} (${signals}): ${fault.summary}`)
   return {
-    figures: { healthyCaptures: captures, falseFaults: faults.length },
+    figures: {
+      healthyCaptures: captures,
+      falseFaults: faults.length,
+      falseFaultsPerTrainDay: rates[0].perTrainDay,
+      falseFaultsPerTrainDayFromCurrents: rates[1].perTrainDay,
+    },
     section: {
       heading: 'Healthy drives',
-      text,
-      table: rows.length > 0 ? { columns: ['drive', 'signals', 'fault'], rows } : undefined,
+      text: [text, ...opened, falseFaultRateOf(run).method].join(' '),
+      table: { columns: ['signals', 'nearest (1 opens)', 'false faults a train-day', 'low', 'high', 'budget'], rows },
     },
-  }
-}
-
-export async function falseFaults(job: Evaluation): Promise<FalseFaultRate> {
-  const { captures, faults } = await healthyRunOf(job)
-  const sensorFaults = faults.filter(({ fault }) => fault.condition === 'sensor').length
-  const detectorFaults = faults.length - sensorFaults
-  const simulatedTrainDays = captures / CAPTURES_PER_TRAIN_DAY
-  const [low, high] = poissonInterval(detectorFaults).map((count) => count / simulatedTrainDays)
-  const method =
-    `Counted, for four inverters with a capture every 5 s, ${RUNNING_HOURS_A_DAY} hours a day. Each capture is at an independent ` +
-    'operating point. The evidence is discrete and has no tail to extrapolate, so the interval is that of a Poisson count.'
-  return {
-    perTrainDay: detectorFaults / simulatedTrainDays,
-    low,
-    high,
-    method,
-    simulatedTrainDays,
-    detectorFaults,
-    sensorFaults,
   }
 }
 
@@ -127,8 +103,8 @@ function leafRow({ leaf, accuracy, majorityAccuracy, brier, calibrationError }: 
   return [leaf, accuracy, majorityAccuracy, brier, calibrationError]
 }
 
-function scoreReferenceLeg({ seed, effort }: Evaluation): Part {
-  const results = runOnReferenceLeg(SIZES[effort].groups, new Random(seed).fork('reference leg'))
+function scoreReferenceLeg({ seed }: Evaluation): Part {
+  const results = runOnReferenceLeg(GROUPS, new Random(seed).fork('reference leg'))
   const [naturalComplete, naturalIncomplete, complete, incomplete] = results.map(({ posteriorError }) => posteriorError)
   const text =
     "Records drawn from a known network of one leg, tested at its natural fault prevalence. The posterior error is that of the worst leaf's " +
@@ -199,13 +175,15 @@ async function scoreRecordings(bundle: Bundle, recordings: Recordings): Promise<
         train === label.train && part === label.part && time > label.fromMicros && time <= label.toMicros,
     )
   const faulty = labels.filter(({ condition }) => condition === 'igbt-open' || condition === 'igbt-short')
-  const isLocated = (label: Label): boolean =>
-    faultsDuring(label).some(
-      ({ condition, component }) => condition === label.condition && component === label.component,
-    )
+  const names = (label: Label, { condition, component }: Fault): boolean =>
+    condition === label.condition && component === label.component
+  // Without this, a detector that named every switch would score in full.
+  const isMisnamed = (fault: Fault): boolean =>
+    !faulty.some((label) => label.train === fault.train && label.part === fault.part && names(label, fault))
   const figures = {
     labelledFaults: faulty.length,
-    located: faulty.filter(isLocated).length,
+    located: faulty.filter((label) => faultsDuring(label).some((fault) => names(label, fault))).length,
+    misnamed: new Set(faulty.flatMap(faultsDuring).filter(isMisnamed)).size,
     falseFaults: new Set(labels.filter(({ status }) => status === 'healthy').flatMap(faultsDuring)).size,
   }
   const rows = faulty.map((label) => [
@@ -215,7 +193,7 @@ async function scoreRecordings(bundle: Bundle, recordings: Recordings): Promise<
       .map(({ condition, component }) => `${condition} ${component}`)
       .join(', ') || 'nothing',
   ])
-  const text = `${description}: ${figures.located} of ${faulty.length} labelled faults were located, and ${figures.falseFaults} opened in time labelled healthy.`
+  const text = `${description}: ${figures.located} of ${faulty.length} labelled faults were located. ${figures.misnamed} faults named another switch or condition, and ${figures.falseFaults} opened in time labelled healthy.`
   return {
     figures,
     section: {

@@ -2,16 +2,22 @@
 import { Random } from '../../algorithms/random.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { EmbeddedDriver, runEmbedded } from '../../runtime/embedded.ts'
+import type { StepObserver } from '../../runtime/task.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { Scenario, Signals } from '../../simulator/traction/capture.ts'
 import { CAPTURE_EVERY_MICROS } from '../../simulator/traction/index.ts'
+import { type Observation, SIGNATURES_STEP } from '../../topologies/traction/read-signatures.ts'
+import { lowestEvenRatioOf } from '../../simulator/traction/scenarios.ts'
+import { buildTopology } from '../topologies.ts'
+import { FaultNearness, surgeNearnessOf } from './near-misses.ts'
 import type { Job } from '../workbench.ts'
 import { currentsOnly, type DriveClass, driveOf, loneCase, scenarioOf, simulateCase, START_MICROS } from './cases.ts'
 
 export const SIGNAL_SETS: readonly Signals[] = ['all', 'currents']
 export const DRIVE_CLASSES: readonly DriveClass[] = ['reference', 'foreign']
-const CAPTURES_PER_DRIVE = 100
+export const CAPTURES_PER_DRIVE = 20
 
 export interface Trial {
   readonly mode: 'open' | 'short'
@@ -51,22 +57,42 @@ export async function locateFaults(topology: Topology, count: number, { seed, pr
   return trials
 }
 
+/** Each has a tail of its own. Fitted together, the common near misses would hide the rare ones that reach further. */
+export const HAZARDS = ['lowestEvenRatio', 'otherSpeeds', 'surge'] as const
+type Peaks = Record<(typeof HAZARDS)[number], number>
+
 export interface HealthyRun {
   readonly captures: number
   readonly byManoeuvre: ReadonlyMap<string, number>
   readonly atEvenRatio: number
   readonly faults: readonly { readonly signals: Signals; readonly fault: Fault }[]
+  /** How near each drive came to a fault, where 1 opens one. */
+  readonly peaks: readonly Readonly<Record<Signals, Peaks>>[]
 }
 
 /** Every capture is at a new operating point, and goes through the chain twice: once with each set of signals. */
-export async function runHealthy(topology: Topology, captures: number, { seed, progress }: Job): Promise<HealthyRun> {
+export async function runHealthy(bundle: Bundle, captures: number, { seed, progress }: Job): Promise<HealthyRun> {
+  const { topology } = await buildTopology(bundle)
+  const nearness = new FaultNearness(bundle)
+  const peaks: HealthyRun['peaks'][number][] = []
   const byManoeuvre = new Map<string, number>()
   const faults: { signals: Signals; fault: Fault }[] = []
   let atEvenRatio = 0
   for (let done = 0, driveNumber = 0; done < captures; driveNumber++) {
     const random = new Random(seed).fork('traction healthy').fork(driveNumber)
     const drive = driveOf(DRIVE_CLASSES[driveNumber % 2], random)
-    const drivers = SIGNAL_SETS.map((signals) => ({ signals, driver: new EmbeddedDriver(topology) }))
+    const none: Peaks = { lowestEvenRatio: 0, otherSpeeds: 0, surge: 0 }
+    const peak = { all: { ...none }, currents: { ...none } }
+    let hazard: keyof Peaks
+    peaks.push(peak)
+    const drivers = SIGNAL_SETS.map((signals) => {
+      const observe: StepObserver = (stepName, items) => {
+        if (stepName !== SIGNATURES_STEP) return
+        for (const { kind, value } of items)
+          if (kind === 'data') peak[signals][hazard] = nearness.ofWindow(value as Observation, peak[signals][hazard])
+      }
+      return { signals, driver: new EmbeddedDriver(topology, { observe }) }
+    })
     for (let capture = 0; capture < CAPTURES_PER_DRIVE && done < captures; capture++, done++) {
       progress('Running healthy drives', done, captures)
       const scenario = scenarioOf('healthy', drive, random)
@@ -75,11 +101,13 @@ export async function runHealthy(topology: Topology, captures: number, { seed, p
       byManoeuvre.set(scenario.manoeuvre.kind, (byManoeuvre.get(scenario.manoeuvre.kind) ?? 0) + 1)
       const pulsePairs = drive.carrierHz / scenario.frequencyHz / 2
       if (Math.abs(pulsePairs - Math.round(pulsePairs)) < 1e-9) atEvenRatio++
+      hazard = scenario.frequencyHz === drive.carrierHz / lowestEvenRatioOf(drive) ? 'lowestEvenRatio' : 'otherSpeeds'
+      peak.all.surge = peak.currents.surge = surgeNearnessOf(frame, peak.all.surge)
       for (const { signals, driver } of drivers) {
         for (const fault of (await driver.run(framesWith(signals, frame))).faults)
           if (fault.state === 'open') faults.push({ signals, fault })
       }
     }
   }
-  return { captures, byManoeuvre, atEvenRatio, faults }
+  return { captures, byManoeuvre, atEvenRatio, faults, peaks }
 }

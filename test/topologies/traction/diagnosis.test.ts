@@ -9,7 +9,7 @@ import { SWITCHES } from '../../../simulator/traction/circuit.ts'
 import { REFERENCE_DRIVE } from '../../../simulator/traction/drive.ts'
 import { plant } from '../../../simulator/traction/index.ts'
 import { loadModel } from '../../../topologies/traction/model.ts'
-import { currentsOnly } from '../../../workflows/traction/cases.ts'
+import { currentsOnly, driveOf, scenarioOf, simulateCase, START_MICROS } from '../../../workflows/traction/cases.ts'
 import { recut } from '../../support/recut.ts'
 import { bundle, capture, captures, keeping, named, repeated, spoiling, timeOf, topology } from './captures.ts'
 
@@ -123,6 +123,24 @@ describe('healthy drives', () => {
   it('raises nothing while held at an even pulse ratio', async () => {
     for (const frequencyHz of [100, 125])
       expect(await faultsOf(captures(0, 25, { frequencyHz, slipHz: 0.05 }).map(currentsOnly))).toEqual([])
+  })
+
+  it('does not take a balanced current that only grazes zero, at eight pulses to a period, for an open', async () => {
+    // One capture in about 4,000 at this ratio comes as close as this one.
+    const random = new Random(5).fork(631)
+    const drive = driveOf('foreign', random)
+    const scenario = { ...scenarioOf('healthy', drive, random), frequencyHz: drive.carrierHz / 8 }
+    const { frame } = simulateCase(drive, scenario, 'all', random, { train: 'sim-test', start: START_MICROS })
+    const { faults, health } = await runEmbedded(topology, [currentsOnly(frame)])
+    expect(Math.abs(health[0].indicators['c.onesidedness'])).toBeGreaterThan(0.9)
+    expect([faults, await faultsOf([frame])]).toEqual([[], []])
+  })
+
+  it('does not add up a lean that comes again and again', async () => {
+    const leaning = spoiling(currentsOnly(capture(0)), 'ia', (amps) => amps - 145)
+    const moved = ['ib', 'ic'].reduce((frame, name) => spoiling(frame, name, (amps) => amps + 72.5), leaning)
+    const { faults, health } = await runEmbedded(topology, repeated(moved, 0, 20))
+    expect([faults, [...new Set(health.map(({ status }) => status))]]).toEqual([[], ['unknown']])
   })
 
   it.each([0.01, 0])('is unknown, and raises nothing, while parked (noise %d)', async (noiseShare) => {

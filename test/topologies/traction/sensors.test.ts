@@ -19,6 +19,7 @@ const FAILURES: [string, string[], (value: number, size: number) => number][] = 
   ['blind to one sign', CURRENTS, (value) => Math.min(value, 0)],
   ['offset', [...ANALOGUE, LINK], (value, size) => value + 0.5 * size],
   ['offset past its peak', CURRENTS, (value, size) => value - 1.2 * size],
+  ['reversed', CURRENTS, (value) => -value],
   ['of half its gain', [...ANALOGUE, LINK], (value) => value / 2],
 ]
 
@@ -81,6 +82,29 @@ describe('a failed sensor', () => {
       GATES.reduce((spoiled, gate) => spoiling(spoiled, gate, (level) => 1 - level), frame),
     )
     expect((await runEmbedded(topology, frames)).faults).toEqual([])
+  })
+
+  it.each([[['ib']], [['ia', 'ic']], [CURRENTS]])('names no wrong switch when %j are reversed', async (reversed) => {
+    const blamed = reversed.length === 3 ? CURRENTS : ['ib']
+    for (const frequencyHz of [29, 67, -110]) {
+      for (const change of [{ open: ['a.upper'] }, { shorted: 'a.upper' }] as const) {
+        const frames = [...captures(0, 2, { frequencyHz, slipHz: -1 }), capture(2, { frequencyHz, ...change })].map(
+          (frame) => reversed.reduce((spoiled, name) => spoiling(spoiled, name, (amps) => -amps), frame),
+        )
+        const { faults, health } = await runEmbedded(topology, frames)
+        const fromFlag = 'shorted' in change ? ['open igbt-short a.upper'] : []
+        expect(named(faults)).toEqual([...blamed.map((name) => `open sensor ${name}`), ...fromFlag])
+        expect(health.map(({ status }) => status)).not.toContain('healthy')
+      }
+    }
+  })
+
+  it('is not healthy when a third current is worked out from a reversed one', async () => {
+    const frame = spoiling(currentsOnly(healthy[0]), 'ib', (amps) => -amps)
+    const [ia, ib] = CURRENTS.map((name) => samplesOf(frame, name)!)
+    const { faults, health } = await runEmbedded(topology, [spoiling(frame, 'ic', (_, at) => -ia[at] - ib[at])])
+    expect(faults).toEqual([])
+    expect(health.at(-1)).toMatchObject({ status: 'unknown', reason: expect.stringContaining('reversed') })
   })
 
   it('closes its fault when it works again', async () => {

@@ -53,7 +53,7 @@ describe('the default bundle', () => {
   })
 
   it('raises nothing on healthy drives', async () => {
-    expect((await runHealthy(topology, 400, job)).faults).toEqual([])
+    expect((await runHealthy(bundle, 200, job)).faults).toEqual([])
   })
 
   it('is refused once its bond graph no longer matches its network', () => {
@@ -84,8 +84,13 @@ describe('training', () => {
     expect((await workbench.evaluate({ ...job, bundle, recordings: recordings() })).figures).toEqual({
       labelledFaults: 2,
       located: 2,
+      misnamed: 0,
       falseFaults: 0,
     })
+    const { labels, ...unlabelled } = recordings()
+    const elsewhere = labels.map((label) => ({ ...label, component: label.component && 'another' }))
+    const { figures } = await workbench.evaluate({ ...job, bundle, recordings: { ...unlabelled, labels: elsewhere } })
+    expect(figures).toMatchObject({ located: 0, misnamed: 2 })
   })
 
   it('needs oversampled faults to bring the posterior error under 0.03, with or without hidden cells', () => {
