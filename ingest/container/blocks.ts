@@ -2,11 +2,11 @@
 // avsc's own decoder lacks two of the codecs and sets no bound on a block's size.
 import { crc32, inflateRawSync, zstdDecompressSync } from 'node:zlib'
 import { snappyUncompress } from 'hyparquet/src/snappy.js'
+import { boundedType } from '../../schemas/bounded-type.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import { FileBytes, withFile } from '../file-bytes.ts'
 import { FILE_LIMITS, MIB, overLimit } from '../limits.ts'
 import { quoted } from '../tables/table.ts'
-import { boundedType } from './bounded-type.ts'
 
 export const SYNC_BYTES = 16
 const MAX_HEADER_BYTES = MIB

@@ -1,6 +1,7 @@
 // A container of frames. It is a log, so its order is kept.
 import avsc from 'avsc'
 import { type AvroJson, toAvsc } from '../../schemas/avro.ts'
+import { boundedType } from '../../schemas/bounded-type.ts'
 import { codecOf } from '../../schemas/codec.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import { FrameReader } from '../../schemas/frame-reader.ts'
@@ -8,7 +9,6 @@ import { type Frame, frameSchema } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
 import { canonicalFormOf } from '../../schemas/wire.ts'
 import { decodeBlock, openContainer } from './blocks.ts'
-import { boundedType } from './bounded-type.ts'
 import { writerTypeOf } from './record-table.ts'
 
 export type FrameLog = (receivedMicros: number, onRead?: (bytes: number) => void) => Generator<Input>

@@ -1,11 +1,11 @@
 // A container in the user's own schema, read as a table.
 import type avsc from 'avsc'
+import { boundedType } from '../../schemas/bounded-type.ts'
 import { messageOf } from '../../schemas/errors.ts'
 import { FILE_LIMITS, overLimit } from '../limits.ts'
 import { type Field, fieldOf } from '../tables/fields.ts'
 import type { Row, Table } from '../tables/table.ts'
 import { type Container, damagedContainer, decodeBlock, openContainer } from './blocks.ts'
-import { boundedType } from './bounded-type.ts'
 
 const BATCH_ROWS = 1024
 const TIME_UNIT_MICROS: Record<string, number> = { millis: 1000, micros: 1, nanos: 0.001 }

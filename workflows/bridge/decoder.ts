@@ -1,9 +1,9 @@
 // The values of someone else's topic: JSON, Avro or JSON in Confluent's format, or Avro in a schema from a file.
 import { readFile } from 'node:fs/promises'
-import { boundedType } from '../../ingest/container/bounded-type.ts'
 import { type ReadBody, ReadersById } from '../../runtime/kafka/readers-by-id.ts'
 import type { Registry } from '../../runtime/kafka/registry.ts'
 import type { AvroJson } from '../../schemas/avro.ts'
+import { boundedType } from '../../schemas/bounded-type.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import { fingerprintOf, hasHeader, readHeader } from '../../schemas/wire.ts'
 
