@@ -6,18 +6,21 @@ import { noProgress, type Progress } from '../schemas/progress.ts'
 import { type FrameLog, openFrameLog } from './container/frame-log.ts'
 import { formatOf } from './file-bytes.ts'
 import { findFiles, type FoundFile } from './find-files.ts'
-import { mergeByTime, type TimedSource } from './framing/merge.ts'
+import { mergeByTime } from './framing/merge.ts'
 import { framesOf, type Upcoming } from './framing/part-frames.ts'
+import type { Rejections } from './framing/rejections.ts'
 import { TableStore } from './framing/table-store.ts'
 import { isLabelsTable } from './labels.ts'
 import { MIB } from './limits.ts'
 import { type Mapping, PLAIN_MAPPING } from './mapping/schema.ts'
-import { PartList, type PartSummary } from './part-list.ts'
+import { lookalikesIn, PartList, type PartSummary } from './part-list.ts'
 import { expectedColumns, openRowReader } from './rows/row-reader.ts'
 import { openTable } from './tables/open-table.ts'
+import { quoted } from './tables/table.ts'
+import { type FrameSource, groupByTrain } from './train-groups.ts'
 
 /** Small enough that a batch, and what a topology makes of it, dies young. */
-const BATCH = { inputs: 512, channels: 8192, samples: 1 << 19 }
+const BATCH = { inputs: 512, channels: 2048, samples: 1 << 19 }
 const MAX_NOTES = 20
 
 export interface OpenOptions {
@@ -30,6 +33,11 @@ export interface OpenOptions {
   readonly memoryBytes?: number
 }
 
+export interface TrainGroup {
+  readonly trains: ReadonlySet<string>
+  readonly batches: AsyncIterable<Input[]>
+}
+
 export interface OpenedFiles {
   readonly parts: readonly PartSummary[]
   /** From the mapping. */
@@ -38,6 +46,8 @@ export interface OpenedFiles {
   readonly notes: readonly string[]
   /** Unusable rows first, then frames in time order. Each iteration starts afresh and gives the same. */
   readonly batches: AsyncIterable<Input[]>
+  /** The same inputs, a few whole trains at a time. The first group also has the unusable rows. */
+  readonly groups: readonly TrainGroup[]
   /** Frees the temporary file. */
   close(): void
 }
@@ -51,7 +61,7 @@ export async function openFiles(paths: readonly string[], options: OpenOptions):
   const totalBytes = files.reduce((sum, file) => sum + file.size, 0)
   const store = new TableStore(memoryBytes)
   const parts = new PartList(receivedMicros)
-  const sources: TimedSource<Upcoming>[] = []
+  const sources: FrameSource[] = []
   const labels: Label[] = []
   try {
     let doneBytes = 0
@@ -68,7 +78,7 @@ export async function openFiles(paths: readonly string[], options: OpenOptions):
       parts.addPlan(plan)
       for (const label of plan.labels) labels.push(label)
       const open = (): Iterator<Upcoming> => framesOf(plan, receivedMicros, memoryBytes / 2 / store.partCount)
-      sources.push({ firstMicros: plan.firstRowMicros, open })
+      sources.push({ firstMicros: plan.firstRowMicros, open, trains: new Set([plan.rows.train]) })
       const empty = plan.rows.channels.find(({ name }) => !plan.channels.some((channel) => channel.name === name))
       if (empty) note(`"${empty.name}" is empty throughout for some part, and is taken as not fitted there.`)
     }
@@ -78,17 +88,26 @@ export async function openFiles(paths: readonly string[], options: OpenOptions):
     throw error
   }
   const summaries = parts.summaries()
+  const [first, second] = lookalikesIn(summaries) ?? []
+  if (second) note(`${quoted(first)} and ${quoted(second)} differ only in case or spacing, and are kept apart.`)
   const repeatedRows = summaries.reduce((sum, part) => sum + part.repeatedRows, 0)
   if (repeatedRows > 0) note(`Rows that repeat another exactly, and count once: ${repeatedRows}.`)
-  const inputs = (): Iterable<Input>[] => [
-    store.rejections.inputs(receivedMicros),
-    mergeByTime(sources, (next) => next.timeMicros).map((next) => next.make()),
-  ]
+  const batchesFrom = (chosen: readonly FrameSource[], rejections?: Rejections): AsyncIterable<Input[]> => ({
+    [Symbol.asyncIterator]: () =>
+      batchesOf([
+        rejections?.inputs(receivedMicros) ?? [],
+        mergeByTime(chosen, (next) => next.timeMicros).map((next) => next.make()),
+      ]),
+  })
   return {
     parts: summaries,
     labels,
     notes: [...notes],
-    batches: { [Symbol.asyncIterator]: () => batchesOf(inputs()) },
+    batches: batchesFrom(sources, store.rejections),
+    groups: groupByTrain(sources).map((group, index) => ({
+      trains: group.trains,
+      batches: batchesFrom(group.sources, index === 0 ? store.rejections : undefined),
+    })),
     close: () => store.close(),
   }
 }
@@ -100,15 +119,18 @@ function scanLog(
   parts: PartList,
   receivedMicros: number,
   onRead: (bytes: number) => void,
-): TimedSource<Upcoming>[] {
+): FrameSource[] {
+  const trains = new Set<string>()
   let firstMicros: number | undefined
   for (const input of log(receivedMicros, onRead)) {
     firstMicros ??= timeOf(input)
-    if (input.kind === 'frame') parts.addFrame(input.frame, input.origin.source)
+    if (input.kind !== 'frame') continue
+    parts.addFrame(input.frame, input.origin.source)
+    trains.add(input.frame.train)
   }
   const open = (): Iterator<Upcoming> =>
     log(receivedMicros).map((input) => ({ timeMicros: timeOf(input), make: () => input }))
-  return firstMicros === undefined ? [] : [{ firstMicros, open }]
+  return firstMicros === undefined ? [] : [{ firstMicros, open, trains }]
 }
 
 async function addTable(

@@ -81,3 +81,10 @@ export class PartList {
     return entry
   }
 }
+
+/** Spellings of one train and part, which were probably meant as one. */
+export function lookalikesIn(parts: readonly PartSummary[]): string[] | undefined {
+  const names = parts.map(({ train, part }) => `${train} ${part}`)
+  const byLetters = Map.groupBy(names, (name) => name.toLowerCase().replaceAll(/\s/g, ''))
+  return byLetters.values().find((spellings) => spellings.length > 1)
+}

@@ -55,7 +55,10 @@ function addStretch(stretches: Stretches, micros: number): void {
   stretches.longestMicros = Math.max(stretches.longestMicros, micros)
 }
 
-export async function surveyFiles(files: OpenedFiles, progress: Progress = noProgress): Promise<Survey> {
+export async function surveyFiles(
+  files: Pick<OpenedFiles, 'parts' | 'batches'>,
+  progress: Progress = noProgress,
+): Promise<Survey> {
   const parts = new Map(files.parts.map((part) => [`${part.train}\n${part.part}`, new PartWatch(part)]))
   const firstRejected: Survey['firstRejected'][number][] = []
   let [frames, rejected] = [0, 0]

@@ -3,8 +3,7 @@ import { join } from 'node:path'
 import { AnalysisReport } from '../console/analysis-report.ts'
 import type { OpenedFiles } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
-import { EmbeddedDriver } from '../runtime/embedded.ts'
-import type { Counts } from '../runtime/task.ts'
+import { type Counts, emptyOutput, type Output } from '../runtime/task.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 import { type Fault, faultSchema } from '../schemas/fault.ts'
 import { type Health, healthSchema } from '../schemas/health.ts'
@@ -13,10 +12,13 @@ import { type Rejected, rejectedSchema } from '../schemas/rejected.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
 import { findBundles } from './bundles.ts'
 import { catalogueEntry } from './catalogue.ts'
-import { fitBaseline, scheduleFromFile, withEvents } from './history.ts'
+import { eventsFromFile, fitBaseline, runGroups } from './history.ts'
 import { describeFiles, type FileChoices, withFiles } from './jobs.ts'
 import { RecordFile } from './record-file.ts'
 import { buildTopology, type TopologyChoices } from './topologies.ts'
+
+const KINDS = ['processed', 'duplicate', 'rejected'] as const
+const RECORDS_IN_A_WRITE = 500
 
 export interface AnalysisRequest extends FileChoices, TopologyChoices {
   readonly topology: string
@@ -44,7 +46,7 @@ export interface Analysis {
 export async function analyze(request: AnalysisRequest): Promise<Analysis> {
   const subsystem = await catalogueEntry(request.topology).subsystem()
   const [bundle] = await findBundles([request.topology], request.models)
-  const events = await scheduleFromFile(request.events)
+  const events = await eventsFromFile(request.events)
   return withFiles(request, request.progress, async (files) => {
     const notes = [...files.notes]
     const baselineMicros = request.baselineMicros ?? fitBaseline(subsystem, files.parts, (text) => notes.push(text))
@@ -60,12 +62,12 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
     const faults = new Map<string, Fault>()
     const health = new Map<string, Health>()
     const rejections = new Map<string, { count: number; first: Rejected }>()
-    for await (const output of new EmbeddedDriver(topology).stream(withEvents(files.batches, events))) {
+    for await (const output of gathered(runGroups(topology, files.groups, events, request.progress))) {
       report.add(output)
       await healthFile.append(output.health)
       await faultFile.append(output.faults)
       await rejectedFile.append(output.rejected)
-      for (const kind of ['processed', 'duplicate', 'rejected'] as const) counts[kind] += output.counts[kind]
+      for (const kind of KINDS) counts[kind] += output.counts[kind]
       for (const fault of output.faults) faults.set(fault.id, fault)
       for (const record of output.health) if (!record.late) health.set(`${record.train}\n${record.part}`, record)
       for (const rejected of output.rejected) {
@@ -85,6 +87,21 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
     await writeFile(join(request.out, 'report.html'), await report.render({ ...analysis, title, notes }))
     return analysis
   })
+}
+
+/** A batch gives only a few records, and each write to a file or to the report has a fixed cost. */
+async function* gathered(outputs: AsyncIterable<Output>): AsyncGenerator<Output> {
+  let all = emptyOutput()
+  for await (const { health, faults, rejected, counts } of outputs) {
+    for (const record of health) all.health.push(record)
+    for (const record of faults) all.faults.push(record)
+    for (const record of rejected) all.rejected.push(record)
+    for (const kind of KINDS) all.counts[kind] += counts[kind]
+    if (all.health.length + all.faults.length + all.rejected.length < RECORDS_IN_A_WRITE) continue
+    yield all
+    all = emptyOutput()
+  }
+  yield all
 }
 
 function detectorsOf(subsystem: Subsystem, bundle: Bundle, files: OpenedFiles): Map<string, string> {

@@ -1,24 +1,40 @@
 // What analysis and commissioning need to know of recorded history before they run it.
 import { quantile } from '../algorithms/statistics.ts'
-import { type PartSummary, readEvents } from '../ingest/index.ts'
+import { type PartSummary, readEvents, type TrainGroup } from '../ingest/index.ts'
+import type { Runnable } from '../operators/topology.ts'
+import { EmbeddedDriver } from '../runtime/embedded.ts'
 import { EventSchedule } from '../runtime/event-schedule.ts'
+import type { Output } from '../runtime/task.ts'
 import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Input } from '../schemas/input.ts'
+import type { Progress } from '../schemas/progress.ts'
 import { formatDuration, SECOND_MICROS } from '../schemas/time.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
 
 /** A baseline may take this share of a short recording, which leaves the rest to be assessed. */
 const BASELINE_SHARE = 1 / 3
 
-export function scheduleOf(events: readonly MaintenanceEvent[], source: string): EventSchedule {
+type EventInput = Extract<Input, { kind: 'event' }>
+
+function inputsOf(events: readonly MaintenanceEvent[], source: string): EventInput[] {
   const receivedMicros = Date.now() * 1000
-  return new EventSchedule(
-    events.map((event, index) => ({ kind: 'event', event, origin: { source, position: index + 1, receivedMicros } })),
-  )
+  return events.map((event, index) => ({
+    kind: 'event',
+    event,
+    origin: { source, position: index + 1, receivedMicros },
+  }))
+}
+
+export async function eventsFromFile(path: string | undefined): Promise<EventInput[]> {
+  return path === undefined ? [] : inputsOf(await readEvents(path), path)
+}
+
+export function scheduleOf(events: readonly MaintenanceEvent[], source: string): EventSchedule {
+  return new EventSchedule(inputsOf(events, source))
 }
 
 export async function scheduleFromFile(path: string | undefined): Promise<EventSchedule> {
-  return path === undefined ? new EventSchedule([]) : scheduleOf(await readEvents(path), path)
+  return new EventSchedule(await eventsFromFile(path))
 }
 
 export async function* withEvents(
@@ -27,6 +43,28 @@ export async function* withEvents(
 ): AsyncGenerator<readonly Input[]> {
   for await (const batch of batches) yield events.merge(batch)
   yield events.takeRest()
+}
+
+/** Gives each group a task of its own, as a partition has, so that memory does not grow with the fleet. */
+export async function* runGroups(
+  topology: Runnable,
+  groups: readonly TrainGroup[],
+  events: readonly EventInput[],
+  progress: Progress,
+): AsyncGenerator<Output> {
+  const groupOf = new Map(groups.flatMap((group) => [...group.trains].map((train) => [train, group] as const)))
+  const eventsOf = Map.groupBy(events, ({ event }) => groupOf.get(event.train) ?? groups[0])
+  const seedsOf = Map.groupBy(topology.seeds ?? [], ({ train }) => groupOf.get(train))
+  let inputs = 0
+  for (const [index, group] of groups.entries()) {
+    const driver = new EmbeddedDriver({ ...topology, seeds: seedsOf.get(group) })
+    for await (const output of driver.stream(withEvents(group.batches, new EventSchedule(eventsOf.get(group) ?? [])))) {
+      inputs += output.counts.processed
+      if (groups.length > 1) progress('Assessing trains', index, groups.length)
+      else progress('Assessing frames', inputs)
+      yield output
+    }
+  }
 }
 
 /** A shorter baseline where the default would leave little or nothing of a typical part's recording to assess. */

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { formatSurvey, surveyFiles } from '../../ingest/index.ts'
+import { surveyFiles } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { withFiles } from '../../workflows/jobs.ts'
 import { publishInputs } from '../../workflows/kafka/publish.ts'
@@ -7,6 +7,7 @@ import { mappingOption } from '../job-options.ts'
 import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
 import { jsonOption } from '../options.ts'
 import { formatCount, note, print, printJson, showProgress } from '../output.ts'
+import { formatSurvey } from '../survey-text.ts'
 import { topologyOption } from '../topology-options.ts'
 
 interface Options {

@@ -1,27 +1,9 @@
 import type { Channel } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
+import { takeSamples } from '../../schemas/sample-blocks.ts'
 import { type Extent, extentFrom } from './frame-extent.ts'
 import type { PartPlan, PlannedChannel } from './part-plan.ts'
 import { RowWindow } from './row-window.ts'
-
-const BLOCK_SAMPLES = 4096
-
-/** Hands out short arrays from shared blocks: a buffer for each would cost more than reading the row did. */
-class SampleBlocks {
-  #block = new ArrayBuffer(0)
-  #used = 0
-
-  take(count: number): Float32Array {
-    if (this.#used + 4 * count > this.#block.byteLength) {
-      this.#block = new ArrayBuffer(4 * Math.max(BLOCK_SAMPLES, count))
-      this.#used = 0
-    }
-    this.#used += 4 * count
-    return new Float32Array(this.#block, this.#used - 4 * count, count)
-  }
-}
-
-const blocks = new SampleBlocks()
 
 /**
  * An input that is made, once, when its turn comes. Frames that waited for the other parts would outlive collections,
@@ -71,7 +53,7 @@ function samplesOf({ values, width }: RowWindow, first: number, extent: Extent, 
     const due = Math.max(1, Math.round(extent.durationMicros / channel.periodMicros))
     if (changes <= due) count = Math.min(rows, due)
   }
-  const samples = blocks.take(count)
+  const samples = takeSamples(count)
   if (count === rows) {
     for (let row = 0; row < rows; row++) samples[row] = values[at + row * width]
     return samples

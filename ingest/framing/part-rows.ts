@@ -84,39 +84,64 @@ export class PartRows {
 
   /** In time order. Of two readings of a channel at one time, the first stands. */
   *rows(bufferBytes: number, onRepeat?: OnRepeat): Generator<PartRow> {
-    const size = this.channels.length
-    const [channels, values] = [new Int32Array(size), new Float32Array(size)]
-    const [seenMicros, seenValues] = [new Float64Array(size).fill(NaN), new Float32Array(size)]
-    let row: PartRow | undefined
+    const taker = new RowTaker(this.channels, onRepeat)
     let layout = -1
     let slots: readonly Slot[] = []
     for (const stored of this.series.rows(bufferBytes)) {
       if (stored.layout !== layout) slots = this.slotsOf((layout = stored.layout))
-      let count = 0
-      let repeats = 0
-      let conflicting: ChannelName | undefined
-      for (let index = 0; index < stored.count; index++) {
-        const { channel, scale, offset } = slots[index]
-        const value = Math.fround(stored.value(index) * scale + offset)
-        if (Number.isNaN(value)) continue
-        if (seenMicros[channel] !== stored.timeMicros) {
-          channels[count] = channel
-          values[count++] = value
-        } else if (seenValues[channel] === value) repeats++
-        else conflicting ??= this.channels[channel]
-      }
-      if (conflicting || (repeats > 0 && count === 0)) {
-        onRepeat?.(stored, conflicting)
-        continue
-      }
-      for (let index = 0; index < count; index++) {
-        seenMicros[channels[index]] = stored.timeMicros
-        seenValues[channels[index]] = values[index]
-      }
-      row ??= { stored, count, channels, values }
-      row.stored = stored
-      row.count = count
-      yield row
+      if (taker.take(stored, slots) === 'taken') yield taker
     }
+  }
+}
+
+/** Holds the row that it last took. */
+class RowTaker implements PartRow {
+  stored!: StoredRow
+  count = 0
+  readonly channels: Int32Array
+  readonly values: Float32Array
+  readonly #names: readonly ChannelName[]
+  readonly #onRepeat: OnRepeat | undefined
+  readonly #seenMicros: Float64Array
+  readonly #seenValues: Float32Array
+
+  constructor(names: readonly ChannelName[], onRepeat: OnRepeat | undefined) {
+    this.channels = new Int32Array(names.length)
+    this.values = new Float32Array(names.length)
+    this.#names = names
+    this.#onRepeat = onRepeat
+    this.#seenMicros = new Float64Array(names.length).fill(NaN)
+    this.#seenValues = new Float32Array(names.length)
+  }
+
+  take(stored: StoredRow, slots: readonly Slot[]): 'taken' | 'repeat' {
+    const { channels, values } = this
+    const seenMicros = this.#seenMicros
+    const seenValues = this.#seenValues
+    const { timeMicros } = stored
+    let count = 0
+    let repeats = 0
+    let conflicting: ChannelName | undefined
+    for (let index = 0; index < stored.count; index++) {
+      const { channel, scale, offset } = slots[index]
+      const value = Math.fround(stored.value(index) * scale + offset)
+      if (Number.isNaN(value)) continue
+      if (seenMicros[channel] !== timeMicros) {
+        channels[count] = channel
+        values[count++] = value
+      } else if (seenValues[channel] === value) repeats++
+      else conflicting ??= this.#names[channel]
+    }
+    if (conflicting || (repeats > 0 && count === 0)) {
+      this.#onRepeat?.(stored, conflicting)
+      return 'repeat'
+    }
+    for (let index = 0; index < count; index++) {
+      seenMicros[channels[index]] = timeMicros
+      seenValues[channels[index]] = values[index]
+    }
+    this.stored = stored
+    this.count = count
+    return 'taken'
   }
 }

@@ -6,7 +6,7 @@ import type { ChannelColumn, ChannelName } from '../rows/channels.ts'
 import type { Truth } from '../rows/row-labels.ts'
 import type { Reading, RowReader } from '../rows/row-reader.ts'
 import { requireDecoded } from '../tables/header.ts'
-import { detached, isBadRow, placeOf, quoted, type Row, type Table, textOf } from '../tables/table.ts'
+import { detached, isBadRow, misreadTable, placeOf, quoted, type Row, type Table, textOf } from '../tables/table.ts'
 import { type PartPlan, planPart } from './part-plan.ts'
 import { type Layout, PartRows } from './part-rows.ts'
 import { Rejections } from './rejections.ts'
@@ -63,6 +63,9 @@ export class TableStore {
           const reading = reader.read(row)
           if (reading) take(row, reading)
         } catch (error) {
+          if (error instanceof InputError && error.code === 'misread-table') {
+            throw misreadTable(`${placeOf(table, row.position)}: ${error.message}`)
+          }
           if (!isBadRow(error)) throw error
           if (bad++ === 0) firstProblem = `${placeOf(table, row.position)}: ${error.message}`
           const text = row.cells.map(textOf).join(table.text?.separator ?? ',')

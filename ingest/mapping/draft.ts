@@ -8,6 +8,7 @@ import { findFiles } from '../find-files.ts'
 import { channelNameOf, knownChannel } from '../known-channels.ts'
 import { isRowNumber } from '../rows/channels.ts'
 import { decimalMarks, isNumber, parseNumber } from '../rows/numbers.ts'
+import { type Role, suggests } from '../rows/roles.ts'
 import { TIME_HEADERS, timeCellOf } from '../rows/row-clock.ts'
 import { SAMPLE_ROWS } from '../rows/row-reader.ts'
 import { findTimeFormat, formatShownBy } from '../rows/times.ts'
@@ -16,15 +17,6 @@ import { openTable, sampleRows } from '../tables/open-table.ts'
 import { type Row, type Table, textOf } from '../tables/table.ts'
 import { parseMapping } from './load.ts'
 
-const ROLES = {
-  train: /^(?:train|trainset|vehicle|fleet|set)(?: ?(?:id|no|number|name))?$/,
-  part: /^(?:part|bogie|truck|valve|inverter|position|location|asset)(?: ?(?:id|no|number|name))?$/,
-  signal: /^(?:signal|sensor|channel|tag|variable|parameter|metric|measurement|quantity|name)(?: ?(?:id|name))?$/,
-  value: /^(?:value|reading|val)$/,
-  unit: /^(?:unit|units|uom)$/,
-  label: /^(?:anomaly|is anomaly|label|fault|failure|status|class|condition|changepoint)$/,
-  time: /time|date|^(?:t|ts|zeit|datum|elapsed|epoch|seconds?)$/,
-}
 const ELAPSED_UNITS: Record<string, string> = {
   us: 'microseconds',
   ms: 'milliseconds',
@@ -93,8 +85,7 @@ export async function draftMapping(fileOrFolder: string, encoding?: string): Pro
 
 type Take = (test: (column: Column) => boolean) => Column | undefined
 
-const hasRole = (role: keyof typeof ROLES) => (column: Column) =>
-  ROLES[role].test(headerKey(splitHeader(column.header).name))
+const hasRole = (role: Role) => (column: Column) => suggests(column.header, role)
 const isNumeric = ({ cells }: Column): boolean => cells.filter(isNumber).length > cells.length / 2
 
 function decimalLines(table: Table, sample: readonly Row[]): string[] {

@@ -16,6 +16,7 @@ import {
 } from '../tables/header.ts'
 import { badRow, detached, quoted, type Row, textOf } from '../tables/table.ts'
 import { isNumber, type NumberReader } from './numbers.ts'
+import { suggests } from './roles.ts'
 import { textReader } from './texts.ts'
 
 export interface ChannelName {
@@ -107,6 +108,14 @@ function mappedChannels(context: ChannelContext, rules: Record<string, ChannelRu
 
 function headedChannels(context: ChannelContext): ChannelColumn[] {
   const { table, sample, taken } = context
+  const signal = table.header.find((header) => suggests(header, 'signal'))
+  if (signal !== undefined && table.header.some((header) => suggests(header, 'value'))) {
+    throw new InputError(
+      'needs-mapping',
+      `${headerPlace(table)}: each row seems to hold one reading, named in ${quoted(signal)}. Such a table needs a ` +
+        'mapping with "long", which `wheeltapper mapping FILE` drafts.',
+    )
+  }
   const channels = new Map<string, ChannelColumn>()
   for (const [column, header] of table.header.entries()) {
     if (taken.has(column)) continue
@@ -139,6 +148,11 @@ function longChannels(context: ChannelContext, long: NonNullable<Mapping['long']
   const column = requireColumn(table, long.value, 'Correct "long.value" in the mapping')
   const signalOf = textReader(table, long.signal, 'long.signal')
   const unitOf = long.unit === undefined ? undefined : textReader(table, long.unit, 'long.unit')
+  // Such a column often says that a reading is bad.
+  for (const [other, header] of table.header.entries()) {
+    if (other === column || context.taken.has(other) || isRowNumber(header)) continue
+    context.note(`Column ${quoted(header)} is not in the mapping, and was not read.`)
+  }
   const rules = Object.entries(mapping.channels ?? {})
   const ruleBySignal = new Map(rules.map((entry) => [headerKey(String(entry[1].signal ?? entry[0])), entry]))
   const known = new Map<string, readonly ChannelColumn[] | undefined>()

@@ -2,14 +2,17 @@
 import { InputError } from '../../schemas/errors.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import type { TimeRule } from '../mapping/schema.ts'
-import { findColumn, type Header, requireColumn } from '../tables/header.ts'
-import { quoted, textOf } from '../tables/table.ts'
+import { findColumn, type Header, requireColumn, splitHeader } from '../tables/header.ts'
+import { misreadTable, quoted, textOf } from '../tables/table.ts'
 import { parseWallTime, zoneConverter } from './dates.ts'
 import type { NumberReader } from './numbers.ts'
 import { textReader } from './texts.ts'
 import { periodMicrosOf, type TimeFormat, timeReader } from './times.ts'
 
 export const TIME_HEADERS = ['time', 'timestamp', 'datetime', 'date time', 'date/time', 'date'] as const
+
+/** In a header, as in `time (CET)`. */
+const ZONE = /^(?:Z|UTC|[A-Z]{2,4}T|MES?Z|(?:UTC|GMT)? ?[+−-]\d[\d:]*|[Ll]ocal\b.*|[A-Z][a-z]+\/[A-Z][\w/]+)$/
 
 /** Empty where rows are counted. */
 export function timeColumnsOf(table: Header, rule: TimeRule): number[] {
@@ -49,19 +52,37 @@ export interface ClockContext {
 
 /** Gives the time that the row states, or the origin where it states none. */
 export function stampReader(context: ClockContext): (cells: readonly unknown[]) => number {
-  const { rule, columns, format, readNumber } = context
+  const { table, rule, columns, format, readNumber } = context
   if (columns.length === 0) {
     const originMicros = originOf(context)
     return () => originMicros
   }
-  let noted = false
+  const headedZone = columns
+    .map((column) => splitHeader(table.header[column]).unit)
+    .find((text) => text && ZONE.test(text))
+  let noted = /^(?:UTC|GMT|Z)$/i.test(headedZone ?? '')
   const read = timeReader(format, {
     zone: rule.zone,
     readNumber,
     originMicros: () => originOf(context),
     onAssumedUtc() {
-      if (!noted) context.note('Times without an offset were taken as UTC. "time.zone" in a mapping sets their zone.')
+      if (noted) return
+      if (headedZone) {
+        throw misreadTable(
+          `the times are headed ${quoted(headedZone)} and have no offset. Name their zone in a mapping: ` +
+            '"time: { zone: Europe/Berlin }", or Etc/GMT-1 for a clock that is always an hour ahead of UTC.',
+        )
+      }
+      context.note('Times without an offset were taken as UTC. "time.zone" in a mapping sets their zone.')
       noted = true
+    },
+    onUnreadable(cell) {
+      const other = format === 'day-first' ? 'month-first' : format === 'month-first' ? 'day-first' : undefined
+      if (rule.format !== undefined || !other || !parseWallTime(textOf(cell), other)) return
+      throw misreadTable(
+        `${quoted(cell)} is ${other}, but an earlier date was taken as ${format}. Write all dates one way, or say ` +
+          `which is meant in a mapping: "time: { format: ${other} }".`,
+      )
     },
   })
   const cellOf = timeCellOf(columns)

@@ -1,14 +1,15 @@
 // Applies a mapping to the rows of one table.
 import { FRAME_LIMITS } from '../../schemas/frame.ts'
 import type { ColumnRule, Mapping, TextRule } from '../mapping/schema.ts'
-import { columnName, findColumn, type Header } from '../tables/header.ts'
+import { columnName, findColumn, type Header, splitHeader } from '../tables/header.ts'
 import { sampleRows } from '../tables/open-table.ts'
-import { badRow, detached, type Row, type Table } from '../tables/table.ts'
+import { badRow, detached, misreadTable, quoted, type Row, type Table } from '../tables/table.ts'
 import { type ChannelColumn, type ChannelContext, channelsOfRow, type ChannelsOfRow } from './channels.ts'
 import { type DecimalMark, decimalMarks, type NumberReader, numberReader, undecidedNumberReader } from './numbers.ts'
+import { suggests } from './roles.ts'
 import { RowCounter, stampReader, TIME_HEADERS, timeCellOf, timeColumnsOf } from './row-clock.ts'
 import { type Truth, truthReader, type TruthReader } from './row-labels.ts'
-import { columnsOfText, type TextReader, textReader } from './texts.ts'
+import { cellText, columnsOfText, type TextReader, textReader } from './texts.ts'
 import { findTimeFormat, periodMicrosOf, type TimeFormat } from './times.ts'
 
 export const SAMPLE_ROWS = 1000
@@ -75,6 +76,7 @@ export class RowReader {
   readonly #part: TextReader
   readonly #stamp: (cells: readonly unknown[]) => number
   readonly #channels: ChannelsOfRow
+  readonly #requireOnePart: ((cells: readonly unknown[]) => void) | undefined
   readonly #truth: TruthReader | undefined
   readonly #newCounter: (() => RowCounter) | undefined
   readonly #counters = new Map<string, RowCounter>()
@@ -103,6 +105,7 @@ export class RowReader {
       note,
     })
     this.#channels = channelsOfRow({ table, mapping, sample, taken, numberReaderFor, note })
+    this.#requireOnePart = onePartCheck(table, mapping, taken)
     this.#truth = mapping.labels && truthReader(table, mapping.labels, name, note)
     const periodMicros = periodMicrosOf(rule)
     const stamps = columns.length > 0 ? 'stamped' : 'unstamped'
@@ -123,6 +126,7 @@ export class RowReader {
       const channel = channels[index]
       values[index] = channel.read(cells[channel.column])
     }
+    this.#requireOnePart?.(cells)
     reading.truth = this.#truth?.(cells)
     return reading
   }
@@ -156,6 +160,32 @@ function checkedName(name: string, what: string): string {
   if (name.length > FRAME_LIMITS.nameLength)
     throw badRow(`The ${what}'s name is over ${FRAME_LIMITS.nameLength} characters.`)
   return name
+}
+
+/** Where the file's name stands for the train or the part, a column such as `Vehicle` must not name several. */
+function onePartCheck(
+  table: Header,
+  mapping: Mapping,
+  taken: ReadonlySet<number>,
+): ((cells: readonly unknown[]) => void) | undefined {
+  const isUnnamed = (key: 'train' | 'part'): boolean =>
+    mapping[key] === undefined && findColumn(table, key) === undefined
+  const keyOf = (column: number): 'train' | 'part' => (suggests(table.header[column], 'train') ? 'train' : 'part')
+  const watched = [...table.header.keys()]
+    .filter((column) => !taken.has(column) && suggests(table.header[column], 'identity') && isUnnamed(keyOf(column)))
+    .filter((column) => splitHeader(table.header[column]).unit === undefined)
+    .map((column) => ({ column, first: '' }))
+  if (watched.length === 0) return undefined
+  return (cells) => {
+    for (const each of watched) {
+      const text = cellText(cells[each.column])
+      if (text === '' || text === (each.first ||= detached(text))) continue
+      throw misreadTable(
+        `${columnName(table, each.column)} holds both ${quoted(each.first)} and ${quoted(text)}, whose readings would ` +
+          `be mixed. Head it "${keyOf(each.column)}", or give "${keyOf(each.column)}" in a mapping.`,
+      )
+    }
+  }
 }
 
 function numberReaders(

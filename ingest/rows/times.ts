@@ -84,6 +84,8 @@ export interface TimeContext {
   readonly readNumber: NumberReader
   /** Called when a time has neither an offset nor a zone, and is taken as UTC. */
   onAssumedUtc(): void
+  /** Called before a time spoils its row. */
+  onUnreadable?(cell: unknown): void
 }
 
 export function timeReader(format: TimeFormat, context: TimeContext): TimeReader {
@@ -103,6 +105,7 @@ export function timeReader(format: TimeFormat, context: TimeContext): TimeReader
     else micros = read(cell, series)
     if (Math.abs(micros) < 2 ** 52) return micros
     if (textOf(cell).trim() === '') throw badRow('The time is empty.')
+    context.onUnreadable?.(cell)
     throw badRow(`${quoted(cell)} is not a time in the table's format (${format}). Correct it, or set "time.format".`)
   }
 }

@@ -53,6 +53,11 @@ export function badRow(reason: string): InputError {
   return new InputError('bad-row', reason)
 }
 
+/** A row shows that the rows around it would be misread. It stops the file, and is given the row's place. */
+export function misreadTable(reason: string): InputError {
+  return new InputError('misread-table', reason)
+}
+
 export function isBadRow(error: unknown): error is InputError {
   return error instanceof InputError && error.code === 'bad-row'
 }

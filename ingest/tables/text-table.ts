@@ -2,6 +2,7 @@
 import { InputError } from '../../schemas/errors.ts'
 import { FILE_LIMITS, overLimit } from '../limits.ts'
 import type { Mapping } from '../mapping/schema.ts'
+import { fillerTest, isBlank, unitsIn, withUnit } from './filler-rows.ts'
 import { headerKey, splitHeader } from './header.ts'
 import { RowSplitter } from './split-rows.ts'
 import { detached, type Row, type Table, textOf } from './table.ts'
@@ -19,18 +20,21 @@ export async function openTextTable(path: string, rule: TableRule, expected: rea
   if (head.text.includes('\0')) {
     throw new InputError('unknown-format', `${path} is not CSV, Parquet or Avro. If it is text, save it as UTF-8.`)
   }
-  const { separator, headerRow, width } = findLayout(head, rule, new Set(expected.map(headerKey)))
+  const { separator, headerRow, width, rows } = findLayout(head, rule, new Set(expected.map(headerKey)))
   const headerLine = rule.header === 'none' ? 0 : (headerRow?.position ?? 0)
   const cells = rule.header === 'none' ? Array.from({ length: width }, () => '') : (headerRow?.cells ?? [])
   if (cells.length > FILE_LIMITS.columns) {
     const problem = `${cells.length} columns are over the limit of ${FILE_LIMITS.columns}`
     throw overLimit(`${path} line ${headerLine || 1}`, problem, 'Export fewer, with one row for each time')
   }
-  const header = cells.map((cell) => detached(textOf(cell).trim()))
+  const names = cells.map((cell) => detached(textOf(cell).trim()))
   // A separator at the end of the header adds no column.
-  while (headerLine > 0 && header.length > width && header.at(-1) === '') header.pop()
+  while (headerLine > 0 && names.length > width && names.at(-1) === '') names.pop()
+  const units = headerLine > 0 ? unitsIn(rows.find((row) => row.position > headerLine)) : undefined
+  const header = names.map((name, column) => withUnit(name, units?.[column]))
 
-  const isData = (row: Row): boolean => row.position > headerLine && !isFiller(row, header)
+  const isFiller = fillerTest(path, names, units)
+  const isData = (row: Row): boolean => row.position > headerLine && !isFiller(row)
   const check = (row: Row): Row =>
     row.cells.length === header.length || row.problem ? row : checkWidth(row, header.length)
   return {
@@ -64,6 +68,8 @@ interface Layout {
   readonly headerRow: Row | undefined
   /** The most usual number of cells. */
   readonly width: number
+  /** The first ones that are not blank. */
+  readonly rows: readonly Row[]
   readonly score: number
 }
 
@@ -73,11 +79,11 @@ function findLayout(head: Lines, rule: TableRule, expected: ReadonlySet<string>)
     const rows = [...splitter.push(head), ...splitter.end()].filter((row) => !isBlank(row.cells, 0))
     const byWidth = Map.groupBy(rows, (row) => row.cells.length)
     const [width = 0] = [...byWidth.keys()].toSorted((a, b) => byWidth.get(b)!.length - byWidth.get(a)!.length || b - a)
-    let best: Layout = { separator, headerRow: undefined, width, score: width > 1 ? 0 : -1 }
+    let best: Layout = { separator, headerRow: undefined, width, rows, score: width > 1 ? 0 : -1 }
     for (const row of rule.header === 'none' ? [] : rows) {
       const score =
         row.position === rule.header ? row.cells.length : rule.header ? 0 : headerScore(row, width, expected)
-      if (score > Math.max(0, best.score)) best = { separator, headerRow: row, width, score }
+      if (score > Math.max(0, best.score)) best = { separator, headerRow: row, width, rows, score }
     }
     return best
   }
@@ -94,20 +100,6 @@ function headerScore({ cells }: Row, width: number, expected: ReadonlySet<string
   const words = texts.filter((text) => /^[^\p{L}\d]*\p{L}/u.test(text) && !/^\s*(?:nan|null|n\/?a)\s*$/i.test(text))
   const fits = cells.length === width || cells.length === width - 1 || (cells.length > width && isBlank(cells, width))
   return known.length * FILE_LIMITS.columns + (fits ? words.length : 0)
-}
-
-function isBlank(cells: readonly unknown[], from: number): boolean {
-  for (let index = from; index < cells.length; index++) if ((cells[index] as string).trim() !== '') return false
-  return true
-}
-
-/** An empty row, a comment, or the header again where files were joined. */
-function isFiller({ cells }: Row, header: readonly string[]): boolean {
-  const first = cells[0] as string
-  const code = first.charCodeAt(0)
-  if (code >= 0x30 && code <= 0x39) return false
-  if (first.startsWith('#') && header.length > 1 && (cells.length < header.length || isBlank(cells, 1))) return true
-  return isBlank(cells, 0) || (header.length > 0 && header.every((name, index) => textOf(cells[index]).trim() === name))
 }
 
 function checkWidth(row: Row, width: number): Row {

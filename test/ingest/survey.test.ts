@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
-import { formatSurvey, surveyFiles, writeContainer } from '../../ingest/index.ts'
+import { formatSurvey } from '../../cli/survey-text.ts'
+import { surveyFiles, writeContainer } from '../../ingest/index.ts'
 import { fileOf, fixture, folderOf, open, readPath, START_MICROS } from './files.ts'
 
 it('gives each sensor its span, rate, gaps, repeats, flat stretches and doubts about its unit', async () => {

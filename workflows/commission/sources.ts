@@ -36,13 +36,13 @@ export async function commissionFromTopic(request: Commissioning, kafka: KafkaSe
   for await (const batch of batches) {
     for (const input of batch) if (input.kind === 'frame') parts.addFrame(input.frame, input.origin.source)
   }
-  const history = { parts: parts.summaries(), batches, labels: [], notes: [], close() {} }
+  const history = { parts: parts.summaries(), batches, notes: [] }
   return run(request, history, scheduleOf(events.flat(), 'events'), `the frames under ${kafka.prefix}`)
 }
 
 async function run(
   request: Commissioning,
-  files: OpenedFiles,
+  files: Pick<OpenedFiles, 'parts' | 'batches' | 'notes'>,
   events: EventSchedule,
   description: string,
 ): Commissioned {

@@ -1,9 +1,8 @@
 import { formatDuration, formatInstant, SECOND_MICROS } from '../schemas/time.ts'
-import type { SensorSurvey, Stretches, Survey } from './survey.ts'
+import type { SensorSurvey, Stretches, Survey } from '../ingest/survey.ts'
+import { formatTable } from './output.ts'
 
 const short = (value: number): number => Number(value.toPrecision(4))
-/** Names come from files, and must not steer a terminal. */
-const printable = (text: string): string => text.replaceAll(/\p{Cc}/gu, '\ufffd')
 const instant = (micros: number): string => (Math.abs(micros) < 8e18 ? formatInstant(micros) : String(micros))
 
 function stretches({ count, longestMicros }: Stretches): string {
@@ -24,13 +23,12 @@ function cellsOf({ channel, unit, rateHz, samples, missing, flat, range }: Senso
 
 function partLines(sensors: readonly SensorSurvey[]): string[] {
   const [{ train, part, firstMicros, lastMicros, gaps, repeats }] = sensors
-  const rows = [['channel', 'unit', 'rate', 'samples', 'missing', 'range', 'flat stretches'], ...sensors.map(cellsOf)]
-  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)))
+  const columns = ['channel', 'unit', 'rate', 'samples', 'missing', 'range', 'flat stretches']
   return [
     `Train ${train}, part ${part}`,
     `  span: ${instant(firstMicros)} to ${instant(lastMicros)} (${formatDuration(lastMicros - firstMicros)})`,
     `  gaps: ${stretches(gaps)}; repeats: ${repeats}`,
-    ...rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column])).join('  ')}`.trimEnd()),
+    formatTable({ columns, rows: sensors.map(cellsOf) }).replaceAll(/^/gm, '  '),
     ...sensors.flatMap(({ channel, unitProblem }) => (unitProblem ? `  Implausible: ${channel}: ${unitProblem}` : [])),
     '',
   ]
@@ -43,7 +41,5 @@ export function formatSurvey({ sensors, frames, rejected, firstRejected }: Surve
     ...[...parts.values()].flatMap(partLines),
     `Parts: ${parts.size}. Sensors: ${sensors.length}. Frames: ${frames}. Rejected: ${rejected}.`,
     ...firstRejected.map(({ source, position, reason }) => `  ${source}:${position}: ${reason}`),
-  ]
-    .map(printable)
-    .join('\n')
+  ].join('\n')
 }

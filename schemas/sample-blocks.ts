@@ -1,0 +1,15 @@
+const BLOCK_SAMPLES = 4096
+
+let block = new ArrayBuffer(0)
+let freeBytes = 0
+
+/** Zeroed samples from a shared block, since a buffer for each short array costs more than filling it. A kept array keeps its block. */
+export function takeSamples(count: number): Float32Array {
+  const bytes = 4 * count
+  if (bytes > freeBytes) {
+    freeBytes = 4 * Math.max(BLOCK_SAMPLES, count)
+    block = new ArrayBuffer(freeBytes)
+  }
+  freeBytes -= bytes
+  return new Float32Array(block, freeBytes, count)
+}

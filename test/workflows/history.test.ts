@@ -1,0 +1,61 @@
+import { join } from 'node:path'
+import { expect, it } from 'vitest'
+import { writeContainer, writeTable } from '../../ingest/index.ts'
+import { EmbeddedDriver } from '../../runtime/embedded.ts'
+import type { Output } from '../../runtime/task.ts'
+import { noProgress } from '../../schemas/progress.ts'
+import { HOUR_MICROS } from '../../schemas/time.ts'
+import { simulateTrain } from '../../simulator/fleet.ts'
+import { plant } from '../../simulator/running-gear/index.ts'
+import { eventsFromFile, runGroups, scheduleFromFile, withEvents } from '../../workflows/history.ts'
+import { loadTopologies } from '../../workflows/topologies.ts'
+import { fileOf, folderOf, open, START_MICROS } from '../ingest/files.ts'
+
+const run = { cars: 8, startMicros: START_MICROS, durationMicros: 2 * HOUR_MICROS, seed: 1, faults: [] }
+/** A1's probe is dead on every first bogie, which opens a fault. */
+const framesOf = (number: number) =>
+  Array.from(simulateTrain(plant, run, number).frames, (frame) => ({
+    ...frame,
+    channels: frame.channels
+      .slice(0, 5)
+      .map((channel) =>
+        frame.part === 'car1/bogie1' && channel.name === 'A1.temperature'
+          ? { ...channel, samples: Float32Array.of(5000) }
+          : channel,
+      ),
+  }))
+
+const byTrain = (outputs: Output[]) =>
+  Object.groupBy(
+    outputs.flatMap(({ health }) => health as { train: string }[]).concat(outputs.flatMap(({ faults }) => faults)),
+    ({ train }) => train,
+  )
+
+it('gives each train the same records in groups as in one stream, with events before and after its last frame', async () => {
+  const folder = folderOf({ 'bad.csv': 'time,train,a [1]\n2026-03-01T08:00Z,lone,1\nsoon,lone,2' })
+  await writeTable(join(folder, 'a.csv'), [1, 2, 3].flatMap(framesOf))
+  // These two trains share a log, and so a group.
+  await writeContainer(join(folder, 'b.avro'), [3, 4].flatMap(framesOf))
+  const events = fileOf(
+    `kind,topology,train,part,effective,by
+part-replaced,running-gear,sim-001,car1/bogie1,2026-03-01T09:50Z,ana
+part-replaced,running-gear,sim-002,car1/bogie1,2026-03-02T00:00Z,ana
+part-replaced,running-gear,absent,car1/bogie1,2026-03-02T00:00Z,ana`,
+  )
+  const files = await open(folder)
+  const [{ topology }] = await loadTopologies(['running-gear'], { baselineMicros: 6 * HOUR_MICROS })
+  const whole = await Array.fromAsync(
+    new EmbeddedDriver(topology).stream(withEvents(files.batches, await scheduleFromFile(events))),
+  )
+  const grouped = await Array.fromAsync(runGroups(topology, files.groups, await eventsFromFile(events), noProgress))
+
+  expect(files.groups.map(({ trains }) => [...trains])).toEqual([
+    ['sim-003', 'sim-004'],
+    ['lone', 'sim-001'],
+    ['sim-002'],
+  ])
+  expect(byTrain(grouped)).toEqual(byTrain(whole))
+  const closed = grouped.flatMap(({ faults }) => faults).filter(({ state }) => state === 'closed')
+  expect(closed.map(({ train }) => train)).toEqual(['sim-001', 'sim-002'])
+  expect(grouped.flatMap(({ rejected }) => rejected)).toMatchObject([{ code: 'bad-row', position: 3 }])
+})
