@@ -32,6 +32,8 @@ export interface Side {
   readonly faults: number
   /** Fewer faults mean nothing if the bundle merely assessed less. */
   readonly unknownShare: number
+  /** Rows and frames that it could not use. */
+  readonly rejected: number
 }
 
 export interface Comparison extends Pairing {
@@ -63,6 +65,7 @@ class Run {
   readonly #findings: ReadonlyMap<string | null, InspectionResult | null>
   readonly #episodes = new Map<string, Episode>()
   readonly #health = { all: 0, unknown: 0 }
+  #rejected = 0
   #firstRejection: string | undefined
 
   constructor(topology: Topology, findings: ReadonlyMap<string | null, InspectionResult | null>) {
@@ -73,6 +76,7 @@ class Run {
 
   async take(batch: readonly Input[]): Promise<void> {
     const { health, faults, rejected } = await this.#driver.run(batch)
+    this.#rejected += rejected.length
     this.#firstRejection ??= rejected[0]?.reason
     this.#health.all += health.length
     for (const { status } of health) if (status === 'unknown') this.#health.unknown++
@@ -92,7 +96,8 @@ class Run {
   /** Throws where nothing was assessed, since "no difference" would then mislead. */
   side(): Side {
     const { all, unknown } = this.#health
-    if (all > 0) return { model: this.#model, faults: this.#episodes.size, unknownShare: unknown / all }
+    if (all > 0)
+      return { model: this.#model, faults: this.#episodes.size, unknownShare: unknown / all, rejected: this.#rejected }
     const why = this.#firstRejection ?? 'The history is empty or too short.'
     throw new InputError('no-usable-input', `Bundle ${this.#model} assessed no part. ${why}`)
   }

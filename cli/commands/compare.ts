@@ -112,12 +112,12 @@ function textOf({ current, candidate, gained, lost, shared, medianEarlierMicros 
     ...gained.map((episode) => rowOf('gained', episode)),
     ...shared.map((pair) => rowOf(shift(pair.earlierMicros), pair.candidate, pair.current.finding)),
   ]
-  const sides = Object.entries({ current, candidate }).map(([role, { model, faults, unknownShare }]) => {
-    return [role, model, faults, `${(100 * unknownShare).toFixed(1)}%`]
+  const sides = Object.entries({ current, candidate }).map(([role, { model, faults, unknownShare, rejected }]) => {
+    return [role, model, faults, `${(100 * unknownShare).toFixed(1)}%`, rejected]
   })
   const lead = medianEarlierMicros === null ? '' : ` At the median, those open: ${shift(medianEarlierMicros)}.`
   return [
-    formatTable({ columns: ['Bundle', 'Hash', 'Faults', 'Health unknown'], rows: sides }),
+    formatTable({ columns: ['Bundle', 'Hash', 'Faults', 'Health unknown', 'Rejected'], rows: sides }),
     `The candidate gains ${gained.length}, loses ${lost.length} and shares ${shared.length}.${lead}`,
     ...(rows.length > 0
       ? [formatTable({ columns: ['Change', 'Train', 'Part', 'Fault', 'Opened', 'Before repair', 'Inspection'], rows })]
