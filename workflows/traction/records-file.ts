@@ -1,6 +1,7 @@
-import { parse } from 'csv-parse/sync'
 import { type CaseRecord, HIDDEN } from '../../algorithms/bayes/learning.ts'
 import { type BayesNetwork, type BayesNode, nodeIndex, stateIndex } from '../../algorithms/bayes/network.ts'
+import { cellText } from '../../ingest/rows/texts.ts'
+import { RowSplitter } from '../../ingest/tables/split-rows.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 
 /** What pandas, R, pyAgrum and people write for a hidden value. A state of the same name comes first. */
@@ -25,20 +26,21 @@ export function parseRecords(text: string, network: BayesNetwork, source: string
   let line = 1
   try {
     const delimiter = /^[^,;\t]*([,;\t])/.exec(text)?.[1] ?? ','
-    parse(text, {
-      delimiter,
-      record_delimiter: ['\r\n', '\n', '\r'],
-      trim: true,
-      skip_empty_lines: true,
-      skip_records_with_empty_values: true,
-      on_record(cells: string[], { lines }) {
-        line = lines
-        readRow(cells)
-        return null
-      },
-    })
+    const lines = text.split(/\r\n?|\n/)
+    const splitter = new RowSplitter(delimiter)
+    const rows = splitter.push({ text: lines.join('\n'), firstLine: 1, count: lines.length }).concat(splitter.end())
+    let width: number | undefined
+    for (const row of rows) {
+      line = row.position
+      const cells = row.cells.map(cellText)
+      if (row.problem) throw new Error(row.problem)
+      if (cells.every((cell) => cell === '')) continue
+      width ??= cells.length
+      if (cells.length !== width) throw new Error(`The row has ${cells.length} cells where the header has ${width}.`)
+      readRow(cells)
+    }
   } catch (error) {
-    throw new InputError('bad-records', `${source}, at or after line ${line}: ${messageOf(error)}`, { cause: error })
+    throw new InputError('bad-records', `${source}, line ${line}: ${messageOf(error)}`, { cause: error })
   }
   if (records.length === 0)
     throw new InputError(
