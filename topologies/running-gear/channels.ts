@@ -29,6 +29,8 @@ export interface LaidOutChannel {
 export interface PointChannel extends LaidOutChannel {
   readonly point: string
   readonly quantity: Quantity
+  /** Its quantity's `FULL_WEAR`. */
+  readonly fullWear: number
 }
 
 export interface Point {
@@ -86,8 +88,12 @@ function layOut(namesAndUnits: [string, string][]): Layout {
     const isAmplitude = quantityOf(channel.unit) === 'acceleration'
     const meaning =
       pointChannelOf(channel.name) ?? (isAmplitude && { point: channel.name, quantity: 'vibration' as const })
-    if (meaning) pointChannels.push({ ...channel, ...meaning })
-    else others.push(channel)
+    if (meaning) {
+      const { index, name, unit } = channel
+      const { point, quantity } = meaning
+      // Spelt out, because a spread gives objects of many shapes, which slows every loop over them.
+      pointChannels.push({ index, name, unit, point, quantity, fullWear: FULL_WEAR[quantity] })
+    } else others.push(channel)
     if (meaning && meaning.quantity === 'vibration') logFloors[channel.index] = LEAST_AMPLITUDE
   }
   const byPoint = Map.groupBy(pointChannels, ({ point }) => point)

@@ -2,6 +2,7 @@
 import { median } from '../../algorithms/statistics.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { takeSamples } from '../../schemas/sample-blocks.ts'
 import { HOUR_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
 import { FULL_WEAR, type Layout, layoutOf, MISSING } from './channels.ts'
 import { entryOf } from './by-name.ts'
@@ -76,10 +77,10 @@ export function deriveSignals(): Step<Window, Reading> {
       state.parkedMicros = motion === 'parked' ? state.parkedMicros + coveredMicros : 0
       // On a rig's time scale a temperature is all warm-up, so there it goes to T² alone.
       const ambientCelsius = paceOf(lengthMicros) === 'fleet' ? ambientOf(state, window, layout) : MISSING
-      const signals = new Float32Array(levels.length).fill(MISSING)
-      for (const { index, quantity } of layout.pointChannels) {
+      const signals = takeSamples(levels.length).fill(MISSING)
+      for (const { index, quantity, fullWear } of layout.pointChannels) {
         signals[index] =
-          quantity === 'temperature' ? heatingOf(levels[index], ambientCelsius) : levels[index] / FULL_WEAR[quantity]
+          quantity === 'temperature' ? heatingOf(levels[index], ambientCelsius) : levels[index] / fullWear
       }
       const { parkedMicros } = state
       context.emit({

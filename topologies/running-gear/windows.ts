@@ -3,6 +3,7 @@ import { perLayout } from '../../operators/admission/input-spec.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { type Frame, sampleCountOf } from '../../schemas/frame.ts'
+import { takeSamples } from '../../schemas/sample-blocks.ts'
 import { type Layout, layoutKeyOf, layoutOf, MISSING } from './channels.ts'
 import type { PacedFrame } from './pace.ts'
 
@@ -143,7 +144,7 @@ function close(state: State, context: Context<Window>): void {
   if (state.samples === 0) return
   const { layout, lengthMicros, endMicros, timeMicros, tallies } = state
   const { motion, share } = motionOf(tallies, layoutOf(layout))
-  const levels = new Float32Array(tallies.length / (2 * TALLY))
+  const levels = takeSamples(tallies.length / (2 * TALLY))
   const side = motion === 'running' || motion === 'unmeasured' ? 0 : 1
   for (let channel = 0; channel < levels.length; channel++) {
     const at = (2 * channel + side) * TALLY
