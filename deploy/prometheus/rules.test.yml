@@ -396,6 +396,24 @@ tests:
               summary: A step of brake threw on admitted input, which is a bug.
               runbook: docs/runbooks.md#wheeltapperstepfailed
 
+  - name: an accepted loss alerts for an hour, and other rejections do not
+    interval: 1m
+    input_series:
+      - series: wheeltapper_rejected_total{topology="brake",code="data-lost"}
+        values: _x5 1x100 2x20
+      - series: wheeltapper_rejected_total{topology="traction",code="undecodable"}
+        values: 0+1x125
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: WheeltapperDataLost
+        exp_alerts: &data-lost
+          - exp_labels: { audience: platform, severity: warning, topology: brake }
+            exp_annotations:
+              summary: A worker of brake has carried on past lost input or state.
+              runbook: docs/runbooks.md#wheeltapperdatalost
+      - { eval_time: 70m, alertname: WheeltapperDataLost, exp_alerts: [] }
+      - { eval_time: 110m, alertname: WheeltapperDataLost, exp_alerts: *data-lost }
+
   - name: recoveries go on, unlike those of one broker restart
     interval: 1m
     input_series:

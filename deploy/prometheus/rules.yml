@@ -176,6 +176,19 @@ groups:
           summary: 'A step of {{ $labels.topology }} threw on admitted input, which is a bug.'
           runbook: docs/runbooks.md#wheeltapperstepfailed
 
+      - alert: WheeltapperDataLost
+        expr: |
+          group by (fleet, topology) (
+            increase(wheeltapper_rejected_total{code="data-lost"}[1h]) > 0
+            or (wheeltapper_rejected_total{code="data-lost"} > 0 unless last_over_time(wheeltapper_rejected_total[1h] offset 1h))
+          )
+        labels:
+          audience: platform
+          severity: warning
+        annotations:
+          summary: 'A worker of {{ $labels.topology }} has carried on past lost input or state.'
+          runbook: docs/runbooks.md#wheeltapperdatalost
+
       - alert: WheeltapperRecoveringOften
         expr: sum by (fleet, topology) (increase(wheeltapper_recoveries_total[10m])) > 5
         for: 15m

@@ -1,16 +1,23 @@
 // Each of these stops the worker with the remedy, unless the loss was accepted. Then it gives the words for the record.
 import type { Loss, Pipeline, WorkerSettings } from './pipeline.ts'
 
-function stopUnlessAccepted(settings: WorkerSettings, loss: Loss, what: string, remedy: string): string {
+function stopUnlessAccepted(
+  pipeline: string,
+  settings: WorkerSettings,
+  loss: Loss,
+  what: string,
+  remedy: string,
+): string {
   if (!settings.acceptedLosses.includes(loss)) {
     throw new Error(`${what} ${remedy}, run once with --accept-loss ${loss}. That is recorded on the rejected topic.`)
   }
   settings.log.warn(what)
+  for (const observer of settings.observers) observer.lost?.(pipeline)
   return what
 }
 
 export function lostInput(
-  { inputTopic }: Pick<Pipeline, 'inputTopic'>,
+  { name, inputTopic }: Pick<Pipeline, 'name' | 'inputTopic'>,
   settings: WorkerSettings,
   partition: number,
   wantedOffset: number,
@@ -20,17 +27,17 @@ export function lostInput(
     wantedOffset < startOffset
       ? `Offsets ${wantedOffset} to ${startOffset - 1} of ${inputTopic}/${partition} were deleted before they were assessed.`
       : `${inputTopic}/${partition} now ends before offset ${wantedOffset}, which had been reached: the broker has lost records.`
-  return stopUnlessAccepted(settings, 'input', what, 'To carry on from the oldest record that is left')
+  return stopUnlessAccepted(name, settings, 'input', what, 'To carry on from the oldest record that is left')
 }
 
-export function inputReplaced({ inputTopic }: Pipeline, settings: WorkerSettings, partition: number): string {
+export function inputReplaced({ name, inputTopic }: Pipeline, settings: WorkerSettings, partition: number): string {
   const what = `${inputTopic} was made anew since the state of partition ${partition} was stored.`
-  return stopUnlessAccepted(settings, 'input', what, 'To keep the state and read the new topic from its start')
+  return stopUnlessAccepted(name, settings, 'input', what, 'To keep the state and read the new topic from its start')
 }
 
-export function lostState({ stateTopic, group }: Pipeline, settings: WorkerSettings, partition: number): string {
+export function lostState({ name, stateTopic, group }: Pipeline, settings: WorkerSettings, partition: number): string {
   const what = `${stateTopic}/${partition} holds no checkpoint, though ${group} has run before: its state is lost.`
-  return stopUnlessAccepted(settings, 'state', what, 'To carry on without its baselines and open faults')
+  return stopUnlessAccepted(name, settings, 'state', what, 'To carry on without its baselines and open faults')
 }
 
 /** There is no way to accept this one: the results would be wrong, not merely incomplete. */

@@ -1,7 +1,7 @@
 import { type Phase, UnavailableError, type WorkerSettings } from './pipeline.ts'
 import { pause } from './waiting.ts'
 
-/** Waits out an outage of the registry. If interrupted, the work is left undone. */
+/** Waits while the registry is down or missing. If interrupted, the work is left undone. */
 export async function whenAvailable(
   { settings, setPhase }: { readonly settings: WorkerSettings; readonly setPhase: (phase: Phase) => void },
   interrupted: AbortSignal,
@@ -16,7 +16,7 @@ export async function whenAvailable(
       return setPhase({ kind: 'running' })
     } catch (error) {
       if (!(error instanceof UnavailableError)) throw error
-      if (failures === 0) settings.log.warn(`${error.message} Waiting for it.`)
+      if (failures === 0) settings.log.warn(`${error.message} Waiting.`)
       setPhase({ kind: 'waiting', reason: error.message })
       await meanwhile?.()
       await pause(Math.min(100 * 2 ** failures, 5000), interrupted)

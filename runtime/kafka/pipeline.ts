@@ -53,6 +53,8 @@ export class UnavailableError extends Error {
 
 export const LOSSES = ['input', 'state'] as const
 export type Loss = (typeof LOSSES)[number]
+/** The code under which an accepted loss goes to the rejected topic. */
+export const DATA_LOST = 'data-lost'
 
 export interface WorkerSettings {
   readonly cluster: ClusterSettings
@@ -77,6 +79,8 @@ export interface WorkerObserver {
   restored?(pipeline: string, partitions: readonly number[]): void
   committed?(pipeline: string, elapsedMs: number, stateBytes: number): void
   recovering?(pipeline: string): void
+  /** A loss was accepted. */
+  lost?(pipeline: string): void
   /** Awaited, so that a test can strike between any two steps. */
   afterCommitStep?(pipeline: string, step: CommitStep): void | Promise<void>
 }

@@ -11,8 +11,9 @@ import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
 import { type Output, type StepObserver, Task } from '../task.ts'
 import type { LogRecord } from './committed-records.ts'
 import { type InputDecoder, unreadable } from './input-decoder.ts'
+import type { InputGuard } from './missing-registry.ts'
 import { EVENT_SCREENING } from './names.ts'
-import type { PartitionLogic, Pipeline, Span } from './pipeline.ts'
+import { DATA_LOST, type PartitionLogic, type Pipeline, type Span } from './pipeline.ts'
 import type { OutgoingRecord } from './producer.ts'
 import { UNKNOWN_SCHEMA } from './readers-by-id.ts'
 import type { TopicWriter } from './topic-writer.ts'
@@ -40,6 +41,7 @@ export interface Route {
   readonly stateTopic: string
   readonly inputPartitionCount: number
   readonly spans?: readonly Span[]
+  readonly guard?: InputGuard
   /** `saved` is what the partition's selection gave at the last checkpoint. */
   readonly openSelection?: (partition: number, saved: Buffer | undefined) => Selection
 }
@@ -86,6 +88,7 @@ function openTask(
   const eventSource = `${route.eventsTopic}/0`
   return {
     async process(records, pass, nextOffset) {
+      await route.guard?.(records)
       const inputs: Input[] = []
       for (const record of records) {
         if (record.source === eventSource) {
@@ -174,7 +177,7 @@ export function lossRecorder(
       position,
       train: null,
       part: null,
-      code: 'data-lost',
+      code: DATA_LOST,
       reason,
       bytes: Buffer.alloc(0),
       truncated: false,

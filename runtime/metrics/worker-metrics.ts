@@ -2,7 +2,7 @@
 import { Counter, Gauge, Histogram, Registry } from '@prometheus-io/client'
 import type { LogRecord } from '../kafka/committed-records.ts'
 import type { WorkerStatus } from '../kafka/group-member.ts'
-import type { WorkerObserver } from '../kafka/pipeline.ts'
+import { DATA_LOST, type WorkerObserver } from '../kafka/pipeline.ts'
 import type { Counts, Output, StepObserver } from '../task.ts'
 
 type Sample = readonly [labels: Record<string, string | number>, value: number | undefined]
@@ -105,6 +105,10 @@ export class WorkerMetrics implements WorkerObserver {
 
   recovering(topology: string): void {
     this.#recoveries.inc({ topology })
+  }
+
+  lost(topology: string): void {
+    this.#rejected.inc({ topology, code: DATA_LOST })
   }
 
   #counter(name: string, help: string, ...labels: string[]): Counter<string> {

@@ -3,8 +3,9 @@ import { type AddressInfo, createServer } from 'node:net'
 import { expect, it, onTestFinished } from 'vitest'
 import { createTopics } from '../../runtime/kafka/admin.ts'
 import { examine } from '../../workflows/kafka/doctor.ts'
+import { publishFrames } from '../../workflows/kafka/index.ts'
 import { workspace } from '../support/cli.ts'
-import { startRig } from '../support/kafka-rig.ts'
+import { fleetFrames, startRig } from '../support/kafka-rig.ts'
 import { brokers, describeWithKafka, registryUrl } from '../support/kafka.ts'
 
 describeWithKafka('doctor', () => {
@@ -38,6 +39,19 @@ describeWithKafka('doctor', () => {
       As worker: 32 passed, 6 failed, 0 unchecked.
       "
     `)
+  })
+
+  it('notices that a worker would need --registry', async () => {
+    const rig = await startRig({ registry: registryUrl, partitionCount: 1 })
+    const without = { ...rig.settings, registry: undefined }
+    const problems = async () =>
+      (await examine(without, { topologies: ['gauge'], roles: ['worker'] })).filter((c) => c.outcome !== 'passed')
+    await publishFrames(without, 'gauge', fleetFrames(0, 1, 1))
+    expect(await problems()).toEqual([])
+    await rig.publish(fleetFrames(1, 2, 1))
+    expect(await problems()).toMatchObject([
+      { kind: 'encoding', subject: rig.names.frames('gauge'), outcome: 'failed' },
+    ])
   })
 
   it('leaves unchecked what it cannot reach, and still checks the registry', async () => {

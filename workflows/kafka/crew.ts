@@ -74,7 +74,7 @@ export class Crew {
         return await this.#recruit(connection, settings, this.metrics)
       } catch (error) {
         if (!(error instanceof UnavailableError)) throw error
-        if (this.#startingNote !== error.message) this.#options.log.warn(`${error.message} Waiting for it.`)
+        if (this.#startingNote !== error.message) this.#options.log.warn(`${error.message} Waiting.`)
         this.#startingNote = error.message
       }
     }
@@ -92,7 +92,7 @@ export async function plumbingOf(connection: Connection, log: Logger, observer: 
   return { decoder: new InputDecoder(registry), writers, log, observer }
 }
 
-/** Logs the first of each code. A worker that rejects everything, for want of --registry, say, must not look well. */
+/** Logs the first of each code. A worker that rejects everything must not look well. */
 export async function rejectedWriter(connection: Connection, log: Logger): Promise<TopicWriter<Rejected>> {
   const write = await topicWriter(connection.cluster, connection.registry, connection.names.rejected, rejectedSchema)
   const logged = new Set<string>()

@@ -1,16 +1,18 @@
 import { brokerAddresses, partitionCountOf } from '../../runtime/kafka/admin.ts'
 import { Cluster } from '../../runtime/kafka/cluster.ts'
 import { hasCode, KafkaError } from '../../runtime/kafka/errors.ts'
+import { newestEncodings } from '../../runtime/kafka/missing-registry.ts'
 import { type Access, accessTo, type Operation } from '../../runtime/kafka/permissions.ts'
 import { UnavailableError } from '../../runtime/kafka/pipeline.ts'
 import { Registry } from '../../runtime/kafka/registry.ts'
 import { InputError } from '../../schemas/errors.ts'
+import { frameSchema } from '../../schemas/frame.ts'
 import type { KafkaSettings } from './connection.ts'
 import { type Permission, planPermissions, type PlannedTopic, planTopics, type Role } from './topic-plan.ts'
 import { neededPartitionCount, unfitSettings } from './topics.ts'
 
 export type Check = {
-  readonly kind: 'broker' | 'permission' | 'topic' | 'settings' | 'registry' | 'schema'
+  readonly kind: 'broker' | 'permission' | 'topic' | 'settings' | 'encoding' | 'registry' | 'schema'
   readonly subject: string
 } & Verdict
 
@@ -40,7 +42,12 @@ export async function examine(settings: KafkaSettings, { topologies, roles }: Ex
   if (checks.every(({ outcome }) => outcome === 'passed')) {
     const { username } = settings.cluster.sasl ?? {}
     checks.push(...(await checkPermissions(cluster, permissions, topics, username)))
-    for (const topic of topics) checks.push(...(await checkTopic(cluster, topic)))
+    for (const topic of topics) {
+      const own = await checkTopic(cluster, topic)
+      const readsWithoutRegistry = !registry && roles.includes('worker') && topic.schema === frameSchema
+      if (readsWithoutRegistry && own[0].outcome === 'passed') own.push(await checkEncoding(settings, topic.name))
+      checks.push(...own)
+    }
   } else {
     const verdict = unchecked('Every broker must answer first.')
     checks.push({ kind: 'permission', subject: 'all', ...verdict }, { kind: 'topic', subject: 'all', ...verdict })
@@ -60,6 +67,15 @@ async function verdictOf(probe: () => Promise<Verdict | void>): Promise<Verdict>
       return failed(error.message)
     throw error
   }
+}
+
+function ifPermitted(advice: string, probe: () => Promise<Verdict>): Promise<Verdict> {
+  return verdictOf(() =>
+    probe().catch((error: unknown) => {
+      if (hasCode(error, 'TOPIC_AUTHORIZATION_FAILED')) return unchecked(advice)
+      throw error
+    }),
+  )
 }
 
 /** The first broker names the others, and itself, by addresses that may not work from here. */
@@ -122,13 +138,6 @@ function grantCommand({ resource, pattern, name }: Permission, operation: Operat
 
 async function checkTopic(cluster: Cluster, topic: PlannedTopic): Promise<Check[]> {
   const { name: subject } = topic
-  const ifPermitted = (advice: string, probe: () => Promise<Verdict>): Promise<Verdict> =>
-    verdictOf(() =>
-      probe().catch((error: unknown) => {
-        if (hasCode(error, 'TOPIC_AUTHORIZATION_FAILED')) return unchecked(advice)
-        throw error
-      }),
-    )
   let count: number | undefined
   const shape = await ifPermitted('The broker hides a topic from an account with no permission on it.', async () => {
     count = await partitionCountOf(cluster, subject)
@@ -154,6 +163,15 @@ async function checkTopic(cluster: Cluster, topic: PlannedTopic): Promise<Check[
     { kind: 'topic', subject, ...shape },
     { kind: 'settings', subject, ...fitness },
   ]
+}
+
+async function checkEncoding({ cluster }: KafkaSettings, subject: string): Promise<Check> {
+  const verdict = await ifPermitted('Looking at its frames takes Read.', async () =>
+    (await newestEncodings(cluster, subject)).has('confluent')
+      ? failed("Some of its newest frames are in Confluent's format. Give --registry, or a worker cannot read them.")
+      : PASSED,
+  )
+  return { kind: 'encoding', subject, ...verdict }
 }
 
 async function checkRegistry(registry: Registry, topics: readonly PlannedTopic[]): Promise<Check[]> {

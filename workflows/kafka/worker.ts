@@ -1,4 +1,5 @@
 import type { Topology } from '../../operators/topology.ts'
+import { missingRegistryGuard } from '../../runtime/kafka/missing-registry.ts'
 import { EVENT_SCREENING } from '../../runtime/kafka/names.ts'
 import { eventScreeningPipeline, topologyPipeline } from '../../runtime/kafka/topology-pipeline.ts'
 import { PipelineWorker } from '../../runtime/kafka/worker.ts'
@@ -15,7 +16,7 @@ export class Worker extends Crew {
       throw new InputError('bad-name', `A topology cannot be named "${EVENT_SCREENING}", since that group is taken.`)
     }
     super(kafka, options, async (connection, settings, metrics) => {
-      const { cluster, names } = connection
+      const { cluster, registry, names } = connection
       const plumbing = await plumbingOf(connection, settings.log, metrics)
       const pipelines = [eventScreeningPipeline(names.group(EVENT_SCREENING), names.events, plumbing)]
       for (const topology of topologies) {
@@ -26,6 +27,7 @@ export class Worker extends Crew {
           inputPartitionCount: (await cluster.describe(names.frames(name))).partitionCount,
           eventsTopic: names.events,
           stateTopic: names.state(name),
+          guard: registry ? undefined : missingRegistryGuard(names.frames(name), settings),
         }
         pipelines.push(topologyPipeline(topology, route, plumbing))
       }

@@ -1,10 +1,11 @@
 import { SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry'
 import { expect, it } from 'vitest'
+import { partitionOf } from '../../../runtime/kafka/producer.ts'
 import { toAvsc } from '../../../schemas/avro.ts'
 import { codecOf } from '../../../schemas/codec.ts'
 import { type Frame, frameSchema } from '../../../schemas/frame.ts'
 import { confluentHeader, encodeMessage } from '../../../schemas/wire.ts'
-import { ensureTopics } from '../../../workflows/kafka/index.ts'
+import { ensureTopics, writeEvent } from '../../../workflows/kafka/index.ts'
 import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually, freshPrefix, registryUrl } from '../../support/kafka.ts'
 import { startProxy } from '../../support/servers/registry-proxy.ts'
@@ -143,5 +144,39 @@ describeWithKafka('with a registry', () => {
     await expect(ensureTopics(withRegistry, { topologies: ['gauge'] })).rejects.toThrow(
       /events-value holds a schema that ours is not compatible with/,
     )
+  })
+})
+
+describeWithKafka('a worker that lacks --registry', () => {
+  it("leaves frames and events in Confluent's format for one that has it", async () => {
+    const rig = await startRig({ partitionCount: 1, registry: registryUrl })
+    const [before, after] = [fleetFrames(0, 48, 1), fleetFrames(48, 50, 1)]
+    await rig.publish(before)
+    await expect(rig.runUntilIdle({ registry: undefined })).rejects.toThrow(/left unread. Give the worker --registry/)
+    await rig.runUntilIdle()
+
+    const place = { train: 'T0', part: 'car1/bogie1', topology: 'gauge', component: null }
+    const signed = { id: 'e1', effective: after[0].start, recorded: after[0].start, by: 'Ada', note: null }
+    const event = { kind: 'part-replaced', ...place, ...signed, fault: null, until: null, finding: null } as const
+    await writeEvent(rig.settings, event)
+    await expect(rig.runUntilIdle({ registry: undefined })).rejects.toThrow(/--registry/)
+    await rig.publish(after)
+    await rig.runUntilIdle()
+    const { faults } = await rig.expectSameAsEmbedded([...before, event, ...after])
+    expect(faults).toContainEqual(expect.objectContaining({ state: 'closed', event: 'e1' }))
+  })
+
+  it('waits at a stray record only until any partition has a frame that it can read', async () => {
+    const rig = await startRig({ partitionCount: 2 })
+    const frames = fleetFrames(0, 5, 1)
+    const stray = encodeMessage(frameSchema, frames[0], confluentHeader(1))
+    await rig.sendRaw(rig.names.frames('gauge'), [stray], 'T0', 1 - partitionOf(Buffer.from('T0'), 2))
+    const { worker } = rig.startWorker()
+    await eventually(() => worker.problems().join().includes('--registry'))
+    expect(await rig.committedCount()).toBe(0)
+    await rig.publish(frames)
+    await rig.committed(frames.length + 1)
+    expect(await rig.read('rejected')).toMatchObject([{ code: 'unknown-schema', bytes: stray }])
+    await rig.expectSameAsEmbedded(frames)
   })
 })

@@ -133,7 +133,9 @@ describeWithKafka('a loss', () => {
     await admin.deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: String(16 * 30) }] })
     await expect(rig.runUntilIdle()).rejects.toThrow(/Offsets 320 to 479 .* were deleted .* --accept-loss input/)
     await expect(rig.runUntilIdle({ acceptedLosses: ['state'] })).rejects.toThrow(/--accept-loss input/)
-    await rig.runUntilIdle({ acceptedLosses: ['input'] })
+    const { worker, done } = rig.startWorker({ acceptedLosses: ['input'], until: 'idle' })
+    await done
+    expect(await worker.metrics.registry.metrics()).toContain('rejected_total{topology="gauge",code="data-lost"} 1\n')
     await rig.runUntilIdle()
     expect(await rig.read('rejected')).toMatchObject([
       { code: 'data-lost', source: `${topic}/0`, position: 320, reason: expect.stringContaining('320 to 479') },
