@@ -2,9 +2,9 @@
 FROM node:24-bookworm-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
-RUN npm ci --include=dev --ignore-scripts
+RUN npm ci --include=dev --ignore-scripts --loglevel=warn
 COPY . .
-RUN npm run build && npm ci --omit=dev --ignore-scripts
+RUN npm run build && npm ci --omit=dev --ignore-scripts --loglevel=warn
 
 FROM node:24-bookworm-slim
 COPY --from=build /src/package.json /src/LICENSE /opt/wheeltapper/
