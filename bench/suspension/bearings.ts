@@ -13,7 +13,7 @@ import { Network } from '../../algorithms/cnn/network.ts'
 import { type Example, trainNetwork } from '../../algorithms/cnn/train.ts'
 import { Random } from '../../algorithms/random.ts'
 import { mean, standardDeviation } from '../../algorithms/statistics.ts'
-import { percent } from '../../workflows/suspension/scores.ts'
+import { percent } from '../../schemas/report.ts'
 
 const CLASSES = ['Normal', 'IR2', 'IR5', 'IR8', 'OR2', 'OR5', 'OR8']
 const WINDOW = 2048

@@ -2,13 +2,14 @@
 import { Network } from '../../algorithms/cnn/network.ts'
 import type { Random } from '../../algorithms/random.ts'
 import type { Plot } from '../../schemas/evidence.ts'
+import { percent } from '../../schemas/report.ts'
 import { LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
 import { PAPER_CLASSES, PAPER_NOISE_SHARE, paperClassOf, paperDesign } from '../../topologies/suspension/networks.ts'
 import { learnNetwork, lessonOf, SCHEDULES, splitByGroup } from '../../topologies/suspension/recipe.ts'
 import type { Job } from '../workbench.ts'
 import type { Findings } from './accuracy.ts'
-import { accuracyOf, lateralMissesOf, percent } from './scores.ts'
+import { accuracyOf, lateralMissesOf } from './scores.ts'
 import { PAPER_HEALTHS, paperWindows } from './sources.ts'
 
 /** A quarter of the paper's filters, which is a sixteenth of its work. */

@@ -3,7 +3,7 @@ import { fitGaussian, likeliest } from '../../algorithms/gaussian-mixture.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
 import { resultsOf } from '../../runtime/embedded.ts'
-import type { Report } from '../../schemas/report.ts'
+import { percent, type Report } from '../../schemas/report.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { type LineName, LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
@@ -15,7 +15,7 @@ import { type DamperHealth, DAMPERS, paperClassOf } from '../../topologies/suspe
 import type { Observation } from '../../topologies/suspension/observe.ts'
 import type { Job } from '../workbench.ts'
 import { drawScenario, framesOf, LONE_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
-import { accuracyOf, type Call, confusionOf, lateralMissesOf, percent, pooled, shareOf } from './scores.ts'
+import { accuracyOf, type Call, confusionOf, lateralMissesOf, pooled, shareOf } from './scores.ts'
 import { PAPER_HEALTHS, PAPER_SPEED_KMH, paperWindows } from './sources.ts'
 
 export type Findings = Omit<Report, 'title'>

@@ -4,6 +4,7 @@ import { median } from '../../algorithms/statistics.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { runEmbedded } from '../../runtime/embedded.ts'
 import type { Fault } from '../../schemas/fault.ts'
+import { percent } from '../../schemas/report.ts'
 import { MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import { DAMPERS } from '../../topologies/suspension/networks.ts'
 import type { Job } from '../workbench.ts'
@@ -17,7 +18,7 @@ import {
   START_MICROS,
   withLoneTwin,
 } from './scenarios.ts'
-import { percent, shareOf } from './scores.ts'
+import { shareOf } from './scores.ts'
 
 const ALLOWED_SECONDS = 600
 /** The default baseline, and a little for windows that it passes over. */

@@ -41,7 +41,3 @@ export function confusionOf(calls: readonly Call[]): Table {
     rows: rows.map(({ name, counts }) => [name, ...counts]),
   }
 }
-
-export function percent(share: number): string {
-  return Number.isNaN(share) ? 'none' : `${(100 * share).toFixed(1)}%`
-}
