@@ -1,21 +1,19 @@
 import * as tapper from '../index.ts'
-
 const { avro, MINUTE_MICROS } = tapper
-const advice = 'Clean the cabinet filter and check its fan.'
 
-const overheating = tapper.keyedStep<tapper.Frame, tapper.Assessment, { excessKelvinMinutes: number }>({
-  name: 'overheating',
-  scope: 'part',
-  lanes: 'separate',
-  state: { schema: avro.record('Heat', { excessKelvinMinutes: avro.double }), version: 1, initial: () => ({ excessKelvinMinutes: 0 }) },
+const overheating = tapper.keyedStep<tapper.Frame, tapper.Assessment, { hotMicros: number }>({
+  name: 'overheating', scope: 'part', lanes: 'separate',
+  state: { schema: avro.record('Heat', { hotMicros: avro.double }), version: 1, initial: () => ({ hotMicros: 0 }) },
+  onGap(state) { state.hotMicros = 0 },
   onData(state, frame, context) {
     const samples = tapper.samplesOf(frame, 'cabinet')!
     const coveredMicros = frame.durationMicros / samples.length
     for (const [index, celsius] of samples.entries()) {
       if (Number.isNaN(celsius)) continue
-      state.excessKelvinMinutes = Math.min(200, Math.max(0, state.excessKelvinMinutes + ((celsius - 60) * coveredMicros) / MINUTE_MICROS))
-      const [timeMicros, strength] = [frame.start + index * coveredMicros, state.excessKelvinMinutes / 100]
-      const explanation = { severity: 'plan', sinceMicros: timeMicros, summary: `The cabinet is at ${celsius} °C.`, advice } as const
+      state.hotMicros = celsius >= 60 ? state.hotMicros + coveredMicros : 0
+      const [timeMicros, strength] = [frame.start + index * coveredMicros, state.hotMicros / (15 * MINUTE_MICROS)]
+      const words = { summary: `The cabinet is at ${celsius} °C.`, advice: 'Clean its filter and check its fan.' }
+      const explanation = { ...words, severity: 'plan', sinceMicros: timeMicros - state.hotMicros } as const
       const findings = [{ condition: 'overheating', component: null, strength, explanation }]
       const [status, condition] = strength < 1 ? (['healthy', null] as const) : (['faulty', 'overheating'] as const)
       context.emit({ timeMicros, coveredMicros, status, condition, indicators: { celsius }, findings })
@@ -23,9 +21,10 @@ const overheating = tapper.keyedStep<tapper.Frame, tapper.Assessment, { excessKe
   },
 })
 
+const sensor = { possible: [-50, 150], failAfterMicros: 5 * MINUTE_MICROS } as const
 const topology = tapper.defineTopology({
   name: 'cabinet',
-  input: { channels: [{ name: 'cabinet', unit: 'Cel', presence: 'required', sensor: { possible: [-50, 150], failAfterMicros: 5 * MINUTE_MICROS } }] },
+  input: { channels: [{ name: 'cabinet', unit: 'Cel', presence: 'required', sensor }] },
   detect: (frames) => frames.pipe(overheating),
   faults: { clearAfterMicros: 60 * MINUTE_MICROS },
   healthEveryMicros: 10 * MINUTE_MICROS,
