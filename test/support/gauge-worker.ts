@@ -1,5 +1,6 @@
 // A worker of the `gauge` topology that can strike itself at a step of the commit. Its argument is ChildSettings as JSON.
 import { writeSync } from 'node:fs'
+import { flushCompileCache } from 'node:module'
 import { pino } from 'pino'
 import { stopSignal } from '../../cli/kafka-options.ts'
 import type { CommitStep } from '../../runtime/kafka/commit.ts'
@@ -15,6 +16,9 @@ export interface ChildSettings {
   readonly checkpointIntervalMs?: number
   readonly strike?: { readonly step: CommitStep; readonly commit: number; readonly signal: 'SIGKILL' | 'SIGSTOP' }
 }
+
+// A process that is killed would never write it.
+flushCompileCache()
 
 const { kafka, strike, ...options } = JSON.parse(process.argv[2]) as ChildSettings
 const say = (word: string) => void writeSync(1, `${word}\n`)

@@ -1,6 +1,8 @@
 // Topics of the small `gauge` topology on the real broker, workers for them, and the embedded driver as the reference.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { pino } from 'pino'
 import { expect, onTestFinished } from 'vitest'
 import type { Topology } from '../../operators/topology.ts'
@@ -92,6 +94,8 @@ export async function startRig({
     const script = new URL('gauge-worker.ts', import.meta.url).pathname
     const child = spawn(process.execPath, [script, JSON.stringify({ ...options, kafka: settings })], {
       stdio: ['ignore', 'pipe', 'inherit'],
+      // Starting is most of what these workers cost.
+      env: { NODE_COMPILE_CACHE: join(tmpdir(), 'wheeltapper-compile-cache'), ...process.env },
     })
     const lines: string[] = []
     child.stdout.setEncoding('utf8').on('data', (text: string) => lines.push(...text.split('\n')))
