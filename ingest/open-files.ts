@@ -148,22 +148,31 @@ async function addTable(
 }
 
 async function* batchesOf(streams: readonly Iterable<Input>[]): AsyncGenerator<Input[]> {
-  let batch: Input[] = []
-  let [channels, samples] = [0, 0]
-  for (const stream of streams) {
-    for (const input of stream) {
-      batch.push(input)
-      if (input.kind === 'frame') {
-        channels += input.frame.channels.length
-        for (const channel of input.frame.channels) samples += channel.samples.length
-      } else samples += input.origin.bytes?.length ?? 0
-      if (batch.length < BATCH.inputs && channels < BATCH.channels && samples < BATCH.samples) continue
+  const inputs = streams.values().flatMap((stream) => stream)
+  try {
+    for (let batch = takeBatch(inputs); batch.length > 0; batch = takeBatch(inputs)) {
       yield batch
-      batch = []
-      channels = samples = 0
       // Nothing here waits on the event loop, so signals and timers would otherwise never have their turn.
       await setImmediate()
     }
+  } finally {
+    inputs.return?.()
   }
-  if (batch.length > 0) yield batch
+}
+
+function takeBatch(inputs: Iterator<Input>): Input[] {
+  const batch: Input[] = []
+  let channels = 0
+  let samples = 0
+  while (batch.length < BATCH.inputs && channels < BATCH.channels && samples < BATCH.samples) {
+    const next = inputs.next()
+    if (next.done) break
+    const input = next.value
+    batch.push(input)
+    if (input.kind === 'frame') {
+      channels += input.frame.channels.length
+      for (const channel of input.frame.channels) samples += channel.samples.length
+    } else samples += input.origin.bytes?.length ?? 0
+  }
+  return batch
 }

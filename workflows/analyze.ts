@@ -1,10 +1,11 @@
-import { mkdir, writeFile } from 'node:fs/promises'
+import { mkdir, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { AnalysisReport } from '../console/analysis-report.ts'
 import type { OpenedFiles } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
 import { type Counts, emptyOutput, type Output } from '../runtime/task.ts'
 import type { Bundle } from '../schemas/bundle.ts'
+import { InputError, messageOf } from '../schemas/errors.ts'
 import { type Fault, faultSchema } from '../schemas/fault.ts'
 import { type Health, healthSchema } from '../schemas/health.ts'
 import type { Progress } from '../schemas/progress.ts'
@@ -53,7 +54,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
     for (const text of notes) request.note(text)
     const { topology } = await buildTopology(bundle, { ...request, baselineMicros })
 
-    await mkdir(request.out, { recursive: true })
+    await prepareFolder(request.out)
     await using healthFile = await RecordFile.create(join(request.out, 'health.jsonl'), healthSchema)
     await using faultFile = await RecordFile.create(join(request.out, 'faults.jsonl'), faultSchema)
     await using rejectedFile = await RecordFile.create(join(request.out, 'rejected.jsonl'), rejectedSchema)
@@ -87,6 +88,18 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
     await writeFile(join(request.out, 'report.html'), await report.render({ ...analysis, title, notes }))
     return analysis
   })
+}
+
+/** An earlier report goes first, or it would pass for that of a run that is cut short. */
+async function prepareFolder(path: string): Promise<void> {
+  try {
+    await mkdir(path, { recursive: true })
+    await rm(join(path, 'report.html'), { force: true })
+  } catch (cause) {
+    throw new InputError('cannot-write', `--out must name a folder that can be written: ${messageOf(cause)}.`, {
+      cause,
+    })
+  }
 }
 
 /** A batch gives only a few records, and each write to a file or to the report has a fixed cost. */

@@ -26,10 +26,13 @@ const READERS: Record<string, (path: string, topology: string) => Promise<unknow
   },
   async 'to frames'(path) {
     // As the command does.
+    setFlagsFromString('--heap-growing-percent=100')
     setFlagsFromString('--no-allocation-site-pretenuring')
     const { openFiles } = await import('../../ingest/index.ts')
     const files = await openFiles([path], { receivedMicros: Date.now() * 1000 })
-    for await (const batch of files.batches) if (batch[0].kind !== 'frame') throw new Error('A row was rejected.')
+    for (const { batches } of files.groups) {
+      for await (const batch of batches) if (batch[0].kind !== 'frame') throw new Error('A row was rejected.')
+    }
   },
   async analyze(path, topology) {
     process.argv.splice(2, Infinity, 'analyze', path, '--topology', topology, '--out', `${path}.out`)

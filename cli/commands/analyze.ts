@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
 import { InputError } from '../../schemas/errors.ts'
 import { faultSchema } from '../../schemas/fault.ts'
@@ -39,6 +40,8 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLE)
     .action(async (files: string[], options: Options) => {
+      // Little stays alive here, so collecting is cheap. By default garbage may grow to three times as much.
+      setFlagsFromString('--heap-growing-percent=100')
       const choices = await topologyChoicesOf(command)
       const analysis = await analyze({ ...options, ...choices, files, progress: showProgress(), note })
       if (analysis.counts.processed === 0) {

@@ -14,11 +14,13 @@ it('shows an explained fault of every topology when called with nothing', async 
 
 it('lists every command, and exits with 2 on a wrong call', async () => {
   using here = workspace()
+  writeFileSync(here.pathOf('a.csv'), 'time,a [1]\n2026-03-01T08:00Z,1\n')
   const { stdout } = await here.run('--help')
   for (const name of Object.keys(COMMANDS)) expect(stdout).toContain(`\n  ${name} `)
   for (const line of [
     'analyse',
     'analyze absent.csv --topology brake --out out',
+    'analyze a.csv --topology running-gear --baseline 1m --out a.csv',
     'simulate --duration 1m --out x --fault rust',
   ]) {
     expect(await here.run(line)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(/^error: /) })

@@ -39,6 +39,12 @@ it('gives the faults lost and gained, and the change in lead time, in either dir
   expect(looser).toMatchObject({ gained: stricter.lost, lost: [], medianEarlierMicros: 30 * SECOND_MICROS })
 })
 
+it('counts what it could not use', async () => {
+  const batches = batchesOf([...frames, frameAt(500, { other: [1, 2] })])
+  const sides = { current: { rejected: 1 }, candidate: { rejected: 1 } }
+  expect(await compare(opensAt(1), opensAt(2), { batches, events: [] })).toMatchObject(sides)
+})
+
 it("shows an inspection's finding, without letting it close one side's fault", async () => {
   const { shared } = await compare(opensAt(1), opensAt(2), { batches: batchesOf(frames), events: [] })
   const events = [eventAt(0, { kind: 'inspection-finding', fault: shared[0].current.id, finding: 'nothing-found' })]
