@@ -20,3 +20,7 @@ export interface Report {
   readonly figures: Readonly<Record<string, number>>
   readonly sections: readonly ReportSection[]
 }
+
+export function percent(share: number): string {
+  return Number.isNaN(share) ? 'none' : `${(100 * share).toFixed(1)}%`
+}

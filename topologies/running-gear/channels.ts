@@ -17,6 +17,8 @@ export const FULL_WEAR: Readonly<Record<Quantity, number>> = {
   impact: 8,
 }
 
+export const LOG_PER_DECIBEL = Math.LN10 / 20
+
 /** The share of a point's wear that shows on its neighbour's sensors. */
 export const SPILL = 0.5
 
@@ -29,13 +31,13 @@ export interface LaidOutChannel {
 export interface PointChannel extends LaidOutChannel {
   readonly point: string
   readonly quantity: Quantity
-  /** Its quantity's `FULL_WEAR`. */
+  /** Its quantity's `FULL_WEAR`, on the scale of its windows' levels. */
   readonly fullWear: number
 }
 
 export interface Point {
   readonly name: string
-  /** An amplitude under a name of the user's own is watched like a point's vibration, but its cause is not named. */
+  /** An amplitude under a name of the user's own is watched like a point's, but its cause is not named. */
   readonly condition: 'wear' | 'anomaly'
   readonly channels: readonly PointChannel[]
   /** The places in `Layout.points` of those that may be its neighbours. */
@@ -85,16 +87,19 @@ function layOut(namesAndUnits: [string, string][]): Layout {
   for (const channel of channels) {
     if (channel === speed) logFloors[channel.index] = 1
     if (channel === speed || channel === ambient) continue
-    const isAmplitude = quantityOf(channel.unit) === 'acceleration'
-    const meaning =
-      pointChannelOf(channel.name) ?? (isAmplitude && { point: channel.name, quantity: 'vibration' as const })
-    if (meaning) {
-      const { index, name, unit } = channel
-      const { point, quantity } = meaning
-      // Spelt out, because a spread gives objects of many shapes, which slows every loop over them.
-      pointChannels.push({ index, name, unit, point, quantity, fullWear: FULL_WEAR[quantity] })
-    } else others.push(channel)
-    if (meaning && meaning.quantity === 'vibration') logFloors[channel.index] = LEAST_AMPLITUDE
+    const { index, name, unit } = channel
+    const named = pointChannelOf(name)
+    const quantity = named?.quantity ?? quantityLike(channel)
+    if (!quantity) {
+      others.push(channel)
+      continue
+    }
+    // A point's own impact channel is in decibels already.
+    const isLinear = !named || quantity === 'vibration'
+    if (isLinear) logFloors[index] = LEAST_AMPLITUDE
+    const fullWear = FULL_WEAR[quantity] * (isLinear && quantity === 'impact' ? LOG_PER_DECIBEL : 1)
+    // Spelt out, because a spread gives objects of many shapes, which slows every loop over them.
+    pointChannels.push({ index, name, unit, point: named?.point ?? name, quantity, fullWear })
   }
   const byPoint = Map.groupBy(pointChannels, ({ point }) => point)
   const points = Array.from(byPoint, ([name, own]): Point => ({
@@ -104,6 +109,14 @@ function layOut(namesAndUnits: [string, string][]): Layout {
     beside: [...byPoint.keys()].flatMap((other, place) => (mayBeNeighbours(name, other) ? place : [])),
   }))
   return { speed, ambient, points, pointChannels, others, logFloors }
+}
+
+/** What a channel under a name of the user's own is judged as. Measures of single knocks swing far more than an RMS. */
+function quantityLike({ name, unit }: LaidOutChannel): Quantity | undefined {
+  if (/kurtosis|crest/i.test(name)) return 'impact'
+  const isAmplitude = unit === '1' ? /accel|vibrat/i.test(name) : quantityOf(unit) === 'acceleration'
+  if (!isAmplitude) return undefined
+  return /peak/i.test(name) ? 'impact' : 'vibration'
 }
 
 /** Two bearings of one axle or shaft. The motor's B3 stands alone. */

@@ -11,13 +11,12 @@ import {
   mayBeNeighbours,
   MISSING,
   type Point,
-  type PointChannel,
   pointChannelOf,
   QUANTITIES,
   type Quantity,
 } from './channels.ts'
 import type { Monitored } from './monitor.ts'
-import type { Departure } from './normal.ts'
+import { type Departure, STANDINGS } from './normal.ts'
 import type { Compared } from './own-baseline.ts'
 import { type Pace, paceOf } from './pace.ts'
 import type { Reading } from './signals.ts'
@@ -31,6 +30,8 @@ const LEAST_MICROS = 2 * HOUR_MICROS
 const STALE_MICROS = 6 * HOUR_MICROS
 /** In wear units. A wilder window is a sudden failure or a failing sensor, and must not linger in the means. */
 const GREATEST_STEP = 1
+/** In wear units. A rise over a single sibling counts only this far beyond the rise over the point's own past. */
+const BENEFIT_OF_DOUBT = 0.15
 
 /** A rise must be large as well as significant. These are the least, in wear units: 1.5 times, or 10 dB. */
 export const SUDDEN_RISES: Readonly<Record<Quantity, number>> = {
@@ -38,6 +39,7 @@ export const SUDDEN_RISES: Readonly<Record<Quantity, number>> = {
   vibration: Math.log(1.5) / FULL_WEAR.vibration,
   impact: 10 / FULL_WEAR.impact,
 }
+const SUDDEN_RISES_IN_ORDER = QUANTITIES.map((quantity) => SUDDEN_RISES[quantity])
 /** The least slow rise of a point's quantities together, and of one alone, which may be its sensor's. */
 export const SLOW_RISES = { together: 0.55, alone: 1.1 }
 export const SIGNIFICANT_DEVIATIONS = 6
@@ -51,6 +53,7 @@ const meansSchema = avro.record('Means', {
   quietMicros: avro.double,
   deviation: avro.double,
   inflation: avro.double,
+  standing: avro.oneOf(STANDINGS),
   /** The last few residuals over the limit for a sudden rise, and that limit. */
   latest: avro.array(avro.double),
   suddenLimit: avro.double,
@@ -100,7 +103,7 @@ export function accumulateEvidence(): Step<Monitored, Evidence> {
     lanes: 'separate',
     state: {
       schema: stateSchema,
-      version: 1,
+      version: 2,
       maxBytes: 256 * 1024,
       initial: () => ({ channels: new Map(), logSpeed: null }),
     },
@@ -143,6 +146,7 @@ function newMeans(): Means {
     quietMicros: 0,
     deviation: 0,
     inflation: 1,
+    standing: 'sure',
     latest: [],
     suddenLimit: 1,
   }
@@ -155,13 +159,15 @@ function newTwoMeans(): Record<Reference, Means> {
 function weighPoint(state: State, point: Point, compared: Compared, shares: readonly number[]): PointEvidence {
   const { reading } = compared
   const pace = paceOf(reading.lengthMicros)
+  const windows = SUDDEN_WINDOWS[pace]
   const own: (Means | undefined)[] = [undefined, undefined, undefined]
   const siblings: (Means | undefined)[] = [undefined, undefined, undefined]
   for (const channel of point.channels) {
     const means = entryOf(state.channels, channel.name, newTwoMeans)
     const at = QUANTITIES.indexOf(channel.quantity)
-    own[at] = advance(means.own, compared.own[channel.index], channel, reading, shares)
-    siblings[at] = advance(means.siblings, compared.siblings[channel.index], channel, reading, shares)
+    const { index } = channel
+    own[at] = advance(means.own, compared.own[index], index, at, reading, shares, windows)
+    siblings[at] = advance(means.siblings, compared.siblings[index], index, at, reading, shares, windows)
   }
 
   const rows: [number[], number[]] = [
@@ -173,10 +179,16 @@ function weighPoint(state: State, point: Point, compared: Compared, shares: read
   let inflation = 1
   for (let at = 0; at < siblings.length; at++) {
     const means = siblings[at]
-    if (!means || means.coveredMicros < LEAST_MICROS) continue
-    // The means start from 0, and would read low for their first hours without this.
-    rows[0][at] = means.settled / -Math.expm1(-means.coveredMicros / SETTLED_MICROS)
-    rows[1][at] = means.recent / -Math.expm1(-means.coveredMicros / RECENT_MICROS)
+    const witness = means?.standing === 'disputable' ? own[at] : means
+    // The rise rule has no such witness, so it is left to the point's own past.
+    if (witness !== means) siblings[at] = undefined
+    if (!means || !witness || means.coveredMicros < LEAST_MICROS) continue
+    rows[0][at] = settledOf(means)
+    rows[1][at] = recentOf(means)
+    if (witness !== means) {
+      rows[0][at] = Math.min(rows[0][at], settledOf(witness) + BENEFIT_OF_DOUBT)
+      rows[1][at] = Math.min(rows[1][at], recentOf(witness) + BENEFIT_OF_DOUBT)
+    }
     variance += means.deviation ** 2
     inflation = Math.max(inflation, means.inflation)
     count++
@@ -185,13 +197,24 @@ function weighPoint(state: State, point: Point, compared: Compared, shares: read
   return { point, rows, noise: Math.sqrt(variance) / (count || 1), inflation, rise }
 }
 
+/** The means start from 0, and would read low for their first hours without the division. */
+function settledOf({ settled, coveredMicros }: Means): number {
+  return settled / -Math.expm1(-coveredMicros / SETTLED_MICROS)
+}
+
+function recentOf({ recent, coveredMicros }: Means): number {
+  return recent / -Math.expm1(-coveredMicros / RECENT_MICROS)
+}
+
 /** Returns the means if they hold anything. */
 function advance(
   means: Means,
   departure: Departure | undefined,
-  { quantity, index }: PointChannel,
-  { coveredMicros, lengthMicros, levels, signals }: Reading,
+  index: number,
+  quantityAt: number,
+  { coveredMicros, levels, signals }: Reading,
   shares: readonly number[],
+  windows: number,
 ): Means | undefined {
   if (!departure) {
     // A cold bearing has nothing to say, which does not age what it has said.
@@ -207,10 +230,11 @@ function advance(
   means.quietMicros = 0
   means.deviation = departure.slowDeviation
   means.inflation = departure.inflation
-  means.suddenLimit = Math.max(SUDDEN_RISES[quantity], SIGNIFICANT_DEVIATIONS * departure.deviation)
+  means.standing = departure.standing
+  means.suddenLimit = Math.max(SUDDEN_RISES_IN_ORDER[quantityAt], SIGNIFICANT_DEVIATIONS * departure.deviation)
   const { latest } = means
   const ratio = departure.residual / means.suddenLimit
-  if (latest.length < SUDDEN_WINDOWS[paceOf(lengthMicros)]) latest.push(ratio)
+  if (latest.length < windows) latest.push(ratio)
   else for (let at = 0; at < latest.length; at++) latest[at] = at + 1 < latest.length ? latest[at + 1] : ratio
   return means
 }
@@ -246,7 +270,7 @@ function riseOf(byQuantity: readonly (Means | undefined)[], reference: Reference
 function heldOf({ latest }: Means, pace: Pace): number {
   if (latest.length < SUDDEN_WINDOWS[pace]) return 0
   let least = Infinity
-  for (const ratio of latest) if (ratio < least) least = ratio
+  for (let at = 0; at < latest.length; at++) if (latest[at] < least) least = latest[at]
   return least
 }
 

@@ -18,6 +18,7 @@ export interface GraderInput {
 /** A set of quantities, with one bit for each. */
 export type QuantitySet = number
 export const QUANTITY_SETS = [1, 2, 3, 4, 5, 6, 7]
+const ALL_QUANTITIES = 7
 const MEMBERS = [0, ...QUANTITY_SETS].map((set) => [0, 1, 2].filter((at) => set & (1 << at)))
 const KEYS = MEMBERS.map((members) => members.map((at) => QUANTITIES[at]).join(' '))
 const PAIR_KEYS = KEYS.map((key) => `${key} +neighbour`)
@@ -30,12 +31,17 @@ export function quantitiesIn({ rows: [row] }: Pick<PointEvidence, 'rows'>): Quan
 
 /** The paper's six channels are three quantities at two points. Any subset of them has a grader of its own. */
 export function inputOf(set: QuantitySet, own: RowPair, neighbour?: RowPair): GraderInput {
-  const pick = (time: 0 | 1): number[] => {
-    const row = MEMBERS[set].map((at) => own[time][at])
-    if (neighbour) for (const at of MEMBERS[set]) row.push(neighbour[time][at])
-    return row
-  }
-  return { key: (neighbour ? PAIR_KEYS : KEYS)[set], rows: [pick(0), pick(1)] }
+  const rows = [pick(set, own[0], neighbour?.[0]), pick(set, own[1], neighbour?.[1])] as const
+  return { key: (neighbour ? PAIR_KEYS : KEYS)[set], rows }
+}
+
+function pick(set: QuantitySet, own: readonly number[], neighbour: readonly number[] | undefined): readonly number[] {
+  // The usual case, without an array that grows.
+  if (set === ALL_QUANTITIES)
+    return neighbour ? [own[0], own[1], own[2], neighbour[0], neighbour[1], neighbour[2]] : own
+  const row = MEMBERS[set].map((at) => own[at])
+  if (neighbour) for (const at of MEMBERS[set]) row.push(neighbour[at])
+  return row
 }
 
 /** Four features make the paper's 2×2×2 tensor, with time as its middle mode. Any other count is feature × time. */
@@ -70,7 +76,8 @@ export function gradeTensor(
     return wearAt * (1 - decisions[pair] / (dot(weights, healthyTensor) + bias))
   }
   // Pairs are in alphabetical order: degraded against faulty, then degraded against healthy.
-  const [high, low] = [estimate(0, WEAR_AT.faulty), estimate(1, WEAR_AT.degraded)]
+  const high = estimate(0, WEAR_AT.faulty)
+  const low = estimate(1, WEAR_AT.degraded)
   const blend = clamp((low - WEAR_AT.degraded) / (WEAR_AT.faulty - WEAR_AT.degraded), 0, 1)
   return { grade: label as Grade, wear: low + blend * (high - low) }
 }

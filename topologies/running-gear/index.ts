@@ -18,6 +18,7 @@ import { compareOwnPast } from './own-baseline.ts'
 import { keepPace, paceOf, windowMicrosFor } from './pace.ts'
 import { pairConsecutive, PAPER_GATE_KMH, PAPER_WINDOW_MICROS } from './paper.ts'
 import { checkProbes } from './probes.ts'
+import { recentre } from './recentre.ts'
 import { compareSiblings, pairBogies } from './sibling-baseline.ts'
 import { deriveSignals } from './signals.ts'
 import { smoothOthers } from './smoothing.ts'
@@ -60,6 +61,7 @@ function gatherEvidence(frames: Chain<Frame>, { method, baselineMicros, gateKmh 
     .pipe(inferMotion(baselineMicros))
     .pipe(pairBogies())
     .pipe(compareSiblings(baselineMicros))
+    .pipe(recentre())
     .pipe(compareOwnPast(baselineMicros))
     .pipe(checkAtStandstill())
     .pipe(smoothOthers())
@@ -95,8 +97,9 @@ function detectorOf(channel: string, _channels: readonly string[], { manifest }:
   if (channel === 'ambient') return 'what temperatures are judged against'
   const quantity = pointChannelOf(channel)?.quantity
   if (manifest.method === 'paper') return quantity ? "the paper's grader" : 'none'
-  if (!quantity) return 'T² and S² against its baseline, or the rise rule if it is an acceleration'
-  const graded = 'the wear grader too, given two siblings and a baseline of 6 h or more'
+  if (!quantity)
+    return 'T² and S² against its baseline, or the rise rule if it is an acceleration, a kurtosis or a crest factor'
+  const graded = 'the wear grader too, given a sibling and a baseline of 6 h or more'
   return quantity === 'temperature'
     ? `the rise rule, or T² and S² on a shorter baseline or with neither speed nor ambient; ${graded}`
     : `the rise rule against its baseline; ${graded}`

@@ -9,13 +9,21 @@ export const GRADES = ['healthy', 'degraded', 'faulty'] as const
 export type Grade = (typeof GRADES)[number]
 export const WEAR_AT = { healthy: 0, degraded: 0.35, faulty: 0.7 } as const
 
-const numbers = z.array(z.number()).readonly()
+/** Not zod's `readonly()`, which freezes: V8 reads a frozen array several times more slowly. */
+const listOf = <T>(item: z.ZodType<T>, least = 0, most = Infinity): z.ZodType<readonly T[]> =>
+  z.array(item).min(least).max(most)
+const numbers = listOf(z.number())
+const pairSchema = z.object({
+  positive: z.enum(GRADES),
+  negative: z.enum(GRADES),
+  machine: z.object({ weights: numbers, bias: z.number(), objective: z.number() }),
+})
 
 const graderSchema = z
   .object({
     slowFeatures: z.object({
       mean: numbers,
-      weights: z.array(numbers).readonly(),
+      weights: listOf(numbers),
       slowness: numbers,
       inputSlowness: numbers,
       kept: z.int().positive(),
@@ -23,16 +31,7 @@ const graderSchema = z
     machine: z.object({
       shape: numbers,
       rank: z.int().positive(),
-      pairs: z
-        .array(
-          z.object({
-            positive: z.enum(GRADES),
-            negative: z.enum(GRADES),
-            machine: z.object({ weights: numbers, bias: z.number(), objective: z.number() }),
-          }),
-        )
-        .length(3)
-        .readonly(),
+      pairs: listOf(pairSchema, 3, 3),
     }),
     /** The wear index is 0 at this tensor, the mean of points that never left health, and spreads this much there. */
     healthyTensor: numbers,

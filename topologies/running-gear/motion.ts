@@ -3,7 +3,7 @@ import { median } from '../../algorithms/statistics.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
-import { FULL_WEAR, layoutOf, type Quantity } from './channels.ts'
+import { FULL_WEAR, layoutOf, LOG_PER_DECIBEL, type Quantity } from './channels.ts'
 import { paceOf } from './pace.ts'
 import type { Reading } from './signals.ts'
 
@@ -20,7 +20,9 @@ type State = avro.Infer<typeof stateSchema>
 
 /** Track and speed move the amplitude by less than this factor of four, and a standstill by far more. */
 const STANDSTILL_DROP = Math.log(4)
-const LOG_PER_WEAR_UNIT = { vibration: FULL_WEAR.vibration, impact: (FULL_WEAR.impact * Math.LN10) / 20 }
+const LOG_PER_WEAR_UNIT = { vibration: FULL_WEAR.vibration, impact: FULL_WEAR.impact * LOG_PER_DECIBEL }
+/** In m/s². No bogie runs so quietly. A small machine may, so the level must also leap before it is distrusted. */
+const STILL_LEVEL = Math.log(0.02 * 9.80665)
 /** A level that is not seen again for this long, while learning, was a glitch. */
 const GLITCH_MICROS = 4 * DAY_MICROS
 
@@ -41,21 +43,23 @@ export function inferMotion(baselineMicros: number): Step<Reading, Reading> {
       if (reading.motion !== 'unmeasured') return context.emit(reading)
       const quantity =
         state.quantity ?? (['vibration', 'impact'] as const).find((each) => !Number.isNaN(shakingOf(reading, each)))
-      // A rig that stops is news, and a part with nothing to tell by must be taken to run.
-      if (!quantity || paceOf(reading.lengthMicros) === 'rig') return context.emit({ ...reading, motion: 'running' })
-      const level = shakingOf(reading, quantity)
-      if (Number.isNaN(level)) return context.emit(reading)
+      // A part with nothing to tell by must be taken to run, and a rig that stops is news.
+      const isRig = paceOf(reading.lengthMicros) === 'rig'
+      const level = quantity ? shakingOf(reading, quantity) : Number.NaN
+      if (Number.isNaN(level)) return context.emit(!quantity || isRig ? { ...reading, motion: 'running' } : reading)
 
       const { timeMicros } = reading
-      const isLearning = context.lane === 'live' && state.windows !== Infinity
-      const isMistaken = level > state.level + 1.5 * STANDSTILL_DROP || timeMicros - state.ranMicros > GLITCH_MICROS
-      if (isLearning && (state.windows === 0 || isMistaken)) {
+      const hasLeapt = level > state.level + 1.5 * STANDSTILL_DROP
+      const wasStill = quantity === 'vibration' && state.level < STILL_LEVEL
+      const isOpen = !isRig && state.windows !== Infinity
+      const isMistaken = (hasLeapt && (wasStill || isOpen)) || (isOpen && timeMicros - state.ranMicros > GLITCH_MICROS)
+      if (context.lane === 'live' && (state.windows === 0 || isMistaken)) {
         // What has been learned so far was a standstill, so the baselines further on must start again.
         if (state.windows > 0) context.send('renewal', { timeMicros, cause: 'part-replaced', component: null })
         Object.assign(state, { quantity, level, windows: 0, startMicros: timeMicros })
       }
-      const isRunning = level > state.level - STANDSTILL_DROP
-      if (isLearning && isRunning) {
+      const isRunning = isRig || level > state.level - STANDSTILL_DROP
+      if (context.lane === 'live' && state.windows !== Infinity && isRunning) {
         state.level += (level - state.level) / ++state.windows
         state.ranMicros = timeMicros
         // A mean over infinitely many windows is frozen.

@@ -143,6 +143,8 @@ function slopeOf(normal: Normal): number {
   return normal.products / (normal.conditionSquares + RIDGE * normal.windows)
 }
 
+export const STANDINGS = ['sure', 'disputable'] as const
+
 /** How far one window of a channel lies from a frozen normal, with the spreads to judge that by. */
 export interface Departure {
   readonly residual: number
@@ -150,6 +152,8 @@ export interface Departure {
   readonly slowDeviation: number
   /** By how much the error of a short baseline's own mean widens every slow spread. Near 1 for a long one. */
   readonly inflation: number
+  /** Against a single sibling it is `disputable`: the sibling may have fallen instead. */
+  readonly standing: (typeof STANDINGS)[number]
 }
 
 export function departureOf(normal: Normal, residual: number): Departure | undefined {
@@ -159,5 +163,6 @@ export function departureOf(normal: Normal, residual: number): Departure | undef
     deviation: deviationOf(normal),
     slowDeviation: slowDeviationOf(normal),
     inflation: Math.sqrt(1 + CORRELATED_MICROS / normal.coveredMicros),
+    standing: 'sure',
   }
 }

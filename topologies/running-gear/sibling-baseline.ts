@@ -20,8 +20,7 @@ import { type Departure, departureOf, learn, LEAST_WINDOWS, newNormal, normalSch
 import { paceOf } from './pace.ts'
 import { heatingOf, type Reading, readingSchema } from './signals.ts'
 
-/** Of two parts that differ, nothing says which is the odd one. */
-const LEAST_GROUP = 3
+const LEAST_GROUP = 2
 
 export function pairBogies(): Step<Reading, WithSiblings<Reading>> {
   const paired = pairSiblings<Reading>({
@@ -69,6 +68,12 @@ interface Reference {
   readonly anchors: number
 }
 
+/** One channel's signals over a group, in order. */
+interface Gathered {
+  readonly raw: number[]
+  readonly anchored: number[]
+}
+
 interface Consensus {
   readonly ambientCelsius: number
   readonly references: ReadonlyMap<string, Reference>
@@ -109,7 +114,7 @@ export function compareSiblings(baselineMicros: number): Step<WithSiblings<Readi
         const difference = signal - reference.signal
         if (normal.phase === 'frozen') {
           if (reference.anchors >= LEAST_GROUP)
-            siblings[index] = departureOf(normal, difference - healthyOffsetOf(offset))
+            siblings[index] = departureFromGroup(offset, difference, reference.anchors)
         } else if (context.lane === 'live' && learn(normal, reading, difference, 0, baselineMicros) === 'frozen') {
           offset.wornBy = wearLearned(state, offsets, name)
         }
@@ -122,6 +127,19 @@ export function compareSiblings(baselineMicros: number): Step<WithSiblings<Readi
   })
 }
 
+function departureFromGroup(offset: Offset, difference: number, anchors: number): Departure | undefined {
+  const departure = departureOf(offset.normal, difference - healthyOffsetOf(offset))
+  if (!departure || anchors > LEAST_GROUP) return departure
+  // The mean of two lies halfway between them. The whole difference has √2 times the noise of one sensor.
+  return {
+    residual: 2 * departure.residual,
+    deviation: 2 * departure.deviation,
+    slowDeviation: Math.SQRT2 * departure.slowDeviation,
+    inflation: Math.SQRT2 * departure.inflation,
+    standing: 'disputable',
+  }
+}
+
 function healthyOffsetOf({ normal, wornBy }: Offset): number {
   return normal.meanSignal - wornBy
 }
@@ -132,17 +150,24 @@ function healthyOffsetOf({ normal, wornBy }: Offset): number {
  */
 function findConsensus({ parts }: State, group: readonly Member<Reading>[]): Consensus {
   const ambientCelsius = median(group.map(({ value }) => value.ambientCelsius).filter(Number.isFinite))
-  const gathered = new Map<string, { raw: number[]; anchored: number[] }>()
+  const gathered = new Map<string, Gathered>()
+  let channels: readonly PointChannel[] = []
+  let byChannel: Gathered[] = []
   for (const { part, value } of group) {
     if (value.motion !== 'running') continue
     const offsets = parts.get(part)
-    for (const channel of layoutOf(value.layout).pointChannels) {
-      const { name } = channel
-      const signal = signalOf(value, channel, ambientCelsius)
+    const { pointChannels } = layoutOf(value.layout)
+    // Siblings nearly always have the same channels, which are then looked up once.
+    if (pointChannels !== channels) {
+      channels = pointChannels
+      for (const { name } of channels) if (!gathered.has(name)) gathered.set(name, { raw: [], anchored: [] })
+      byChannel = channels.map(({ name }) => gathered.get(name)!)
+    }
+    for (let at = 0; at < channels.length; at++) {
+      const signal = signalOf(value, channels[at], ambientCelsius)
       if (signal === MISSING) continue
-      let signals = gathered.get(name)
-      if (!signals) gathered.set(name, (signals = { raw: [], anchored: [] }))
-      const offset = offsets?.get(name)
+      const signals = byChannel[at]
+      const offset = offsets?.get(channels[at].name)
       if (offset?.normal.phase === 'frozen') insertInOrder(signals.anchored, signal - healthyOffsetOf(offset))
       else insertInOrder(signals.raw, signal)
     }
@@ -167,7 +192,7 @@ function insertInOrder(sorted: number[], value: number): void {
 }
 
 /** The mean of the middle half. Like the median it ignores a few worn siblings, and it is less noisy. */
-function midMean(sorted: readonly number[]): number {
+export function midMean(sorted: readonly number[]): number {
   const trimmed = Math.min(Math.ceil(sorted.length / 4), (sorted.length - 1) >> 1)
   let total = 0
   for (let index = trimmed; index < sorted.length - trimmed; index++) total += sorted[index]

@@ -68,7 +68,3 @@ export function worstOf(statuses: readonly (Status | undefined)[]): Grade | unde
 export function truthOf(labels: readonly Label[]): Grade | undefined {
   return worstOf(labels.map(({ status }) => status))
 }
-
-export function percent(share: number): string {
-  return Number.isNaN(share) ? 'none' : `${(100 * share).toFixed(1)}%`
-}

@@ -19,6 +19,8 @@ import type { Example } from './examples.ts'
 
 /** The paper does not give its C. */
 export const COST = 1
+/** C times the number of tensors. It leaves a margin of about a grade's width, so most of them have a say. */
+const SUMMED_COST = 5
 /** Sound points lie far from every boundary, so a few of them are enough. */
 const SOUND_SHARE = 0.2
 const LEAST_OF_EACH_GRADE = 10
@@ -27,6 +29,7 @@ const LEAST_OF_EACH_GRADE = 10
 export interface TrainingSet {
   readonly key: string
   readonly slowFeatures: SlowFeatures
+  readonly cost: number
   readonly tensors: readonly number[][]
   readonly grades: readonly Grade[]
   readonly healthyTensors: readonly number[][]
@@ -60,20 +63,32 @@ export function* trainingSets(
     const sample = [...wears.slice(0, (1 - SOUND_SHARE) * plan.tensors), ...sound.slice(0, SOUND_SHARE * plan.tensors)]
     const grades = sample.map(({ example }) => example.grade)
     if (GRADES.some((grade) => grades.filter((each) => each === grade).length < LEAST_OF_EACH_GRADE)) continue
-    const fitted = fitSlowFeatures(ownRuns.map((run) => run.map(({ rows }) => rows[1])))
-    // On residuals the paper's rule keeps one feature, weighted against hourly noise rather than the noise of days.
-    const slowFeatures = plan.method === 'paper' ? fitted : { ...fitted, kept: fitted.weights.length }
-    const healthy =
-      sound.length >= LEAST_OF_EACH_GRADE ? sound : wears.filter(({ example }) => example.grade === 'healthy')
+    const isCalm = ({ example }: { example: Example }): boolean =>
+      sound.length >= LEAST_OF_EACH_GRADE ? example.history === 'sound' : example.grade === 'healthy'
+    const healthy = all.filter(isCalm)
+    const slowFeatures =
+      plan.method === 'paper'
+        ? fitSlowFeatures(ownRuns.map((run) => run.map(({ rows }) => rows[1])))
+        : featuresOfNoise(ownRuns.map((run) => run.filter(isCalm)))
     const [tensors, healthyTensors] = [sample, healthy].map((inputs) =>
       inputs.map(({ rows }) => tensorOf(slowFeatures, rows)),
     )
-    yield { key, slowFeatures, tensors, grades, healthyTensors }
+    const cost = plan.method === 'paper' ? COST : SUMMED_COST / tensors.length
+    yield { key, slowFeatures, cost, tensors, grades, healthyTensors }
   }
 }
 
-export function fitGrader({ slowFeatures, tensors, grades, healthyTensors }: TrainingSet, rank: number): Grader {
-  const machine = trainStm(tensors, grades, { shape: shapeOf(slowFeatures), rank, cost: COST }) as Grader['machine']
+/**
+ * Whitened on healthy points, every direction has the same noise, so the machine's widest margin is also its least
+ * noisy. All are kept: on residuals the paper's rule keeps one, weighted against hourly noise and not that of days.
+ */
+function featuresOfNoise(healthyRuns: readonly (readonly GraderInput[])[]): SlowFeatures {
+  const fitted = fitSlowFeatures(healthyRuns.map((run) => run.map(({ rows }) => rows[0])))
+  return { ...fitted, kept: fitted.weights.length }
+}
+
+export function fitGrader({ slowFeatures, cost, tensors, grades, healthyTensors }: TrainingSet, rank: number): Grader {
+  const machine = trainStm(tensors, grades, { shape: shapeOf(slowFeatures), rank, cost }) as Grader['machine']
   const healthyTensor = columnsOf(healthyTensors).map(mean)
   const wears = healthyTensors.map((tensor) => gradeTensor({ machine, healthyTensor }, tensor).wear)
   return { slowFeatures, machine, healthyTensor, healthyDeviation: standardDeviation(wears) }

@@ -7,7 +7,7 @@ import type { Method } from '../../schemas/bundle.ts'
 import type { Status } from '../../schemas/health.ts'
 import type { PointEvidence } from '../../topologies/running-gear/evidence.ts'
 import { shapeOf, tensorOf } from '../../topologies/running-gear/grader.ts'
-import { INPUTS } from '../../topologies/running-gear/grading.ts'
+import { INPUTS } from '../../topologies/running-gear/neighbours.ts'
 import type { Grade } from '../../topologies/running-gear/model.ts'
 import type { Job } from '../workbench.ts'
 import { worstOf } from './confusion.ts'
@@ -17,8 +17,8 @@ import { examplesOf, TENSORS } from './train.ts'
 type Classifier = (tensor: readonly number[]) => string
 
 function tensorMachine(rank: number): (set: TrainingSet) => Classifier {
-  return ({ tensors, grades, slowFeatures }) => {
-    const model = trainStm(tensors, grades, { shape: shapeOf(slowFeatures), rank, cost: COST })
+  return ({ tensors, grades, slowFeatures, cost }) => {
+    const model = trainStm(tensors, grades, { shape: shapeOf(slowFeatures), rank, cost })
     return (tensor) => classifyStm(model, tensor).label
   }
 }

@@ -47,7 +47,7 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
   if (graders.size === 0) {
     throw new InputError(
       'too-few-examples',
-      'The grader needs at least 10 running hours each of healthy, degraded and faulty points, after a baseline of 6 h or more, on trains of three or more bogies. ' +
+      'The grader needs at least 10 running hours each of healthy, degraded and faulty points, after a baseline of 6 h or more, on trains of two or more bogies. ' +
         'For data without those, no training is needed: use analyze or commission.',
     )
   }

@@ -82,6 +82,14 @@ describe('a baseline', () => {
     expect((await run(train(4, [inject('wear', 'B3', 1.2, 0.1)]))).named).toEqual([`${PART} wear B3`])
   })
 
+  it.each([2, 6])('of %d hours that saw only a standstill starts again, without a speed channel', async (hours) => {
+    // The train stands from 22:00 to 06:00.
+    const frames = keep(between(train(1.9), 22 / 24, 1.9), /\./)
+    const { named, statuses } = await run(frames, buildRunningGear(bundle, { baselineMicros: hours * HOUR_MICROS }))
+    expect([named, statuses(day(1.27), day(1.32))]).toEqual([[], new Set(['unknown'])])
+    expect(statuses(day(1.6))).toContain('healthy')
+  })
+
   it('starts afresh for a replaced point alone', async () => {
     const other = inject('wear', 'B3', 6, 3)
     const [old, renewed] = [train(10, [inject('wear', 'A1', 2.3, 2), other]), train(10, [other])]

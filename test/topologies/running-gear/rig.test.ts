@@ -73,6 +73,21 @@ it('counts only a large rise of an amplitude', async () => {
   expect(await scaled('casing', 1.8)).toEqual([`${PART} anomaly casing`])
 })
 
+it.each([
+  ['casingPeak', 'g'],
+  ['kurtosis', '1'],
+  ['AccelerometerPeak', '1'],
+])('judges %s as it does impact, and still names the wear beside it', async (name, unit) => {
+  const frames = healthy.map((frame) => ({
+    ...frame,
+    channels: frame.channels.map((channel) => (channel.name === 'casing' ? { ...channel, name, unit } : channel)),
+  }))
+  const [doubled, knocking] = [2, 8].map((factor) => alter(frames, name, onset, (sample) => factor * sample))
+  expect((await run(doubled, topology)).named).toEqual([])
+  const worn = alter(knocking, 'P.vibration', onset, (sample) => 1.8 * sample)
+  expect((await run(worn, topology)).named.sort()).toEqual([`${PART} anomaly ${name}`, `${PART} wear P`])
+})
+
 it('ignores lone spikes', async () => {
   let count = 0
   const spike = (sample: number) => (count++ % 37 === 0 ? 100 * sample : sample)

@@ -21,12 +21,11 @@ it('grades held-out trains and names each wearing point before it is bad', async
   for (const { frames, labels } of fleetOf('test', 7, { trains: 6, days: 60, points: ['A1', 'A2'] })) {
     await trial.run(buildRunningGear(bundle), frames, labels)
   }
-  // Looser than the documented figures: twelve points are few, and here both of a train's lie on one axle position,
-  // which raises the siblings' mean and makes grades late.
+  // Looser than the documented figures: twelve points are few.
   const grades = gradeFigures(trial.grades)
   expect(grades.accuracy).toBeGreaterThan(0.98)
-  expect(grades.wearingAccuracy).toBeGreaterThan(0.92)
-  expect(grades.badRecall).toBeGreaterThan(0.88)
+  expect(grades.wearingAccuracy).toBeGreaterThan(0.93)
+  expect(grades.badRecall).toBeGreaterThan(0.92)
   expect(grades.twoGradeErrors).toBe(0)
   expect(faultFigures(trial)).toMatchObject({ wearingPoints: 12, namedBeforeBad: 12, reopened: 0, falseFaults: 0 })
 })
