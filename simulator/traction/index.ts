@@ -33,11 +33,13 @@ export const plant: Plant = {
     Array.from({ length: Math.max(1, cars >> 1) }, (_, index) => `car${Math.min(cars, 2 * index + 2)}/inverter1`),
   simulate(run) {
     const labels: Label[] = []
-    const inverters = plant.partsOf(run.cars).map((part) => runInverter(run, part, labels))
+    // The demo's train is as short as the other plants', so its second fault needs the other car motored too.
+    const parts = new Set([...plant.partsOf(run.cars), ...run.faults.map(({ part }) => part)])
+    const inverters = [...parts].map((part) => runInverter(run, part, labels))
     return { frames: mergeByStart(inverters), truth: () => labels }
   },
   demo: {
-    cars: 6,
+    cars: 2,
     durationMicros: 4 * MINUTE_MICROS,
     faults: [
       {
@@ -48,7 +50,7 @@ export const plant: Plant = {
         size: null,
       },
       {
-        part: 'car6/inverter1',
+        part: 'car1/inverter1',
         condition: 'igbt-short',
         component: 'c.upper',
         onsetMicros: 3 * MINUTE_MICROS,

@@ -23,6 +23,7 @@ const withCableFaults = fileOf(bundle, CIRCUIT_FILE)
 function recordings(): Recordings {
   const faults = plant.demo.faults.map((fault, index) => ({
     ...fault,
+    part: ['car2/inverter1', 'car6/inverter1'][index],
     trainNumber: 1,
     onsetMicros: (index + 1) * 10_000_000,
   }))
