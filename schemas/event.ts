@@ -1,4 +1,5 @@
 import * as avro from './avro.ts'
+import { DAY_MICROS } from './time.ts'
 
 export const EVENT_KINDS = [
   'part-replaced',
@@ -11,6 +12,9 @@ export type EventKind = (typeof EVENT_KINDS)[number]
 
 export const INSPECTION_RESULTS = ['confirmed', 'nothing-found', 'sensor'] as const
 export type InspectionResult = (typeof INSPECTION_RESULTS)[number]
+
+/** A longer shelf would be a fault forgotten. */
+export const MAX_SHELF_MICROS = 366 * DAY_MICROS
 
 export const eventSchema = avro.record(
   'Event',

@@ -3,7 +3,13 @@ import { userInfo } from 'node:os'
 import { Argument, type Command, Option } from 'commander'
 import { writeLabels } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { eventSchema, INSPECTION_RESULTS, type InspectionResult, type MaintenanceEvent } from '../../schemas/event.ts'
+import {
+  eventSchema,
+  INSPECTION_RESULTS,
+  type InspectionResult,
+  type MaintenanceEvent,
+  MAX_SHELF_MICROS,
+} from '../../schemas/event.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import { formatInstant, MINUTE_MICROS } from '../../schemas/time.ts'
 import { findFault, writeEvent } from '../../workflows/kafka/events.ts'
@@ -60,6 +66,7 @@ export function define(command: Command): void {
       if (!until || !options.note) refuse('A shelf needs its reason in --note, and an expiry in --until or --for.')
       if (until <= (options.effective ?? nowMicros()))
         refuse(`The shelf would expire at ${formatInstant(until)}, before it began.`)
+      if (until > nowMicros() + MAX_SHELF_MICROS) refuse('A shelf can last at most a year.')
       await record(own, { kind: 'fault-shelved', ...addressOf(await openFault(own, id)), until })
     })
 

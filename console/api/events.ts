@@ -3,12 +3,11 @@ import { randomUUID } from 'node:crypto'
 import { HTTPException } from 'hono/http-exception'
 import { z } from 'zod'
 import { InputError } from '../../schemas/errors.ts'
-import { INSPECTION_RESULTS, type MaintenanceEvent } from '../../schemas/event.ts'
-import { DAY_MICROS, formatInstant, MINUTE_MICROS, parseInstantMicros } from '../../schemas/time.ts'
+import { INSPECTION_RESULTS, type MaintenanceEvent, MAX_SHELF_MICROS } from '../../schemas/event.ts'
+import { formatInstant, MINUTE_MICROS, parseInstantMicros } from '../../schemas/time.ts'
 import type { Fleet } from '../fleet.ts'
 import type { Caller } from './access.ts'
 
-const MAX_SHELF_MICROS = 366 * DAY_MICROS
 const CLOCK_SLACK_MICROS = 5 * MINUTE_MICROS
 
 const name = z.string().min(1).max(1000)
