@@ -1,4 +1,9 @@
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { defineConfig } from 'vitest/config'
+
+// Every test file and spawned command would otherwise compile the same sources again.
+process.env.NODE_COMPILE_CACHE ??= join(tmpdir(), 'wheeltapper-compile-cache')
 
 const NEEDS_KAFKA = 'test/**/*.kafka.test.ts'
 

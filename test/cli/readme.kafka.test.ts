@@ -17,7 +17,7 @@ import { brokers, describeWithKafka, eventually, freshPrefix } from '../support/
 import { describeWithReference, referencePath } from '../support/reference.ts'
 
 const ROOT = resolve(import.meta.dirname, '../..')
-const NPM_START = 'npm start -s -- '
+const NPM_START = 'npm start -- '
 
 describeWithKafka('a real bearing through Kafka', () => {
   describeWithReference('gives the records of analyze', 'data/pronostia', () => {
