@@ -89,7 +89,7 @@ function layOut(namesAndUnits: [string, string][]): Layout {
     if (channel === speed || channel === ambient) continue
     const { index, name, unit } = channel
     const named = pointChannelOf(name)
-    const quantity = named?.quantity ?? quantityLike(channel)
+    const quantity = named?.quantity ?? (isAmplitude(channel) && amplitudeQuantityOf(name))
     if (!quantity) {
       others.push(channel)
       continue
@@ -111,12 +111,14 @@ function layOut(namesAndUnits: [string, string][]): Layout {
   return { speed, ambient, points, pointChannels, others, logFloors }
 }
 
-/** What a channel under a name of the user's own is judged as. Measures of single knocks swing far more than an RMS. */
-function quantityLike({ name, unit }: LaidOutChannel): Quantity | undefined {
-  if (/kurtosis|crest/i.test(name)) return 'impact'
-  const isAmplitude = unit === '1' ? /accel|vibrat/i.test(name) : quantityOf(unit) === 'acceleration'
-  if (!isAmplitude) return undefined
-  return /peak/i.test(name) ? 'impact' : 'vibration'
+/** Whether a channel under a name of the user's own measures shaking. */
+function isAmplitude({ name, unit }: LaidOutChannel): boolean {
+  return unit === '1' ? /accel|vibrat|kurtosis|crest/i.test(name) : quantityOf(unit) === 'acceleration'
+}
+
+/** What such a channel is judged as. Measures of single knocks swing far more than an RMS. */
+export function amplitudeQuantityOf(name: string): Quantity {
+  return /peak|kurtosis|crest/i.test(name) ? 'impact' : 'vibration'
 }
 
 /** Two bearings of one axle or shaft. The motor's B3 stands alone. */

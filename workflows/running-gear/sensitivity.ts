@@ -2,7 +2,12 @@
 import { median } from '../../algorithms/statistics.ts'
 import { baselinesOf, type Bundle } from '../../schemas/bundle.ts'
 import { codecOf } from '../../schemas/codec.ts'
-import { pointChannelOf, QUANTITIES, type Quantity } from '../../topologies/running-gear/channels.ts'
+import {
+  amplitudeQuantityOf,
+  pointChannelOf,
+  QUANTITIES,
+  type Quantity,
+} from '../../topologies/running-gear/channels.ts'
 import { SIGNIFICANT_DEVIATIONS, SUDDEN_RISES } from '../../topologies/running-gear/evidence.ts'
 import { describeRise } from '../../topologies/running-gear/explain.ts'
 import { LEAST_OPENING_WEAR } from '../../topologies/running-gear/grading.ts'
@@ -22,7 +27,8 @@ export function smallestDetectable(bundle: Bundle): { condition: string; size: s
   const describe = (normals: [string, Normal][], riseOf: (normal: Normal, quantity: Quantity) => number): string =>
     QUANTITIES.flatMap((quantity) => {
       const own = normals.filter(
-        ([name, { phase }]) => phase === 'frozen' && (pointChannelOf(name)?.quantity ?? 'vibration') === quantity,
+        ([name, { phase }]) =>
+          phase === 'frozen' && (pointChannelOf(name)?.quantity ?? amplitudeQuantityOf(name)) === quantity,
       )
       return own.length === 0
         ? []
