@@ -8,6 +8,10 @@ export type Signature = Pick<Architecture, 'channels' | 'length' | 'conditions' 
 /** The runtime picks kernels by batch size, and their last bits differ. So every batch is padded to this one. */
 const BATCH = 16
 
+function isDistribution(shares: Float32Array): boolean {
+  return shares.every((share) => share >= 0) && Math.abs(shares.reduce((sum, share) => sum + share, 0) - 1) < 1e-3
+}
+
 /** An ONNX model, ready to run. An input's result does not depend on what it is batched with. */
 export class Network {
   readonly #session: Session
@@ -31,8 +35,9 @@ export class Network {
       conditions: Array.from({ length: conditions }, () => 0),
     }
     const [row] = await network.predict([probe]).catch(() => [new Float32Array()])
-    const total = row.reduce((sum, probability) => sum + Math.abs(probability), 0)
-    if (row.length === outputCount(signature) && Math.abs(total - heads.length) < 1e-3) return network
+    let end = 0
+    const shares = heads.map((classes) => row.subarray(end, (end += classes)))
+    if (row.length === outputCount(signature) && shares.every(isDistribution)) return network
     await network.release()
     throw new ModelError(
       'onnx-mismatch',

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import { z } from 'zod'
 import { Network } from '../../algorithms/cnn/network.ts'
+import { ModelError } from '../../algorithms/errors.ts'
 import { likeliest } from '../../algorithms/gaussian-mixture.ts'
 import { type Bundle, fileOf, jsonOf } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
@@ -62,7 +63,20 @@ function strangenessOf({ gaussians, mostSquaredDistance }: NetworkSettings['fami
   return likeliest(gaussians, profile).distance / mostSquaredDistance
 }
 
-/** A bundle's networks. Each window goes to the first that knows its like. */
+type Judgement = Extract<Estimate, { kind: 'estimated' }>
+
+/** Whether a network with these limits could add anything. */
+function isOpenTo(estimate: Estimate | undefined, limits: NetworkSettings['limits']): boolean {
+  if (!estimate) return true
+  return estimate.kind === 'estimated' && DAMPERS.some((damper) => limits[damper] && !estimate.limits[damper])
+}
+
+function completed(first: Judgement, later: Judgement): Judgement {
+  const [lateral, yaw] = DAMPERS.map((damper) => (first.limits[damper] ? first : later).health[damper])
+  return { ...first, health: { lateral, yaw }, limits: { ...later.limits, ...first.limits } }
+}
+
+/** A bundle's networks. Each damper is judged by the first that knows the window's like, and has seen that damper fail. */
 export class DamperModel {
   /** Of the networks alone. Estimates under two fingerprints cannot be compared. */
   readonly fingerprint: string
@@ -87,7 +101,11 @@ export class DamperModel {
       if (!settings) continue
       const onnx = fileOf(bundle, `${kind}.onnx`)
       hash.update(onnx)
-      loaded.push({ ...settings, kind, network: await Network.load(onnx, DESIGNS[kind].architecture) })
+      const network = await Network.load(onnx, DESIGNS[kind].architecture).catch((error: unknown) => {
+        if (!(error instanceof ModelError)) throw error
+        throw new InputError('bad-bundle', `${kind}.onnx cannot be used. ${error.message}`, { cause: error })
+      })
+      loaded.push({ ...settings, kind, network })
     }
     return new DamperModel(loaded, speedKmh, hash.digest('hex').slice(0, 16))
   }
@@ -102,7 +120,7 @@ export class DamperModel {
       const { profileOf, inputOf, healthOf } = DESIGNS[kind]
       const taken: { index: number; strangeness: number }[] = []
       for (const [index, observation] of observations.entries()) {
-        const profile = estimates[index] ? undefined : profileOf(observation)
+        const profile = isOpenTo(estimates[index], limits) ? profileOf(observation) : undefined
         if (!profile) continue
         // A pair that is wrong in the same way, such as in its unit, is odd in too few of its many numbers to stand out.
         const alone = kind === 'paired' && lone ? strangenessOf(lone, DESIGNS.lone.profileOf(observation)!) : 0
@@ -115,7 +133,9 @@ export class DamperModel {
       for (const [row, { index, strangeness }] of taken.entries()) {
         const health = healthOf(rows[row])
         if (!Number.isFinite(health.lateral + health.yaw)) continue
-        estimates[index] = { kind: 'estimated', network: kind, health, limits, strangeness }
+        const first = estimates[index]
+        const own: Judgement = { kind: 'estimated', network: kind, health, limits, strangeness }
+        estimates[index] = first?.kind === 'estimated' ? completed(first, own) : own
       }
     }
     return estimates.map((estimate) => estimate ?? UNFAMILIAR)

@@ -18,6 +18,10 @@ const SIZES = {
   quick: { trainingRuns: 2, testRuns: 1, epochs: 1 },
   full: { trainingRuns: 72, testRuns: 25, epochs: 15 },
 }
+const CAVEATS = {
+  quick: ' A quick run leaves these networks almost untrained, so this table and the curves say nothing of the method.',
+  full: '',
+}
 const CURVES_PER_CLASS = 6
 const CURVE_POINTS = 161
 
@@ -97,7 +101,7 @@ export async function runAblation({ effort, progress }: Job, random: Random): Pr
     sections: [
       {
         heading: "The paper's method, with and without its two remedies",
-        text: `Simulated, at 250 km/h, with a quarter of the paper's filters and half its epochs, trained on line A. Each cell is the accuracy per window on ${4 * testRuns} new vehicles, and in brackets the lateral faults missed.`,
+        text: `Simulated, at 250 km/h, with a quarter of the paper's filters and ${epochs} of its ${SCHEDULES.paper.epochs} epochs, trained on line A. Each cell is the accuracy per window on ${4 * testRuns} new vehicles, and in brackets the lateral faults missed.${CAVEATS[effort]}`,
         table: { columns: ['trained on', ...tests.map(({ name }) => name)], rows },
       },
       {

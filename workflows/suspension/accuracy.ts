@@ -15,7 +15,7 @@ import { type DamperHealth, DAMPERS, paperClassOf } from '../../topologies/suspe
 import type { Observation } from '../../topologies/suspension/observe.ts'
 import type { Job } from '../workbench.ts'
 import { drawScenario, framesOf, LONE_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
-import { accuracyOf, type Call, confusionOf, lateralMissesOf, pooled, shareOf } from './scores.ts'
+import { accuracyOf, type Call, confusionOf, lateralMissesOf, pooled, shareOf, WEAK_BELOW_HEALTH } from './scores.ts'
 import { PAPER_HEALTHS, PAPER_SPEED_KMH, paperWindows } from './sources.ts'
 
 export type Findings = Omit<Report, 'title'>
@@ -23,8 +23,6 @@ export type Findings = Omit<Report, 'title'>
 const UNSEEN_LINES: readonly LineName[] = ['B', 'C']
 const AT_PAPER_SPEED = [PAPER_SPEED_KMH, PAPER_SPEED_KMH] as const
 const SETTLING_SECONDS = 10
-/** A minute whose mean health is under this is called half strength. */
-const WEAK_BELOW_HEALTH = 0.72
 
 /** One scored minute of one bogie. */
 interface Minute {

@@ -110,7 +110,7 @@ export async function measureDetection(topology: Topology, job: Job, random: Ran
       strays,
     ])
   }
-  const text = `Simulated: ${runs} vehicles a row at 200 to 350 km/h on lines B and C. Found means that within 10 minutes the right faults opened, and no other damper's on either bogie.`
+  const text = `Simulated: ${runs * CASES.length} vehicles, ${runs} a row, at 200 to 350 km/h on lines B and C. Found means that within 10 minutes the right faults opened, and no other damper's on either bogie.`
   const columns = ['case', 'found, with sibling', 'median minutes', 'found, no sibling', 'runs with a wrong damper']
   return { figures, sections: [{ heading: 'Faults through the whole topology', text, table: { columns, rows } }] }
 }

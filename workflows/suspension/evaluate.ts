@@ -16,7 +16,7 @@ import { runAblation } from './ablation.ts'
 import { AccuracyTrials, callOf, type Findings } from './accuracy.ts'
 import { measureDetection } from './detection.ts'
 import { BOGIE_HOURS_PER_TRAIN_DAY, falseFaults } from './healthy-fleet.ts'
-import { accuracyOf, type Call, confusionOf, pooled, shareOf } from './scores.ts'
+import { accuracyOf, type Call, confusionOf, pooled, shareOf, WEAK_BELOW_HEALTH } from './scores.ts'
 import { truthFinder } from './sources.ts'
 
 type Evaluation = Job & { readonly bundle: Bundle }
@@ -54,9 +54,9 @@ async function healthyRunning(job: Evaluation): Promise<Findings> {
   }
 }
 
-/** A weakened damper counts with the removed ones, and the line is drawn half-way between it and a sound one. */
+/** A weakened damper counts with the removed ones. */
 function asFailed({ lateral, yaw }: DamperHealth): DamperHealth {
-  return { lateral: Number(lateral >= 0.72), yaw: Number(yaw >= 0.72) }
+  return { lateral: Number(lateral >= WEAK_BELOW_HEALTH), yaw: Number(yaw >= WEAK_BELOW_HEALTH) }
 }
 
 async function evaluateRecorded(model: DamperModel, recordings: Recordings): Promise<Report> {

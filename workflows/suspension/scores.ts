@@ -2,6 +2,9 @@ import { mean } from '../../algorithms/statistics.ts'
 import type { Table } from '../../schemas/report.ts'
 import { type DamperHealth, PAPER_CLASSES, paperClassOf } from '../../topologies/suspension/networks.ts'
 
+/** About half-way between the estimates of a sound damper and of one at half strength. */
+export const WEAK_BELOW_HEALTH = 0.72
+
 /** What was true of a bogie, and what was made of it. Undefined stands for `unknown`, which always counts as wrong. */
 export interface Call {
   readonly truth: DamperHealth

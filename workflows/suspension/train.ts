@@ -99,8 +99,12 @@ export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
   const sections: ReportSection[] = []
   for (const [index, kind] of kinds.entries()) {
     const dampers = learnableIn(lessons[index])
-    // A network that sees only some windows must not take them from one that can judge more dampers.
-    if (dampers.length === 0 || dampers.length < learnableIn(lessons.at(-1)!).length) continue
+    // What the paired network cannot judge passes to the lone one. What the hunting network refuses passes to none.
+    if (dampers.length < (kind === 'hunting' ? DAMPERS.length : 1)) {
+      const text = `It is left out: the ${lessons[index].length} windows that it can take show too few sound or too few failed dampers.`
+      sections.push({ heading: `The ${kind} network`, text })
+      continue
+    }
     const split = splitByGroup(lessons[index], random.fork(`split ${kind}`))
     const schedule = scheduleOf(kind, split.training.length, job.effort)
     const epochs: EpochReport[] = []
@@ -149,7 +153,7 @@ function describe(
   return {
     heading: `The ${kind} network`,
     text:
-      `It judges the ${dampers.join(' and ')} dampers${dampers.length < DAMPERS.length ? ' only, since the labels show no other failing' : ''}, ` +
+      `It judges the ${dampers.join(' and ')} dampers${dampers.length < DAMPERS.length ? ' only, since too few of its windows show the others both sound and failed' : ''}, ` +
       `at ${multiplyAdds(DESIGNS[kind].architecture)} multiply-adds a window. It learned from ${split.training.length} windows; ${heldOut}.`,
     plots: [{ title: 'Loss', xLabel: 'epoch', yLabel: 'cross-entropy', x: epochs.map(({ epoch }) => epoch), series }],
   }

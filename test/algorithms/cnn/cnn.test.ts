@@ -127,6 +127,18 @@ it('runs a model that was built elsewhere, with a fixed batch of one', async () 
   expect(rows.flatMap((row) => [...row])).toEqual(closeTo([0.25, 0.75, 0.25, 0.75]))
 })
 
+it('refuses a model unless each of its heads is a softmax', async () => {
+  const answering = (shares: number[]) => {
+    const graph = new Graph()
+    const nothing = graph.apply('Mul', [graph.reshape(graph.input('signal', [1, 1, 4]), [1, 4]), graph.floats([0])])
+    graph.output('probabilities', graph.apply('Add', [nothing, graph.floats(shares, [1, 4])]), [1, 4])
+    return Network.load(graph.toBytes(), { channels: 1, length: 4, conditions: 0, heads: [2, 2] })
+  }
+  await (await answering([0.3, 0.7, 1, 0])).release()
+  await expect(answering([0.9, 0.9, 0.1, 0.1])).rejects.toMatchObject({ code: 'onnx-mismatch' })
+  await expect(answering([-0.5, 1.5, 1, 0])).rejects.toMatchObject({ code: 'onnx-mismatch' })
+})
+
 it('refuses bytes that are no model, and a model of another shape', async () => {
   await expect(Network.load(new Uint8Array([1, 2, 3]), filterBank)).rejects.toMatchObject({ code: 'bad-onnx' })
   const other = exportOnnx(convolutions, initialWeights(convolutions, new Random(1)))

@@ -1,29 +1,40 @@
 import { expect, it } from 'vitest'
+import { exportOnnx, type GraphForm } from '../../../algorithms/cnn/export.ts'
+import { Network } from '../../../algorithms/cnn/network.ts'
+import { initialWeights } from '../../../algorithms/cnn/weights.ts'
 import { Random } from '../../../algorithms/random.ts'
+import { runEmbedded } from '../../../runtime/embedded.ts'
+import { sealBundle } from '../../../schemas/bundle.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import type { Label } from '../../../schemas/label.ts'
 import { noProgress } from '../../../schemas/progress.ts'
 import { networksOf } from '../../../topologies/suspension/model.ts'
+import { DESIGNS, NETWORK_KINDS } from '../../../topologies/suspension/networks.ts'
 import { type Lesson, splitByGroup } from '../../../topologies/suspension/recipe.ts'
 import { defaultBundle } from '../../../workflows/bundles.ts'
 import { andrewsAt } from '../../../workflows/suspension/ablation.ts'
 import { workbench } from '../../../workflows/suspension/index.ts'
-import { at, FRONT, REAR, ride } from '../../topologies/suspension/bogies.ts'
+import { buildTopology } from '../../../workflows/topologies.ts'
+import { at, FRONT, REAR, ride, story } from '../../topologies/suspension/bogies.ts'
 
 const job = { seed: 7, effort: 'quick', progress: noProgress } as const
 const training = { ...job, method: 'default', rebuild: 'test' } as const
 
-/** A minute of each train. Those with odd seeds have no lateral dampers on the leading bogie. */
-function recordingsOf(seeds: number[]) {
+const lateralIfOdd = (seed: number) => (seed % 2 ? ['lateral-damper'] : [])
+
+/** A minute of each train, with some dampers of its leading bogie removed. */
+function recordingsOf(seeds: number[], removedOf = lateralIfOdd) {
   const frames: Frame[] = []
   const labels: Label[] = []
   for (const seed of seeds) {
     const train = `T${seed}`
-    frames.push(...ride({ seconds: 61, seed, train, faults: seed % 2 ? [['lateral-damper', 0, 0]] : [] }))
+    const removed = removedOf(seed)
+    frames.push(...ride({ seconds: 61, seed, train, faults: removed.map((condition) => [condition, 0, 0]) }))
     const label = { train, fromMicros: at(0), toMicros: at(61), component: null, group: train }
     const sound = { condition: null, status: 'healthy' } as const
     labels.push({ ...label, ...sound, part: REAR })
-    labels.push({ ...label, ...(seed % 2 ? { condition: 'lateral-damper', status: 'faulty' } : sound), part: FRONT })
+    if (removed.length === 0) labels.push({ ...label, ...sound, part: FRONT })
+    for (const condition of removed) labels.push({ ...label, condition, status: 'faulty', part: FRONT })
   }
   const origin = { source: 'test', position: 0, receivedMicros: at(1000) }
   async function* read() {
@@ -44,6 +55,44 @@ it('learns from labelled recordings, and judges only the damper and speeds that 
   const { figures } = await workbench.evaluate({ ...job, bundle, recordings: recordingsOf(range(100, 10)) })
   expect(figures.windows).toBe(240)
   expect(figures.windowAccuracy).toBeGreaterThan(0.9)
+})
+
+it('keeps the paired network when every yaw failure hunts, and so never pairs', async () => {
+  const fourClasses = (seed: number) => [...lateralIfOdd(seed), ...(seed & 2 ? ['yaw-damper'] : [])]
+  const { bundle, report } = await workbench.train({ ...training, recordings: recordingsOf(range(0, 24), fourClasses) })
+  const { paired, lone } = networksOf(bundle)
+  expect([paired, lone].map((network) => Object.keys(network!.limits))).toEqual([['lateral'], ['lateral', 'yaw']])
+  expect(report.sections[0].text).toContain('left out')
+  const { topology } = await buildTopology(bundle, {})
+  const { faults, health } = await runEmbedded(
+    topology,
+    ride({ seconds: 300, seed: 101, faults: [['lateral-damper', 0, 0]] }),
+  )
+  expect(story(faults)).toEqual([`${FRONT} lateral-damper open`])
+  expect(health.findLast(({ part }) => part === FRONT)!.indicators.yawHealth).toBeGreaterThan(0.9)
+})
+
+it('names the file of a model that does not fit', async () => {
+  const { manifest, files } = await defaultBundle('suspension')
+  const bundle = sealBundle(manifest, new Map(files).set('paired.onnx', files.get('lone.onnx')!))
+  await expect(buildTopology(bundle, {})).rejects.toThrow(/^paired\.onnx cannot be used.*\[batch, 2, 560\]/)
+})
+
+it.each(NETWORK_KINDS)('gives the same from the fast and the plain graph of the %s network', async (kind) => {
+  const random = new Random(1)
+  const { architecture } = DESIGNS[kind]
+  const weights = initialWeights(architecture, random)
+  const noise = (length: number) => Float32Array.from({ length }, () => random.normal())
+  const channels = range(0, architecture.channels).map(() => noise(architecture.length))
+  const input = { channels, conditions: [...noise(architecture.conditions)] }
+  const hiddenOf = async (form: GraphForm) => {
+    const network = await Network.load(exportOnnx(architecture, weights, form), architecture)
+    const [row] = await network.predict([input], 'hidden')
+    await network.release()
+    return row
+  }
+  const [fast, plain] = [await hiddenOf('fast'), await hiddenOf('plain')]
+  expect(Math.hypot(...fast.map((value, index) => value - plain[index])) / Math.hypot(...plain)).toBeLessThan(1e-4)
 })
 
 it('refuses labels that show no failed damper, and points to commission', async () => {
@@ -82,6 +131,7 @@ it('evaluates the default bundle, with confusion matrices, the ablation and Andr
     halfYawFound: 1,
     healthyFaults: 0,
   })
+  expect(sections.find(({ heading }) => heading.includes('remedies'))!.text).toMatch(/1 of its 30 epochs.*untrained/)
   expect(sections.find(({ heading }) => heading === 'Andrews curves')!.plots).toHaveLength(4)
 })
 
