@@ -16,6 +16,8 @@ export const HOPS = {
   longestWindow: 40,
   /** The stretches in which a surge is sought. The longest is what a trip record holds after the trip. */
   tails: [6, 7, 8, 9, 10],
+  /** A tail this long is enough at any speed, and leaves a trip record some room. */
+  slowTail: 8,
   /** A surge is compared with the currents from `history` back to `beforeEnds` back. */
   history: 30,
   beforeEnds: 11,
@@ -31,6 +33,7 @@ const PERIOD_SLACK = 0.15
 /** Protection blocks the gates within microseconds of a flag. */
 const BLOCKS_WITHIN_SECONDS = 0.001
 const COLLAPSED_SHARE = 0.25
+const LEAST_SURGE_PERIODS = 1.5
 
 const stateSchema = avro.record('Excerpts', {
   recording: recorded.recordingSchema,
@@ -52,6 +55,13 @@ interface Cut {
 /** In samples. */
 export function hopOf(sampleHz: number): number {
   return Math.floor(HOP_SECONDS * sampleHz + 0.1)
+}
+
+/** A torque step can all but stall the currents' vector for most of a period, and then it turns on. A surge's stays. */
+export function outlastsTorqueStep(tailHops: number, before: Currents, sampleHz: number): boolean {
+  return (
+    tailHops >= HOPS.slowTail || tailHops * HOP_SECONDS * (frequencyOf(before, sampleHz) ?? 0) >= LEAST_SURGE_PERIODS
+  )
 }
 
 function initial(): State {
@@ -147,16 +157,20 @@ function cutAtFlag(state: State, end: number, hop: number): Cut | undefined {
 function cutSurge(state: State, end: number, hop: number): Cut | undefined {
   if (end < (HOPS.beforeEnds + HOPS.leastBefore) * hop) return undefined
   if (!mayBeSurge(recorded.currentsBetween(state.recording, end - HOPS.tails[0] * hop, end))) return undefined
+  const { sampleHz } = state.recording
   let ambiguous: Cut | undefined
   for (const hops of HOPS.tails) {
     const after = currentsOf(state, end - hops * hop, end)
     const before = after && surgeSignatures(after) && currentsBefore(state, end, hop)
     // A longer tail holds all that is wrong with a shorter one.
     if (!after || !before) break
-    const start = startOfSurge(before, after, state.recording.sampleHz)
+    const start = startOfSurge(before, after, sampleHz)
     const signatures =
       start === undefined ? undefined : surgeSignatures(after.map((samples) => samples.subarray(start)))
     if (!signatures) continue
+    // From here on a window would take the surge for an open.
+    trip(state, end, 'tripped')
+    if (!outlastsTorqueStep(hops, before, sampleHz)) continue
     const cut: Cut = { activity: { kind: 'surge' }, from: end - hops * hop + start! }
     if (!signatures.includes('quiet')) {
       trip(state, end, 'located')
@@ -164,9 +178,7 @@ function cutSurge(state: State, end: number, hop: number): Cut | undefined {
     }
     ambiguous ??= cut
   }
-  if (!ambiguous) return undefined
   // At low speed the third phase may not have conducted yet. It gets until about the end of a trip record to do so.
-  trip(state, end, 'tripped')
   return end - state.trippedAt === HOPS.thirdPhase * hop ? ambiguous : undefined
 }
 

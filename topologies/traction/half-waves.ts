@@ -31,7 +31,7 @@ const EVEN_HARMONICS = [4, 6, 8]
 /** A logistic regression, rounded, on simulated drives at even pulse ratios. */
 const AT_EVEN_RATIO = { nines: 1, rest: 15, dwellOverOthers: 4, evenShare: -2.7, threshold: 1.9 }
 /** The modulator's DC moves a current without changing its fundamental. An open switch takes part of that away. */
-const LEAST_UNBALANCE = { always: 0.045, againstVce: 0.15 }
+const LEAST_UNBALANCE = { always: 0.045, withoutVce: 0.065, againstVce: 0.15 }
 /** A regenerating drive under current control gets much of the half-wave through the diode, but still rests at zero. */
 const RESTING = { lean: 0.15, overBoth: 0.11, farLean: 0.5, overEither: 0.15 }
 const LEAN = { missing: 0.92, far: 0.8, farAtEvenRatio: 0.9, kept: 0.6 }
@@ -85,7 +85,8 @@ export function shapesOf(
     if (!isEvenRatio()) return Math.min(common, restsOrLeans(LEAN.missing))
     // A healthy current can lean all the way here, so it takes more to accuse a switch whose Vce is not seen to block.
     const conduction = signatures.get(VCES[sign < 0 ? leg : partnerOf(leg)])
-    const overrules = conduction && conduction !== 'blocks-when-on' ? unbalance / LEAST_UNBALANCE.againstVce : Infinity
+    const leastUnbalance = conduction ? LEAST_UNBALANCE.againstVce : LEAST_UNBALANCE.withoutVce
+    const overrules = conduction === 'blocks-when-on' ? Infinity : unbalance / leastUnbalance
     // A healthy current only grazes zero, and so does the neighbour of an open phase.
     const isOutdone = rhos.some((other) => -sign * other > lean)
     const score =

@@ -5,7 +5,7 @@ import { type Frame, samplesOf } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { CURRENTS, VCES } from '../../topologies/traction/channels.ts'
 import { conductionNearnessOf } from '../../topologies/traction/conduction.ts'
-import { hopOf, HOPS } from '../../topologies/traction/cut-excerpts.ts'
+import { hopOf, HOPS, outlastsTorqueStep } from '../../topologies/traction/cut-excerpts.ts'
 import { completeCurrents, type Currents, rmsOf } from '../../topologies/traction/excerpt.ts'
 import { shapesOf } from '../../topologies/traction/half-waves.ts'
 import { linkVoltsOf } from '../../topologies/traction/kirchhoff.ts'
@@ -114,8 +114,9 @@ export function surgeNearnessOf(frame: Frame, soFar: number): number {
     for (const hops of HOPS.tails) {
       const signs = signsNearnessOf(back(hops))
       if (!(signs > nearest)) break
-      const rise = riseNearnessOf(back(HOPS.history, HOPS.beforeEnds), back(hops), sampleHz)
-      nearest = Math.max(nearest, Math.min(signs, rise))
+      const before = back(HOPS.history, HOPS.beforeEnds)
+      if (outlastsTorqueStep(hops, before, sampleHz))
+        nearest = Math.max(nearest, Math.min(signs, riseNearnessOf(before, back(hops), sampleHz)))
     }
   }
   return nearest

@@ -4,10 +4,17 @@ import { admit } from '../../../operators/admission/admit.ts'
 import { resultsOf, runEmbedded } from '../../../runtime/embedded.ts'
 import { CURRENTS, input, VCES } from '../../../topologies/traction/channels.ts'
 import { observe } from '../../../topologies/traction/index.ts'
-import { currentsOnly, loneCase } from '../../../workflows/traction/cases.ts'
+import {
+  currentsOnly,
+  driveOf,
+  loneCase,
+  scenarioOf,
+  simulateCase,
+  START_MICROS,
+} from '../../../workflows/traction/cases.ts'
 import { extrapolate } from '../../../workflows/traction/healthy-fleet.ts'
 import { FaultNearness, surgeNearnessOf } from '../../../workflows/traction/near-misses.ts'
-import { bundle, topology } from '../../topologies/traction/captures.ts'
+import { bundle, capture, topology } from '../../topologies/traction/captures.ts'
 
 const nearness = new FaultNearness(bundle)
 const fromCurrents = new Map(CURRENTS.map((name) => [name, 'alternating']))
@@ -26,6 +33,32 @@ describe('nearness to a fault', () => {
         expect(nearest >= 1).toBe((await runEmbedded(topology, [frame])).faults.length > 0)
       }
     }
+  })
+
+  it('stays far from a surge when a slow drive goes from full power to full braking', async () => {
+    const manoeuvre = { kind: 'torque-step', atSeconds: 0.1, slipHz: -2.1 } as const
+    for (let slot = 0; slot < 16; slot++) {
+      const frame = currentsOnly(capture(slot, { frequencyHz: 21, slipHz: 1.7, manoeuvre }))
+      expect((await runEmbedded(topology, [frame])).faults).toEqual([])
+      expect(surgeNearnessOf(frame, 0)).toBeLessThan(0.6)
+    }
+  })
+
+  it('stays far from an open on a drive whose healthy |ρ| reaches 0.995 at eight pulses to a period', async () => {
+    const random = new Random(7001).fork(635)
+    const drive = driveOf('foreign', random)
+    const frames = Array.from({ length: 20 }, (_, slot) => {
+      const place = { train: 'sim-test', start: START_MICROS + slot * 5_000_000 }
+      return simulateCase(drive, scenarioOf('healthy', drive, random), 'currents', random, place).frame
+    })
+    let [nearest, furthestLean] = [0, 0]
+    for await (const results of resultsOf(observe(admit(input)), frames))
+      for (const { value } of results) {
+        nearest = nearness.ofWindow(value, nearest)
+        furthestLean = Math.max(furthestLean, value.values['b.onesidedness'] ?? 0)
+      }
+    expect(furthestLean).toBeGreaterThan(0.99)
+    expect(nearest).toBeLessThan(0.6)
   })
 
   it('is that of the furthest signature that the network needs', () => {
