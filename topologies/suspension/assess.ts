@@ -24,7 +24,7 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
     name: 'assess',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: evidenceSchema, version: 1, initial: noEvidence },
+    state: { schema: evidenceSchema, version: 2, initial: noEvidence },
     onData(evidence, window, context) {
       const { own } = window
       const estimate = trusted(evidence, window.estimate)
@@ -35,7 +35,7 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
       context.emit({ timeMicros: own.endMicros, coveredMicros: WINDOW_MICROS, ...verdict, indicators, findings })
     },
     onGap({ hunting }) {
-      hunting.recentScores = []
+      hunting.recent = []
     },
     onRenewal(evidence, renewal) {
       const fresh = noEvidence()
@@ -105,6 +105,9 @@ function verdictOf(evidence: BogieEvidence, estimate: Estimate): Pick<Assessment
   if (anomaly.alarm.standing === 'raised') return { status: 'degraded', condition: 'anomaly' }
   const unknown = (reason: string): ReturnType<typeof verdictOf> => ({ status: 'unknown', condition: null, reason })
   if (estimate.kind !== 'estimated') return unknown(estimate.reason)
+  if (hunting.recent.length > 0 && hunting.recent.every(({ level }) => level >= 1)) {
+    return unknown('The vibration is over the hunting limit, but has not been one steady tone. The track may be rough.')
+  }
   if (judgedBy(estimate).some((damper) => evidence[damper].distanceKm < LEAST_DISTANCE_KM)) {
     return unknown(`The dampers are judged after ${LEAST_DISTANCE_KM} km of steady running.`)
   }

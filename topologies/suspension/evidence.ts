@@ -1,5 +1,5 @@
 // What is accumulated about one bogie. Evidence counts by distance, because it is new track that brings new information.
-import { clamp, median } from '../../algorithms/statistics.ts'
+import { clamp, mean, median } from '../../algorithms/statistics.ts'
 import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import { HOUR_MICROS } from '../../schemas/time.ts'
@@ -24,6 +24,8 @@ const BANDS_PER_GROUP = 3
 export const LOOSENESS = { unlikeTrack: 2.6, noBaseline: 3, noSibling: 4.5 }
 
 const HUNTING_RATIO = 3
+/** Hunting has at least this, even where rough track disturbs it. Vibration with less counts in proportion. */
+const HUNTING_TONALITY = 0.35
 /** In m/s². A sibling that is calmer than this at speed may have lost its sensor. */
 const LEAST_LIVE_RMS = 0.1
 
@@ -52,7 +54,10 @@ export const evidenceSchema = avro.record('SuspensionEvidence', {
   unfamiliarShare: avro.double,
   hunting: avro.record('HuntingEvidence', {
     alarm: alarmSchema,
-    recentScores: avro.array(avro.double),
+    /** The last `huntingSeconds`. `level` and `contrast` are 1 at their limits. */
+    recent: avro.array(
+      avro.record('HuntingWindow', { level: avro.double, contrast: avro.double, tonality: avro.double }),
+    ),
     /** The lowest speed at which it has hunted, until it has run as fast in calm for long enough. */
     fromKmh: avro.nullable(avro.double),
     calmMicros: avro.double,
@@ -79,7 +84,7 @@ export function noEvidence(): BogieEvidence {
     lateral: damper(),
     yaw: damper(),
     unfamiliarShare: 0,
-    hunting: { alarm: quiet(), recentScores: [], fromKmh: null, calmMicros: 0 },
+    hunting: { alarm: quiet(), recent: [], fromKmh: null, calmMicros: 0 },
     anomaly: { alarm: quiet(), scores: new Float32Array(groups), excessesDb: new Float32Array(groups) },
     ownDb: new Float32Array(),
     siblingDb: new Float32Array(),
@@ -133,10 +138,15 @@ export function weighDamper(
 }
 
 /** Where the sibling runs calmly over the same track, the track is not the cause, and half the limit is enough. */
-function huntingScore({ own, sibling }: Compared, limitRms: number): number {
-  const score = own.huntingRms / limitRms
-  if (!sibling || sibling.huntingRms < LEAST_LIVE_RMS) return score
-  return Math.max(score, Math.min(2 * score, (own.huntingRms / sibling.huntingRms - 1) / (HUNTING_RATIO - 1)))
+function contrastOf({ own, sibling }: Compared, level: number): number {
+  if (!sibling || sibling.huntingRms < LEAST_LIVE_RMS) return 0
+  return Math.min(2 * level, (own.huntingRms / sibling.huntingRms - 1) / (HUNTING_RATIO - 1))
+}
+
+/** Rough track makes a sound bogie loud too, but broadband and uneven. At twice the limit the cause no longer matters. */
+function huntingStrength(recent: BogieEvidence['hunting']['recent']): number {
+  const likeness = Math.min(1, mean(recent.map(({ tonality }) => tonality)) / HUNTING_TONALITY)
+  return Math.min(...recent.map(({ level, contrast }) => Math.max(likeness * level, level - 1, contrast)))
 }
 
 /** Returns whether the window could say anything about hunting: calm below the speed at which it hunted does not. */
@@ -146,12 +156,13 @@ export function weighHunting(
   options: SuspensionOptions,
 ): boolean {
   const { own } = window
-  const { alarm, recentScores } = evidence
+  const { alarm, recent } = evidence
   const windows = Math.ceil(options.huntingSeconds / WINDOW_SECONDS)
-  recentScores.push(huntingScore(window, options.huntingRms))
-  recentScores.splice(0, recentScores.length - windows)
-  if (recentScores.length < windows) return false
-  const strength = Math.min(...recentScores)
+  const level = own.huntingRms / options.huntingRms
+  recent.push({ level, contrast: contrastOf(window, level), tonality: own.tonality })
+  recent.splice(0, recent.length - windows)
+  if (recent.length < windows) return false
+  const strength = huntingStrength(recent)
   if (strength < 1 && own.speedKmh < 0.97 * (evidence.fromKmh ?? 0)) return false
   setStrength(alarm, strength, own.endMicros - windows * WINDOW_MICROS)
   if (strength >= 1) {

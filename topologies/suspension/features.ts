@@ -1,6 +1,7 @@
 // What is measured on a window, and on the two windows of a car together. Training and service share all of it.
 import { DelayFinder } from '../../algorithms/signal/delay.ts'
 import { Welch } from '../../algorithms/signal/welch.ts'
+import { clamp } from '../../algorithms/statistics.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 
 export const RATE_HZ = 250
@@ -22,6 +23,41 @@ export function bandLevelsDb(samples: ArrayLike<number>): Float32Array {
     levels[band] = 10 * Math.log10(welch.bandPower(density, lowHz, highHz) / (highHz - lowHz) + 1e-10)
   }
   return levels
+}
+
+/** The band-pass filter rings for about this long after it starts. */
+const SETTLING_SAMPLES = 0.4 * RATE_HZ
+/** By this lag a sound bogie's response to a bump has died away. */
+const LEAST_LAG_SAMPLES = 0.5 * RATE_HZ
+/** Skipping samples may alias a tone, but leaves it a tone. */
+const TONE_STRIDE = 5
+const KURTOSIS = { tone: 1.5, noise: 3 }
+
+/**
+ * How like one steady tone a band-passed window is: 1 for a sine, and about 0.1 for a bogie that track shakes. It is the
+ * correlation with itself half a second later, which needs one frequency, times the evenness of its amplitude.
+ */
+export function tonalityOf(filtered: Float64Array, lowHz: number): number {
+  let count = 0
+  let squares = 0
+  let fourths = 0
+  for (let index = SETTLING_SAMPLES; index < filtered.length; index += TONE_STRIDE, count++) {
+    const square = filtered[index] * filtered[index]
+    squares += square
+    fourths += square * square
+  }
+  if (squares === 0) return 0
+  const evenness = (KURTOSIS.noise - (count * fourths) / squares ** 2) / (KURTOSIS.noise - KURTOSIS.tone)
+  // Within half a period of the band's slowest wave, any tone comes into step or into opposition.
+  const mostLag = LEAST_LAG_SAMPLES + Math.min(RATE_HZ, RATE_HZ / (2 * lowHz)) + TONE_STRIDE
+  let repetition = 0
+  for (let lag = LEAST_LAG_SAMPLES; lag <= mostLag; lag += TONE_STRIDE) {
+    let product = 0
+    for (let index = SETTLING_SAMPLES; index + lag < filtered.length; index += TONE_STRIDE)
+      product += filtered[index] * filtered[index + lag]
+    repetition = Math.max(repetition, Math.abs(product) / (squares * (1 - lag / (count * TONE_STRIDE))))
+  }
+  return Math.min(1, repetition) * clamp(evenness, 0, 1)
 }
 
 /** The network sees half the rate, since track excites nothing above 50 Hz, and leaves room to shift the window. */

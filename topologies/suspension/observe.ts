@@ -7,7 +7,7 @@ import { mapStep } from '../../operators/step.ts'
 import { cutWindows, type SignalWindow, windowSchema } from '../../operators/window.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
-import { align, type Alignment, bandLevelsDb, RATE_HZ, WINDOW_SAMPLES } from './features.ts'
+import { align, type Alignment, bandLevelsDb, RATE_HZ, tonalityOf, WINDOW_SAMPLES } from './features.ts'
 
 /** One bogie over one window. */
 export interface Reading {
@@ -19,6 +19,8 @@ export interface Reading {
   readonly levelsDb: Float32Array
   /** In m/s². */
   readonly huntingRms: number
+  /** Of the hunting band, from 0 to 1. */
+  readonly tonality: number
 }
 
 export interface Observation {
@@ -47,6 +49,7 @@ export function carObserver([lowHz, highHz]: Band): (group: readonly Member<Sign
       ...speed,
       levelsDb: bandLevelsDb(signal),
       huntingRms: standardDeviation(filtered),
+      tonality: tonalityOf(filtered, lowHz),
     }
   }
   return (group) => {

@@ -13,7 +13,7 @@ export const optionsSchema = z
       .number()
       .positive()
       .default(4)
-      .describe('The RMS in the hunting band, in m/s², at which a bogie hunts.'),
+      .describe('The RMS in the hunting band, in m/s², at which a steady oscillation is hunting.'),
     huntingSeconds: z.number().min(5).max(600).default(30).describe('How long that must last to open a fault.'),
     huntingLowHz: frequencyHz.default(HUNTING_BAND[0]).describe('The lower edge of the hunting band.'),
     huntingHighHz: frequencyHz.default(HUNTING_BAND[1]).describe('The upper edge of the hunting band.'),

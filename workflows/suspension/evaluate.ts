@@ -45,9 +45,12 @@ async function healthyRunning(job: Evaluation): Promise<Findings> {
   const { perTrainDay, low, high, method, simulatedTrainDays, detectorFaults, sensorFaults } = await falseFaults(job)
   const healthyBogieHours = Math.round(simulatedTrainDays * BOGIE_HOURS_PER_TRAIN_DAY)
   const [expected, least, most] = [perTrainDay, low, high].map((rate) => rate.toPrecision(2))
+  const seen = `Simulated: ${detectorFaults + sensorFaults} faults in ${healthyBogieHours} bogie-hours`
   const text =
-    `Simulated: ${detectorFaults + sensorFaults} faults in ${healthyBogieHours} bogie-hours on lines A to D, with new and worn wheels, ` +
-    `acceleration and stops, and a change of line and wear after the baseline. Expected false faults a train-day: ${expected} (90% interval ${least} to ${most}). ${method}`
+    job.effort === 'quick'
+      ? `${seen} of one car on line A, which is too little to give a rate.`
+      : `${seen} on lines A to D, with new and worn wheels, acceleration and stops, and a change of line and wear after the baseline. ` +
+        `Expected false faults a train-day: ${expected} (90% interval ${least} to ${most}). ${method}`
   return {
     figures: { healthyBogieHours, healthyFaults: detectorFaults + sensorFaults, falseFaultsPerTrainDay: perTrainDay },
     sections: [{ heading: 'Healthy running', text }],

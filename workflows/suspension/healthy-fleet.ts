@@ -47,7 +47,7 @@ export function* healthyCar(index: number, shiftMicros: number, random: Random):
   }
 }
 
-export function falseFaults({
+export async function falseFaults({
   bundle,
   baselineMicros,
   effort,
@@ -61,11 +61,13 @@ export function falseFaults({
       yield healthyCar(index, SHIFT_MICROS[effort], random.fork(index))
     }
   }
-  return measureFalseFaults({
+  const rate = await measureFalseFaults({
     bundle,
     baselineMicros,
     feeds: feeds(),
     trainDaysOf: (parts) => (parts.length * 2 * SHIFT_MICROS[effort]) / HOUR_MICROS / BOGIE_HOURS_PER_TRAIN_DAY,
     duty: '16 bogies in service 16 hours a day',
   })
+  const caveat = 'It errs low here: the highest peaks come from a few unusual bogies, which the tail does not foresee.'
+  return { ...rate, method: `${rate.method} ${caveat}` }
 }
