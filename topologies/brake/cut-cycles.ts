@@ -42,7 +42,7 @@ export function cutCycles(settings: CutSettings): Step<Frame, Cycle | Skipped> {
     name: 'cut-cycles',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: cutterSchema, version: 2, parameters: settings.peaksOf, initial: newCutter },
+    state: { schema: cutterSchema, version: 1, parameters: settings.peaksOf, initial: newCutter },
     onData: (cutter, frame, out) => cutFrame(cutter, frame, settings, out),
     onGap: (cutter, _gap, out) => interrupt(cutter, out),
   })

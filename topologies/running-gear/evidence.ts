@@ -103,7 +103,7 @@ export function accumulateEvidence(): Step<Monitored, Evidence> {
     lanes: 'separate',
     state: {
       schema: stateSchema,
-      version: 2,
+      version: 1,
       maxBytes: 256 * 1024,
       initial: () => ({ channels: new Map(), logSpeed: null }),
     },

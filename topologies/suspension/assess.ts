@@ -24,7 +24,7 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
     name: 'assess',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: evidenceSchema, version: 2, initial: noEvidence },
+    state: { schema: evidenceSchema, version: 1, initial: noEvidence },
     onData(evidence, window, context) {
       const { own } = window
       const estimate = trusted(evidence, window.estimate)
