@@ -32,6 +32,8 @@ export interface Graded extends Omit<Evidence, 'points' | 'speedKmh'> {
 export const LEAST_OPENING_WEAR = 0.4
 /** Calling a point bad a day late costs more than a day early, so that boundary is brought forward. */
 export const CALLED_BAD_AT = WEAR_AT.faulty - 0.015
+/** The steadied index trails the first weeks of wear by about this much. */
+const CALLED_GENERAL_AT = WEAR_AT.degraded - 0.02
 const GREATEST_LEAD_DEVIATIONS = 3.5
 /** With few channels or a short baseline, noise alone reaches a boundary. The rise rule's limit is the more cautious. */
 const LEAST_GRADED_STRENGTH = { grader: 0.75, rule: 0.5 }
@@ -132,7 +134,7 @@ function caughtUp(rows: RowPair, { rows: [settled, recent] }: PointEvidence, gra
 }
 
 function gradeOf(wear: number, significance: number): Grade {
-  if (significance < 1 || wear < WEAR_AT.degraded) return 'healthy'
+  if (significance < 1 || wear < CALLED_GENERAL_AT) return 'healthy'
   return wear < CALLED_BAD_AT ? 'degraded' : 'faulty'
 }
 
