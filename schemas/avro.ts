@@ -39,11 +39,18 @@ export const timestampMicros = primitive<number>({ type: 'long', logicalType: 't
   new Date(Math.floor(micros / 1000)).toISOString(),
 )
 
-function packed<T extends Float32Array | Float64Array>(view: new (buffer: ArrayBuffer) => T): Schema<T> {
+function packed<T extends Float32Array | Float64Array>(
+  view: new (buffer: ArrayBuffer, byteOffset?: number, length?: number) => T,
+): Schema<T> {
   return {
     ...primitive<T>('bytes', (value) => Array.from(value)),
     conversion: {
-      toWire: (value) => Buffer.from(value.buffer, value.byteOffset, value.byteLength),
+      toWire(value) {
+        // Copied, because asking a short array for its buffer makes V8 allocate one.
+        const wire = Buffer.allocUnsafe(value.byteLength)
+        new view(wire.buffer, wire.byteOffset, value.length).set(value)
+        return wire
+      },
       // Copied, because decoded bytes need not be aligned.
       fromWire: (wire) => new view(new Uint8Array(wire as Buffer).buffer),
     },
