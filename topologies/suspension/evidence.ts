@@ -1,5 +1,5 @@
 // What is accumulated about one bogie. Evidence counts by distance, because it is new track that brings new information.
-import { clamp, mean, median } from '../../algorithms/statistics.ts'
+import { clamp, mean, median, quantile } from '../../algorithms/statistics.ts'
 import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import { HOUR_MICROS } from '../../schemas/time.ts'
@@ -17,6 +17,8 @@ const ANOMALY_MEMORY_KM = 20
 const RECENT_MEMORY_KM = 2
 /** No window counts for more than this many limits, so a short disturbance cannot open a fault. */
 const MOST_SCORE = 3
+/** A loss counts as far as four of the last five windows show it. */
+const CONFIRMATION = { windows: 5, quantile: 0.25 }
 /** Above this, what the track excites depends on speed, and the rest is sensor noise. */
 const ANOMALY_BANDS = BAND_CENTRES_HZ.filter((centreHz) => centreHz < 20).length
 const BANDS_PER_GROUP = 3
@@ -45,6 +47,7 @@ const damperSchema = avro.record('DamperEvidence', {
   health: avro.double,
   /** What the alarm was last measured against: the bogie's baseline, or null for the design. */
   usualHealth: avro.nullable(avro.double),
+  recentScores: avro.array(avro.double),
 })
 export type DamperEvidence = avro.Infer<typeof damperSchema>
 
@@ -78,7 +81,14 @@ function quiet(): Alarm {
 }
 
 export function noEvidence(): BogieEvidence {
-  const damper = (): DamperEvidence => ({ alarm: quiet(), distanceKm: 0, weight: 0, health: 1, usualHealth: null })
+  const damper = (): DamperEvidence => ({
+    alarm: quiet(),
+    distanceKm: 0,
+    weight: 0,
+    health: 1,
+    usualHealth: null,
+    recentScores: [],
+  })
   const groups = ANOMALY_BANDS - BANDS_PER_GROUP + 1
   return {
     lateral: damper(),
@@ -116,23 +126,29 @@ function onsetOf(reading: Reading, memoryKm: number, weight: number): number {
 export function weighDamper(
   evidence: DamperEvidence,
   damper: Damper,
-  { own, normal }: Compared,
+  { own, normal, estimate }: Compared,
   health: number,
   limits: Limits,
 ): boolean {
-  const { alarm } = evidence
+  const { alarm, recentScores } = evidence
   const usual = normal.health[damper] ?? null
   const absolute = (1 - health) / limits.absolute
   // What only the baseline could reveal is not disproved at a speed that has none.
   if (usual === null && evidence.usualHealth !== null && alarm.standing === 'raised' && absolute < 1) return false
   const score = usual === null ? absolute : (usual - health) / limits.relative
+  recentScores.push(score)
+  recentScores.splice(0, recentScores.length - CONFIRMATION.windows)
+  // On rough track this estimate dips deeply in odd windows, whereas a weak damper is weak in all of them.
+  const isProneToDips =
+    damper === 'lateral' && normal.track === 'unlike' && estimate.kind === 'estimated' && estimate.network === 'paired'
+  const confirmed = isProneToDips ? quantile(recentScores, CONFIRMATION.quantile) : score
   const share = shareOf(own, DAMPER_MEMORY_KM)
   evidence.distanceKm += distanceKmOf(own)
   evidence.weight += share * (1 - evidence.weight)
   // Quicker than the alarm, so that when a fault opens this tells of the damper as it is now.
   evidence.health += Math.max(share / evidence.weight, shareOf(own, RECENT_MEMORY_KM)) * (health - evidence.health)
   if (usual !== null || alarm.standing === 'quiet') evidence.usualHealth = usual
-  const strength = alarm.strength + share * (clamp(score, -1, MOST_SCORE) - alarm.strength)
+  const strength = alarm.strength + share * (clamp(confirmed, -1, MOST_SCORE) - alarm.strength)
   setStrength(alarm, Math.max(0, strength), onsetOf(own, DAMPER_MEMORY_KM, evidence.weight))
   return true
 }

@@ -116,8 +116,10 @@ it("trains the paper's network into a bundle that runs", async () => {
   expect(bundle.manifest.files).toEqual(['model.json', 'paper.onnx'])
   // The paper's 557,476 parameters, and the fast graph's second copy of the slopes.
   expect(bundle.files.get('paper.onnx')!.length / 4 / 557_476).toBeCloseTo(1, 1)
-  const { figures } = await workbench.evaluate({ ...job, bundle })
-  expect(figures.windowAccuracy).toBeGreaterThan(0)
+  const { topology } = await buildTopology(bundle, {})
+  const { health, rejected } = await runEmbedded(topology, ride({ seconds: 180, line: 'A', speed: () => 250 }))
+  expect(rejected).toEqual([])
+  expect(health.some(({ indicators }) => 'lateralHealth' in indicators && 'yawHealth' in indicators)).toBe(true)
 })
 
 it('evaluates the default bundle, with confusion matrices, the ablation and Andrews curves', async () => {
