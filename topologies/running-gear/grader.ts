@@ -1,11 +1,10 @@
-// From a point's two rows to its grade: slow features, a tensor of them, and the tensor machine's vote.
+// From a point's two rows to its wear: slow features, a tensor of them, and the tensor machine's decisions.
 import { type SlowFeatures, slowFeaturesOf } from '../../algorithms/sfa.ts'
 import { clamp } from '../../algorithms/statistics.ts'
-import { classifyStm } from '../../algorithms/stm.ts'
 import { dot } from '../../algorithms/vectors.ts'
 import { QUANTITIES } from './channels.ts'
 import type { PointEvidence } from './evidence.ts'
-import { type Grade, type Grader, WEAR_AT } from './model.ts'
+import { type Grader, WEAR_AT } from './model.ts'
 
 export type RowPair = readonly [readonly number[], readonly number[]]
 
@@ -59,25 +58,19 @@ export function tensorOf(slowFeatures: SlowFeatures, rows: RowPair): number[] {
   return tensor
 }
 
-export interface Grading {
-  readonly grade: Grade
-  /** 0 on a healthy point, and `WEAR_AT` on the boundaries between grades. */
-  readonly wear: number
-}
-
-export function gradeTensor(
+/** 0 on a healthy point, and `WEAR_AT` on the boundaries between grades. */
+export function wearOf(
   { machine, healthyTensor }: Pick<Grader, 'machine' | 'healthyTensor'>,
   tensor: readonly number[],
-): Grading {
-  const { label, decisions } = classifyStm(machine, tensor)
+): number {
   // Each boundary's decision is linear, so it scales to an estimate of wear that is best near that boundary.
   const estimate = (pair: number, wearAt: number): number => {
     const { weights, bias } = machine.pairs[pair].machine
-    return wearAt * (1 - decisions[pair] / (dot(weights, healthyTensor) + bias))
+    return wearAt * (1 - (dot(weights, tensor) + bias) / (dot(weights, healthyTensor) + bias))
   }
   // Pairs are in alphabetical order: degraded against faulty, then degraded against healthy.
   const high = estimate(0, WEAR_AT.faulty)
   const low = estimate(1, WEAR_AT.degraded)
   const blend = clamp((low - WEAR_AT.degraded) / (WEAR_AT.faulty - WEAR_AT.degraded), 0, 1)
-  return { grade: label as Grade, wear: low + blend * (high - low) }
+  return low + blend * (high - low)
 }

@@ -1,4 +1,5 @@
 // Gives each point a verdict, from the grader and the rise rule.
+import { classifyStm } from '../../algorithms/stm.ts'
 import { touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
@@ -7,7 +8,7 @@ import type { Bundle } from '../../schemas/bundle.ts'
 import { entryOf, forget } from './by-name.ts'
 import { mayBeNeighbours, type Point } from './channels.ts'
 import { type Evidence, type PointEvidence, type Rise, SIGNIFICANT_DEVIATIONS } from './evidence.ts'
-import { type GraderInput, gradeTensor, type RowPair, tensorOf } from './grader.ts'
+import { type GraderInput, type RowPair, tensorOf, wearOf } from './grader.ts'
 import { type Grade, type Grader, gradersOf, WEAR_AT } from './model.ts'
 import { doubtOf, INPUTS, meanOf } from './neighbours.ts'
 import { lineSchema, newLine, steadied } from './steady.ts'
@@ -68,16 +69,16 @@ export function gradePoints(bundle: Bundle): Step<Evidence, Graded> {
     if (!grader || evidence.noise > NOISIEST * grader.healthyDeviation) return undefined
     const isPaper = method === 'paper'
     const { point } = evidence
-    const voted = gradeTensor(
-      grader,
-      tensorOf(grader.slowFeatures, isPaper ? input.rows : caughtUp(input.rows, evidence, grader)),
-    )
-    const wear = isPaper ? voted.wear : steadied(entryOf(lines, point.name, newLine), voted.wear, coveredMicros)
+    const tensor = tensorOf(grader.slowFeatures, isPaper ? input.rows : caughtUp(input.rows, evidence, grader))
+    const estimate = wearOf(grader, tensor)
+    const wear = isPaper ? estimate : steadied(entryOf(lines, point.name, newLine), estimate, coveredMicros)
     const openingWear = openingWearOf(grader, evidence)
     const doubt = isPaper || wear < WEAR_AT.degraded ? 0 : doubtOf(evidence, points)
     return {
       point,
-      grade: isPaper ? voted.grade : gradeOf(wear, wear / openingWear / LEAST_GRADED_STRENGTH.grader),
+      grade: isPaper
+        ? (classifyStm(grader.machine, tensor).label as Grade)
+        : gradeOf(wear, wear / openingWear / LEAST_GRADED_STRENGTH.grader),
       wear,
       strength: wear / (openingWear + doubt),
       basis: { onset: 'slow', reference: 'siblings', residuals: isPaper ? [] : evidence.rows[1] },
