@@ -11,8 +11,17 @@ import { describeWithKafka, eventually, freshPrefix, registryUrl } from '../../s
 import { startProxy } from '../../support/servers/registry-proxy.ts'
 
 const registry = () => new SchemaRegistry({ host: registryUrl })
-const register = async (schema: object) =>
-  (await registry().register({ type: SchemaType.AVRO, schema: JSON.stringify(schema) }, { subject: freshPrefix() })).id
+
+/** The test registry has answered "already exists" for a new subject, so that answer gets another subject. */
+async function register(schema: object, attemptsLeft = 3): Promise<number> {
+  try {
+    const options = { subject: freshPrefix() }
+    return (await registry().register({ type: SchemaType.AVRO, schema: JSON.stringify(schema) }, options)).id
+  } catch (error) {
+    if (attemptsLeft === 1 || !String(error).includes('already exists')) throw error
+    return register(schema, attemptsLeft - 1)
+  }
+}
 
 /** A gateway's later schema: another namespace, another order of fields, and fields that we do not know. */
 function evolvedSchema() {
