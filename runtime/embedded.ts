@@ -6,7 +6,7 @@ import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Frame } from '../schemas/frame.ts'
 import type { Input } from '../schemas/input.ts'
 import type { StateRecord } from '../schemas/state.ts'
-import { emptyOutput, type Output, type StepObserver, Task } from './task.ts'
+import { appendOutput, emptyOutput, type Output, type StepObserver, Task } from './task.ts'
 
 /** Small enough for a batch's items to stay in the processor's cache, large enough to batch inference. */
 const BATCH_SIZE = 256
@@ -62,13 +62,7 @@ export class EmbeddedDriver {
   /** Gives all the output at once. Further calls carry on from the same state. */
   async run(feed: Feed): Promise<Output> {
     const all = emptyOutput()
-    for await (const output of this.stream(feed)) {
-      for (const record of output.health) all.health.push(record)
-      for (const record of output.faults) all.faults.push(record)
-      for (const record of output.rejected) all.rejected.push(record)
-      for (const result of output.results) all.results.push(result)
-      for (const kind of ['processed', 'duplicate', 'rejected'] as const) all.counts[kind] += output.counts[kind]
-    }
+    for await (const output of this.stream(feed)) appendOutput(all, output)
     return all
   }
 

@@ -35,6 +35,20 @@ export function emptyOutput<Result>(): Output<Result> {
   return { health: [], faults: [], rejected: [], results: [], counts: { processed: 0, duplicate: 0, rejected: 0 } }
 }
 
+export function addCounts(total: Counts, more: Counts): void {
+  total.processed += more.processed
+  total.duplicate += more.duplicate
+  total.rejected += more.rejected
+}
+
+export function appendOutput(all: Output, more: Output): void {
+  for (const record of more.health) all.health.push(record)
+  for (const record of more.faults) all.faults.push(record)
+  for (const record of more.rejected) all.rejected.push(record)
+  for (const result of more.results) all.results.push(result)
+  addCounts(all.counts, more.counts)
+}
+
 /** Sees what each step made of each batch. It must not change the items. */
 export type StepObserver = (stepName: string, items: readonly Item[], elapsedMs: number) => void
 

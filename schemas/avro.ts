@@ -1,4 +1,5 @@
 // One declaration gives both the Avro schema and the TypeScript type, so the two cannot drift apart.
+import { formatInstant } from './time.ts'
 
 export type AvroJson = string | readonly AvroJson[] | { readonly [key: string]: unknown }
 
@@ -35,9 +36,7 @@ export const double = primitive<number>('double')
 export const string = primitive<string>('string')
 export const bytes = primitive<Buffer>('bytes', (value) => value.toString('base64'))
 /** Whole microseconds since 1970, UTC. */
-export const timestampMicros = primitive<number>({ type: 'long', logicalType: 'timestamp-micros' }, (micros) =>
-  new Date(Math.floor(micros / 1000)).toISOString(),
-)
+export const timestampMicros = primitive<number>({ type: 'long', logicalType: 'timestamp-micros' }, formatInstant)
 
 function packed<T extends Float32Array | Float64Array>(
   view: new (buffer: ArrayBuffer, byteOffset?: number, length?: number) => T,

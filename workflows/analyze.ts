@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { AnalysisReport } from '../console/analysis-report.ts'
 import type { OpenedFiles } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
-import { type Counts, emptyOutput, type Output } from '../runtime/task.ts'
+import { addCounts, appendOutput, type Counts, emptyOutput, type Output } from '../runtime/task.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import { type Fault, faultSchema } from '../schemas/fault.ts'
@@ -18,7 +18,6 @@ import { describeFiles, type FileChoices, withFiles } from './jobs.ts'
 import { RecordFile } from './record-file.ts'
 import { buildTopology, type TopologyChoices } from './topologies.ts'
 
-const KINDS = ['processed', 'duplicate', 'rejected'] as const
 const RECORDS_IN_A_WRITE = 500
 
 export interface AnalysisRequest extends FileChoices, TopologyChoices {
@@ -68,7 +67,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
       await healthFile.append(output.health)
       await faultFile.append(output.faults)
       await rejectedFile.append(output.rejected)
-      for (const kind of KINDS) counts[kind] += output.counts[kind]
+      addCounts(counts, output.counts)
       for (const fault of output.faults) faults.set(fault.id, fault)
       for (const record of output.health) if (!record.late) health.set(`${record.train}\n${record.part}`, record)
       for (const rejected of output.rejected) {
@@ -105,11 +104,8 @@ async function prepareFolder(path: string): Promise<void> {
 /** A batch gives only a few records, and each write to a file or to the report has a fixed cost. */
 async function* gathered(outputs: AsyncIterable<Output>): AsyncGenerator<Output> {
   let all = emptyOutput()
-  for await (const { health, faults, rejected, counts } of outputs) {
-    for (const record of health) all.health.push(record)
-    for (const record of faults) all.faults.push(record)
-    for (const record of rejected) all.rejected.push(record)
-    for (const kind of KINDS) all.counts[kind] += counts[kind]
+  for await (const output of outputs) {
+    appendOutput(all, output)
     if (all.health.length + all.faults.length + all.rejected.length < RECORDS_IN_A_WRITE) continue
     yield all
     all = emptyOutput()
