@@ -154,8 +154,13 @@ interface Piece extends Omit<GridSamples, 'firstIndex'> {
 }
 
 function hasHoles(samples: Float32Array): boolean {
-  for (let index = 0; index < samples.length; index++) if (Number.isNaN(samples[index])) return true
-  return false
+  // Quicker than a test of each. Infinities that cancel only cost the search for holes.
+  let total = 0
+  let index = samples.length
+  for (; index >= 4; index -= 4)
+    total += samples[index - 1] + samples[index - 2] + (samples[index - 3] + samples[index - 4])
+  while (index > 0) total += samples[--index]
+  return Number.isNaN(total)
 }
 
 /** Whether all earlier input has gone out, so that a piece which lies on the grid can follow it as it is. */
@@ -167,34 +172,32 @@ function isHandedOn({ signal, nextPosition }: Stream, piece: Piece): boolean {
 
 /** The next frame may be off the grid, and the filter then reaches back into this one. */
 function keepEndOf(stream: Stream, { signal, companion }: Piece): void {
-  for (let index = 0, at = signal.length - REACH_OUTPUT_SAMPLES; at < signal.length; index++, at++) {
-    stream.signal[index] = signal[at]
-    stream.companion[index] = companion[Math.min(at, companion.length - 1)]
-  }
+  keepFrom(stream.signal, stream.signal, signal, signal.length)
+  keepFrom(stream.companion, stream.companion, companion, signal.length)
   stream.nextIndex += signal.length
 }
 
 /** `ratio` is that of the two rates, and `stride` the same with the pull of the frames' stamps. */
 function interpolate(stream: Stream, piece: Piece, ratio: number, stride: number, context: Context<GridSamples>): void {
-  const signal = joined(stream.signal, piece.signal)
+  const { signal: heldSignal, companion: held } = stream
+  const length = held.length + piece.signal.length
   const reach = REACH_OUTPUT_SAMPLES * Math.max(1, ratio)
   const first = stream.nextPosition
   const isOnGrid = ratio === 1 && stride === 1 && Number.isInteger(first)
-  const count = Math.max(0, Math.floor((signal.length - 1 - (isOnGrid ? 0 : reach) - first) / stride) + 1)
-  const held = stream.companion
+  const count = Math.max(0, Math.floor((length - 1 - (isOnGrid ? 0 : reach) - first) / stride) + 1)
   const readings =
     piece.companion.length === 1 ? Math.min(count, Math.max(0, Math.ceil((held.length - first) / stride)) + 1) : count
   const out = { firstIndex: stream.nextIndex, signal: takeSamples(count), companion: takeSamples(readings) }
-  resampleInto(out.signal, signal, { first, stride, ratio })
+  resampleInto(out.signal, [heldSignal, piece.signal], { first, stride, ratio })
   pickReadings(out.companion, held, piece.companion, first, stride)
   const spent = Math.max(0, Math.floor(first + count * stride - reach))
   // While frames keep their size, so does what is left of them.
-  if (held.length !== signal.length - spent) {
-    stream.signal = new Float32Array(signal.length - spent)
-    stream.companion = new Float32Array(signal.length - spent)
+  if (held.length !== length - spent) {
+    stream.signal = new Float32Array(length - spent)
+    stream.companion = new Float32Array(length - spent)
   }
-  for (let index = spent; index < signal.length; index++) stream.signal[index - spent] = signal[index]
-  pickReadings(stream.companion, held, piece.companion, spent, 1)
+  keepFrom(stream.signal, heldSignal, piece.signal, spent)
+  keepFrom(stream.companion, held, piece.companion, spent)
   stream.nextPosition = first + count * stride - spent
   stream.nextIndex += count
   if (count > 0) context.emit(out)
@@ -208,11 +211,10 @@ function pickReadings(out: Float32Array, held: Float32Array, fresh: Float32Array
   }
 }
 
-function joined(head: Float32Array, tail: Float32Array): Float32Array {
-  const whole = takeSamples(head.length + tail.length)
-  whole.set(head)
-  whole.set(tail, head.length)
-  return whole
+/** The same at a stride of one. `out` may be `held`. */
+function keepFrom(out: Float32Array, held: Float32Array, fresh: Float32Array, first: number): void {
+  for (let index = 0, at = first | 0; index < out.length; index++, at++)
+    out[index] = at < held.length ? held[at] : fresh[Math.min(at - held.length, fresh.length - 1)]
 }
 
 /** A copy with `length` samples, each holding the reading that was in force at its time. */

@@ -76,6 +76,44 @@ function filterThrice(samples: Float64Array): void {
   passMemory.set([u1, u2, v1, v2, w1, w2])
 }
 
+/**
+ * Filters from rest by the three sections of a band-pass of order 3, less a level. Each has the same two zeros, so this
+ * takes 7 products a sample where `filterInPlace` takes 15.
+ */
+export function bandPassInto(out: Float32Array, sections: Sections, samples: Float32Array, level: number): void {
+  // One by one: V8 keeps what was destructured as objects, which makes the loop four times slower.
+  const gain = sections[0] * sections[5] * sections[10]
+  const a1 = sections[3]
+  const a2 = sections[4]
+  const b1 = sections[8]
+  const b2 = sections[9]
+  const c1 = sections[13]
+  const c2 = sections[14]
+  let x1 = 0
+  let x2 = 0
+  let u1 = 0
+  let u2 = 0
+  let v1 = 0
+  let v2 = 0
+  let w1 = 0
+  let w2 = 0
+  for (let index = 0; index < samples.length; index++) {
+    const x = gain * (samples[index] - level)
+    const u = x - x2 - a2 * u2 - a1 * u1
+    const v = u - u2 - b2 * v2 - b1 * v1
+    const w = v - v2 - c2 * w2 - c1 * w1
+    out[index] = w
+    x2 = x1
+    x1 = x
+    u2 = u1
+    u1 = u
+    v2 = v1
+    v1 = v
+    w2 = w1
+    w1 = w
+  }
+}
+
 function prewarp(frequencyHz: number, rateHz: number): number {
   if (!(frequencyHz > 0 && frequencyHz < rateHz / 2)) {
     throw new ModelError('bad-filter', `A cut-off of ${frequencyHz} Hz must lie between 0 and ${rateHz / 2} Hz.`)

@@ -8,7 +8,7 @@ export function overreadOf(stride: number): number {
 
 /** Sets each `out[n]` to the sum of `taps[k] * samples[first + n * stride + k]`. The stride is a whole number. */
 export function correlate(
-  samples: Float64Array,
+  samples: Float32Array,
   taps: Float64Array,
   first: number,
   stride: number,

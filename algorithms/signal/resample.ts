@@ -29,49 +29,111 @@ function weightAt(steps: number): number {
   return KERNEL[step] + (steps - step) * (KERNEL[step + 1] - KERNEL[step])
 }
 
-/**
- * The signal at a fractional index, without what a rate `ratio` times lower could not hold. The rates need have no
- * common divisor. The signal is zero outside the array.
- */
-export function resampleAt(samples: ArrayLike<number>, position: number, ratio: number): number {
-  if (ratio === 1 && Number.isInteger(position)) return samples[position] ?? 0
-  const width = Math.max(1, ratio)
-  const last = Math.min(samples.length - 1, Math.floor(position + REACH_OUTPUT_SAMPLES * width))
-  const stepsPerSample = TABLE_STEPS / width
-  let total = 0
-  for (let index = Math.max(0, Math.ceil(position - REACH_OUTPUT_SAMPLES * width)); index <= last; index++)
-    total += samples[index] * weightAt(Math.abs(index - position) * stepsPerSample)
-  return total / width
+/** Fills `taps` for an output that lies `offset` samples after the first of them. `width` stretches the filter. */
+function fillTaps(taps: Float64Array, offset: number, width: number): void {
+  for (let tap = 0; tap < taps.length; tap++) {
+    const steps = (Math.abs(tap - offset) * TABLE_STEPS) / width
+    taps[tap] = steps > REACH_OUTPUT_SAMPLES * TABLE_STEPS ? 0 : weightAt(steps) / width
+  }
 }
 
+/** In input samples. `ratio` is that of the two rates, and the rates need have no common divisor. */
 export interface Positions {
   readonly first: number
   readonly stride: number
   readonly ratio: number
 }
 
-let taps = new Float64Array()
-let padded = new Float64Array()
+let padded = new Float32Array()
 
-/** Fills `out` as `resampleAt` would. With a whole stride all outputs have the same taps, which is many times faster. */
-export function resampleInto(out: Float32Array, samples: Float32Array, { first, stride, ratio }: Positions): void {
-  if (!Number.isInteger(stride) || stride < 1 || (ratio === 1 && Number.isInteger(first))) {
-    for (let index = 0; index < out.length; index++) out[index] = resampleAt(samples, first + index * stride, ratio)
-    return
-  }
+/**
+ * Fills `out` with the signal at evenly spaced positions, without what a rate `ratio` times lower could not hold. The
+ * signal is its pieces end to end, and zero outside them.
+ */
+export function resampleInto(out: Float32Array, pieces: readonly Float32Array[], positions: Positions): void {
+  if (out.length === 0) return
+  const { first, stride, ratio } = positions
   const width = Math.max(1, ratio)
+  const margin = Math.ceil(REACH_OUTPUT_SAMPLES * width * (1 + 1 / WIDTH_STEPS)) + 2
+  const before = Math.max(0, Math.ceil(margin - first))
+  pad(pieces, before, Math.ceil(first + out.length * stride + margin + overreadOf(stride)))
+  if (!Number.isInteger(stride)) atAnyStride(out, before, positions, bankOf(width))
+  else if (ratio === 1 && stride === 1 && Number.isInteger(first))
+    out.set(padded.subarray(before + first, before + first + out.length))
+  else atWholeStride(out, before, positions, width)
+}
+
+function pad(pieces: readonly Float32Array[], before: number, leastAfter: number): void {
+  let end = before
+  for (const piece of pieces) end += piece.length
+  const length = Math.max(end, before + leastAfter)
+  if (padded.length < length) padded = new Float32Array(length)
+  let at = 0
+  while (at < before) padded[at++] = 0
+  for (const piece of pieces) {
+    padded.set(piece, at)
+    at += piece.length
+  }
+  while (at < length) padded[at++] = 0
+}
+
+let sharedTaps = new Float64Array()
+
+/** All outputs then have the same taps, which is four times as fast. */
+function atWholeStride(out: Float32Array, before: number, { first, stride }: Positions, width: number): void {
   const from = Math.ceil(first - REACH_OUTPUT_SAMPLES * width)
   const tapCount = Math.floor(first + REACH_OUTPUT_SAMPLES * width) - from + 1
-  if (taps.length !== tapCount) taps = new Float64Array(tapCount)
-  for (let tap = 0; tap < tapCount; tap++)
-    taps[tap] = weightAt((Math.abs(from + tap - first) * TABLE_STEPS) / width) / width
-
-  const before = Math.max(0, -from)
-  const length = before + Math.max(samples.length, from + out.length * stride + tapCount + overreadOf(stride))
-  if (padded.length < length) padded = new Float64Array(length)
-  padded.set(samples, before)
-  for (let index = 0; index < before; index++) padded[index] = 0
-  for (let index = before + samples.length; index < length; index++) padded[index] = 0
+  if (sharedTaps.length !== tapCount) sharedTaps = new Float64Array(tapCount)
+  fillTaps(sharedTaps, first - from, width)
   // As integers, or every index in the loop is converted from a float.
-  correlate(padded, taps, (before + from) | 0, stride | 0, out)
+  correlate(padded, sharedTaps, (before + from) | 0, stride | 0, out)
+}
+
+/** The taps at evenly spaced places from one sample to the next, both included, end to end. */
+interface Bank {
+  readonly phases: number
+  readonly tapCount: number
+  readonly taps: Float64Array
+}
+
+/** A straight line between two places is then true to 1e-4, at the highest frequency that the filter passes. */
+const PHASES_PER_OUTPUT_SAMPLE = 128
+/** Widths are rounded to this share, so that all clocks of one rate share a few banks. */
+const WIDTH_STEPS = 1 << 14
+const MOST_BANKS = 64
+const banks = new Map<number, Bank>()
+
+function bankOf(exactWidth: number): Bank {
+  const key = Math.round(Math.log(exactWidth) * WIDTH_STEPS)
+  let bank = banks.get(key)
+  if (bank) return bank
+  const width = Math.exp(key / WIDTH_STEPS)
+  const phases = Math.ceil(PHASES_PER_OUTPUT_SAMPLE / width)
+  const tapCount = 2 * Math.ceil(REACH_OUTPUT_SAMPLES * width)
+  bank = { phases, tapCount, taps: new Float64Array((phases + 1) * tapCount) }
+  for (let phase = 0; phase <= phases; phase++)
+    fillTaps(bank.taps.subarray(phase * tapCount, (phase + 1) * tapCount), tapCount / 2 - 1 + phase / phases, width)
+  if (banks.size === MOST_BANKS) banks.clear()
+  banks.set(key, bank)
+  return bank
+}
+
+/** As any real clock needs, whose stamps pull at the stride. */
+function atAnyStride(out: Float32Array, before: number, { first, stride }: Positions, bank: Bank): void {
+  const { phases, tapCount, taps } = bank
+  const samples = padded
+  for (let index = 0; index < out.length; index++) {
+    const position = first + index * stride
+    const whole = Math.floor(position)
+    const place = (position - whole) * phases
+    const phase = Math.min(place | 0, phases - 1)
+    let at = (before + whole + 1 - (tapCount >> 1)) | 0
+    let earlier = 0
+    let later = 0
+    for (let tap = phase * tapCount, end = tap + tapCount; tap < end; tap += 2, at += 2) {
+      earlier += taps[tap] * samples[at] + taps[tap + 1] * samples[at + 1]
+      later += taps[tap + tapCount] * samples[at] + taps[tap + tapCount + 1] * samples[at + 1]
+    }
+    out[index] = earlier + (place - phase) * (later - earlier)
+  }
 }

@@ -96,6 +96,7 @@ export const evidenceSchema = avro.record('SuspensionEvidence', {
   siblingDb: avro.float32Array,
 })
 export type BogieEvidence = avro.Infer<typeof evidenceSchema>
+type HuntingWindow = BogieEvidence['hunting']['recent'][number]
 
 function quiet(): Alarm {
   return { strength: 0, standing: 'quiet', sinceMicros: 0 }
@@ -133,9 +134,22 @@ function shareOf(reading: Reading, memoryKm: number): number {
   return 1 - Math.exp(-distanceKmOf(reading) / memoryKm)
 }
 
-function keepLast<T>(list: T[], newest: T, most: number): void {
-  list.push(newest)
-  while (list.length > most) list.shift()
+// These two work in place. What is made anew for each window lives just long enough to need a full collection.
+
+function keepLastScores(scores: number[], newest: number): void {
+  if (scores.length < CONFIRMATION.windows) scores.push(newest)
+  else for (let at = 0; at < scores.length; at++) scores[at] = at + 1 < scores.length ? scores[at + 1] : newest
+}
+
+/** Makes room for the newest, and gives it to be filled. */
+function nextHuntingWindow(recent: HuntingWindow[], most: number): HuntingWindow {
+  if (recent.length > most) recent.splice(0, recent.length - most)
+  if (recent.length < most) recent.push({ level: 0, contrast: 0, tonality: 0 })
+  else {
+    const oldest = recent[0]
+    for (let at = 0; at < most; at++) recent[at] = at + 1 < most ? recent[at + 1] : oldest
+  }
+  return recent[recent.length - 1]
 }
 
 function setStrength(alarm: Alarm, strength: number, onsetMicros: number): void {
@@ -176,7 +190,7 @@ export function weighDamper(
   if (usual === null && evidence.usualHealth !== null && alarm.standing === 'raised' && absolute < 1) return false
   const widening = isRagged || (isLateral && normal.track === 'unlike') ? WIDENING : 1
   const score = usual === null ? absolute : (usual - health) / (widening * limits.relative)
-  keepLast(recentScores, score, CONFIRMATION.windows)
+  keepLastScores(recentScores, score)
   // A sound damper's estimate dips deeply in odd windows, whereas a weak damper is weak in all of them.
   const confirmed = network === 'paper' ? score : quantile(recentScores, CONFIRMATION.quantile)
   const share = shareOf(own, DAMPER_MEMORY_KM)
@@ -199,7 +213,7 @@ function contrastOf({ own, sibling }: Compared, level: number): number {
 }
 
 /** Rough track makes a sound bogie loud too, but broadband and uneven. At twice the limit the cause no longer matters. */
-function huntingStrength(recent: BogieEvidence['hunting']['recent']): number {
+function huntingStrength(recent: readonly HuntingWindow[]): number {
   let tonalities = 0
   for (const { tonality } of recent) tonalities += tonality
   const likeness = Math.min(1, tonalities / recent.length / HUNTING_TONALITY)
@@ -218,7 +232,10 @@ export function weighHunting(
   const { alarm, recent } = evidence
   const windows = Math.ceil(options.huntingSeconds / WINDOW_SECONDS)
   const level = own.huntingRms / options.huntingRms
-  keepLast(recent, { level, contrast: contrastOf(window, level), tonality: own.tonality }, windows)
+  const newest = nextHuntingWindow(recent, windows)
+  newest.level = level
+  newest.contrast = contrastOf(window, level)
+  newest.tonality = own.tonality
   if (recent.length < windows) return false
   const strength = huntingStrength(recent)
   if (strength < 1 && own.speedKmh < 0.97 * (evidence.fromKmh ?? 0)) return false

@@ -44,7 +44,7 @@ const thinned = new Float64Array(WINDOW_SAMPLES / TONE_STRIDE)
  * How like one steady tone a band-passed window is: 1 for a sine, and about 0.1 for a bogie that track shakes. It is the
  * correlation with itself half a second later, which needs one frequency, times the evenness of its amplitude.
  */
-export function tonalityOf(filtered: Float64Array, lowHz: number): number {
+export function tonalityOf(filtered: Float32Array, lowHz: number): number {
   let count = 0
   let squares = 0
   let fourths = 0
@@ -74,8 +74,8 @@ const VIEW_TAPS = 16
 const VIEW_START = (WINDOW_SAMPLES - 2 * VIEW_SAMPLES) / 2
 const MOST_DELAY_SAMPLES = 2 * (VIEW_START - VIEW_TAPS / 2 - 1)
 const LEAST_DELAY_SAMPLES = 25
+const FROM_MIDDLE = Float64Array.from({ length: VIEW_SAMPLES }, (_, index) => index - (VIEW_SAMPLES - 1) / 2)
 const taps = new Float64Array(VIEW_TAPS)
-const wide = new Float64Array(WINDOW_SAMPLES)
 
 /** Low-passes, shifts and halves the rate, then takes out the level and slope that gravity and curves add. */
 export function viewOf(
@@ -89,18 +89,16 @@ export function viewOf(
     const angle = Math.PI * (first + tap - VIEW_START - shiftSamples)
     taps[tap] = polarity * (angle === 0 ? 0.44 : Math.sin(0.44 * angle) / angle) * Math.cos(angle / VIEW_TAPS) ** 2
   }
-  wide.set(samples)
-  correlate(wide, taps, first | 0, 2, view)
-  const middle = (VIEW_SAMPLES - 1) / 2
+  correlate(samples, taps, first | 0, 2, view)
   let level = 0
   let slope = 0
   for (let index = 0; index < VIEW_SAMPLES; index++) {
     level += view[index]
-    slope += view[index] * (index - middle)
+    slope += view[index] * FROM_MIDDLE[index]
   }
   level /= VIEW_SAMPLES
   slope *= 12 / (VIEW_SAMPLES * (VIEW_SAMPLES ** 2 - 1))
-  for (let index = 0; index < VIEW_SAMPLES; index++) view[index] -= level + slope * (index - middle)
+  for (let index = 0; index < VIEW_SAMPLES; index++) view[index] -= level + slope * FROM_MIDDLE[index]
   return view
 }
 

@@ -1,4 +1,4 @@
-import { butterworthBandPass, filterInPlace } from '../../algorithms/signal/butterworth.ts'
+import { bandPassInto, butterworthBandPass } from '../../algorithms/signal/butterworth.ts'
 import type { Chain } from '../../operators/chain.ts'
 import { resample } from '../../operators/resample.ts'
 import { type Member, pairSiblings } from '../../operators/siblings.ts'
@@ -42,10 +42,8 @@ export function carObserver([lowHz, highHz]: Band): (cars: readonly Car[]) => Pr
     { part, value: { endMicros, signal, companion } }: Member<SignalWindow>,
     levelsDb: Float32Array,
   ): Reading => {
-    filtered.set(signal)
-    const { level, rms } = momentsOf(filtered)
-    for (let index = 0; index < WINDOW_SAMPLES; index++) filtered[index] -= level
-    filterInPlace(bandPass, filtered)
+    const { level, rms } = momentsOf(signal)
+    bandPassInto(filtered, bandPass, signal, level)
     return {
       part,
       endMicros,
@@ -78,10 +76,10 @@ export function carObserver([lowHz, highHz]: Band): (cars: readonly Car[]) => Pr
   }
 }
 
-const filtered = new Float64Array(WINDOW_SAMPLES)
+const filtered = new Float32Array(WINDOW_SAMPLES)
 
 /** The mean, and the RMS about it. One pass over pairs takes a quarter of the time of `standardDeviation`. */
-function momentsOf(window: Float64Array): { level: number; rms: number } {
+function momentsOf(window: Float32Array): { level: number; rms: number } {
   let total = 0
   let squares = 0
   for (let index = 0; index < WINDOW_SAMPLES; index += 2) {

@@ -57,12 +57,12 @@ export function checkSpeed(): Step<Observation, Observation> {
 
 function suspectOf(check: Check, { own, aligned }: Observation, sibling: Reading): Check['suspect'] {
   const speedsKmh = [own.speedKmh, sibling.speedKmh]
-  check.changes = speedsKmh.map((kmh, side) =>
-    check.suspect === 'neither'
-      ? 0
-      : Math.min(CHANGES_TO_DECIDE, check.changes[side] + Number(kmh !== check.lastKmh[side])),
-  )
-  check.lastKmh = speedsKmh
+  const { changes, lastKmh } = check
+  for (let side = 0; side < speedsKmh.length; side++) {
+    const count = changes[side] + Number(speedsKmh[side] !== lastKmh[side])
+    changes[side] = check.suspect === 'neither' ? 0 : Math.min(CHANGES_TO_DECIDE, count)
+    lastKmh[side] = speedsKmh[side]
+  }
   if (agree(own.speedKmh, sibling.speedKmh)) {
     // Only from equal readings, or a slow drift would drag the referee along.
     if (aligned && Math.abs(own.speedKmh - sibling.speedKmh) < 2) {
@@ -76,7 +76,7 @@ function suspectOf(check: Check, { own, aligned }: Observation, sibling: Reading
     if (siblingError > 2 * ownError) return 'sibling'
   }
   if (check.suspect === 'own' || check.suspect === 'sibling') return check.suspect
-  const [ownChanges, siblingChanges] = check.changes
+  const [ownChanges, siblingChanges] = changes
   if (ownChanges === 0 && siblingChanges === CHANGES_TO_DECIDE) return 'own'
   return siblingChanges === 0 && ownChanges === CHANGES_TO_DECIDE ? 'sibling' : 'either'
 }

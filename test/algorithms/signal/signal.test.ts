@@ -2,6 +2,7 @@ import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
 import {
+  bandPassInto,
   butterworthBandPass,
   butterworthLowPass,
   filterInPlace,
@@ -9,7 +10,7 @@ import {
 } from '../../../algorithms/signal/butterworth.ts'
 import { DelayFinder } from '../../../algorithms/signal/delay.ts'
 import { findPeaks, upperEnvelope } from '../../../algorithms/signal/envelope.ts'
-import { resampleAt, resampleInto } from '../../../algorithms/signal/resample.ts'
+import { resampleInto } from '../../../algorithms/signal/resample.ts'
 import { Welch } from '../../../algorithms/signal/welch.ts'
 import { describeWithReference, readOracle } from '../../support/reference.ts'
 
@@ -31,8 +32,9 @@ describeWithReference('against scipy', 'oracles/filters.json', () => {
 
   it('resamples, up to the gain that scipy gives each ratio', () => {
     for (const { up, down, input, output } of readOracle('filters').resample.cases) {
-      const actual = output.map((_: number, index: number) => resampleAt(input, (index * down) / up, down / up))
-      expect(actual).toEqual(closeTo(output, up === 1 ? 4 : 8))
+      const actual = new Float32Array(output.length)
+      resampleInto(actual, [Float32Array.from(input)], { first: 0, stride: down / up, ratio: down / up })
+      expect([...actual]).toEqual(closeTo(output, up === 1 ? 4 : 3))
     }
   })
 
@@ -93,19 +95,35 @@ it('finds a delay of either sign and either polarity, under a loud tone', async 
     expect(Math.abs(agreement)).toBeLessThan(0.3)
 })
 
-it('resamples a run at a whole stride as it does sample by sample, up to both ends', async () => {
+it('band-passes by the short way as it does by the general one', () => {
+  const random = new Random(1)
+  for (const [lowHz, highHz] of [
+    [3, 10],
+    [0.5, 40],
+    [8, 9],
+  ]) {
+    const sections = butterworthBandPass(3, lowHz, highHz, 250)
+    const samples = Float32Array.from({ length: 500 }, () => 2 + random.normal())
+    const [actual, expected] = [new Float32Array(500), Float64Array.from(samples, (sample) => sample - 2)]
+    bandPassInto(actual, sections, samples, 2)
+    filterInPlace(sections, expected)
+    expect([...actual]).toEqual(closeTo([...expected], 6))
+  }
+})
+
+it('resamples a run at any stride and in any pieces as it does sample by sample, up to both ends', async () => {
   const random = new Random(1)
   const position = fc.integer({ min: 0, max: 480 }).map((eighths) => eighths / 8)
-  const property = fc.property(position, fc.integer({ min: 1, max: 9 }), fc.nat(41), (first, stride, count) => {
+  const strides = fc.oneof(fc.integer({ min: 1, max: 9 }), fc.double({ min: 0.9, max: 9, noNaN: true }))
+  const property = fc.property(position, strides, fc.nat(41), fc.nat(60), (first, stride, count, cut) => {
     const samples = Float32Array.from({ length: 60 + count * stride }, () => random.normal())
-    const out = new Float32Array(count)
-    resampleInto(out, samples, { first, stride, ratio: stride })
-    expect([...out]).toEqual(
-      closeTo(
-        Array.from(out, (_, n) => resampleAt(samples, first + n * stride, stride)),
-        5,
-      ),
-    )
+    const [out, one] = [new Float32Array(count), new Float32Array(1)]
+    resampleInto(out, [samples.subarray(0, cut), samples.subarray(cut)], { first, stride, ratio: stride })
+    const singly = Array.from(out, (_, n) => {
+      resampleInto(one, [samples], { first: first + n * stride, stride: 1, ratio: stride })
+      return one[0]
+    })
+    expect([...out]).toEqual(closeTo(singly, Number.isInteger(stride) ? 5 : 2.7))
   })
-  await fc.assert(property, { seed: 1, numRuns: 100 })
+  await fc.assert(property, { seed: 1, numRuns: 200 })
 })

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
-import { resampleAt } from '../../../algorithms/signal/resample.ts'
+import { resampleInto } from '../../../algorithms/signal/resample.ts'
 import { checkSteps } from '../../../runtime/checks.ts'
 import { runEmbedded } from '../../../runtime/embedded.ts'
 import { type Frame, samplesOf } from '../../../schemas/frame.ts'
@@ -140,10 +140,11 @@ it("finds the fault in another recorder's data: 1,024 Hz, in g, tilted, inverted
       .filter((frame) => frame.part === part)
       .flatMap((frame) => [...samplesOf(frame, 'lateral')!])
     return Array.from({ length: 149 }, (_, index): Frame => {
-      const read = (_: unknown, n: number) =>
-        0.05 + ((part === REAR ? -1 : 1) * resampleAt(whole, 500 * index + (n * 250) / 1024, 0.25)) / 9.80665
+      const fast = new Float32Array(2048)
+      resampleInto(fast, [Float32Array.from(whole)], { first: 500 * index, stride: 250 / 1024, ratio: 0.25 })
+      const read = (sample: number) => 0.05 + ((part === REAR ? -1 : 1) * sample) / 9.80665
       const channels = [
-        { name: 'lateral', unit: 'g', samples: Float32Array.from({ length: 2048 }, read) },
+        { name: 'lateral', unit: 'g', samples: fast.map(read) },
         { name: 'speed', unit: 'm/s', samples: Float32Array.of(250 / 3.6) },
       ]
       return {

@@ -5,7 +5,7 @@ import { tonalityOf } from '../../../topologies/suspension/features.ts'
 import { FRONT, ride, story, tamper, topologyWith } from './bogies.ts'
 
 const sine = (hz: number, index: number) => Math.SQRT2 * Math.sin((2 * Math.PI * hz * index) / 250)
-const windowOf = (sample: (index: number) => number) => Float64Array.from({ length: 1250 }, (_, index) => sample(index))
+const windowOf = (sample: (index: number) => number) => Float32Array.from({ length: 1250 }, (_, index) => sample(index))
 const topology = await topologyWith()
 const rough = ride({ seconds: 120, line: 'D', speed: () => 300 }).filter(({ part }) => part === FRONT)
 
