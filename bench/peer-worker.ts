@@ -28,31 +28,34 @@ const verdictSchema = avro.record('Verdict', {
 })
 const fillingSchema = avro.record('Filling', { endMicros: avro.long, filled: avro.int, signal: avro.float32Array })
 
-const window = tapper.keyedStep<tapper.Frame, Window, tapper.avro.Infer<typeof fillingSchema>>({
-  name: 'window',
-  scope: 'part',
-  lanes: 'separate',
-  state: {
-    schema: fillingSchema,
-    version: 1,
-    initial: () => ({ endMicros: 0, filled: 0, signal: new Float32Array(WINDOW_SAMPLES) }),
-  },
-  onData(open, frame, context) {
-    if (frame.start < open.endMicros) return context.send('duplicate', null)
-    if (frame.start > open.endMicros) open.filled = 0
-    const samples = tapper.samplesOf(frame, 'lateral')!
-    open.signal.set(samples, open.filled)
-    open.filled += samples.length
-    open.endMicros = frame.start + frame.durationMicros
-    if (open.filled < WINDOW_SAMPLES) return
-    open.filled = 0
-    context.emit({ endMicros: open.endMicros, signal: tapper.copySamples(open.signal) })
-  },
-})
+/** `close` is lent the window, whose samples the next frame overwrites. */
+function windows<Out>(close: (window: Window) => Out): tapper.Step<tapper.Frame, Out> {
+  return tapper.keyedStep<tapper.Frame, Out, tapper.avro.Infer<typeof fillingSchema>>({
+    name: 'window',
+    scope: 'part',
+    lanes: 'separate',
+    state: {
+      schema: fillingSchema,
+      version: 1,
+      initial: () => ({ endMicros: 0, filled: 0, signal: new Float32Array(WINDOW_SAMPLES) }),
+    },
+    onData(open, frame, context) {
+      if (frame.start < open.endMicros) return context.send('duplicate', null)
+      if (frame.start > open.endMicros) open.filled = 0
+      const samples = tapper.samplesOf(frame, 'lateral')!
+      open.signal.set(samples, open.filled)
+      open.filled += samples.length
+      open.endMicros = frame.start + frame.durationMicros
+      if (open.filled < WINDOW_SAMPLES) return
+      open.filled = 0
+      context.emit(close(open))
+    },
+  })
+}
 
 const square = (value: number): number => value * value
 
-const rootMeanSquare = tapper.mapStep<Window, Scored>('rms', ({ endMicros, signal }, context) => {
+function rootMeanSquare({ endMicros, signal }: Window): Scored {
   let sum = 0
   // Five at a time, so that each addition need not wait for the one before.
   for (let at = 0; at < WINDOW_SAMPLES; at += 5) {
@@ -63,8 +66,10 @@ const rootMeanSquare = tapper.mapStep<Window, Scored>('rms', ({ endMicros, signa
       square(signal[at + 3]) +
       square(signal[at + 4])
   }
-  context.emit({ endMicros, score: Math.sqrt(sum / WINDOW_SAMPLES) })
-})
+  return { endMicros, score: Math.sqrt(sum / WINDOW_SAMPLES) }
+}
+
+const copyOf = ({ endMicros, signal }: Window): Window => ({ endMicros, signal: tapper.copySamples(signal) })
 
 const evidence = tapper.keyedStep<Scored, tapper.avro.Infer<typeof verdictSchema>, { sum: number }>({
   name: 'evidence',
@@ -77,8 +82,8 @@ const evidence = tapper.keyedStep<Scored, tapper.avro.Infer<typeof verdictSchema
   },
 })
 
-const score = !PEERS_MODEL
-  ? rootMeanSquare
+const model = !PEERS_MODEL
+  ? undefined
   : await tapper.runOnnx<Window, Scored>({
       name: 'model',
       onnx: PEERS_MODEL,
@@ -92,7 +97,8 @@ const verdicts = tapper.defineDerivedTopic({
   to: PEERS_OUTPUT,
   schema: verdictSchema,
   input: 'unchecked',
-  derive: (frames) => frames.pipe(window).pipe(score).pipe(evidence),
+  derive: (frames) =>
+    (model ? frames.pipe(windows(copyOf)).pipe(model) : frames.pipe(windows(rootMeanSquare))).pipe(evidence),
 })
 
 const schemas = new Map<string, tapper.avro.Schema<unknown>>([
