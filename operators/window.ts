@@ -37,7 +37,7 @@ function storedAsFilled(samples: number): avro.Schema<Filling> {
         const window = conversion.fromWire(wire)
         const signal = new Float32Array(samples)
         signal.set(window.signal)
-        return { ...window, signal }
+        return Object.assign(window, { signal })
       },
     },
   }

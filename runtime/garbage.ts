@@ -15,6 +15,7 @@ const SET_BY_HOST = { 'heap-growing-percent': 'heap-growing', 'semi-space-growth
 const hostFlags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS ?? ''}`.replaceAll('_', '-')
 
 let collect: NodeJS.GCFunction | undefined
+let heapLimitBytes: number | undefined
 let lowestBytes = Infinity
 const flags = new Map<string, number>()
 
@@ -27,6 +28,12 @@ export function sweepIfDue(): void {
   collect({ type: 'minor' })
   lowestBytes = bytesInUse()
   limitGrowth(lowestBytes)
+}
+
+/** Buffers count too, since in a container the limit follows from its memory. */
+export function hasHeapToSpare(): boolean {
+  heapLimitBytes ??= getHeapStatistics().heap_size_limit
+  return lowestBytes < heapLimitBytes / 2
 }
 
 function bytesInUse(): number {

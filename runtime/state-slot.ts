@@ -1,32 +1,49 @@
 import { hash } from 'node:crypto'
 import { constants, zstdCompressSync, zstdDecompressSync } from 'node:zlib'
+import { clamp } from '../algorithms/statistics.ts'
 import type { StateAddress, StateRecord } from '../schemas/state.ts'
-import { dayOf } from '../schemas/time.ts'
+import { dayOf, MINUTE_MICROS } from '../schemas/time.ts'
 import type { StateFormat } from './state-format.ts'
 
 /** Less is not worth the call. */
 const PACKED_FROM_BYTES = 1024
+/** Where producers set the time it may be anything, and a record cannot hold a later one. */
+const LATEST_MICROS = 2 ** 52
 const QUICKEST = { params: { [constants.ZSTD_c_compressionLevel]: 1 } }
 
 /** One key's state. It is either awake, as objects, or at rest, as bytes in about a tenth of the memory. */
 export class Slot {
   readonly address: StateAddress
-  touchedMicros = 0
   /** On the store's clock, and far in the past until it is first opened. */
   openedSeconds = -1e9
   isChanged = false
+  /** Undefined once it has been dropped. */
+  owner: object | undefined
+  /** The same part's state in a later step. See PartTrail. */
+  next: Slot | undefined
   readonly #format: StateFormat
+  /** V8 would keep a finer time in an object of its own, to be fetched at every frame. */
+  #touchedMinute = 0
   #state: unknown
   /** A byte to each character. A buffer would take 300 bytes more, or keep a whole block alive. */
   #resting: string | undefined
   #isPacked = false
   /** Tells whether the log already holds this state, without keeping a second copy of it. */
   #storedDigest = ''
-  #storedMicros = 0
+  #storedDay = 0
 
-  constructor(address: StateAddress, format: StateFormat) {
+  constructor(owner: object, address: StateAddress, format: StateFormat) {
+    this.owner = owner
     this.address = address
     this.#format = format
+  }
+
+  get touchedMicros(): number {
+    return this.#touchedMinute * MINUTE_MICROS
+  }
+
+  set touchedMicros(micros: number) {
+    this.#touchedMinute = (clamp(micros, 0, LATEST_MICROS) / MINUTE_MICROS) | 0
   }
 
   get state(): unknown {
@@ -63,9 +80,9 @@ export class Slot {
   store({ payload, touched }: StateRecord): boolean {
     const digest = hash('sha256', payload, 'binary')
     // A frozen baseline is reached by every frame, yet need be written only to show the last day on which it was used.
-    if (digest === this.#storedDigest && dayOf(touched) === dayOf(this.#storedMicros)) return false
+    if (digest === this.#storedDigest && dayOf(touched) === this.#storedDay) return false
     this.#storedDigest = digest
-    this.#storedMicros = touched
+    this.#storedDay = dayOf(touched) | 0
     return true
   }
 }

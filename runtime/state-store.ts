@@ -1,11 +1,15 @@
 import { carOf, type Lane, type Part } from '../operators/item.ts'
 import type { KeyedStep } from '../operators/step.ts'
 import type { StateAddress, StateRecord } from '../schemas/state.ts'
+import { PartTrail } from './part-trail.ts'
 import { StateFormat } from './state-format.ts'
 import { Slot } from './state-slot.ts'
 
-/** State that is opened less often than this rests in between. A backlog opens all of it more often. */
+/** State that is opened less often than this rests in between. */
 const REST_AFTER_SECONDS = 30
+
+/** Resting saves memory and costs time, which slows a large backlog until still more of its state seems rarely used. */
+export type Scarce = 'memory' | 'time'
 
 /** A state to store, or with `record` null, one to delete. */
 export interface StateChange {
@@ -18,6 +22,8 @@ type Slots = Map<string, Map<string, Slot>>
 /** One keyed step's state, by lane, train and key. */
 export class StateStore {
   readonly #step: KeyedStep<unknown, unknown, unknown>
+  readonly #scope: KeyedStep<unknown, unknown, unknown>['scope']
+  readonly #hasLanes: boolean
   readonly #format: StateFormat
   readonly #live: Slots = new Map()
   readonly #late: Slots = new Map()
@@ -25,13 +31,16 @@ export class StateStore {
   #changed: Slot[] = []
   #deleted: StateAddress[] = []
   #size = 0
-  /** By the wall clock, which decides only what rests. Until `wake` is first called, nothing is put to rest. */
+  #lastSlot: Slot | undefined
+  /** By the wall clock, which decides only what rests. Until `beginBatch` is first called, nothing is put to rest. */
   #nowSeconds: number | undefined
   #rarelyOpened: Slot[] = []
   #idleSweptSeconds = 0
 
   constructor(step: KeyedStep<unknown, unknown, unknown>, seeds: readonly StateRecord[]) {
     this.#step = step
+    this.#scope = step.scope
+    this.#hasLanes = step.lanes === 'separate'
     this.#format = StateFormat.of(step)
     for (const seed of seeds) {
       const payload = seed.step === step.name && this.#format.payloadOf(seed)
@@ -41,17 +50,9 @@ export class StateStore {
 
   /** The slot that an item may change, made if need be. Undefined where that would pass the step's limit of keys. */
   open(part: Part, itemLane: Lane, receivedMicros: number): Slot | undefined {
-    const { scope, lanes, state } = this.#step
-    const lane = lanes === 'shared' ? 'live' : itemLane
-    const key = scope === 'part' ? part.name : scope === 'car' ? carOf(part.name) : ''
-    let slot = this.#slotsOf(lane).get(part.train)?.get(key)
-    if (!slot) {
-      if (this.isFull) return undefined
-      const seed = this.#seeds.get(`${part.train}\n${key}`)
-      const first = seed ? this.#format.decode(seed, part.train) : state.initial(part)
-      slot = this.#add({ step: this.#step.name, train: part.train, key, lane })
-      slot.state = first
-    }
+    const lane = this.#hasLanes ? itemLane : 'live'
+    const slot = lane === 'live' ? this.#liveSlot(part) : this.#slotByName(part, lane)
+    if (!slot) return undefined
     slot.touchedMicros = receivedMicros
     if (this.#nowSeconds !== undefined) {
       if (this.#nowSeconds - slot.openedSeconds > REST_AFTER_SECONDS) this.#rarelyOpened.push(slot)
@@ -61,15 +62,17 @@ export class StateStore {
     return slot
   }
 
-  /** Call it before a batch, and `restUnused` after, in a task that lives long. */
-  wake(nowSeconds: number): void {
+  /** Call it before a batch, and `endBatch` after, in a task that lives long. */
+  beginBatch(nowSeconds: number): void {
     this.#nowSeconds = nowSeconds
   }
 
-  /** At once, so that a whole fleet's state is never awake together and its objects die young. */
-  restUnused(): void {
-    for (const slot of this.#rarelyOpened) slot.rest()
+  /** State rests at once, so that a whole fleet's is never awake together and its objects die young. */
+  endBatch(scarce: Scarce): void {
+    const rarelyOpened = this.#rarelyOpened
     this.#rarelyOpened = []
+    if (scarce === 'time') return
+    for (const slot of rarelyOpened) slot.rest()
     const nowSeconds = this.#nowSeconds!
     if (nowSeconds - this.#idleSweptSeconds < REST_AFTER_SECONDS) return
     this.#idleSweptSeconds = nowSeconds
@@ -137,6 +140,7 @@ export class StateStore {
     for (const slot of this.slots()) {
       if (!isGone(slot) || this.isPinned(slot)) continue
       slot.isChanged = false
+      slot.owner = undefined
       const { lane, train, key } = slot.address
       const keys = this.#slotsOf(lane).get(train)!
       keys.delete(key)
@@ -173,6 +177,30 @@ export class StateStore {
     return pathToNaN(state) === undefined
   }
 
+  #liveSlot(part: Part): Slot | undefined {
+    if (this.#scope === 'train') {
+      // A train's frames come together.
+      const last = this.#lastSlot
+      return last?.owner && last.address.train === part.train ? last : (this.#lastSlot = this.#slotByName(part, 'live'))
+    }
+    if (this.#scope === 'car' || !(part instanceof PartTrail)) return this.#slotByName(part, 'live')
+    const { likelyNext } = part
+    const slot = likelyNext?.owner === this ? likelyNext : this.#slotByName(part, 'live')
+    if (slot) part.pass(slot)
+    return slot
+  }
+
+  #slotByName(part: Part, lane: Lane): Slot | undefined {
+    const key = this.#scope === 'part' ? part.name : this.#scope === 'car' ? carOf(part.name) : ''
+    const known = this.#slotsOf(lane).get(part.train)?.get(key)
+    if (known || this.isFull) return known
+    const seed = this.#seeds.get(`${part.train}\n${key}`)
+    const first = seed ? this.#format.decode(seed, part.train) : this.#step.state.initial(part)
+    const slot = this.#add({ step: this.#step.name, train: part.train, key, lane })
+    slot.state = first
+    return slot
+  }
+
   #slotsOf(lane: Lane): Slots {
     return lane === 'live' ? this.#live : this.#late
   }
@@ -182,7 +210,7 @@ export class StateStore {
     let keys = slots.get(address.train)
     if (!keys) slots.set(address.train, (keys = new Map()))
     if (!keys.has(address.key)) this.#size++
-    const slot = new Slot(address, this.#format)
+    const slot = new Slot(this, address, this.#format)
     keys.set(address.key, slot)
     return slot
   }

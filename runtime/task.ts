@@ -9,8 +9,9 @@ import type { Input } from '../schemas/input.ts'
 import { MAX_REJECTED_BYTES, type Rejected } from '../schemas/rejected.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { Housekeeping } from './housekeeping.ts'
+import { PartTrail } from './part-trail.ts'
 import { runBatch, runKeyed, runMap } from './run-step.ts'
-import { type StateChange, StateStore } from './state-store.ts'
+import { type Scarce, type StateChange, StateStore } from './state-store.ts'
 
 const MAX_REASON_LENGTH = 2000
 
@@ -99,10 +100,10 @@ export class Task {
   }
 
   /** The same, for a task that lives long and holds a fleet. State that is rarely used is kept encoded. */
-  async processThriftily(inputs: readonly Input[], nowSeconds: number): Promise<Output> {
-    for (const store of this.#stores.values()) store.wake(nowSeconds)
+  async processThriftily(inputs: readonly Input[], nowSeconds: number, scarce: Scarce = 'memory'): Promise<Output> {
+    for (const store of this.#stores.values()) store.beginBatch(nowSeconds)
     const output = await this.process(inputs)
-    for (const store of this.#stores.values()) store.restUnused()
+    for (const store of this.#stores.values()) store.endBatch(scarce)
     return output
   }
 
@@ -138,7 +139,7 @@ export class Task {
     for (const input of inputs) {
       if (input.kind === 'frame') {
         const { frame } = input
-        items.push({ kind: 'data', part: { train: frame.train, name: frame.part }, lane: 'live', input, value: frame })
+        items.push({ kind: 'data', part: new PartTrail(frame.train, frame.part), lane: 'live', input, value: frame })
       } else if (input.kind === 'unreadable') {
         items.push({ kind: 'rejected', part: { train: '', name: '' }, lane: 'live', input, value: input })
       } else if (this.#runnable.name === undefined || (input.event.topology ?? this.#name) === this.#name) {

@@ -6,6 +6,7 @@ export type AvroJson = string | readonly AvroJson[] | { readonly [key: string]: 
 /** How a value in memory differs from the one that avsc reads and writes. */
 interface Conversion<T> {
   toWire(value: T): unknown
+  /** May change `wire`. */
   fromWire(wire: unknown): T
 }
 
@@ -151,7 +152,8 @@ export function record<F extends Record<string, Schema<unknown>>>(
               return wire
             },
             fromWire(wire) {
-              const value = { ...(wire as Record<string, unknown>) }
+              // In place. In a copy, V8 would make a new object of every number that a step then stores.
+              const value = wire as Record<string, unknown>
               for (const [key, conversion] of converted) value[key] = conversion.fromWire(value[key])
               return value as Value
             },

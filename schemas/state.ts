@@ -17,7 +17,7 @@ export const stateSchema = avro.record(
       avro.string,
     ),
     fingerprint: avro.documented('Of the parameters that the state depends on.', avro.string),
-    touched: avro.documented('When the last input that reached it was received.', avro.timestampMicros),
+    touched: avro.documented('When the last input that reached it was received, to the minute.', avro.timestampMicros),
     payload: avro.documented("The state, in the step's Avro schema.", avro.bytes),
   },
   "One step's state for one key and lane.",

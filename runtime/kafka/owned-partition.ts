@@ -3,13 +3,16 @@ import type { Work } from './commit.ts'
 import type { Slice } from './event-log.ts'
 import { valueBytesIn } from './log-record.ts'
 import type { CommittedOffset } from './offsets.ts'
-import type { PartitionLogic, Pipeline } from './pipeline.ts'
+import type { Pace, PartitionLogic, Pipeline } from './pipeline.ts'
 import { type OutgoingRecord, sizeOf } from './producer.ts'
 
 /** A routine checkpoint waits for this many times its size in input, so that state adds little to a broker's load. */
 const INPUT_PER_CHECKPOINT_BYTE = 5
 /** But no longer than this many checkpoint intervals, since a restore has to process that input again. */
 const MOST_INTERVALS = 12
+/** Far behind, it also waits for work of this many times its own time, which for a large fleet is seconds. */
+const WORK_PER_CHECKPOINT_MS = 20
+const FAR_BEHIND_RECORDS = 10_000
 
 export interface Restored {
   readonly logic: PartitionLogic
@@ -41,6 +44,7 @@ export class OwnedPartition {
   #aheadSinceMs: number | undefined
   /** The input that must come before the next checkpoint is worth its size, going by the last. */
   #unearnedBytes = 0
+  #unearnedMs = 0
   #memory: 'as-committed' | 'ahead' = 'as-committed'
 
   constructor(pipeline: Pipeline, partition: number, { logic, checkpoint, committed, discardedKeys = [] }: Restored) {
@@ -80,7 +84,9 @@ export class OwnedPartition {
   async process({ records, inputOffset, eventOffset }: Slice): Promise<void> {
     if (inputOffset === this.inputOffset && eventOffset === this.eventOffset) return
     const pass = this.inputOffset < this.#publishedOffset ? 'again' : 'first'
-    const { outputs, checkpoint } = await this.#logic.process(records, pass, inputOffset)
+    const startedMs = performance.now()
+    const { outputs, checkpoint } = await this.#logic.process(records, pass, inputOffset, this.#pace)
+    this.#unearnedMs -= performance.now() - startedMs
     for (const output of outputs) this.#outputs.push(output)
     if (pass === 'first' || outputs.length > 0) this.#memory = 'ahead'
     // A second pass reads no events, so it must never have to cross one.
@@ -108,7 +114,8 @@ export class OwnedPartition {
 
   /** Hands over what there is to commit, with a checkpoint if the state has been ahead for that long. */
   takeWork(writer: string, checkpointAfterMs: number): Work | undefined {
-    const waitMs = checkpointAfterMs * (this.#unearnedBytes > 0 ? MOST_INTERVALS : 1)
+    const isEarned = this.#unearnedBytes <= 0 && (this.#unearnedMs <= 0 || this.#pace === 'keeping-up')
+    const waitMs = checkpointAfterMs * (isEarned ? 1 : MOST_INTERVALS)
     const isCheckpointDue = performance.now() - (this.#aheadSinceMs ?? Infinity) >= waitMs
     if (!isCheckpointDue && this.#memory === 'as-committed') return undefined
     this.#memory = 'ahead'
@@ -130,7 +137,12 @@ export class OwnedPartition {
     this.#memory = 'as-committed'
   }
 
+  get #pace(): Pace {
+    return (this.endOffset ?? 0) - this.inputOffset > FAR_BEHIND_RECORDS ? 'far-behind' : 'keeping-up'
+  }
+
   #takeCheckpoint(): OutgoingRecord[] {
+    const startedMs = performance.now()
     this.#aheadSinceMs = undefined
     this.#checkpointOffset = this.inputOffset
     const { stateTopic: topic } = this.#pipeline
@@ -148,6 +160,7 @@ export class OwnedPartition {
       value,
     }))
     this.#unearnedBytes = INPUT_PER_CHECKPOINT_BYTE * records.reduce((sum, record) => sum + sizeOf(record), 0)
+    this.#unearnedMs = WORK_PER_CHECKPOINT_MS * (performance.now() - startedMs)
     return records
   }
 }

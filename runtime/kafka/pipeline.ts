@@ -32,9 +32,11 @@ export interface Span {
 /** After a restore, the input between the checkpoint and the committed offset is processed `again`. */
 export type Pass = 'first' | 'again'
 
+export type Pace = 'keeping-up' | 'far-behind'
+
 export interface PartitionLogic {
   /** May throw UnavailableError, but only before it has changed anything. `nextOffset` follows the records. */
-  process(records: readonly LogRecord[], pass: Pass, nextOffset: number): Promise<Processed>
+  process(records: readonly LogRecord[], pass: Pass, nextOffset: number, pace?: Pace): Promise<Processed>
   /** What has changed since the last call. A null value deletes its key. */
   checkpoint(): { readonly key: string; readonly value: Buffer | null }[]
   /** How many keys the state topic must hold once those changes are written. */

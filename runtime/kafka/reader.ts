@@ -55,7 +55,8 @@ interface Cursor extends TopicPartition {
   activity: 'waiting' | 'fetching'
 }
 
-type Answer = { readonly cursors: Cursor[] } & ({ readonly fetched: Fetched[] } | { readonly error: unknown })
+/** Its records are made only when it is handed over, or they would have to outlive a collection or two. */
+type Answer = { readonly cursors: Cursor[] } & ({ readonly open: () => Fetched[] } | { readonly error: unknown })
 
 /** Reads committed records from given offsets, outside any group. The next fetch runs while the caller works. */
 export class CommittedReader implements AsyncDisposable {
@@ -106,8 +107,9 @@ export class CommittedReader implements AsyncDisposable {
     this.#busyNodes.delete(node)
     for (const cursor of answer.cursors) cursor.activity = 'waiting'
     if ('error' in answer) throw answer.error
+    const fetched = answer.open()
     answer.cursors.forEach((cursor, index) => {
-      const { nextOffset } = answer.fetched[index]
+      const { nextOffset } = fetched[index]
       if (nextOffset === cursor.offset) return
       cursor.offset = nextOffset
       this.#cursors.delete(cursor)
@@ -115,7 +117,7 @@ export class CommittedReader implements AsyncDisposable {
     })
     // A failure here must not lose the answer in hand. The next call meets it again.
     await this.#askIdleBrokers().catch(() => {})
-    return answer.fetched
+    return fetched
   }
 
   async #askIdleBrokers(): Promise<void> {
@@ -130,13 +132,13 @@ export class CommittedReader implements AsyncDisposable {
         this.#wake()
       }
       this.#fetch(connection, cursors).then(
-        (fetched) => deliver({ cursors, fetched }),
+        (open) => deliver({ cursors, open }),
         (error: unknown) => deliver({ cursors, error }),
       )
     }
   }
 
-  async #fetch(connection: kafka.Connection, cursors: readonly Cursor[]): Promise<Fetched[]> {
+  async #fetch(connection: kafka.Connection, cursors: readonly Cursor[]): Promise<() => Fetched[]> {
     const { minBytes, maxWaitMs, maxBytes, maxPartitionBytes } = this.#tuning
     const topics = byTopic(cursors, ({ partition, offset }) => ({
       partition,
@@ -162,23 +164,30 @@ export class CommittedReader implements AsyncDisposable {
       throw outOfRange(error, cursors) ?? error
     })
     const answeredAtMs = performance.now()
-    const opener = new BatchOpener()
-    return cursors.map(({ topic, partition, source, offset, untilOffset }) => {
-      // A broker that enforces a quota answers with no partitions at all.
-      const answer = answers.get(source)
-      const read = answer ? opener.committedRecords(source, offset, answer) : { records: [], nextOffset: offset }
-      return {
-        topic,
-        partition,
-        records: read.nextOffset > untilOffset ? read.records.filter((r) => r.position < untilOffset) : read.records,
-        nextOffset: Math.min(read.nextOffset, untilOffset),
-        stableEndOffset: answer?.lastStableOffset ?? offset + 1,
-        endOffset: answer?.highWatermark ?? offset + 1,
-        askedAtMs,
-        answeredAtMs,
-      }
-    })
+    return () => openAnswers(cursors, answers, { askedAtMs, answeredAtMs })
   }
+}
+
+function openAnswers(
+  cursors: readonly Cursor[],
+  answers: FetchedLogs,
+  times: Pick<Fetched, 'askedAtMs' | 'answeredAtMs'>,
+): Fetched[] {
+  const opener = new BatchOpener()
+  return cursors.map(({ topic, partition, source, offset, untilOffset }) => {
+    // A broker that enforces a quota answers with no partitions at all.
+    const answer = answers.get(source)
+    const read = answer ? opener.committedRecords(source, offset, answer) : { records: [], nextOffset: offset }
+    return {
+      topic,
+      partition,
+      records: read.nextOffset > untilOffset ? read.records.filter((r) => r.position < untilOffset) : read.records,
+      nextOffset: Math.min(read.nextOffset, untilOffset),
+      stableEndOffset: answer?.lastStableOffset ?? offset + 1,
+      endOffset: answer?.highWatermark ?? offset + 1,
+      ...times,
+    }
+  })
 }
 
 function outOfRange(error: unknown, cursors: readonly Cursor[]): OffsetOutOfRangeError | undefined {

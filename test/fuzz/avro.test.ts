@@ -51,7 +51,7 @@ fuzz('the frame reader agrees with avsc', 6000, (random) => {
   const ours = reader.read(bytes)
   // Beyond 2^52 avsc loses the sign or the last digits, and both kinds of time are rejected as bad clocks.
   const isHuge = Math.max(Math.abs(ours.start), Math.abs(ours.durationMicros)) >= 2 ** 52
-  if (!isHuge) deepStrictEqual(ours, theirs)
+  if (!isHuge) deepStrictEqual(ours, structuredClone(theirs))
 })
 
 const stored = readPackedJson<StoredRecords>(newestSet(), 'records.json.br')

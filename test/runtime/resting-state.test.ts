@@ -6,6 +6,8 @@ import { Task } from '../../runtime/task.ts'
 import * as avro from '../../schemas/avro.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
+import { stateSchema } from '../../schemas/state.ts'
+import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
 import { frameAt } from '../support/gauge.ts'
 
 const schema = avro.record('Tally', { count: avro.int, latest: avro.float32Array })
@@ -50,6 +52,29 @@ it('keeps state encoded unless it was opened within the last 30 seconds', async 
     awake.push((results[0].value as { wasAwake: boolean }).wasAwake)
   }
   expect(awake).toEqual([false, false, true, true, false, false, false, false])
+})
+
+it('leaves state awake while time is scarce, and rests it afterwards', async () => {
+  const task = tally()
+  const awake = []
+  for (const [seconds, part, scarce] of [
+    [0, 'a', 'time'],
+    [100, 'b', 'time'],
+    [200, 'a', 'time'],
+    [300, 'b', 'memory'],
+    [301, 'a', 'memory'],
+  ] as const) {
+    const { results } = await task.processThriftily([inputOf(part)], seconds, scarce)
+    awake.push((results[0].value as { wasAwake: boolean }).wasAwake)
+  }
+  expect(awake).toEqual([false, false, true, true, false])
+})
+
+it.each([-1e18, 1e21])('stores state that was reached at the absurd time %d', async (receivedMicros) => {
+  const task = tally()
+  await task.process([{ ...inputOf('a'), origin: { source: '', position: 0, receivedMicros } }])
+  const { record } = task.checkpoint().find(({ address }) => address.step === 'tally')!
+  expect(decodeSingleObject(stateSchema, encodeMessage(stateSchema, record!))).toEqual(record)
 })
 
 it('gives the same results and checkpoints, whenever state rests', async () => {

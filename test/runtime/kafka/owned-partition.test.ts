@@ -7,16 +7,23 @@ beforeEach(() => void vi.useFakeTimers())
 afterEach(() => void vi.useRealTimers())
 
 /** The seconds at which checkpoints fall, with 10 kB of state and an interval of 10 s. */
-async function checkpointSeconds(inputBytesPerSecond: number, urgentAt?: number) {
+async function checkpointSeconds(inputBytesPerSecond: number, urgentAt?: number, endOffset?: number) {
   const checkpoint = { inputOffset: 0, eventOffset: 0, inputTopicId: '', eventsTopicId: null, partitionCount: 1 }
   const owned = new OwnedPartition({ inputTopic: 'in', stateTopic: 'state' } as Pipeline, 0, {
     checkpoint,
     committed: undefined,
     logic: {
-      process: async ([{ position }]) => ({ outputs: [], checkpoint: position === urgentAt ? 'now' : 'later' }),
-      checkpoint: () => [{ key: 'k', value: Buffer.alloc(9800) }],
+      async process([{ position }]) {
+        if (endOffset) vi.advanceTimersByTime(100)
+        return { outputs: [], checkpoint: position === urgentAt ? 'now' : 'later' }
+      },
+      checkpoint() {
+        if (endOffset) vi.advanceTimersByTime(200)
+        return [{ key: 'k', value: Buffer.alloc(9800) }]
+      },
     },
   })
+  owned.endOffset = endOffset
   const seconds = []
   for (let second = 0; second < 130; second++) {
     const record = LogRecord.of(
@@ -39,6 +46,11 @@ it('checkpoints at its interval where the input outweighs the state', async () =
 it("waits for five times the state's size in input, but for two minutes at most", async () => {
   expect(await checkpointSeconds(1000)).toEqual([0, 50, 100])
   expect(await checkpointSeconds(1)).toEqual([0, 121])
+})
+
+it('waits for twenty times its own time in work, but only when it is far behind', async () => {
+  expect(await checkpointSeconds(100_000, undefined, 1e6)).toEqual([0, 40, 80, 120])
+  expect((await checkpointSeconds(100_000, undefined, 1000)).slice(0, 3)).toEqual([0, 11, 22])
 })
 
 it('does not wait with one that must go with its output', async () => {
