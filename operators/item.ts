@@ -52,11 +52,16 @@ export interface Rejection {
   readonly reason: string
 }
 
+export interface PartEvent extends MaintenanceEvent {
+  /** On work that was done before the part's data began. All that is known is then of the new component already. */
+  readonly isBeforeData?: true
+}
+
 /** What steps may react to besides data. */
 export interface Signals {
   gap: Gap
   unknown: Unknown
-  event: MaintenanceEvent
+  event: PartEvent
   renewal: Renewal
   sensor: SensorReport
 }

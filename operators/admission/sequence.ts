@@ -86,15 +86,18 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
       // A frame that ends just inside the limit can start as far back again.
       forgetSpansBefore(spans, state.liveEndMicros - 2 * MAX_LATENESS_MICROS)
     },
-    onEvent({ renewals, firstMicros }, { kind, effective, component }) {
-      if (kind !== 'part-replaced' && !(kind === 'wheels-reprofiled' && input.reprofiling === 'renews')) return
-      const isRepeat = renewals.some((r) => r.timeMicros === effective && r.cause === kind && r.component === component)
-      if (isRepeat) return
-      // All that has been learned is then of the new component already.
+    onEvent({ renewals, firstMicros }, event, context) {
+      const { kind, effective, component } = event
+      if (kind !== 'part-replaced' && !(kind === 'wheels-reprofiled' && input.reprofiling === 'renews'))
+        return undefined
       const isBeforeData = effective <= firstMicros
-      renewals.push({ timeMicros: effective, cause: kind, component, liveLane: isBeforeData ? 'passed' : 'waiting' })
-      renewals.sort((a, b) => a.timeMicros - b.timeMicros)
-      if (renewals.length > MAX_RENEWALS) renewals.shift()
+      if (!renewals.some((r) => r.timeMicros === effective && r.cause === kind && r.component === component)) {
+        renewals.push({ timeMicros: effective, cause: kind, component, liveLane: isBeforeData ? 'passed' : 'waiting' })
+        renewals.sort((a, b) => a.timeMicros - b.timeMicros)
+        if (renewals.length > MAX_RENEWALS) renewals.shift()
+      }
+      context.send('event', isBeforeData ? { ...event, isBeforeData } : event)
+      return 'taken'
     },
   })
 }

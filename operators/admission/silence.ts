@@ -95,9 +95,9 @@ export function watchSilence(rule: NonNullable<InputSpec['silence']>): Step<Fram
       }
     },
     // A replacement may close the fault, or end a trip. If the part stays silent, that is news again.
-    onEvent(state, { kind }, context) {
+    onEvent(state, { kind, isBeforeData }, context) {
       const part = state.parts.get(context.part.name)
-      if (kind !== 'part-replaced' || part?.dueMicros !== REPORTED) return
+      if (kind !== 'part-replaced' || isBeforeData || part?.dueMicros !== REPORTED) return
       part.dueMicros = state.activityMicros + rule.afterMicros
       state.nextCheckMicros = Math.min(state.nextCheckMicros, part.dueMicros)
     },

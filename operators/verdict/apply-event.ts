@@ -1,23 +1,26 @@
-import type { MaintenanceEvent } from '../../schemas/event.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import { MAX_AHEAD_MICROS } from '../../schemas/time.ts'
+import type { PartEvent } from '../item.ts'
 import { amend, close, isRemovedWith, type Ledger, remember } from './ledger.ts'
 
 /** Applies what a person did to one part's faults, and returns the records to publish. */
-export function applyEvent(ledger: Ledger, event: MaintenanceEvent, curedByReprofiling: readonly string[]): Fault[] {
-  const { effective } = event
-  const taintedUntilMicros = Math.max(effective, event.recorded) + MAX_AHEAD_MICROS
+export function applyEvent(ledger: Ledger, event: PartEvent, curedByReprofiling: readonly string[]): Fault[] {
+  const { effective, isBeforeData } = event
+  const taintedUntilMicros = isBeforeData ? effective : Math.max(effective, event.recorded) + MAX_AHEAD_MICROS
   const signed = (fallback: string): Partial<Fault> => ({ event: event.id, by: event.by, note: event.note ?? fallback })
+  // Only a backlog can tell of a component that went before the part's data began.
+  const isOld = (isLate: boolean, sinceMicros: number): boolean => !isBeforeData || (isLate && sinceMicros < effective)
   const renew = (component: string | null, note: string): Fault[] => {
     // A repeated event must not close what has opened on the new component since.
     if (ledger.replacements.some((known) => known.component === component && known.timeMicros === effective)) return []
     remember(ledger.replacements, { component, timeMicros: effective, taintedUntilMicros })
-    ledger.ended = ledger.ended.filter((ended) => !isRemovedWith(component, ended))
+    if (!isBeforeData) ledger.ended = ledger.ended.filter((ended) => !isRemovedWith(component, ended))
     ledger.failedSensors = ledger.failedSensors.filter(
-      ({ channel }) => !isRemovedWith(component, { condition: 'sensor', component: channel }),
+      ({ channel, lane, sinceMicros }) =>
+        !(isOld(lane === 'late', sinceMicros) && isRemovedWith(component, { condition: 'sensor', component: channel })),
     )
     return ledger.open
-      .filter(({ fault }) => isRemovedWith(component, fault))
+      .filter(({ fault }) => isOld(fault.late, fault.since) && isRemovedWith(component, fault))
       .map((entry) => close(ledger, entry, effective, signed(note), 'resolved'))
   }
   if (event.kind === 'part-replaced') return renew(event.component, 'Replaced.')

@@ -53,6 +53,23 @@ describe("a fault's life", () => {
     expect(await faultsAfter(eventAt(5, { kind: 'part-replaced', component: 'A1.level' }))).toEqual([])
   })
 
+  it.each(['part-replaced', 'wheels-reprofiled'] as const)('outlasts a %s from before all its data', async (kind) => {
+    const earlier = { ...eventAt(-100, { kind }), recorded: at(30) }
+    const broken = (from: number) => frameAt(from, { 'A1.level': around(2, 20), 'B1.level': around(999, 20) })
+    const [withEvent, without] = await Promise.all(
+      [[earlier], []].map((events) => runEmbedded(gauge(), [broken(0), ...events, broken(20), frameAt(40, [4])])),
+    )
+    expect(brief(without.faults)).toEqual(['0 open wear A1', '4 open sensor B1.level', '40 open wear A1'])
+    expect(withEvent.faults).toEqual(without.faults)
+    expect(withEvent.health).toEqual(without.health)
+  })
+
+  it('is closed by such a replacement only if a backlog showed it on the old component', async () => {
+    const feed = [frameAt(200, { 'B1.level': [2] }), frameAt(0, around(2, 5)), eventAt(100, { kind: 'part-replaced' })]
+    const { faults } = await runEmbedded(gauge(), feed)
+    expect(brief(faults)).toEqual(['200 open wear B1', '0 open wear A1', '100 closed wear A1'])
+  })
+
   it('is not hidden by a replacement dated in the future, which is rejected', async () => {
     const typo = eventAt(100 * 365 * 86_400, { kind: 'part-replaced' })
     const { faults, rejected } = await runEmbedded(gauge(), [frameAt(0, [0]), typo, frameAt(1, [2])])
