@@ -1,5 +1,6 @@
-import { mkdir, rm, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { access, constants, mkdir, rm, writeFile } from 'node:fs/promises'
+import { dirname, join, resolve, sep } from 'node:path'
 import { AnalysisReport } from '../console/analysis-report.ts'
 import { loadMapping, openGroups, type PartSummary } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
@@ -17,7 +18,7 @@ import { catalogueEntry } from './catalogue.ts'
 import { eventsFromFile, fitBaseline, groupRunner, jobsOf } from './history.ts'
 import { describeFiles, type FileChoices } from './jobs.ts'
 import { RecordFile } from './record-file.ts'
-import { buildTopology, type TopologyChoices } from './topologies.ts'
+import { buildTopology, optionsOf, type TopologyChoices } from './topologies.ts'
 
 export interface AnalysisRequest extends FileChoices, TopologyChoices {
   readonly topology: string
@@ -50,6 +51,9 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
   await using threads = cores > 1 ? new Threads(cores) : undefined
   const subsystem = await catalogueEntry(request.topology).subsystem()
   const [bundle] = await findBundles([request.topology], models)
+  // Before the files, which may take minutes to read.
+  optionsOf(subsystem, request)
+  await checkFolder(request.out)
   const events = await eventsFromFile(request.events)
   const files = await openGroups(request.files, {
     mapping: request.mapping === undefined ? undefined : await loadMapping(request.mapping),
@@ -87,7 +91,9 @@ async function writeRecords(
   report: AnalysisReport,
   { out, progress }: AnalysisRequest,
 ): Promise<Omit<Analysis, 'model' | 'detectors'>> {
-  await prepareFolder(out)
+  await mkdir(out, { recursive: true })
+  // An earlier report goes first, or it would pass for that of a run that is cut short.
+  await rm(join(out, 'report.html'), { force: true })
   await using healthFile = await RecordFile.create(join(out, 'health.jsonl'), healthSchema)
   await using faultFile = await RecordFile.create(join(out, 'faults.jsonl'), faultSchema)
   await using rejectedFile = await RecordFile.create(join(out, 'rejected.jsonl'), rejectedSchema)
@@ -115,11 +121,13 @@ async function writeRecords(
   return { counts, faults: [...faults.values()], health: [...health.values()], rejections: [...rejections.values()] }
 }
 
-/** An earlier report goes first, or it would pass for that of a run that is cut short. */
-async function prepareFolder(path: string): Promise<void> {
+/** Makes nothing, since the input may yet be refused. */
+async function checkFolder(path: string): Promise<void> {
+  let nearest = resolve(path)
+  while (!existsSync(nearest) && nearest !== dirname(nearest)) nearest = dirname(nearest)
   try {
-    await mkdir(path, { recursive: true })
-    await rm(join(path, 'report.html'), { force: true })
+    // The separator makes a file fail too.
+    await access(nearest + sep, constants.W_OK)
   } catch (cause) {
     throw new InputError('cannot-write', `--out must name a folder that can be written: ${messageOf(cause)}.`, {
       cause,

@@ -30,14 +30,20 @@ export async function loadTopologies(
 }
 
 export async function buildTopology(bundle: Bundle, choices: TopologyChoices = {}): Promise<LoadedTopology> {
-  const name = bundle.manifest.topology
-  const subsystem = await catalogueEntry(name).subsystem()
+  const subsystem = await catalogueEntry(bundle.manifest.topology).subsystem()
+  const options = optionsOf(subsystem, choices)
+  const topology = await subsystem.build(bundle, { baselineMicros: choices.baselineMicros, options })
+  return { subsystem, bundle, topology }
+}
+
+/** Throws on settings that the topology cannot use. */
+export function optionsOf(subsystem: Subsystem, choices: TopologyChoices): unknown {
+  const { name } = subsystem
   const options = subsystem.options.safeParse(choices.options?.[name] ?? {})
   if (!options.success) {
     const known = subsystem.options instanceof z.ZodObject ? Object.keys(subsystem.options.shape) : []
     const problem = `${z.prettifyError(options.error)}\nIts options are: ${known.join(', ') || 'none'}.`
     throw new InputError('bad-option', `The settings of ${name} cannot be used.\n${problem}`)
   }
-  const topology = await subsystem.build(bundle, { baselineMicros: choices.baselineMicros, options: options.data })
-  return { subsystem, bundle, topology }
+  return options.data
 }

@@ -1,4 +1,5 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
+import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { resolve } from 'node:path'
 import { expect, it } from 'vitest'
 import { workspace } from '../support/cli.ts'
 
@@ -27,6 +28,24 @@ it('writes the same bytes on three cores as on one', async () => {
 it("reports a user's mistake that a thread meets as one", async () => {
   using here = workspace()
   writeFileSync(here.pathOf('a.csv'), 'time,x [1]\n2026-03-01,1\n')
-  const line = 'analyze a.csv --topology running-gear --out out --cores 2 --set running-gear.gate=1'
-  expect(await here.run(line)).toMatchObject({ status: 2, stderr: expect.stringContaining('Its options are: gateKmh') })
+  cpSync(resolve(import.meta.dirname, '../../models/running-gear'), here.pathOf('own/running-gear'), {
+    recursive: true,
+  })
+  writeFileSync(here.pathOf('own/running-gear/graders.json'), '{}')
+  await here.run('seal own/running-gear')
+  const line = 'analyze a.csv --topology running-gear --out out --cores 2 --models own'
+  expect(await here.run(line)).toMatchObject({ status: 2, stderr: expect.stringContaining('graders.json') })
+})
+
+it.each([
+  ['--out out --set running-gear.gate=1', 'Its options are: gateKmh'],
+  ['--out a.csv', '--out must name a folder'],
+  ['--out a.csv/deeper/out', '--out must name a folder'],
+  ['--out deeper/out', 'no data in a.csv'],
+])('refuses %s before it would read the files, and makes no folder', async (flags, message) => {
+  using here = workspace()
+  writeFileSync(here.pathOf('a.csv'), 'time,x [1]\n')
+  const { status, stderr } = await here.run(`analyze a.csv --topology running-gear ${flags}`)
+  expect([status, stderr]).toEqual([2, expect.stringContaining(message)])
+  expect(readdirSync(here.pathOf(''))).toEqual(['a.csv'])
 })

@@ -1,9 +1,11 @@
+import { ModelError } from '../../algorithms/errors.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { fitSlowFeatures, type SlowFeatures } from '../../algorithms/sfa.ts'
 import { mean, standardDeviation } from '../../algorithms/statistics.ts'
 import { trainStm } from '../../algorithms/stm.ts'
 import { columnsOf } from '../../algorithms/vectors.ts'
 import type { Method } from '../../schemas/bundle.ts'
+import { InputError } from '../../schemas/errors.ts'
 import {
   type GraderInput,
   wearIndexOf,
@@ -87,8 +89,23 @@ function featuresOfNoise(healthyRuns: readonly (readonly GraderInput[])[]): Slow
   return { ...fitted, kept: fitted.weights.length }
 }
 
-export function fitGrader({ slowFeatures, cost, tensors, grades, healthyTensors }: TrainingSet, rank: number): Grader {
-  const machine = trainStm(tensors, grades, { shape: shapeOf(slowFeatures), rank, cost }) as Grader['machine']
+function machineOf({ slowFeatures, cost, tensors, grades }: TrainingSet, rank: number): Grader['machine'] {
+  try {
+    return trainStm(tensors, grades, { shape: shapeOf(slowFeatures), rank, cost }) as Grader['machine']
+  } catch (cause) {
+    if (!(cause instanceof ModelError && cause.code === 'inseparable')) throw cause
+    throw new InputError(
+      'too-few-examples',
+      'The readings do not tell two of the grades apart. Check the times and points in the labels, and give several ' +
+        'days of each grade: wear that takes only a day is too quick to learn from.',
+      { cause },
+    )
+  }
+}
+
+export function fitGrader(set: TrainingSet, rank: number): Grader {
+  const { slowFeatures, healthyTensors } = set
+  const machine = machineOf(set, rank)
   const healthyTensor = columnsOf(healthyTensors).map(mean)
   const wears = healthyTensors.map(wearIndexOf({ machine, healthyTensor }))
   return { slowFeatures, machine, healthyTensor, healthyDeviation: standardDeviation(wears) }
