@@ -2,14 +2,9 @@ import { carOf, type Lane, type Part } from '../operators/item.ts'
 import type { KeyedStep } from '../operators/step.ts'
 import type { StateAddress, StateRecord } from '../schemas/state.ts'
 import { PartTrail } from './part-trail.ts'
+import { Resting } from './resting.ts'
 import { StateFormat } from './state-format.ts'
 import { Slot } from './state-slot.ts'
-
-/** State that is opened less often than this rests in between. */
-const REST_AFTER_SECONDS = 30
-
-/** Resting saves memory and costs time, which slows a large backlog until still more of its state seems rarely used. */
-export type Scarce = 'memory' | 'time'
 
 /** A state to store, or with `record` null, one to delete. */
 export interface StateChange {
@@ -21,6 +16,7 @@ type Slots = Map<string, Map<string, Slot>>
 
 /** One keyed step's state, by lane, train and key. */
 export class StateStore {
+  readonly resting = new Resting(() => this.slots())
   readonly #step: KeyedStep<unknown, unknown, unknown>
   readonly #scope: KeyedStep<unknown, unknown, unknown>['scope']
   readonly #hasLanes: boolean
@@ -32,10 +28,6 @@ export class StateStore {
   #deleted: StateAddress[] = []
   #size = 0
   #lastSlot: Slot | undefined
-  /** By the wall clock, which decides only what rests. Until `beginBatch` is first called, nothing is put to rest. */
-  #nowSeconds: number | undefined
-  #rarelyOpened: Slot[] = []
-  #idleSweptSeconds = 0
 
   constructor(step: KeyedStep<unknown, unknown, unknown>, seeds: readonly StateRecord[]) {
     this.#step = step
@@ -54,29 +46,9 @@ export class StateStore {
     const slot = lane === 'live' ? this.#liveSlot(part) : this.#slotByName(part, lane)
     if (!slot) return undefined
     slot.touchedMicros = receivedMicros
-    if (this.#nowSeconds !== undefined) {
-      if (this.#nowSeconds - slot.openedSeconds > REST_AFTER_SECONDS) this.#rarelyOpened.push(slot)
-      slot.openedSeconds = this.#nowSeconds
-    }
+    this.resting.noteOpened(slot)
     this.markChanged(slot)
     return slot
-  }
-
-  /** Call it before a batch, and `endBatch` after, in a task that lives long. */
-  beginBatch(nowSeconds: number): void {
-    this.#nowSeconds = nowSeconds
-  }
-
-  /** State rests at once, so that a whole fleet's is never awake together and its objects die young. */
-  endBatch(scarce: Scarce): void {
-    const rarelyOpened = this.#rarelyOpened
-    this.#rarelyOpened = []
-    if (scarce === 'time') return
-    for (const slot of rarelyOpened) slot.rest()
-    const nowSeconds = this.#nowSeconds!
-    if (nowSeconds - this.#idleSweptSeconds < REST_AFTER_SECONDS) return
-    this.#idleSweptSeconds = nowSeconds
-    for (const slot of this.slots()) if (nowSeconds - slot.openedSeconds > REST_AFTER_SECONDS) slot.rest()
   }
 
   get size(): number {
@@ -89,6 +61,12 @@ export class StateStore {
 
   get isFull(): boolean {
     return this.#size >= (this.#step.state.maxKeys ?? Infinity)
+  }
+
+  /** Whether all of that many frames could be of new keys, in both lanes. */
+  hasRoomFor(frameCount: number, trainCount: number): boolean {
+    const mostKeys = 2 * (this.#scope === 'train' ? trainCount : frameCount)
+    return this.#size + mostKeys <= (this.#step.state.maxKeys ?? Infinity)
   }
 
   markChanged(slot: Slot): void {

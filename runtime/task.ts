@@ -5,13 +5,14 @@ import { eventSchema, problemWithEvent } from '../schemas/event.ts'
 import type { Fault } from '../schemas/fault.ts'
 import { FRAME_LIMITS, frameSchema } from '../schemas/frame.ts'
 import type { Health } from '../schemas/health.ts'
-import type { Input } from '../schemas/input.ts'
+import type { Input, Origin } from '../schemas/input.ts'
 import { MAX_REJECTED_BYTES, type Rejected } from '../schemas/rejected.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { Housekeeping } from './housekeeping.ts'
 import { PartTrail } from './part-trail.ts'
+import type { Scarce } from './resting.ts'
 import { runBatch, runKeyed, runMap } from './run-step.ts'
-import { type Scarce, type StateChange, StateStore } from './state-store.ts'
+import { type StateChange, StateStore } from './state-store.ts'
 
 const MAX_REASON_LENGTH = 2000
 
@@ -101,10 +102,19 @@ export class Task {
 
   /** The same, for a task that lives long and holds a fleet. State that is rarely used is kept encoded. */
   async processThriftily(inputs: readonly Input[], nowSeconds: number, scarce: Scarce = 'memory'): Promise<Output> {
-    for (const store of this.#stores.values()) store.beginBatch(nowSeconds)
+    for (const store of this.#stores.values()) store.resting.beginBatch(nowSeconds)
     const output = await this.process(inputs)
-    for (const store of this.#stores.values()) store.endBatch(scarce)
+    for (const store of this.#stores.values()) store.resting.endBatch(scarce)
     return output
+  }
+
+  /**
+   * Whether these frames give the same, whichever train's come first. Trains meet only in a round of housekeeping, and
+   * in taking a step's last keys.
+   */
+  keepsTrainsApart(frames: readonly Origin[], trainCount: number): boolean {
+    if (frames.some(({ receivedMicros }) => this.#housekeeping.isDue(receivedMicros))) return false
+    return this.#stores.values().every((store) => store.hasRoomFor(frames.length, trainCount))
   }
 
   /** The state that has changed since the last checkpoint. If it cannot be stored, the task must be thrown away. */

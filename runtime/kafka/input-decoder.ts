@@ -25,6 +25,11 @@ export class InputDecoder {
     return frame && frameInput(frame, record)
   }
 
+  /** Whether it is written like the last frame, so that the registry need not be asked. */
+  isUsualFrame({ refusal, batch, valueAt, valueLength }: LogRecord): boolean {
+    return !refusal && this.#frames.hasLastHeader(batch, valueAt, valueAt + valueLength)
+  }
+
   async frame(record: LogRecord): Promise<Input> {
     return frameInput(record.refusal ?? (await this.#frames.decode(record.bytes)), record)
   }

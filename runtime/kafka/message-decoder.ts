@@ -33,7 +33,7 @@ export class MessageDecoder<T> {
   /** The value, or why there is none. Undefined means that the registry must be asked: call `decode`. */
   decodeNow(bytes: Buffer | undefined, from = 0, to = bytes?.length ?? 0): T | InputError | undefined {
     if (!bytes || to < from) return NO_VALUE
-    if (to - from < this.#last.header.length || !hasHeader(bytes, this.#last.header, from)) {
+    if (!this.hasLastHeader(bytes, from, to)) {
       const message = bytes.subarray(from, to)
       const header = readHeader(message)
       if (header.kind === 'unknown') return NO_HEADER
@@ -47,6 +47,10 @@ export class MessageDecoder<T> {
       if (error instanceof InputError) return error
       return new InputError('undecodable', `The value does not follow its schema: ${messageOf(error)}.`)
     }
+  }
+
+  hasLastHeader(bytes: Buffer, from: number, to: number): boolean {
+    return to - from >= this.#last.header.length && hasHeader(bytes, this.#last.header, from)
   }
 
   /** Throws UnavailableError while the registry is down, since that says nothing about the message. */

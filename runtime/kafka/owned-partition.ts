@@ -1,18 +1,18 @@
 import { type Checkpoint, CHECKPOINT_KEY, encodeCheckpoint, offsetNote } from './checkpoint.ts'
+import { CheckpointSchedule } from './checkpoint-schedule.ts'
 import type { Work } from './commit.ts'
 import type { Slice } from './event-log.ts'
-import { valueBytesIn } from './log-record.ts'
+import { type LogRecord, valueBytesIn } from './log-record.ts'
 import type { CommittedOffset } from './offsets.ts'
 import type { Pace, PartitionLogic, Pipeline } from './pipeline.ts'
 import { type OutgoingRecord, sizeOf } from './producer.ts'
 
-/** A routine checkpoint waits for this many times its size in input, so that state adds little to a broker's load. */
-const INPUT_PER_CHECKPOINT_BYTE = 5
-/** But no longer than this many checkpoint intervals, since a restore has to process that input again. */
-const MOST_INTERVALS = 12
-/** Far behind, it also waits for work of this many times its own time, which for a large fleet is seconds. */
-const WORK_PER_CHECKPOINT_MS = 20
+/** Over twenty seconds of the busiest partition in a live fleet of 300 trains. */
 const FAR_BEHIND_RECORDS = 10_000
+/** Commits and a stop have to wait for that long. */
+const LONGEST_REGROUPED_MS = 250
+/** The time that a record takes is averaged over about this many. */
+const REMEMBERED_RECORDS = 2000
 
 export interface Restored {
   readonly logic: PartitionLogic
@@ -33,6 +33,7 @@ export class OwnedPartition {
   readonly untilOffset: number
   readonly #pipeline: Pipeline
   readonly #logic: PartitionLogic
+  readonly #schedule = new CheckpointSchedule()
   #at: Checkpoint
   #checkpointOffset: number
   readonly #discardedKeys: string[]
@@ -40,11 +41,8 @@ export class OwnedPartition {
   /** Output for input before this offset has been published. */
   #publishedOffset: number
   #outputs: OutgoingRecord[] = []
-  /** Since when the state has been ahead of its checkpoint. -Infinity makes one due at once. */
-  #aheadSinceMs: number | undefined
-  /** The input that must come before the next checkpoint is worth its size, going by the last. */
-  #unearnedBytes = 0
-  #unearnedMs = 0
+  /** Lately. It starts high, so that the first fetch is taken in small steps. */
+  #msPerRecord = 0.1
   #memory: 'as-committed' | 'ahead' = 'as-committed'
 
   constructor(pipeline: Pipeline, partition: number, { logic, checkpoint, committed, discardedKeys = [] }: Restored) {
@@ -59,7 +57,7 @@ export class OwnedPartition {
     this.#discardedKeys = [...discardedKeys]
     this.#publishedOffset = Math.max(checkpoint.inputOffset, committed?.offset ?? 0)
     // A first checkpoint, even of nothing, is what later shows that input or state has gone missing.
-    if (!committed || committed.offset < checkpoint.inputOffset) this.#aheadSinceMs = -Infinity
+    if (!committed || committed.offset < checkpoint.inputOffset) this.#schedule.makeDue()
   }
 
   get inputOffset(): number {
@@ -83,16 +81,43 @@ export class OwnedPartition {
   /** A slice lies wholly before the published offset, or wholly after. */
   async process({ records, inputOffset, eventOffset }: Slice): Promise<void> {
     if (inputOffset === this.inputOffset && eventOffset === this.eventOffset) return
+    await this.#run(records, inputOffset)
+    this.#advance({ records, inputOffset, eventOffset })
+  }
+
+  /**
+   * Takes a whole fetch that has no event among it, in the logic's own order, or returns false and does nothing.
+   * No offset describes the state in between, so `betweenPieces` must not commit.
+   */
+  async processRegrouped(slice: Slice, pieceRecords: number, betweenPieces: () => Promise<void>): Promise<boolean> {
+    const { records, inputOffset } = slice
+    const isWorthIt = records.length > pieceRecords && records.length * this.#msPerRecord < LONGEST_REGROUPED_MS
+    const isFirstPass = this.inputOffset >= this.#publishedOffset
+    const regrouped = isWorthIt && isFirstPass ? this.#logic.regroup?.(records) : undefined
+    if (!regrouped) return false
+    for (let from = 0; from < regrouped.length; from += pieceRecords) {
+      await this.#run(regrouped.slice(from, from + pieceRecords), inputOffset)
+      await betweenPieces()
+    }
+    this.#advance(slice)
+    return true
+  }
+
+  async #run(records: readonly LogRecord[], nextOffset: number): Promise<void> {
     const pass = this.inputOffset < this.#publishedOffset ? 'again' : 'first'
     const startedMs = performance.now()
-    const { outputs, checkpoint } = await this.#logic.process(records, pass, inputOffset, this.#pace)
-    this.#unearnedMs -= performance.now() - startedMs
+    const { outputs, checkpoint } = await this.#logic.process(records, pass, nextOffset, this.#pace)
+    const elapsedMs = performance.now() - startedMs
+    this.#schedule.noteWork(valueBytesIn(records), elapsedMs)
+    this.#msPerRecord += (elapsedMs - records.length * this.#msPerRecord) / (records.length + REMEMBERED_RECORDS)
     for (const output of outputs) this.#outputs.push(output)
     if (pass === 'first' || outputs.length > 0) this.#memory = 'ahead'
+    if (checkpoint === 'now') this.#schedule.makeDue()
+  }
+
+  #advance({ records, inputOffset, eventOffset }: Slice): void {
     // A second pass reads no events, so it must never have to cross one.
-    if (checkpoint === 'now' || eventOffset !== this.eventOffset) this.#aheadSinceMs = -Infinity
-    this.#aheadSinceMs ??= performance.now()
-    this.#unearnedBytes -= valueBytesIn(records)
+    if (eventOffset !== this.eventOffset) this.#schedule.makeDue()
     this.#at = { ...this.#at, inputOffset, eventOffset }
     this.newestAppendedMicros = records.at(-1)?.receivedMicros ?? this.newestAppendedMicros
   }
@@ -100,7 +125,7 @@ export class OwnedPartition {
   /** Puts a loss on record, with a checkpoint so that this happens once. */
   noteLoss(reason: string): void {
     this.#outputs.push(this.#pipeline.recordLoss(this.partition, this.inputOffset, reason))
-    this.#aheadSinceMs = -Infinity
+    this.#schedule.makeDue()
     this.#memory = 'ahead'
   }
 
@@ -114,14 +139,15 @@ export class OwnedPartition {
 
   /** Hands over what there is to commit, with a checkpoint if the state has been ahead for that long. */
   takeWork(writer: string, checkpointAfterMs: number): Work | undefined {
-    const isEarned = this.#unearnedBytes <= 0 && (this.#unearnedMs <= 0 || this.#pace === 'keeping-up')
-    const waitMs = checkpointAfterMs * (isEarned ? 1 : MOST_INTERVALS)
-    const isCheckpointDue = performance.now() - (this.#aheadSinceMs ?? Infinity) >= waitMs
+    const isCheckpointDue = this.#schedule.isDue(checkpointAfterMs, this.#pace)
     if (!isCheckpointDue && this.#memory === 'as-committed') return undefined
     this.#memory = 'ahead'
     const outputs = this.#outputs
     this.#outputs = []
+    const startedMs = performance.now()
     const state = isCheckpointDue ? this.#takeCheckpoint() : []
+    const stateBytes = state.reduce((sum, record) => sum + sizeOf(record), 0)
+    if (isCheckpointDue) this.#schedule.noteCheckpoint(stateBytes, performance.now() - startedMs)
     const input = {
       topic: this.#pipeline.inputTopic,
       partition: this.partition,
@@ -142,8 +168,6 @@ export class OwnedPartition {
   }
 
   #takeCheckpoint(): OutgoingRecord[] {
-    const startedMs = performance.now()
-    this.#aheadSinceMs = undefined
     this.#checkpointOffset = this.inputOffset
     const { stateTopic: topic } = this.#pipeline
     if (topic === undefined) return []
@@ -153,14 +177,11 @@ export class OwnedPartition {
       ...this.#logic.checkpoint(),
       { key: CHECKPOINT_KEY, value: encodeCheckpoint({ ...this.#at, keyCount: this.#logic.keyCount?.() }) },
     ]
-    const records = changes.map(({ key, value }) => ({
+    return changes.map(({ key, value }) => ({
       topic,
       partition: this.partition,
       key: Buffer.from(key),
       value,
     }))
-    this.#unearnedBytes = INPUT_PER_CHECKPOINT_BYTE * records.reduce((sum, record) => sum + sizeOf(record), 0)
-    this.#unearnedMs = WORK_PER_CHECKPOINT_MS * (performance.now() - startedMs)
-    return records
   }
 }

@@ -37,6 +37,11 @@ export type Pace = 'keeping-up' | 'far-behind'
 export interface PartitionLogic {
   /** May throw UnavailableError, but only before it has changed anything. `nextOffset` follows the records. */
   process(records: readonly LogRecord[], pass: Pass, nextOffset: number, pace?: Pace): Promise<Processed>
+  /**
+   * The input's records in an order that is quicker, if that surely gives each train the same output and state.
+   * `process` is then given them in pieces, and must not throw UnavailableError.
+   */
+  regroup?(records: readonly LogRecord[]): LogRecord[] | undefined
   /** What has changed since the last call. A null value deletes its key. */
   checkpoint(): { readonly key: string; readonly value: Buffer | null }[]
   /** How many keys the state topic must hold once those changes are written. */

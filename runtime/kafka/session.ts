@@ -104,7 +104,13 @@ export class Session {
     const owned = this.#owned.get(partition)!
     owned.endOffset = Math.min(endOffset, owned.untilOffset)
     const { throttle, checkpointIntervalMs } = this.#context.settings
-    const drainedAtMs = owned.eventOffset < this.#events.nextOffset ? await this.#drainedAtMs(fetched) : undefined
+    const { eventOffset } = owned
+    const hasEvents = eventOffset < this.#events.nextOffset
+    if (!hasEvents && !throttle && !this.#interrupted.aborted) {
+      const whole = { records, inputOffset: nextOffset, eventOffset }
+      if (await owned.processRegrouped(whole, SLICE_RECORDS, () => this.#breathe())) return this.#commitIfDue()
+    }
+    const drainedAtMs = hasEvents ? await this.#drainedAtMs(fetched) : undefined
     let from = 0
     do {
       if (this.#interrupted.aborted) return
@@ -123,19 +129,18 @@ export class Session {
         () => this.#commit(checkpointIntervalMs),
       )
       from = to
-      sweepIfDue()
-      if (slice.records.length > 0) await this.#breathe()
+      await this.#breathe()
+      if (slice.records.length > 0) await this.#commitIfDue()
       await throttle?.after(slice.records.length, this.#interrupted)
     } while (owned.inputOffset < nextOffset)
   }
 
   /** Heartbeats, probes and signals share this thread. */
   async #breathe(): Promise<void> {
-    if (this.#isDue('breathe', BREATHE_INTERVAL_MS)) {
-      limitYoungGeneration()
-      await letOthersRun()
-    }
-    await this.#commitIfDue()
+    sweepIfDue()
+    if (!this.#isDue('breathe', BREATHE_INTERVAL_MS)) return
+    limitYoungGeneration()
+    await letOthersRun()
   }
 
   async #commitIfDue(): Promise<void> {

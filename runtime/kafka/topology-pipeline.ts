@@ -12,6 +12,7 @@ import { hasHeapToSpare } from '../garbage.ts'
 import { emptyOutput, type Output, type StepObserver, Task } from '../task.ts'
 import type { LogRecord } from './committed-records.ts'
 import { type InputDecoder, unreadable } from './input-decoder.ts'
+import { groupByKey } from './key-groups.ts'
 import type { InputGuard } from './missing-registry.ts'
 import { EVENT_SCREENING } from './names.ts'
 import { DATA_LOST, type PartitionLogic, type Pipeline, type Span } from './pipeline.ts'
@@ -125,6 +126,14 @@ function openTask(
       }
       const isUrgent = output.faults.length > 0 || unrepeatable.length > 0
       return { outputs, checkpoint: isUrgent ? 'now' : 'later' }
+    },
+    // Train by train, each one's state is fetched into the processor's cache once and not for every frame.
+    regroup(records) {
+      // With one partition the key need not be the train. A selection goes by the log's order.
+      if (route.inputPartitionCount === 1 || selection) return undefined
+      if (!records.every((record) => decoder.isUsualFrame(record))) return undefined
+      const trains = groupByKey(records)
+      return task.keepsTrainsApart(records, trains.length) ? trains.flat() : undefined
     },
     checkpoint() {
       const changes = [...orphans, ...task.checkpoint()]

@@ -51,8 +51,10 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
   })
 }
 
-function judgedBy(estimate: Estimate): Damper[] {
-  return DAMPERS.filter((damper) => estimate.kind === 'estimated' && estimate.limits[damper])
+function judgedBy(estimate: Estimate): readonly Damper[] {
+  if (estimate.kind !== 'estimated') return []
+  const { limits } = estimate
+  return limits.lateral && limits.yaw ? DAMPERS : DAMPERS.filter((damper) => limits[damper])
 }
 
 function trusted(evidence: BogieEvidence, estimate: Estimate): Estimate {

@@ -1,12 +1,31 @@
 import { expect, it } from 'vitest'
 import { serveProbes } from '../../../runtime/metrics/probe-server.ts'
+import type { Frame } from '../../../schemas/frame.ts'
 import { MINUTE_MICROS } from '../../../schemas/time.ts'
 import { simulateTrain } from '../../../simulator/fleet.ts'
 import { ensureTopics, publishFrames } from '../../../workflows/kafka/index.ts'
 import { chaosTopology } from '../../support/chaos/topologies.ts'
 import { START } from '../../support/gauge.ts'
-import { startRig } from '../../support/kafka-rig.ts'
+import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka } from '../../support/kafka.ts'
+
+describeWithKafka('bursts from many trains', () => {
+  it('are taken train by train, with the same records, also across a kill', async () => {
+    const rig = await startRig({ partitionCount: 2 })
+    const bursts = [0, 1, 2, 3].map((index) => fleetFrames(150 * index, 150 * (index + 1)))
+    let sent = 0
+    const send = async (frames: Frame[]) => (await rig.publish(frames), rig.committed((sent += frames.length)))
+    const { child, exited } = rig.spawnWorker({ name: 'only' })
+    for (const frames of bursts.slice(0, 3)) await send(frames)
+    child.kill('SIGKILL')
+    await exited
+    rig.startWorker({ name: 'only' })
+    await send(bursts[3])
+    await rig.expectSameAsEmbedded(bursts.flat())
+    // In the log, a train never has more than its two parts' frames in a row.
+    expect((await rig.read('health')).map(({ train }) => train).join('')).toMatch(/(T\d)\1{20}/)
+  })
+})
 
 describeWithKafka('hours of backlog', () => {
   it('go through the CNN while the worker stays in its group and answers for its metrics', async () => {
