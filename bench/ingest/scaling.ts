@@ -5,6 +5,7 @@ import { createHash } from 'node:crypto'
 import { mkdtempDisposableSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { mean, median } from '../../algorithms/statistics.ts'
 import { noProgress } from '../../schemas/progress.ts'
 import { parseDurationMicros } from '../../schemas/time.ts'
 import { analyze } from '../../workflows/analyze.ts'
@@ -13,10 +14,12 @@ import { type Launch, start } from '../command.ts'
 import { used } from '../usage.ts'
 import { simulateOne, writeFleetLog, writeFleetTable } from './fleet-files.ts'
 
+const ROUNDS = 3
+
 const [mode, topology, format, ...rest] = process.argv.slice(2)
 const frames = await simulateOne(topology, parseDurationMicros(rest.at(-1)!))
 using folder = mkdtempDisposableSync(join(tmpdir(), 'wheeltapper-'))
-const [path, out] = [`fleet.${format}`, 'out'].map((name) => join(folder.path, name))
+const path = join(folder.path, `fleet.${format}`)
 
 async function writeFleet(trains: number): Promise<void> {
   await (format === 'csv' ? writeFleetTable(path, frames, () => trains) : writeFleetLog(path, frames, trains))
@@ -25,6 +28,7 @@ async function writeFleet(trains: number): Promise<void> {
 
 /** By the wall clock, from the start of the process, so the machine must be idle. */
 async function timeCommand(label: string, cores: number, launch?: Launch): Promise<number> {
+  const out = join(folder.path, `out-${launch?.core ?? 'free'}`)
   const startedMs = performance.now()
   const args = ['analyze', path, '--topology', topology, '--out', out, '--cores', String(cores)]
   const { cpuSeconds, peakMegabytes } = await start(args, launch).ended
@@ -40,6 +44,7 @@ async function timeCommand(label: string, cores: number, launch?: Launch): Promi
 async function microsPerFrame(runs: number): Promise<number> {
   // A recording this short would otherwise be taken for a test rig's.
   const baselineMicros = (await catalogueEntry(topology).subsystem()).defaultBaseline?.micros
+  const out = join(folder.path, 'out')
   const before = process.cpuUsage()
   let processed = 0
   for (let run = 0; run < runs; run++) {
@@ -52,13 +57,16 @@ async function microsPerFrame(runs: number): Promise<number> {
 
 if (mode === 'cores') {
   await writeFleet(Number(rest[0]))
-  // Left free, a run with one thread still collects and compiles on the other core.
-  const pinned = await timeCommand('--cores 1, confined to one core', 1, { core: 0 })
-  const free = await timeCommand('--cores 1, free', 1)
-  const two = await timeCommand('--cores 2', 2)
-  console.log(
-    `  two cores give ${(pinned / two).toFixed(2)} times one, and ${(free / two).toFixed(2)} times one thread`,
-  )
+  const [ones, twos]: number[][] = [[], []]
+  for (let round = 0; round < ROUNDS; round++) {
+    // Left free, a run with one thread still collects and compiles on the other core.
+    ones.push(await timeCommand('--cores 1, confined to one core', 1, { core: 0 }))
+    twos.push(await timeCommand('--cores 2', 2))
+  }
+  console.log(`  two cores give ${(median(ones) / median(twos)).toFixed(2)} times one`)
+  // Cores share caches, memory and power, so the machine itself may not give twice as much.
+  const apart = await Promise.all([0, 1].map((core) => timeCommand(`one of two at once, on core ${core}`, 1, { core })))
+  console.log(`  two separate runs give ${((2 * median(ones)) / mean(apart)).toFixed(2)} times one`)
 } else {
   await writeFleet(30)
   await microsPerFrame(6)
