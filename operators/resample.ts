@@ -211,7 +211,7 @@ function pickReadings(out: Float32Array, held: Float32Array, fresh: Float32Array
   }
 }
 
-/** The same at a stride of one. `out` may be `held`. */
+/** Fills `out`, which may be `held`, from `first` on through `held` and then `fresh`, whose last reading holds. */
 function keepFrom(out: Float32Array, held: Float32Array, fresh: Float32Array, first: number): void {
   for (let index = 0, at = first | 0; index < out.length; index++, at++)
     out[index] = at < held.length ? held[at] : fresh[Math.min(at - held.length, fresh.length - 1)]

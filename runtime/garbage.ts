@@ -15,7 +15,7 @@ const SET_BY_HOST = { 'heap-growing-percent': 'heap-growing', 'semi-space-growth
 const hostFlags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS ?? ''}`.replaceAll('_', '-')
 
 let collect: NodeJS.GCFunction | undefined
-let heapLimitBytes: number | undefined
+let doubleableBytes = Infinity
 let lowestBytes = Infinity
 const flags = new Map<string, number>()
 
@@ -28,12 +28,12 @@ export function sweepIfDue(): void {
   collect({ type: 'minor' })
   lowestBytes = bytesInUse()
   limitGrowth(lowestBytes)
+  doubleableBytes = Math.min(getHeapStatistics().heap_size_limit / 2, process.availableMemory())
 }
 
-/** Buffers count too, since in a container the limit follows from its memory. */
-export function hasHeapToSpare(): boolean {
-  heapLimitBytes ??= getHeapStatistics().heap_size_limit
-  return lowestBytes < heapLimitBytes / 2
+/** Whether what is in use could double, within the heap's limit and beside the machine's or container's other processes. */
+export function hasMemoryToSpare(): boolean {
+  return lowestBytes < doubleableBytes
 }
 
 function bytesInUse(): number {

@@ -7,8 +7,6 @@ export interface Codec<T> {
   readonly type: avsc.Type
   encode(value: T): Buffer
   decode(encoded: Buffer): T
-  /** From the value that avsc gives, such as after resolving another writer's schema. */
-  fromWire(wire: unknown): T
   toWire(value: T): unknown
 }
 
@@ -29,7 +27,6 @@ function compile<T>(schema: Schema<T>): Codec<T> {
   return {
     type,
     toWire,
-    fromWire,
     encode: (value) => type.toBuffer(toWire(value)),
     decode: (encoded) => fromWire((guarded ??= boundedType(toAvsc(schema), 'own')).fromBuffer(encoded)),
   }

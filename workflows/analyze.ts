@@ -53,7 +53,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
   const [bundle] = await findBundles([request.topology], models)
   // Before the files, which may take minutes to read.
   optionsOf(subsystem, request)
-  await checkFolder(request.out)
+  await checkFolder(request.out).catch(refuseFolder)
   const events = await eventsFromFile(request.events)
   const files = await openGroups(request.files, {
     mapping: request.mapping === undefined ? undefined : await loadMapping(request.mapping),
@@ -91,9 +91,7 @@ async function writeRecords(
   report: AnalysisReport,
   { out, progress }: AnalysisRequest,
 ): Promise<Omit<Analysis, 'model' | 'detectors'>> {
-  await mkdir(out, { recursive: true })
-  // An earlier report goes first, or it would pass for that of a run that is cut short.
-  await rm(join(out, 'report.html'), { force: true })
+  await prepareFolder(out).catch(refuseFolder)
   await using healthFile = await RecordFile.create(join(out, 'health.jsonl'), healthSchema)
   await using faultFile = await RecordFile.create(join(out, 'faults.jsonl'), faultSchema)
   await using rejectedFile = await RecordFile.create(join(out, 'rejected.jsonl'), rejectedSchema)
@@ -123,16 +121,21 @@ async function writeRecords(
 
 /** Makes nothing, since the input may yet be refused. */
 async function checkFolder(path: string): Promise<void> {
+  if (path === '') throw new Error('it is empty')
   let nearest = resolve(path)
   while (!existsSync(nearest) && nearest !== dirname(nearest)) nearest = dirname(nearest)
-  try {
-    // The separator makes a file fail too.
-    await access(nearest + sep, constants.W_OK)
-  } catch (cause) {
-    throw new InputError('cannot-write', `--out must name a folder that can be written: ${messageOf(cause)}.`, {
-      cause,
-    })
-  }
+  // The separator makes a file fail too.
+  await access(nearest + sep, constants.W_OK)
+}
+
+/** An earlier report goes first, or it would pass for that of a run that is cut short. */
+async function prepareFolder(path: string): Promise<void> {
+  await mkdir(path, { recursive: true })
+  await rm(join(path, 'report.html'), { force: true })
+}
+
+function refuseFolder(cause: unknown): never {
+  throw new InputError('cannot-write', `--out must name a folder that can be written: ${messageOf(cause)}.`, { cause })
 }
 
 function detectorsOf(subsystem: Subsystem, bundle: Bundle, parts: readonly PartSummary[]): Map<string, string> {

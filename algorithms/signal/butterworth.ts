@@ -76,11 +76,16 @@ function filterThrice(samples: Float64Array): void {
   passMemory.set([u1, u2, v1, v2, w1, w2])
 }
 
-/**
- * Filters from rest by the three sections of a band-pass of order 3, less a level. Each has the same two zeros, so this
- * takes 7 products a sample where `filterInPlace` takes 15.
- */
-export function bandPassInto(out: Float32Array, sections: Sections, samples: Float32Array, level: number): void {
+/** Filters a signal from rest, less a level. */
+export type WindowFilter = (out: Float32Array, samples: Float32Array, level: number) => void
+
+/** Its three sections have the same two zeros, so it takes 7 products a sample where `filterInPlace` takes 15. */
+export function thirdOrderBandPass(lowHz: number, highHz: number, rateHz: number): WindowFilter {
+  const sections = butterworthBandPass(3, lowHz, highHz, rateHz)
+  return (out, samples, level) => bandPassInto(out, sections, samples, level)
+}
+
+function bandPassInto(out: Float32Array, sections: Sections, samples: Float32Array, level: number): void {
   // One by one: V8 keeps what was destructured as objects, which makes the loop four times slower.
   const gain = sections[0] * sections[5] * sections[10]
   const a1 = sections[3]

@@ -100,8 +100,10 @@ interface Bank {
 const PHASES_PER_OUTPUT_SAMPLE = 128
 /** Widths are rounded to this share, so that all clocks of one rate share a few banks. */
 const WIDTH_STEPS = 1 << 14
-const MOST_BANKS = 64
+/** 16 MB, which holds the banks of clocks that are spread over 4%. */
+const MOST_BANKED_TAPS = 1 << 21
 const banks = new Map<number, Bank>()
+let bankedTaps = 0
 
 function bankOf(exactWidth: number): Bank {
   const key = Math.round(Math.log(exactWidth) * WIDTH_STEPS)
@@ -113,7 +115,10 @@ function bankOf(exactWidth: number): Bank {
   bank = { phases, tapCount, taps: new Float64Array((phases + 1) * tapCount) }
   for (let phase = 0; phase <= phases; phase++)
     fillTaps(bank.taps.subarray(phase * tapCount, (phase + 1) * tapCount), tapCount / 2 - 1 + phase / phases, width)
-  if (banks.size === MOST_BANKS) banks.clear()
+  if ((bankedTaps += bank.taps.length) > MOST_BANKED_TAPS) {
+    banks.clear()
+    bankedTaps = bank.taps.length
+  }
   banks.set(key, bank)
   return bank
 }

@@ -41,6 +41,7 @@ it.each([
   ['--out out --set running-gear.gate=1', 'Its options are: gateKmh'],
   ['--out a.csv', '--out must name a folder'],
   ['--out a.csv/deeper/out', '--out must name a folder'],
+  ['--out=', '--out must name a folder'],
   ['--out deeper/out', 'no data in a.csv'],
 ])('refuses %s before it would read the files, and makes no folder', async (flags, message) => {
   using here = workspace()

@@ -1,4 +1,4 @@
-import { bandPassInto, butterworthBandPass } from '../../algorithms/signal/butterworth.ts'
+import { thirdOrderBandPass } from '../../algorithms/signal/butterworth.ts'
 import type { Chain } from '../../operators/chain.ts'
 import { resample } from '../../operators/resample.ts'
 import { type Member, pairSiblings } from '../../operators/siblings.ts'
@@ -37,13 +37,13 @@ type Car = readonly Member<SignalWindow>[]
 
 /** Returns the function that turns each car's windows of one time into its bogies' observations, in the same order. */
 export function carObserver([lowHz, highHz]: Band): (cars: readonly Car[]) => Promise<Observation[][]> {
-  const bandPass = butterworthBandPass(3, lowHz, highHz, RATE_HZ)
+  const bandPass = thirdOrderBandPass(lowHz, highHz, RATE_HZ)
   const read = (
     { part, value: { endMicros, signal, companion } }: Member<SignalWindow>,
     levelsDb: Float32Array,
   ): Reading => {
     const { level, rms } = momentsOf(signal)
-    bandPassInto(filtered, bandPass, signal, level)
+    bandPass(filtered, signal, level)
     return {
       part,
       endMicros,

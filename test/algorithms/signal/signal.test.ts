@@ -2,11 +2,11 @@ import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
 import {
-  bandPassInto,
   butterworthBandPass,
   butterworthLowPass,
   filterInPlace,
   restingMemory,
+  thirdOrderBandPass,
 } from '../../../algorithms/signal/butterworth.ts'
 import { DelayFinder } from '../../../algorithms/signal/delay.ts'
 import { findPeaks, upperEnvelope } from '../../../algorithms/signal/envelope.ts'
@@ -105,7 +105,7 @@ it('band-passes by the short way as it does by the general one', () => {
     const sections = butterworthBandPass(3, lowHz, highHz, 250)
     const samples = Float32Array.from({ length: 500 }, () => 2 + random.normal())
     const [actual, expected] = [new Float32Array(500), Float64Array.from(samples, (sample) => sample - 2)]
-    bandPassInto(actual, sections, samples, 2)
+    thirdOrderBandPass(lowHz, highHz, 250)(actual, samples, 2)
     filterInPlace(sections, expected)
     expect([...actual]).toEqual(closeTo([...expected], 6))
   }
