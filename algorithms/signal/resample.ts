@@ -57,8 +57,11 @@ export function resampleInto(out: Float32Array, pieces: readonly Float32Array[],
   const margin = Math.ceil(REACH_OUTPUT_SAMPLES * width * (1 + 1 / WIDTH_STEPS)) + 2
   const before = Math.max(0, Math.ceil(margin - first))
   pad(pieces, before, Math.ceil(first + out.length * stride + margin + overreadOf(stride)))
-  if (!Number.isInteger(stride)) atAnyStride(out, before, positions, bankOf(width))
-  else if (ratio === 1 && stride === 1 && Number.isInteger(first))
+  if (!Number.isInteger(stride)) {
+    const bank = bankOf(width)
+    const hasRuns = stride > 0.5 && Math.abs(stride - Math.round(stride)) * bank.phases < 1 / LEAST_RUN
+    ;(hasRuns ? atNearlyWholeStride : atAnyStride)(out, before, positions, bank)
+  } else if (ratio === 1 && stride === 1 && Number.isInteger(first))
     out.set(padded.subarray(before + first, before + first + out.length))
   else atWholeStride(out, before, positions, width)
 }
@@ -123,7 +126,36 @@ function bankOf(exactWidth: number): Bank {
   return bank
 }
 
-/** As any real clock needs, whose stamps pull at the stride. */
+/** Below this many outputs, sharing taps does not repay setting up. */
+const LEAST_RUN = 12
+let runRoom = new Float32Array()
+
+/**
+ * As a real clock needs, whose stamps pull a little at the stride. Long runs of outputs then lie between the same two
+ * places of the bank, so this gives what `atAnyStride` does in half the time.
+ */
+function atNearlyWholeStride(out: Float32Array, before: number, { first, stride }: Positions, bank: Bank): void {
+  const { phases, tapCount, taps } = bank
+  const wholeStride = Math.round(stride) | 0
+  const drift = (stride - wholeStride) * phases
+  if (runRoom.length < out.length) runRoom = new Float32Array(out.length)
+  for (let from = 0; from < out.length;) {
+    const position = first + from * stride
+    const whole = Math.floor(position)
+    const place = (position - whole) * phases
+    const phase = Math.min(place | 0, phases - 1)
+    const share = place - phase
+    const count = Math.min(out.length - from, Math.floor(((drift > 0 ? 1 : 0) - share) / drift) + 1) | 0
+    const at = (before + whole + 1 - (tapCount >> 1)) | 0
+    const run = out.subarray(from, from + count)
+    const later = runRoom.subarray(0, count)
+    correlate(padded, taps.subarray(phase * tapCount, (phase + 1) * tapCount), at, wholeStride, run)
+    correlate(padded, taps.subarray((phase + 1) * tapCount, (phase + 2) * tapCount), at, wholeStride, later)
+    for (let index = 0; index < count; index++) run[index] += (share + index * drift) * (later[index] - run[index])
+    from += count
+  }
+}
+
 function atAnyStride(out: Float32Array, before: number, { first, stride }: Positions, bank: Bank): void {
   const { phases, tapCount, taps } = bank
   const samples = padded

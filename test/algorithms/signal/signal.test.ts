@@ -127,3 +127,21 @@ it('resamples a run at any stride and in any pieces as it does sample by sample,
   })
   await fc.assert(property, { seed: 1, numRuns: 200 })
 })
+
+it("resamples at a real clock's stride as it does one output at a time, across the places where taps change", async () => {
+  const random = new Random(2)
+  const position = fc.integer({ min: 0, max: 4096 }).map((place) => place / 256)
+  const pulls = fc.integer({ min: -700, max: 700 }).filter((ppm) => ppm !== 0)
+  const property = fc.property(position, fc.integer({ min: 1, max: 5 }), pulls, (first, ratio, ppm) => {
+    const stride = ratio * (1 + ppm / 1e6)
+    const samples = Float32Array.from({ length: 20 + 300 * ratio }, () => random.normal())
+    const [out, one] = [new Float32Array(300), new Float32Array(1)]
+    resampleInto(out, [samples], { first, stride, ratio })
+    const singly = Array.from(out, (_, n) => {
+      resampleInto(one, [samples], { first: first + n * stride, stride: 1.5, ratio })
+      return one[0]
+    })
+    expect([...out]).toEqual(closeTo(singly, 5))
+  })
+  await fc.assert(property, { seed: 1, numRuns: 100 })
+})
