@@ -128,8 +128,13 @@ export class Task {
    */
   restore(records: Iterable<StateRecord>): Map<string, number> {
     const unused = new Map<string, number>()
+    // Decoding made a copy of each name for each record, and every state would keep its own.
+    const names = new Map<string, string>()
+    const shared = <Name extends string>(name: Name): Name => (names.get(name) ?? (names.set(name, name), name)) as Name
     for (const record of records) {
-      if (!this.#stores.get(record.step)?.restore(record)) unused.set(record.step, (unused.get(record.step) ?? 0) + 1)
+      const { step, train, key, lane } = record
+      const named = { ...record, train: shared(train), key: shared(key), lane: shared(lane) }
+      if (!this.#stores.get(step)?.restore(named)) unused.set(step, (unused.get(step) ?? 0) + 1)
     }
     return unused
   }

@@ -84,11 +84,26 @@ export function array<T>(items: Schema<T>): Schema<T[]> {
   return {
     json: (defined) => ({ type: 'array', items: items.json(defined) }),
     display: (values) => values.map((value) => items.display(value)),
-    conversion: conversion && {
-      toWire: (values) => values.map((value) => conversion.toWire(value)),
-      fromWire: (wire) => (wire as unknown[]).map((value) => conversion.fromWire(value)),
-    },
+    conversion: conversion
+      ? {
+          toWire: (values) => values.map((value) => conversion.toWire(value)),
+          fromWire: (wire) => (wire as unknown[]).map((value) => conversion.fromWire(value)),
+        }
+      : Object.is(items, double)
+        ? (UNBOXED as Conversion<T[]>)
+        : undefined,
   }
+}
+
+/** The decoder's arrays hold each number as an object of its own, and so would all that are added to them. */
+const UNBOXED: Conversion<number[]> = {
+  toWire: (values) => values,
+  fromWire(wire) {
+    const values: number[] = []
+    for (const value of wire as number[]) values.push(value)
+    // Pushing has reserved room for more.
+    return values.slice()
+  },
 }
 
 /** An Avro map of numbers under names that our code chooses. For names that users choose, take `map`. */

@@ -35,19 +35,6 @@ const HUNTING_TONALITY = 0.35
 /** In m/s². A sibling that is calmer than this at speed may have lost its sensor. */
 const LEAST_LIVE_RMS = 0.1
 
-/** The decoder's arrays hold each number as an object of its own, and so would all that are added to them. */
-const unboxedDoubles: avro.Schema<number[]> = {
-  ...avro.array(avro.double),
-  conversion: {
-    toWire: (values) => values,
-    fromWire(wire) {
-      const values: number[] = []
-      for (const value of wire as number[]) values.push(value)
-      return values
-    },
-  },
-}
-
 const alarmSchema = avro.record('Alarm', {
   strength: avro.double,
   /** Raised at a strength of 1, and lowered only once the evidence is clear. */
@@ -66,7 +53,7 @@ const damperSchema = avro.record('DamperEvidence', {
   suspicion: avro.double,
   /** What the alarm was last measured against: the bogie's baseline, or null for the design. */
   usualHealth: avro.nullable(avro.double),
-  recentScores: unboxedDoubles,
+  recentScores: avro.array(avro.double),
 })
 export type DamperEvidence = avro.Infer<typeof damperSchema>
 
