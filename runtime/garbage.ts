@@ -7,6 +7,8 @@ import { runInNewContext } from 'node:vm'
 const SWEEP_AFTER_BYTES = 48 << 20
 /** With much less, V8 collects the whole heap without pause, because its young generation might not fit. */
 const ROOM_BYTES = 144 << 20
+/** Between full collections, each of which takes a second for a gigabyte of state. */
+const LEAST_GROWTH_PERCENT = { usual: 20, hurried: 60 }
 /** Both halves. A restore, in which all survives, would otherwise double it for good. */
 const YOUNG_BYTES = 64 << 20
 
@@ -17,6 +19,7 @@ const hostFlags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS ?? '
 let collect: NodeJS.GCFunction | undefined
 let doubleableBytes = Infinity
 let lowestBytes = Infinity
+let leastGrowthPercent = LEAST_GROWTH_PERCENT.usual
 const flags = new Map<string, number>()
 
 /** Call it between batches, when what they made is dead and so costs nothing to collect. */
@@ -28,12 +31,18 @@ export function sweepIfDue(): void {
   collect({ type: 'minor' })
   lowestBytes = bytesInUse()
   limitGrowth(lowestBytes)
+  leastGrowthPercent = LEAST_GROWTH_PERCENT.usual
   doubleableBytes = Math.min(getHeapStatistics().heap_size_limit / 2, process.availableMemory())
 }
 
-/** Whether what is in use could double, within the heap's limit and beside the machine's or container's other processes. */
-export function hasMemoryToSpare(): boolean {
-  return lowestBytes < doubleableBytes
+/**
+ * For work that is far behind. It is granted if what is in use could double, within the heap's limit and beside the
+ * machine's or container's other processes. Full collections are then rarer, for as long as the calls go on.
+ */
+export function claimSpareMemory(): 'granted' | 'refused' {
+  if (lowestBytes >= doubleableBytes) return 'refused'
+  leastGrowthPercent = LEAST_GROWTH_PERCENT.hurried
+  return 'granted'
 }
 
 function bytesInUse(): number {
@@ -43,7 +52,7 @@ function bytesInUse(): number {
 
 /** By default memory may grow fourfold between full collections, and a fleet's state is hundreds of megabytes. */
 function limitGrowth(bytes: number): void {
-  setFlag('heap-growing-percent', Math.min(300, Math.max(20, 5 * Math.ceil((20 * ROOM_BYTES) / bytes))))
+  setFlag('heap-growing-percent', Math.min(300, Math.max(leastGrowthPercent, 5 * Math.ceil((20 * ROOM_BYTES) / bytes))))
 }
 
 /** For a worker, now and then. The most is fixed when the process starts, but growth can be halted. */

@@ -8,7 +8,7 @@ import type { Input } from '../../schemas/input.ts'
 import type { Rejected } from '../../schemas/rejected.ts'
 import { stateKeyOf, type StateRecord, stateSchema } from '../../schemas/state.ts'
 import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
-import { hasMemoryToSpare } from '../garbage.ts'
+import { claimSpareMemory } from '../garbage.ts'
 import { emptyOutput, type Output, type StepObserver, Task } from '../task.ts'
 import type { LogRecord } from './committed-records.ts'
 import { type InputDecoder, unreadable } from './input-decoder.ts'
@@ -110,7 +110,7 @@ function openTask(
       const output = await task.processThriftily(
         selection?.select(inputs, nextOffset) ?? inputs,
         Math.floor(performance.now() / 1000),
-        pace === 'far-behind' && hasMemoryToSpare() ? 'time' : 'memory',
+        pace === 'far-behind' && claimSpareMemory() === 'granted' ? 'time' : 'memory',
       )
       // These are always committed with a checkpoint, so any that a second pass finds is new.
       const unrepeatable = output.rejected.filter(({ code }) => UNREPEATABLE.has(code))

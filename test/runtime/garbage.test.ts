@@ -20,13 +20,13 @@ it("frees dead buffers as they come, and gives the program's other contexts no c
 })
 
 const HOARDER = `
-import { hasMemoryToSpare, sweepIfDue } from '${new URL('../../runtime/garbage.ts', import.meta.url).href}'
+import { claimSpareMemory, sweepIfDue } from '${new URL('../../runtime/garbage.ts', import.meta.url).href}'
 if (process.argv[1]) process.availableMemory = () => process.argv[1] << 20
 const held = []
 do {
   held.push(Buffer.allocUnsafeSlow(1 << 20))
   sweepIfDue()
-} while (hasMemoryToSpare() && held.length < 2000)
+} while (claimSpareMemory() === 'granted' && held.length < 2000)
 console.log(held.length)`
 
 it.each([
