@@ -13,7 +13,7 @@ import { findEngine, NO_ENGINE } from '../test/support/servers/index.ts'
 import { topologiesOf } from '../cli/kafka-options.ts'
 import { measureCommands } from './commands.ts'
 import { measureConsole } from './console/api.ts'
-import { measureBacklogs } from './fleet/backlog.ts'
+import { CLOCKS, type Clocks, measureBacklogs } from './fleet/backlog.ts'
 import { measureLive } from './fleet/live.ts'
 import { comparePeers, type Job, JOBS } from './peers/compare.ts'
 import { measureStartUp } from './start-up.ts'
@@ -24,6 +24,7 @@ interface Options {
   readonly trains?: number[]
   readonly duration: number
   readonly scale: number
+  readonly clocks: Clocks
   readonly core?: number
   readonly profiles?: string
   readonly harness: string
@@ -42,9 +43,9 @@ const PARTS: Readonly<Record<string, Part>> = {
   },
   console: async (options, brokers) => [await measureConsole(await brokers(), options)],
   async backlog(options, brokers) {
-    const { trains: fleetSizes = [300], scale } = options
+    const { trains: fleetSizes = [300], scale, clocks } = options
     const topologies = topologiesOf(options.topology ?? [])
-    return [await measureBacklogs({ brokers: await brokers(), topologies, fleetSizes, scale, launch: options })]
+    return [await measureBacklogs({ brokers: await brokers(), topologies, fleetSizes, scale, clocks, launch: options })]
   },
   async live(options, brokers) {
     const run = { brokers: await brokers(), topologies: topologiesOf(options.topology ?? []), launch: options }
@@ -73,6 +74,7 @@ const command = new Command('npm run bench --')
     new Option('--duration <duration>', 'of a live run').argParser(durationMicros).default(2 * MINUTE_MICROS, '2m'),
   )
   .option('--scale <factor>', 'multiplies the length of a backlog', Number, 1)
+  .addOption(new Option('--clocks <kind>', "of a backlog's trains").choices(CLOCKS).default('spread'))
   .option('--core <number>', 'confine each measured command to this core, with taskset', wholeNumber(0))
   .option('--profiles <dir>', 'write a CPU profile of each measured command here')
   .option('--harness <dir>', "the peers' harness", join(process.env.WHEELTAPPER_REFERENCE ?? '../shared', 'peers'))

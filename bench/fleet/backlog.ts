@@ -1,5 +1,7 @@
 // A worker that has fallen behind a known fleet, and catches up.
+import { Random } from '../../algorithms/random.ts'
 import { note } from '../../cli/output.ts'
+import type { Frame } from '../../schemas/frame.ts'
 import type { Report } from '../../schemas/report.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { publishFrames, readRecords } from '../../workflows/kafka/index.ts'
@@ -12,6 +14,14 @@ import { TRAFFIC } from './traffic.ts'
 const POLL_MS = 100
 /** As the peers' harness does, the steady figure leaves out the start of the input. */
 const WARM_UP_SHARE = 0.2
+const JITTER_MICROS = 1000
+
+/**
+ * `aligned` starts every train on a whole second, as in the peers' workload, so no frame needs resampling. `spread`
+ * does not, and `jittered` also stamps each frame a little off, as a real recorder does.
+ */
+export const CLOCKS = ['aligned', 'spread', 'jittered'] as const
+export type Clocks = (typeof CLOCKS)[number]
 
 export interface BacklogRun {
   readonly brokers: string
@@ -20,8 +30,7 @@ export interface BacklogRun {
   /** Scales the traffic's usual backlog. */
   readonly scale: number
   readonly launch: Launch
-  /** `aligned` starts every train on a whole second, as in the peers' workload, so no frame needs resampling. */
-  readonly clocks?: 'spread' | 'aligned'
+  readonly clocks: Clocks
 }
 
 export async function measureBacklogs(run: BacklogRun): Promise<Report> {
@@ -60,7 +69,8 @@ async function measure({ brokers, launch, clocks }: BacklogRun, backlog: Backlog
   await storeState(site, topology, statesOf(tapes, trains))
   const spreadMicros = clocks === 'aligned' ? 0 : TRAFFIC[topology].periodMicros
   const fleet = new Fleet(tapes, { trains, startMicros, spreadMicros })
-  const frames = await publishFrames(site.kafka, topology, fleet.backlog(durationMicros))
+  const played = fleet.backlog(durationMicros)
+  const frames = await publishFrames(site.kafka, topology, clocks === 'jittered' ? jittered(played) : played)
   using worker = await startService(['run', topology, ...site.flags], launch)
   const reach = async (count: number): Promise<Metrics> => {
     for (; ; await worker.pause(POLL_MS)) {
@@ -82,6 +92,12 @@ async function measure({ brokers, launch, clocks }: BacklogRun, backlog: Backlog
     done('wheeltapper_state_written_bytes_total') / done('wheeltapper_input_bytes_total'),
     await assessedPercent(site),
   ]
+}
+
+function* jittered(frames: Iterable<Frame>): Generator<Frame> {
+  const random = new Random(1)
+  for (const frame of frames)
+    yield { ...frame, start: frame.start + Math.round(JITTER_MICROS * (2 * random.next() - 1)) }
 }
 
 async function assessedPercent({ kafka }: Site): Promise<number> {

@@ -6,7 +6,7 @@ import { promisify } from 'node:util'
 import { median } from '../../algorithms/statistics.ts'
 import { note } from '../../cli/output.ts'
 import type { Report } from '../../schemas/report.ts'
-import { measureBacklogs } from '../fleet/backlog.ts'
+import { CLOCKS, type Clocks, measureBacklogs } from '../fleet/backlog.ts'
 
 const WORKER = [process.execPath, join(import.meta.dirname, '../peer-worker.ts')]
 const ROUNDS = 3
@@ -18,8 +18,6 @@ export const JOBS = Object.keys(SECONDS) as Job[]
 const CONTENDERS = { wheeltapper: undefined, 'Kafka Streams': 'streams', 'Hand-tuned': 'streams-tuned' } as const
 type Contender = keyof typeof CONTENDERS
 
-const CLOCKS = ['aligned', 'spread'] as const
-
 /** The harness's line of JSON. */
 type Figures = Readonly<Record<string, number>>
 
@@ -27,7 +25,7 @@ interface Rounds {
   readonly runs: Record<Contender, Figures[]>
   readonly ceilings: number[]
   /** Our whole suspension topology, which is set against the peers that run the paper's network. */
-  readonly suspension: Record<(typeof CLOCKS)[number], number[]>
+  readonly suspension: Record<Clocks, number[]>
 }
 
 export interface Comparison {
@@ -87,7 +85,7 @@ export async function comparePeers({ harness, jobs, brokers }: Comparison): Prom
 async function runRounds(program: string, job: Job, brokers: string): Promise<Rounds> {
   const runs: Record<Contender, Figures[]> = { wheeltapper: [], 'Kafka Streams': [], 'Hand-tuned': [] }
   const ceilings: number[] = []
-  const suspension: Rounds['suspension'] = { aligned: [], spread: [] }
+  const suspension: Rounds['suspension'] = { aligned: [], spread: [], jittered: [] }
   const input = [job, '--brokers', brokers, '--seconds', String(SECONDS[job])]
   // The harness kills the worker, restarts it, and checks every record.
   await ask(program, ['measure', ...input, '--crash', '--', ...WORKER])
