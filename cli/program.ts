@@ -1,6 +1,6 @@
-import { setFlagsFromString } from 'node:v8'
 import { Command, CommanderError } from 'commander'
 import { ModelError } from '../algorithms/errors.ts'
+import { keepBatchesYoung } from '../runtime/garbage.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import { COMMANDS, overview } from './command-list.ts'
 
@@ -29,8 +29,8 @@ function report(error: unknown): number {
   return isUsersMistake ? USAGE_STATUS : 1
 }
 
-// Otherwise a batch that happens to survive one collection makes V8 allocate all later frames in its old generation.
-setFlagsFromString('--no-allocation-site-pretenuring')
+// Readers of files make batches too, before any driver starts.
+keepBatchesYoung()
 
 // A reader such as `head` may close the pipe once it has enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)))

@@ -17,10 +17,21 @@ const SET_BY_HOST = { 'heap-growing-percent': 'heap-growing', 'semi-space-growth
 const hostFlags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS ?? ''}`.replaceAll('_', '-')
 
 let collect: NodeJS.GCFunction | undefined
+let isPretenuring = true
 let doubleableBytes = Infinity
 let lowestBytes = Infinity
 let leastGrowthPercent = LEAST_GROWTH_PERCENT.usual
 const flags = new Map<string, number>()
+
+/**
+ * Call it before the first batch. If one happens to survive a collection whole, V8 otherwise makes all later frames in
+ * the old generation, for good. That halved the speed of about every other worker.
+ */
+export function keepBatchesYoung(): void {
+  if (!isPretenuring) return
+  setFlagsFromString('--no-allocation-site-pretenuring')
+  isPretenuring = false
+}
 
 /** Call it between batches, when what they made is dead and so costs nothing to collect. */
 export function sweepIfDue(): void {
@@ -69,8 +80,6 @@ function setFlag(name: keyof typeof SET_BY_HOST, value: number): void {
 function takeOverCollection(): NodeJS.GCFunction {
   // Buffers then count like any other memory, and lose their own limit of 64 MB.
   setFlagsFromString('--external-memory-accounted-in-global-limit')
-  // Otherwise a batch that happens to survive one collection sends all later frames to the old generation.
-  setFlagsFromString('--no-allocation-site-pretenuring')
   // So little survives that waking other threads costs more than the work.
   setFlagsFromString('--no-parallel-scavenge')
   setFlagsFromString('--no-concurrent-array-buffer-sweeping')

@@ -1,3 +1,4 @@
+import { keepBatchesYoung } from '../garbage.ts'
 import type { Cluster } from './cluster.ts'
 import { type Duty, GroupMember, type WorkerStatus } from './group-member.ts'
 import { partitionCountChanged } from './losses.ts'
@@ -17,6 +18,7 @@ export class PipelineWorker extends GroupMember {
   constructor(pipeline: Pipeline, settings: WorkerSettings) {
     super(pipeline, settings)
     this.#pipeline = pipeline
+    keepBatchesYoung()
   }
 
   protected partitions(): WorkerStatus['partitions'] {
