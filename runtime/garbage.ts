@@ -25,7 +25,7 @@ const flags = new Map<string, number>()
 
 /**
  * Call it before the first batch. If one happens to survive a collection whole, V8 otherwise makes all later frames in
- * the old generation, for good. That halved the speed of about every other worker.
+ * the old generation, for good, which halves the speed.
  */
 export function keepBatchesYoung(): void {
   if (!isPretenuring) return

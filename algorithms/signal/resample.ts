@@ -60,7 +60,8 @@ export function resampleInto(out: Float32Array, pieces: readonly Float32Array[],
   if (!Number.isInteger(stride)) {
     const bank = bankOf(width)
     const hasRuns = stride > 0.5 && Math.abs(stride - Math.round(stride)) * bank.phases < 1 / LEAST_RUN
-    ;(hasRuns ? atNearlyWholeStride : atAnyStride)(out, before, positions, bank)
+    if (hasRuns) atNearlyWholeStride(out, before, positions, bank)
+    else atAnyStride(out, before, positions, bank)
   } else if (ratio === 1 && stride === 1 && Number.isInteger(first))
     out.set(padded.subarray(before + first, before + first + out.length))
   else atWholeStride(out, before, positions, width)
@@ -132,7 +133,7 @@ let runRoom = new Float32Array()
 
 /**
  * As a real clock needs, whose stamps pull a little at the stride. Long runs of outputs then lie between the same two
- * places of the bank, so this gives what `atAnyStride` does in half the time.
+ * places of the bank, so this gives what `atAnyStride` does, and sooner.
  */
 function atNearlyWholeStride(out: Float32Array, before: number, { first, stride }: Positions, bank: Bank): void {
   const { phases, tapCount, taps } = bank
