@@ -15,10 +15,11 @@ for (let batch = 0; batch < 500; batch++) {
 console.log(JSON.stringify({ mebibytes: most >> 20, gc: runInNewContext('typeof gc') }))`
 
 it("frees dead buffers as they come, and gives the program's other contexts no collector", () => {
-  const output = execFileSync(process.execPath, ['--input-type=module', '--eval', PROGRAM], { encoding: 'utf8' })
+  // While a full collection is marking, dead buffers stay for a time that varies.
+  const args = ['--no-incremental-marking', '--input-type=module', '--eval', PROGRAM]
+  const output = execFileSync(process.execPath, args, { encoding: 'utf8' })
   const { mebibytes, gc } = JSON.parse(output)
-  // A full collection that comes in between adds up to 25. With no sweeps it passes 100.
-  expect(mebibytes).toBeLessThan(80)
+  expect(mebibytes).toBeLessThan(56)
   expect(gc).toBe('undefined')
 })
 
