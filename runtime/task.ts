@@ -130,7 +130,10 @@ export class Task {
     const unused = new Map<string, number>()
     // Decoding made a copy of each name for each record, and every state would keep its own.
     const names = new Map<string, string>()
-    const shared = <Name extends string>(name: Name): Name => (names.get(name) ?? (names.set(name, name), name)) as Name
+    const shared = <Name extends string>(name: Name): Name => {
+      if (!names.has(name)) names.set(name, name)
+      return names.get(name) as Name
+    }
     for (const record of records) {
       const { step, train, key, lane } = record
       const named = { ...record, train: shared(train), key: shared(key), lane: shared(lane) }

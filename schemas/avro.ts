@@ -80,18 +80,18 @@ export function nullable<T>(inner: Schema<T>): Schema<T | null> {
 }
 
 export function array<T>(items: Schema<T>): Schema<T[]> {
-  const { conversion } = items
   return {
     json: (defined) => ({ type: 'array', items: items.json(defined) }),
     display: (values) => values.map((value) => items.display(value)),
-    conversion: conversion
-      ? {
-          toWire: (values) => values.map((value) => conversion.toWire(value)),
-          fromWire: (wire) => (wire as unknown[]).map((value) => conversion.fromWire(value)),
-        }
-      : Object.is(items, double)
-        ? (UNBOXED as Conversion<T[]>)
-        : undefined,
+    conversion: Object.is(items, double) ? (UNBOXED as Conversion<T[]>) : itemByItem(items),
+  }
+}
+
+function itemByItem<T>({ conversion }: Schema<T>): Conversion<T[]> | undefined {
+  if (!conversion) return undefined
+  return {
+    toWire: (values) => values.map((value) => conversion.toWire(value)),
+    fromWire: (wire) => (wire as unknown[]).map((value) => conversion.fromWire(value)),
   }
 }
 

@@ -97,7 +97,7 @@ async function measure({ brokers, launch, clocks }: BacklogRun, backlog: Backlog
 function* jittered(frames: Iterable<Frame>): Generator<Frame> {
   const random = new Random(1)
   for (const frame of frames)
-    yield { ...frame, start: frame.start + Math.round(JITTER_MICROS * (2 * random.next() - 1)) }
+    yield { ...frame, start: frame.start + Math.round(random.uniform(-JITTER_MICROS, JITTER_MICROS)) }
 }
 
 async function assessedPercent({ kafka }: Site): Promise<number> {
