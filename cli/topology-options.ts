@@ -35,15 +35,21 @@ export function addTopologyOptions(command: Command): Command {
 export async function topologyChoicesOf(command: Command): Promise<TopologyChoices> {
   const { models, baseline, set = [] } = command.opts<{ models?: string; baseline?: number; set?: string[] }>()
   const file = await readSettingsFile()
-  const options = Object.fromEntries(TOPOLOGY_NAMES.map((name) => [name, file[name] ?? {}]))
+  const options: Record<string, unknown> = Object.fromEntries(TOPOLOGY_NAMES.map((name) => [name, file[name] ?? {}]))
   for (const setting of set) {
-    const [, topology = '', option, text] = /^([^.]+)\.(\w+)=(.*)$/.exec(setting) ?? []
+    const [, topology = '', path, text] = /^([^.]+)\.(\w[\w.-]*)=(.*)$/.exec(setting) ?? []
     if (!TOPOLOGY_NAMES.includes(topology)) {
       const form = `Write topology.option=value, where the topology is one of ${TOPOLOGY_NAMES.join(', ')}.`
       throw new InputError('bad-option', `--set ${setting} cannot be used. ${form}`)
     }
     const { parse } = await import('yaml')
-    options[topology] = { ...options[topology], [option]: parse(text, { logLevel: 'silent' }) }
+    options[topology] = withValue(options[topology], path.split('.'), parse(text, { logLevel: 'silent' }))
   }
   return { models, baselineMicros: baseline, options }
+}
+
+/** A copy with one value set, however deep, as in `limits.axle-box.above`. */
+function withValue(section: unknown, [key, ...deeper]: readonly string[], value: unknown): unknown {
+  const fields = new Map(typeof section === 'object' && section !== null ? Object.entries(section) : [])
+  return Object.fromEntries(fields.set(key, deeper.length > 0 ? withValue(fields.get(key), deeper, value) : value))
 }

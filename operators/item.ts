@@ -2,6 +2,7 @@ import type { EventKind, MaintenanceEvent } from '../schemas/event.ts'
 import type { Fault } from '../schemas/fault.ts'
 import type { Health } from '../schemas/health.ts'
 import type { Input } from '../schemas/input.ts'
+import type { Explanation } from './verdict/assessment.ts'
 
 export interface Part {
   readonly train: string
@@ -32,6 +33,12 @@ export interface Renewal {
   readonly component: string | null
 }
 
+/** The fault of the part that a sensor's odd readings may stand for. */
+export interface Suspect extends Omit<Explanation, 'sinceMicros'> {
+  readonly condition: string
+  readonly component: string | null
+}
+
 /** A change in a sensor's standing. Repeating one does no harm. */
 export interface SensorReport {
   readonly change: 'failed' | 'recovered'
@@ -41,11 +48,32 @@ export interface SensorReport {
   readonly problem: string
   /** Completes "The bc sensor …", such as "has been stuck at 0 kPa". */
   readonly detail: string
-  /** Where the failure is itself a sign that the part is in danger: what to do at once. */
-  readonly urgentAdvice?: string
+  /** Where a failing part would give the same readings. Its fault then opens, and says that the sensor may be to blame. */
+  readonly suspect?: Suspect
   readonly sinceMicros: number
   readonly timeMicros: number
 }
+
+/** A change in how one channel stands against one limit. `passed` is repeated each minute for as long as it holds. */
+export type LimitReport = {
+  readonly limit: string
+  readonly condition: string
+  readonly component: string | null
+  readonly channel: string
+  readonly timeMicros: number
+} & (
+  | {
+      /** `reached` rests on a single reading. `cleared` follows `back` once the readings have stayed within the limit. */
+      readonly change: 'reached' | 'back' | 'cleared'
+    }
+  | {
+      readonly change: 'passed'
+      readonly gateChannels: readonly string[]
+      /** How far beyond the limit the reading is, in margins. */
+      readonly extent: number
+      readonly explanation: Explanation
+    }
+)
 
 export interface Rejection {
   readonly code: string
@@ -64,6 +92,9 @@ export interface Signals {
   event: PartEvent
   renewal: Renewal
   sensor: SensorReport
+  limit: LimitReport
+  /** What a replacement on the part may name, whenever that changes. */
+  components: readonly string[]
 }
 
 /** What rides down the rest of the chain only to come out in order. */

@@ -78,6 +78,9 @@ export interface KeyedStep<In, Out, State> {
    */
   readonly onRenewal?: SignalHandler<State, Signals['renewal'], Out>
   readonly onSensor?: SignalHandler<State, Signals['sensor'], Out>
+  /** A baseline must not learn readings that have passed a limit. The report comes ahead of them. */
+  readonly onLimit?: SignalHandler<State, Signals['limit'], Out>
+  readonly onComponents?: SignalHandler<State, Signals['components'], Out>
 }
 
 /** A keyed step's state is its own business, so a chain forgets its type. */

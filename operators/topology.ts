@@ -5,9 +5,13 @@ import type { StateRecord } from '../schemas/state.ts'
 import { admit } from './admission/admit.ts'
 import type { InputSpec } from './admission/input-spec.ts'
 import type { Chain } from './chain.ts'
+import { checkLimits } from './limits/check-limits.ts'
+import { withLimitChannels } from './limits/plan.ts'
+import { type Limit, type Limits, limitsOf } from './limits/settings.ts'
 import type { Step } from './step.ts'
 import type { Assessment } from './verdict/assessment.ts'
-import { type FaultRules, trackFaults } from './verdict/faults.ts'
+import type { FaultRules } from './verdict/fault-life.ts'
+import { trackFaults } from './verdict/faults.ts'
 import { publishHealth } from './verdict/health.ts'
 
 /** What a task runs. A bare chain will do, for training and tests. */
@@ -23,6 +27,7 @@ export interface Topology extends Runnable {
   readonly name: string
   /** The bundle's hash. */
   readonly model: string
+  readonly limits?: readonly Limit[]
   /** In place of `<prefix>.frames.<name>`. */
   readonly inputTopic?: string
   /** Where data that leaves the last step is written. */
@@ -33,6 +38,8 @@ export interface TopologyDefinition {
   readonly name: string
   readonly bundle?: Bundle
   readonly input: InputSpec
+  /** Plain limits on readings, by name. */
+  readonly limits?: Limits
   /** The steps between admission and the fault's life. */
   readonly detect: (frames: Chain<Frame>) => Chain<Assessment>
   readonly faults: FaultRules
@@ -40,16 +47,19 @@ export interface TopologyDefinition {
   readonly healthEveryMicros: number
 }
 
-/** Puts a detector between what all topologies share: admission before it, faults and health after it. */
+/** Puts a detector between what all topologies share: admission and limits before it, faults and health after it. */
 export function defineTopology(definition: TopologyDefinition): Topology {
   const { name, bundle } = definition
   checkTopologyName(name)
   const labels = { topology: name, model: bundle?.manifest.hash ?? 'none' }
+  const limits = limitsOf(name, definition.limits ?? {})
+  const input = withLimitChannels(definition.input, limits)
+  const rules = { ...definition.faults, limitNames: limits.map((limit) => limit.name) }
   const { steps } = definition
-    .detect(admit(definition.input))
-    .pipe(trackFaults({ ...definition.faults, ...labels, openAt: bundle?.manifest.openAt ?? {} }))
+    .detect(checkLimits(admit(input), input, limits, rules.clearAfterMicros))
+    .pipe(trackFaults({ ...rules, ...labels, openAt: bundle?.manifest.openAt ?? {} }))
     .pipe(publishHealth({ ...labels, everyMicros: definition.healthEveryMicros }))
-  return { name, model: labels.model, steps, seeds: bundle && baselinesOf(bundle) }
+  return { name, model: labels.model, limits, steps, seeds: bundle && baselinesOf(bundle) }
 }
 
 export function checkTopologyName(name: string): void {

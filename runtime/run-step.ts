@@ -152,6 +152,10 @@ function handlerOf(step: AnyKeyedStep, item: Exclude<Item, DataItem<unknown>>): 
       return step.onEvent as Handler
     case 'sensor':
       return step.onSensor as Handler
+    case 'limit':
+      return step.onLimit as Handler
+    case 'components':
+      return step.onComponents as Handler
     case 'renewal':
       return renewalHandlerOf(step, item)
     default:

@@ -66,6 +66,11 @@ export function documented<T>(doc: string, schema: Schema<T>): Schema<T> {
   return { ...schema, field: { ...schema.field, doc } }
 }
 
+/** A list that was added to a released record. Records from before then read as having none. */
+export function addedArray<T>(doc: string, items: Schema<T>): Schema<T[]> {
+  return { ...array(items), field: { doc, default: [] } }
+}
+
 export function nullable<T>(inner: Schema<T>): Schema<T | null> {
   const { conversion } = inner
   return {

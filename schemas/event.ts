@@ -71,3 +71,11 @@ export function problemWithEvent(event: MaintenanceEvent): string | undefined {
   }
   return undefined
 }
+
+/** Why a replacement cannot name this component, given those that the part has. An empty list refuses nothing. */
+export function problemWithComponent(component: string | null, components: readonly string[]): string | undefined {
+  if (component === null || components.length === 0 || components.includes(component)) return undefined
+  const alike = components.find((name) => name.toLowerCase() === component.trim().toLowerCase())
+  const hint = alike ? ` Did you mean "${alike}"?` : ''
+  return `The part has no component "${component}".${hint} Name none for the whole part, or one of: ${components.join(', ')}.`
+}

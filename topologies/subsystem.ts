@@ -1,5 +1,6 @@
 import type { z } from 'zod'
 import type { InputSpec } from '../operators/admission/input-spec.ts'
+import type { Limits } from '../operators/limits/settings.ts'
 import type { Topology } from '../operators/topology.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 
@@ -7,12 +8,15 @@ export interface BuildSettings<Options> {
   /** Each part learns its normal from this much of its first data. Absent unless the user or `analyze` chose one. */
   readonly baselineMicros?: number
   readonly options: Options
+  /** In place of the subsystem's own. */
+  readonly limits?: Limits
 }
 
 /** One of the train's subsystems, from which its topology is built. */
 export interface Subsystem<Options = unknown> {
   readonly name: string
   readonly input: InputSpec
+  readonly limits: Limits
   /** The baseline that a part learns unless told otherwise, and how to say so. Null if it needs none. */
   readonly defaultBaseline: { readonly micros: number; readonly description: string } | null
   /**

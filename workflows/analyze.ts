@@ -4,6 +4,7 @@ import { dirname, join, resolve, sep } from 'node:path'
 import { AnalysisReport } from '../console/analysis-report.ts'
 import { loadMapping, openGroups, type PartSummary } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
+import { type Limit, limitsOf } from '../operators/limits/settings.ts'
 import { addCounts, type Counts, type Output } from '../runtime/task.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
@@ -18,7 +19,7 @@ import { catalogueEntry } from './catalogue.ts'
 import { eventsFromFile, fitBaseline, groupRunner, jobsOf } from './history.ts'
 import { describeFiles, type FileChoices } from './jobs.ts'
 import { RecordFile } from './record-file.ts'
-import { buildTopology, optionsOf, type TopologyChoices } from './topologies.ts'
+import { buildSettingsOf, buildTopology, type TopologyChoices } from './topologies.ts'
 
 export interface AnalysisRequest extends FileChoices, TopologyChoices {
   readonly topology: string
@@ -52,7 +53,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
   const subsystem = await catalogueEntry(request.topology).subsystem()
   const [bundle] = await findBundles([request.topology], models)
   // Before the files, which may take minutes to read.
-  optionsOf(subsystem, request)
+  const limits = limitsOf(subsystem.name, buildSettingsOf(subsystem, request).limits!)
   await checkFolder(request.out).catch(refuseFolder)
   const events = await eventsFromFile(request.events)
   const files = await openGroups(request.files, {
@@ -62,7 +63,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
     readers: threads?.readers,
   })
   try {
-    const notes = [...files.notes]
+    const notes = [...files.notes, ...notesOnIdleLimits(subsystem, limits, files.parts)]
     const baselineMicros = request.baselineMicros ?? fitBaseline(subsystem, files.parts, (text) => notes.push(text))
     for (const text of notes) request.note(text)
     const choices = { baselineMicros, options }
@@ -75,7 +76,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
     const analysis = {
       ...(await writeRecords(outputs, report, request)),
       model: bundle.manifest.hash,
-      detectors: detectorsOf(subsystem, bundle, files.parts),
+      detectors: detectorsOf(subsystem, bundle, limits, files.parts),
     }
     const title = `Analysis of ${describeFiles(request.files)}`
     await writeFile(join(request.out, 'report.html'), await report.render({ ...analysis, title, notes }))
@@ -138,14 +139,43 @@ function refuseFolder(cause: unknown): never {
   throw new InputError('cannot-write', `--out must name a folder that can be written: ${messageOf(cause)}.`, { cause })
 }
 
-function detectorsOf(subsystem: Subsystem, bundle: Bundle, parts: readonly PartSummary[]): Map<string, string> {
+/** A misspelt channel must not leave a limit of the user's idle in silence. */
+function notesOnIdleLimits(subsystem: Subsystem, limits: readonly Limit[], parts: readonly PartSummary[]): string[] {
+  const names = [...new Set(parts.flatMap(({ channels }) => channels.map(({ name }) => name)))]
+  return limits
+    .filter(({ name }) => !Object.hasOwn(subsystem.limits, name))
+    .filter(
+      (limit) =>
+        !names.some((name) => limit.channels.test(name)) || limit.while.some(({ channel }) => !names.includes(channel)),
+    )
+    .map(
+      ({ name }) =>
+        `The limit "${name}" judges nothing, because the files lack its channels. They have: ${names.join(', ')}.`,
+    )
+}
+
+function detectorsOf(
+  subsystem: Subsystem,
+  bundle: Bundle,
+  limits: readonly Limit[],
+  parts: readonly PartSummary[],
+): Map<string, string> {
   const { input } = subsystem
   const detectors = new Map<string, Set<string>>()
   for (const channels of new Set(parts.map((part) => part.channels))) {
     const names = channels.map(({ name }) => name)
     for (const name of names) {
       const isRead = specOf(input, name) ?? input.otherChannels
-      const detector = isRead ? subsystem.detectorOf(name, names, bundle) : `none: ${subsystem.name} does not read it`
+      const used = [
+        ...(isRead ? [subsystem.detectorOf(name, names, bundle)] : []),
+        ...limits
+          .filter(
+            (limit) =>
+              limit.channels.test(name) || [...limit.while, ...limit.unless].some((gate) => gate.channel === name),
+          )
+          .map((limit) => `the limit ${limit.name}`),
+      ]
+      const detector = used.join('; ') || `none: ${subsystem.name} does not read it`
       detectors.set(name, (detectors.get(name) ?? new Set()).add(detector))
     }
   }

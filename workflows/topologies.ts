@@ -1,8 +1,9 @@
 import { z } from 'zod'
+import { changeLimits } from '../operators/limits/settings.ts'
 import type { Topology } from '../operators/topology.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 import { InputError } from '../schemas/errors.ts'
-import type { Subsystem } from '../topologies/subsystem.ts'
+import type { BuildSettings, Subsystem } from '../topologies/subsystem.ts'
 import { findBundles } from './bundles.ts'
 import { catalogueEntry } from './catalogue.ts'
 
@@ -10,7 +11,7 @@ import { catalogueEntry } from './catalogue.ts'
 export interface TopologyChoices {
   readonly models?: string
   readonly baselineMicros?: number
-  /** Each topology's own options, by its name. */
+  /** Each topology's own options and its `limits`, by its name. */
   readonly options?: Readonly<Record<string, unknown>>
 }
 
@@ -31,19 +32,27 @@ export async function loadTopologies(
 
 export async function buildTopology(bundle: Bundle, choices: TopologyChoices = {}): Promise<LoadedTopology> {
   const subsystem = await catalogueEntry(bundle.manifest.topology).subsystem()
-  const options = optionsOf(subsystem, choices)
-  const topology = await subsystem.build(bundle, { baselineMicros: choices.baselineMicros, options })
+  const topology = await subsystem.build(bundle, buildSettingsOf(subsystem, choices))
   return { subsystem, bundle, topology }
 }
 
 /** Throws on settings that the topology cannot use. */
-export function optionsOf(subsystem: Subsystem, choices: TopologyChoices): unknown {
+export function buildSettingsOf(
+  subsystem: Subsystem,
+  { baselineMicros, options }: TopologyChoices,
+): BuildSettings<unknown> {
   const { name } = subsystem
-  const options = subsystem.options.safeParse(choices.options?.[name] ?? {})
-  if (!options.success) {
+  const refuse = (error: z.ZodError): never => {
     const known = subsystem.options instanceof z.ZodObject ? Object.keys(subsystem.options.shape) : []
-    const problem = `${z.prettifyError(options.error)}\nIts options are: ${known.join(', ') || 'none'}.`
+    const problem = `${z.prettifyError(error)}\nIts options are: ${[...known, 'limits'].join(', ')}.`
     throw new InputError('bad-option', `The settings of ${name} cannot be used.\n${problem}`)
   }
-  return options.data
+  const section = z.looseObject({}).safeParse(options?.[name] ?? {})
+  const { limits, ...rest } = section.success ? section.data : refuse(section.error)
+  const own = subsystem.options.safeParse(rest)
+  return {
+    baselineMicros,
+    options: own.success ? own.data : refuse(own.error),
+    limits: changeLimits(name, subsystem.limits, limits),
+  }
 }

@@ -10,7 +10,7 @@ export const NOON_MICROS = Date.UTC(2026, 5, 1, 12) * 1000
 export function healthOf(fields: Partial<Health> = {}): Health {
   const address = { train: 'unit-1', part: 'car1/bogie1', topology: 'running-gear' }
   const verdict = { status: 'healthy', condition: null, reason: null, indicators: { index: 0.1 } } as const
-  return { ...address, time: NOON_MICROS, ...verdict, late: false, model: 'made-up', ...fields }
+  return { ...address, time: NOON_MICROS, ...verdict, late: false, model: 'made-up', components: [], ...fields }
 }
 
 export function faultOf(fields: Partial<Fault> = {}): Fault {
@@ -39,6 +39,7 @@ export function faultOf(fields: Partial<Fault> = {}): Fault {
     by: null,
     note: null,
     until: null,
+    actions: [],
     ...fields,
   }
 }

@@ -86,6 +86,6 @@ export function listHistory(store: Store, request: PartAddress & PageRequest): P
   )
   return pageOf(rows, request, (row) => {
     const indicators = JSON.parse(row.indicators) as Health['indicators']
-    return healthSchema.display({ ...row, indicators, late: row.late === 1 }) as HealthRecord
+    return healthSchema.display({ ...row, indicators, late: row.late === 1, components: [] }) as HealthRecord
   })
 }

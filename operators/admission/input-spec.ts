@@ -1,4 +1,5 @@
 import type { Channel, Frame } from '../../schemas/frame.ts'
+import type { Suspect } from '../item.ts'
 
 /** Holds while another channel shows that the part is at work. It always holds in a frame without that channel. */
 export interface Activity {
@@ -33,8 +34,8 @@ export interface SensorRules {
     readonly leastMagnitude: number
     /** The sensor fails when over 2% of a block of this many samples equal its extreme. */
     readonly blockSamples: number
-    /** If a sound part never reaches a rail this high, clipping there may hide a danger, and the fault is urgent. */
-    readonly danger?: { readonly fromMagnitude: number; readonly advice: string }
+    /** If a sound part never reaches a rail this high, clipping there is reported as this fault of the part. */
+    readonly danger?: { readonly fromMagnitude: number; readonly suspect: Suspect }
   }
 }
 
@@ -55,6 +56,13 @@ export interface InputSpec {
   readonly channels: readonly ChannelSpec[]
   /** Checks for channels that match none of those, which keep their units. Without it such channels are left out. */
   readonly otherChannels?: SensorRules
+  /** Channels that are kept for limits alone. One that cannot be converted to `unit` is refused. */
+  readonly alsoKept?: readonly { readonly name: string | RegExp; readonly unit?: string }[]
+  /**
+   * What can be replaced, besides each channel's sensor and each point, such as `A1` for `A1.temperature`. If this is
+   * given, a replacement that names anything else is rejected.
+   */
+  readonly components?: readonly string[]
   /**
    * A frame that follows a hole of up to this length waits for the part's next frame, which may fill the hole.
    * Leave it out where holes are ordinary, since the last frame before a silence could wait for ever.
@@ -67,7 +75,11 @@ export interface InputSpec {
 }
 
 export function specOf(input: InputSpec, channelName: string): ChannelSpec | undefined {
-  return input.channels.find(({ name }) => (typeof name === 'string' ? name === channelName : name.test(channelName)))
+  return input.channels.find(({ name }) => isNamed(name, channelName))
+}
+
+export function isNamed(name: string | RegExp, channelName: string): boolean {
+  return typeof name === 'string' ? name === channelName : name.test(channelName)
 }
 
 const MAX_REMEMBERED_LAYOUTS = 1000

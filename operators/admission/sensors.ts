@@ -22,6 +22,14 @@ interface Checked {
   readonly presence: 'required' | 'optional'
 }
 
+/** `raw` is set where samples were blanked. It has the same channels, as they were sent. */
+type CheckedFrame = Frame & { readonly raw?: Frame }
+
+/** A frame from this step, with what its failed sensors said. Limits judge that too. */
+export function rawOf(frame: CheckedFrame): Frame {
+  return frame.raw ?? frame
+}
+
 /** Blanks what a failed sensor says, and reports its failure and its recovery. */
 export function checkSensors(input: InputSpec): Step<Frame, Frame> {
   const checkOf = (name: string): Checked | undefined => {
@@ -46,6 +54,7 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
       const { lacking, checks } = planOf(frame)
       let { channels } = frame
       if (lacking.length > 0) channels = [...channels, ...lacking.map(({ name, unit }) => blank(frame, name, unit))]
+      const sent = channels
       const reports: SensorReport[] = []
       let watched = 0
       for (let index = 0; index < channels.length; index++) {
@@ -62,7 +71,8 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
         const check = checkOf(watch.channel)
         if (check) judge(watch, check, blank(frame, watch.channel, ''), frame, reports)
       }
-      emitInOrder(channels === frame.channels ? frame : { ...frame, channels }, reports, context)
+      const raw = sent === frame.channels ? frame : { ...frame, channels: sent }
+      emitInOrder(channels === sent ? raw : { ...frame, channels, raw }, reports, context)
     },
     onRenewal(state, { cause, component }) {
       if (cause !== 'part-replaced') return
@@ -88,17 +98,21 @@ function watchAt(watches: Watch[], position: number, channel: string): Watch {
 }
 
 /** Cuts the frame at each report, so that no report overtakes the samples before it. */
-function emitInOrder(frame: Frame, reports: SensorReport[], context: Context<Frame>): void {
+function emitInOrder(frame: CheckedFrame, reports: SensorReport[], context: Context<Frame>): void {
   if (reports.length === 0) return context.emit(frame)
   const count = sampleCountOf(frame)
+  const slice = (from: number, to: number): CheckedFrame => ({
+    ...sliceFrame(frame, from, to),
+    raw: frame.raw && sliceFrame(frame.raw, from, to),
+  })
   let sent = 0
   for (const report of reports.sort((a, b) => a.timeMicros - b.timeMicros)) {
     const index = Math.round(((report.timeMicros - frame.start) * count) / frame.durationMicros)
-    if (index > sent) context.emit(sliceFrame(frame, sent, index))
+    if (index > sent) context.emit(slice(sent, index))
     sent = index
     context.send('sensor', report)
   }
-  if (sent < count) context.emit(sliceFrame(frame, sent, count))
+  if (sent < count) context.emit(slice(sent, count))
 }
 
 function blank(frame: Frame, name: string, unit: string): Channel {
@@ -131,8 +145,8 @@ function judge(watch: Watch, check: Checked, channel: Channel, frame: Frame, rep
       saturated: `is clipping at the end of its range, ${reading}`,
     }[problem]
     const danger = problem === 'saturated' ? rules.saturation?.danger : undefined
-    const urgentAdvice = danger && value >= danger.fromMagnitude ? danger.advice : undefined
-    reports.push({ change, channel: channel.name, problem, detail, urgentAdvice, sinceMicros, timeMicros })
+    const suspect = danger && value >= danger.fromMagnitude ? danger.suspect : undefined
+    reports.push({ change, channel: channel.name, problem, detail, suspect, sinceMicros, timeMicros })
   }
   return believed
 }

@@ -1,9 +1,11 @@
 import { hash32 } from '../../algorithms/random.ts'
 import * as avro from '../../schemas/avro.ts'
 import { codecOf } from '../../schemas/codec.ts'
-import { type Frame, frameSchema, sampleCountOf, sliceFrame } from '../../schemas/frame.ts'
+import { problemWithComponent } from '../../schemas/event.ts'
+import { FRAME_LIMITS, type Frame, frameSchema, sampleCountOf, sliceFrame } from '../../schemas/frame.ts'
 import { DAY_MICROS, formatDuration } from '../../schemas/time.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
+import { componentsOf } from './components.ts'
 import { type InputSpec, perLayout } from './input-spec.ts'
 import { MAX_PARTS_PER_TASK } from './roster.ts'
 import { addSpan, capSpans, forgetSpansBefore, spanSchema, unseenRuns } from './spans.ts'
@@ -29,12 +31,19 @@ const firstFields = {
     }),
   ),
 }
-const sequenceSchema = avro.record('Sequence', {
+const secondFields = {
   ...firstFields,
   /** Where the part's data began, or 0 if that is not known. */
   firstMicros: avro.long,
+}
+const sequenceSchema = avro.record('Sequence', {
+  ...secondFields,
+  /** The channels that the part has sent, and a hash of those in its last frame. */
+  channels: avro.array(avro.string),
+  channelSet: avro.int,
 })
 const sequenceSchemaV1 = avro.record('Sequence', firstFields)
+const sequenceSchemaV2 = avro.record('Sequence', secondFields)
 type Sequence = avro.Infer<typeof sequenceSchema>
 
 /** Puts a part's frames in sequence: trims repeats, marks gaps and renewals, and sends backlogs to the late lane. */
@@ -47,8 +56,11 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
     lanes: 'shared',
     state: {
       schema: sequenceSchema,
-      version: 2,
-      upgrades: { 1: (payload) => ({ ...codecOf(sequenceSchemaV1).decode(payload), firstMicros: 0 }) },
+      version: 3,
+      upgrades: {
+        1: (payload) => ({ ...newSequence(), ...codecOf(sequenceSchemaV1).decode(payload) }),
+        2: (payload) => ({ ...newSequence(), ...codecOf(sequenceSchemaV2).decode(payload) }),
+      },
       maxKeys: MAX_PARTS_PER_TASK,
       maxBytes: 256 * 1024,
       initial: newSequence,
@@ -60,6 +72,12 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
       const count = sampleCountOf(frame)
       const periodMicros = frame.durationMicros / count
       const channelSet = channelSetOf(frame)
+      if (input.components && channelSet !== state.channelSet) {
+        const names = frame.channels.map(({ name }) => name)
+        state.channels = [...new Set([...names, ...state.channels])].slice(0, FRAME_LIMITS.channels)
+        state.channelSet = channelSet
+        context.send('components', componentsOf(input, state.channels))
+      }
       const newest = spans.at(-1)
       if (newest?.toMicros === frame.start && newest.channelSet === channelSet) {
         newest.toMicros += frame.durationMicros
@@ -86,10 +104,15 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
       // A frame that ends just inside the limit can start as far back again.
       forgetSpansBefore(spans, state.liveEndMicros - 2 * MAX_LATENESS_MICROS)
     },
-    onEvent({ renewals, firstMicros }, event, context) {
+    onEvent({ renewals, firstMicros, channels }, event, context) {
       const { kind, effective, component } = event
       if (kind !== 'part-replaced' && !(kind === 'wheels-reprofiled' && input.reprofiling === 'renews'))
         return undefined
+      const reason = problemWithComponent(kind === 'part-replaced' ? component : null, componentsOf(input, channels))
+      if (reason) {
+        context.send('rejected', { code: 'bad-event', reason })
+        return 'taken'
+      }
       const isBeforeData = effective <= firstMicros
       if (!renewals.some((r) => r.timeMicros === effective && r.cause === kind && r.component === component)) {
         renewals.push({ timeMicros: effective, cause: kind, component, liveLane: isBeforeData ? 'passed' : 'waiting' })
@@ -103,7 +126,16 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
 }
 
 function newSequence(): Sequence {
-  return { spans: [], liveEndMicros: 0, lateEndMicros: 0, held: null, renewals: [], firstMicros: 0 }
+  return {
+    spans: [],
+    liveEndMicros: 0,
+    lateEndMicros: 0,
+    held: null,
+    renewals: [],
+    firstMicros: 0,
+    channels: [],
+    channelSet: 0,
+  }
 }
 
 function endOf(frame: Frame): number {

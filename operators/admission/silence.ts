@@ -1,5 +1,6 @@
 import * as avro from '../../schemas/avro.ts'
 import { type Frame, samplesOf } from '../../schemas/frame.ts'
+import { HOUR_MICROS } from '../../schemas/time.ts'
 import { keyedStep, type Step } from '../step.ts'
 import type { InputSpec } from './input-spec.ts'
 import { MAX_PARTS_PER_TRAIN } from './roster.ts'
@@ -69,6 +70,13 @@ export function watchSilence(rule: NonNullable<InputSpec['silence']>): Step<Fram
         own.owedMicros = Math.max(0, own.owedMicros - frame.durationMicros)
         if (own.owedMicros === 0)
           context.send('sensor', { ...report, change: 'recovered', sinceMicros: timeMicros, timeMicros })
+      }
+      // Said again each hour, since nothing else comes from a silent part to keep its fault published.
+      const hourMicros = Math.floor(endMicros / HOUR_MICROS) * HOUR_MICROS
+      for (const [name, part] of hourMicros > state.newestEndMicros ? parts : []) {
+        if (part.dueMicros !== REPORTED || part === own) continue
+        const again = { sinceMicros: part.endMicros, timeMicros: hourMicros }
+        context.to(name).send('sensor', { ...report, change: 'failed', ...again })
       }
       // Only activity before this frame's start counts, since a sibling's frame for the same span may be next.
       const settledMicros = state.activityMicros - Math.max(0, state.newestEndMicros - start)

@@ -10,7 +10,7 @@ import {
 import { conversionBetween } from '../../schemas/units.ts'
 import type { Rejection } from '../item.ts'
 import { mapStep, type Step } from '../step.ts'
-import { type InputSpec, perLayout, specOf } from './input-spec.ts'
+import { type InputSpec, isNamed, perLayout, specOf } from './input-spec.ts'
 
 const MAX_DURATION_MICROS = 7 * DAY_MICROS
 /** Leaves room for a drifting clock, and for a duration rounded to microseconds. */
@@ -110,11 +110,17 @@ function planChannels(input: InputSpec, channels: readonly Channel[]): Plan {
       return refuse('bad-frame', `Channel ${name} comes twice. Give each channel its own name.`)
     }
     const spec = specOf(input, name)
+    const limits = input.alsoKept?.filter((other) => isNamed(other.name, name)) ?? []
+    const unfit = limits.find((limit) => limit.unit && !conversionBetween(spec?.unit ?? unit, limit.unit))
+    if (unfit) {
+      const remedy = 'Send it in that unit, or change the unit of the limit.'
+      return refuse('bad-unit', `Channel ${name} is in "${unit}", and a limit on it is in "${unfit.unit}". ${remedy}`)
+    }
     if (spec) {
       const conversion = conversionBetween(unit, spec.unit)
       if (!conversion) return refuse('bad-unit', `Channel ${name} is in "${unit}". Send it in ${spec.unit}.`)
       kept.push({ index, unit: spec.unit, leastRateHz: spec.leastRateHz ?? 0, ...conversion })
-    } else if (input.otherChannels) kept.push({ index, unit, leastRateHz: 0, scale: 1, offset: 0 })
+    } else if (input.otherChannels || limits.length > 0) kept.push({ index, unit, leastRateHz: 0, scale: 1, offset: 0 })
   }
   if (kept.length === 0) {
     const sent = channels.slice(0, 5).map(({ name }) => name)

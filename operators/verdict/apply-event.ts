@@ -1,43 +1,78 @@
-import type { Fault } from '../../schemas/fault.ts'
+// What people do to a part's faults.
+import { type Fault, MAX_ACTIONS } from '../../schemas/fault.ts'
 import { MAX_AHEAD_MICROS } from '../../schemas/time.ts'
-import type { PartEvent } from '../item.ts'
-import { amend, close, isRemovedWith, type Ledger, remember } from './ledger.ts'
+import { type PartEvent, touches } from '../item.ts'
+import { amend, close, type Desk, restate } from './fault-life.ts'
+import { isRemovedWith, type OpenFault, remember } from './ledger.ts'
 
-/** Applies what a person did to one part's faults, and returns the records to publish. */
-export function applyEvent(ledger: Ledger, event: PartEvent, curedByReprofiling: readonly string[]): Fault[] {
-  const { effective, isBeforeData } = event
-  const taintedUntilMicros = isBeforeData ? effective : Math.max(effective, event.recorded) + MAX_AHEAD_MICROS
-  const signed = (fallback: string): Partial<Fault> => ({ event: event.id, by: event.by, note: event.note ?? fallback })
-  // Only a backlog can tell of a component that went before the part's data began.
-  const isOld = (isLate: boolean, sinceMicros: number): boolean => !isBeforeData || (isLate && sinceMicros < effective)
-  const renew = (component: string | null, note: string): Fault[] => {
-    // A repeated event must not close what has opened on the new component since.
-    if (ledger.replacements.some((known) => known.component === component && known.timeMicros === effective)) return []
-    remember(ledger.replacements, { component, timeMicros: effective, taintedUntilMicros })
-    if (!isBeforeData) ledger.ended = ledger.ended.filter((ended) => !isRemovedWith(component, ended))
-    ledger.failedSensors = ledger.failedSensors.filter(
-      ({ channel, lane, sinceMicros }) =>
-        !(isOld(lane === 'late', sinceMicros) && isRemovedWith(component, { condition: 'sensor', component: channel })),
-    )
-    return ledger.open
-      .filter(({ fault }) => isOld(fault.late, fault.since) && isRemovedWith(component, fault))
-      .map((entry) => close(ledger, entry, effective, signed(note), 'resolved'))
+/** Returns whether a fault was closed or a component renewed, so that the part's status may have changed. */
+export function applyEvent(desk: Desk, event: PartEvent): boolean {
+  if (event.kind === 'part-replaced') return renew(desk, event, event.component, 'Replaced.')
+  if (event.kind === 'wheels-reprofiled') {
+    const cured = desk.settings.curedByReprofiling ?? []
+    return cured.map((condition) => renew(desk, event, condition, 'Wheels reprofiled.')).includes(true)
   }
-  if (event.kind === 'part-replaced') return renew(event.component, 'Replaced.')
-  if (event.kind === 'wheels-reprofiled')
-    return curedByReprofiling.flatMap((cured) => renew(cured, 'Wheels reprofiled.'))
-
-  const entry = ledger.open.find(({ fault }) => fault.id === event.fault)
-  if (!entry || entry.fault.event === event.id) return []
+  const { effective, finding } = event
+  const entry = desk.ledger.open.find(({ fault }) => fault.id === event.fault)
+  if (!entry || hasApplied(entry, event)) return false
+  const isConfirmed = finding === 'confirmed' || finding === entry.fault.condition
   if (event.kind === 'fault-shelved') {
-    return [amend(entry, effective, { ...signed('Shelved.'), state: 'shelved', until: event.until })]
+    amend(desk, entry, effective, { ...signed(entry, event, 'Shelved.'), state: 'shelved', until: event.until })
+  } else if (event.kind === 'fault-acknowledged' || isConfirmed) {
+    // A confirmed fault is still there, so it stays until the component is replaced.
+    const note = event.kind === 'fault-acknowledged' ? 'Acknowledged.' : 'Inspection confirmed it.'
+    amend(desk, entry, effective, { ...signed(entry, event, note), state: 'acknowledged', until: null })
+  } else {
+    const note = finding === 'sensor' ? 'Inspection found a sensor at fault.' : 'Inspection found nothing.'
+    close(desk, entry, effective, signed(entry, event, note), 'dismissed')
+    return true
   }
-  const isConfirmed = event.finding === 'confirmed' || event.finding === entry.fault.condition
-  if (event.kind === 'inspection-finding' && !isConfirmed) {
-    const note = event.finding === 'sensor' ? 'Inspection found a sensor at fault.' : 'Inspection found nothing.'
-    return [close(ledger, entry, effective, signed(note), 'dismissed')]
+  return false
+}
+
+function hasApplied({ fault }: OpenFault, { id }: PartEvent): boolean {
+  return fault.event === id || fault.actions.some(({ event }) => event === id)
+}
+
+function signed({ fault }: OpenFault, event: PartEvent, usualNote: string): Partial<Fault> {
+  const { id, kind, finding, note, by, effective, until } = event
+  const actions = [...fault.actions, { event: id, kind, finding, note, by, effective, until }].slice(-MAX_ACTIONS)
+  return { event: id, by, note: note ?? usualNote, actions }
+}
+
+function renew(desk: Desk, event: PartEvent, component: string | null, note: string): boolean {
+  const { ledger } = desk
+  const { effective, isBeforeData } = event
+  // A repeated event must not close what has opened on the new component since.
+  if (ledger.replacements.some((known) => known.component === component && known.timeMicros === effective)) return false
+  const taintedUntilMicros = isBeforeData ? effective : Math.max(effective, event.recorded) + MAX_AHEAD_MICROS
+  remember(ledger.replacements, { component, timeMicros: effective, taintedUntilMicros })
+  // Only a backlog can tell of a component that went before the part's data began.
+  const isOld = (isLate: boolean, sinceMicros: number): boolean => sinceMicros < effective && (isLate || !isBeforeData)
+  const openBefore = ledger.open.length
+  for (const entry of ledger.open) {
+    if (!isOld(entry.fault.late, entry.fault.since)) continue
+    const kept = entry.symptoms.filter((symptom) => !isRemovedWith(component, symptom))
+    if (kept.length === 0 || isRemovedWith(component, entry.fault)) {
+      close(desk, entry, effective, signed(entry, event, note), 'resolved')
+    } else if (kept.length < entry.symptoms.length) {
+      entry.symptoms = kept
+      restate(desk, entry, effective, signed(entry, event, `${component} was replaced.`))
+    }
   }
-  // A confirmed fault is still there, so it stays until the component is replaced.
-  const note = event.kind === 'inspection-finding' ? 'Inspection confirmed it.' : 'Acknowledged.'
-  return [amend(entry, effective, { ...signed(note), state: 'acknowledged', until: null })]
+  // The renewal restarts the component's sensor checks, which then know of no failure.
+  ledger.failedSensors = ledger.failedSensors.filter(
+    ({ channel, lane, sinceMicros }) =>
+      !isRemovedWith(component, { condition: 'sensor', component: channel }) ||
+      (isBeforeData && !isOld(lane === 'late', sinceMicros)),
+  )
+  if (isBeforeData) return ledger.open.length < openBefore
+  const closedNow = ({ closedMicros }: (typeof ledger.ended)[number]): boolean => closedMicros === effective
+  ledger.ended = ledger.ended.filter(
+    (ended) => closedNow(ended) || !isRemovedWith(component, ended) || ended.sinceMicros >= effective,
+  )
+  ledger.breaches = ledger.breaches.filter(
+    (breach) => !isRemovedWith(component, breach) && !touches(component, breach.channel),
+  )
+  return true
 }

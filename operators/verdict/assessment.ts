@@ -7,6 +7,10 @@ export const CLEAR_STRENGTH = 0.5
 /** Commissioning never asks for more strength than this to open a fault. */
 export const MAX_OPEN_AT = 2
 
+/** From best to worst. */
+export const GRADES = ['healthy', 'degraded', 'faulty'] as const
+export type Grade = (typeof GRADES)[number]
+
 /** What a depot is told. Plots are cut down to `EVIDENCE_LIMITS`. */
 export interface Explanation {
   readonly severity: Severity
@@ -16,6 +20,11 @@ export interface Explanation {
   readonly summary: string
   /** What to inspect, and how soon. */
   readonly advice: string
+  /**
+   * How large the failure is, in any unit that grows with it. A dismissed fault returns at one and a half times its
+   * size. The default is the finding's strength, so give it where that has a ceiling.
+   */
+  readonly size?: number
   readonly values?: Readonly<Record<string, number>>
   readonly plots?: readonly Plot[]
   readonly network?: EvidenceNetwork
@@ -35,24 +44,38 @@ export interface Finding {
   readonly strength: number
   /** Required whenever the strength is 1 or more. */
   readonly explanation?: Explanation
+  /**
+   * For a method that measures how far the component has gone, apart from how sure that is. By default a strength of
+   * 0.5 is `degraded` and 1 is `faulty`.
+   */
+  readonly grade?: Grade
 }
 
-/** What a detector makes of one part at one time. To say that it cannot tell, it calls `context.unknown`. */
+export function gradeOf({ strength, grade }: Finding): Grade {
+  if (strength >= 1) return grade === undefined || grade === 'faulty' ? 'faulty' : 'degraded'
+  return grade ?? (strength >= CLEAR_STRENGTH ? 'degraded' : 'healthy')
+}
+
+/** What a detector makes of one part at one time. It does not choose the status, which follows from this. */
 export interface Assessment {
   /** Of the newest evidence. It must not depend on how samples were cut into frames. */
   readonly timeMicros: number
   /** How much new observation it adds, which counts towards closing a fault. */
   readonly coveredMicros: number
-  readonly status: Status
-  readonly condition: string | null
-  /** Required when the status is `unknown`. */
+  /** What could not be judged, if anything. The part is then not called healthy. */
   readonly reason?: string
+  /** Where nothing was judged because the part is at rest: for how long after the last findings their status stands. */
+  readonly restsForMicros?: number
   readonly indicators: Readonly<Record<string, number>>
   /**
    * One for everything that was really checked, healthy or not. A condition that is left out, because its sensor is
    * dead, say, neither opens nor closes.
    */
   readonly findings: readonly Finding[]
+  /** @deprecated Ignored, since the status follows from the findings. */
+  readonly status?: Status
+  /** @deprecated Ignored, since the status follows from the findings. */
+  readonly condition?: string | null
 }
 
 /** Leaves out what JSON and Prometheus cannot hold. */

@@ -3,6 +3,9 @@ import { type Evidence, EVIDENCE_LIMITS, type Plot } from '../../schemas/evidenc
 import type { Fault } from '../../schemas/fault.ts'
 import type { Lane, Part, SensorReport } from '../item.ts'
 import { type Explanation, finiteOnly } from './assessment.ts'
+import type { Symptom } from './ledger.ts'
+
+const MOST_NAMES_SHOWN = 5
 
 export interface Opening {
   readonly part: Part
@@ -39,6 +42,7 @@ export function newFault(opening: Opening, explanation: Explanation): Fault {
     by: null,
     note: null,
     until: null,
+    actions: [],
   }
 }
 
@@ -86,11 +90,35 @@ export function describeSensor({ channel, detail }: Pick<SensorReport, 'channel'
 export function explainSensor(report: SensorReport): Explanation {
   const subject = report.channel === null ? "the part's recorder" : `the ${report.channel} sensor`
   return {
-    severity: report.urgentAdvice ? 'urgent' : 'plan',
+    severity: 'plan',
     sinceMicros: report.sinceMicros,
-    summary: `${describeSensor(report)}, so what it measures is not being watched.`,
-    advice:
-      report.urgentAdvice ??
-      `Check ${subject}, its cable, connector and supply at the next depot visit. Until then, inspect the part by hand.`,
+    summary: describeSensor(report),
+    advice: `Check ${subject}, its cable, connector and supply at the next depot visit. Until then, inspect the part by hand.`,
   }
+}
+
+export const SHARED_CAUSE_ADVICE =
+  'Find out whether the machine was shut down. If not, check what these sensors share: the recorder, its supply and its connectors. Until then, inspect the part by hand.'
+
+/** Tells of the first symptom, and names the others. */
+export function summaryOf([lead, ...others]: readonly Symptom[]): string {
+  const sensors = others.filter(({ source, clearMicros }) => source === 'sensor' && clearMicros < Infinity)
+  if (lead.source === 'sensor') {
+    if (sensors.length === 0) return `${lead.summary}, so what it measures is not being watched.`
+    const names = listOf(sensors.map(({ component }) => component ?? 'the recorder'))
+    return `${lead.summary}, and ${names} failed with it, so what they measure is not being watched.`
+  }
+  const also = others
+    .filter(({ source }) => source !== 'sensor')
+    .map(({ condition, component }) => (component === null ? condition : `${condition} on ${component}`))
+  return [
+    lead.summary,
+    ...(also.length > 0 ? [`It also shows as ${listOf(also)}.`] : []),
+    ...sensors.slice(0, 1).map(({ summary }) => `${summary}, so the sensor may be to blame.`),
+  ].join(' ')
+}
+
+function listOf(names: readonly string[]): string {
+  const more = names.length - MOST_NAMES_SHOWN
+  return new Intl.ListFormat('en-GB').format(more > 1 ? [...names.slice(0, MOST_NAMES_SHOWN), `${more} more`] : names)
 }

@@ -1,33 +1,49 @@
-// What is remembered of one part's faults, and the changes that can be made to it.
+// What is remembered of one part's faults.
 import * as avro from '../../schemas/avro.ts'
-import { type Fault, faultSchema, SEVERITIES } from '../../schemas/fault.ts'
-import { touches } from '../item.ts'
+import { codecOf } from '../../schemas/codec.ts'
+import { type Fault, faultSchema, faultSchemaV1, SEVERITIES } from '../../schemas/fault.ts'
+import { type Lane, touches } from '../item.ts'
+import { GRADES } from './assessment.ts'
 
 const MAX_REMEMBERED = 64
+/** The extent of a fault that release 0.1.0 stored, until its next finding gives one. */
+export const UNMEASURED = -Infinity
 
-export const ledgerSchema = avro.record('Ledger', {
-  open: avro.array(
-    avro.record('OpenFault', {
-      fault: faultSchema,
-      /** Healthy evidence since the last sign of it. */
-      clearMicros: avro.double,
-    }),
-  ),
-  /** The last closed fault of each kind, which must not come straight back. */
-  ended: avro.array(
-    avro.record('EndedFault', {
-      condition: avro.string,
-      component: avro.nullable(avro.string),
-      sinceMicros: avro.long,
-      closedMicros: avro.long,
-      /** Set where a person dismissed it. Until the evidence clears, only a higher severity opens it again. */
-      dismissedAt: avro.nullable(avro.oneOf(SEVERITIES)),
-      clearMicros: avro.double,
-    }),
-  ),
+const laneSchema = avro.oneOf(['live', 'late'])
+const sourceSchema = avro.oneOf(['limit', 'detector', 'sensor'])
+const subjectFields = { condition: avro.string, component: avro.nullable(avro.string) }
+
+/** One way in which a failure shows. A bearing that is both worn and hot is one fault with two symptoms. */
+const symptomSchema = avro.record('Symptom', {
+  source: sourceSchema,
+  ...subjectFields,
+  /** Whose sensors could be to blame. */
+  channels: avro.array(avro.string),
+  /** A sentence. For a sensor it lacks the full stop, since it becomes part of a longer one. */
+  summary: avro.string,
+  /** As last judged. */
+  grade: avro.oneOf(GRADES),
+  /** The worst so far, on a scale on which 1 more is clearly worse. */
+  extent: avro.double,
+  /** Healthy evidence since it last showed. Infinite once there has been enough. */
+  clearMicros: avro.double,
+  /** A baseline that restarted under a fault has learned the fault as normal, so it cannot show that the fault is gone. */
+  baseline: avro.oneOf(['own', 'restarted']),
+})
+
+const endedFields = {
+  ...subjectFields,
+  sinceMicros: avro.long,
+  closedMicros: avro.long,
+  /** The fault's severity, from when a person dismissed it until the evidence clears. */
+  dismissedAt: avro.nullable(avro.oneOf(SEVERITIES)),
+  clearMicros: avro.double,
+}
+
+const lastingFields = {
   failedSensors: avro.array(
     avro.record('FailedSensor', {
-      lane: avro.oneOf(['live', 'late']),
+      lane: laneSchema,
       channel: avro.nullable(avro.string),
       problem: avro.string,
       detail: avro.string,
@@ -43,19 +59,96 @@ export const ledgerSchema = avro.record('Ledger', {
       taintedUntilMicros: avro.long,
     }),
   ),
+}
+
+export const ledgerSchema = avro.record('Ledger', {
+  open: avro.array(
+    avro.record('OpenFault', {
+      fault: faultSchema,
+      openedMicros: avro.long,
+      /** The first gives the fault its condition, advice and evidence. */
+      symptoms: avro.array(symptomSchema),
+      /** That symptom's extent in the last record. */
+      shownExtent: avro.double,
+    }),
+  ),
+  /** The last ended symptom of each kind, which must not come straight back. */
+  ended: avro.array(avro.record('EndedSymptom', { ...endedFields, source: sourceSchema, extent: avro.double })),
+  ...lastingFields,
+  /** The limits that readings are beyond now. */
+  breaches: avro.array(
+    avro.record('Breach', {
+      lane: laneSchema,
+      limit: avro.string,
+      channel: avro.string,
+      ...subjectFields,
+      grade: avro.oneOf(GRADES),
+    }),
+  ),
 })
 
 export type Ledger = avro.Infer<typeof ledgerSchema>
 export type OpenFault = Ledger['open'][number]
+export type Symptom = OpenFault['symptoms'][number]
+export type Ended = Ledger['ended'][number]
 export type FailedSensor = Ledger['failedSensors'][number]
-type Subject = Pick<Fault, 'condition' | 'component'>
+export type Subject = Pick<Fault, 'condition' | 'component'>
 
 export function newLedger(): Ledger {
-  return { open: [], ended: [], failedSensors: [], replacements: [] }
+  return { open: [], ended: [], failedSensors: [], replacements: [], breaches: [] }
 }
 
-export function isSameFault(a: Subject, b: Subject): boolean {
+export function newSymptom(
+  source: Symptom['source'],
+  { condition, component }: Subject,
+  details: Pick<Symptom, 'summary' | 'grade' | 'extent'> & Partial<Pick<Symptom, 'channels' | 'clearMicros'>>,
+): Symptom {
+  return { source, condition, component, channels: [], clearMicros: 0, baseline: 'own', ...details }
+}
+
+const ledgerSchemaV1 = avro.record('Ledger', {
+  open: avro.array(avro.record('OpenFault', { fault: faultSchemaV1, clearMicros: avro.double })),
+  ended: avro.array(avro.record('EndedFault', endedFields)),
+  ...lastingFields,
+})
+
+export function ledgerFromV1(payload: Buffer): Ledger {
+  const old = codecOf(ledgerSchemaV1).decode(payload)
+  const sourceOf = ({ condition }: Subject): Symptom['source'] => (condition === 'sensor' ? 'sensor' : 'detector')
+  const open = old.open.map(({ fault, clearMicros }): OpenFault => {
+    const source = sourceOf(fault)
+    const summary = source === 'sensor' ? fault.summary.replace(/, so what it measures .*/, '') : fault.summary
+    const channels = source === 'sensor' && fault.component !== null ? [fault.component] : []
+    const symptom = newSymptom(source, fault, { summary, grade: 'degraded', extent: UNMEASURED, channels, clearMicros })
+    return { fault: { ...fault, actions: [] }, openedMicros: fault.since, symptoms: [symptom], shownExtent: 0 }
+  })
+  const ended = old.ended.map((each) => ({ ...each, source: sourceOf(each), extent: UNMEASURED }))
+  return { ...old, open, ended, breaches: [] }
+}
+
+export function isSameSubject(a: Subject, b: Subject): boolean {
   return a.condition === b.condition && (a.component === b.component || a.condition === 'anomaly')
+}
+
+export function findOpen(
+  { open }: Ledger,
+  source: Symptom['source'],
+  subject: Subject,
+): { entry: OpenFault; symptom: Symptom } | undefined {
+  for (const entry of open) {
+    for (const symptom of entry.symptoms) {
+      if (symptom.source === source && isSameSubject(symptom, subject)) return { entry, symptom }
+    }
+  }
+  return undefined
+}
+
+export function findEnded({ ended }: Ledger, source: Symptom['source'], subject: Subject): Ended | undefined {
+  return ended.find((other) => other.source === source && isSameSubject(other, subject))
+}
+
+export function failedIn({ failedSensors }: Ledger, lane: Lane): FailedSensor[] {
+  return failedSensors.filter((failed) => failed.lane === lane)
 }
 
 /**
@@ -66,40 +159,12 @@ export function isRemovedWith(replaced: string | null, { condition, component }:
   return touches(replaced, component ?? condition)
 }
 
-export function isMoreSevere(severity: Fault['severity'], than: Fault['severity']): boolean {
-  return SEVERITIES.indexOf(severity) > SEVERITIES.indexOf(than)
+/** Whether evidence from this time tells of a component that has since been replaced. */
+export function isOfOldComponent({ replacements }: Ledger, subject: Subject, timeMicros: number): boolean {
+  return replacements.some((old) => timeMicros < old.timeMicros && isRemovedWith(old.component, subject))
 }
 
 export function remember<T>(list: T[], entry: T): void {
   list.push(entry)
   if (list.length > MAX_REMEMBERED) list.shift()
-}
-
-/** Returns the record to publish. Records are never changed in place, because earlier ones may still be on their way. */
-export function amend(entry: OpenFault, timeMicros: number, change: Partial<Fault>): Fault {
-  const time = Math.max(entry.fault.time, Math.round(timeMicros))
-  entry.fault = { ...entry.fault, event: null, by: null, note: null, ...change, time }
-  return entry.fault
-}
-
-export function close(
-  ledger: Ledger,
-  entry: OpenFault,
-  timeMicros: number,
-  change: Partial<Fault>,
-  ending: 'resolved' | 'dismissed',
-): Fault {
-  const fault = amend(entry, timeMicros, { ...change, state: 'closed', until: null })
-  ledger.open = ledger.open.filter((other) => other !== entry)
-  ledger.ended = ledger.ended.filter((other) => !isSameFault(other, fault))
-  remember(ledger.ended, {
-    condition: fault.condition,
-    component: fault.component,
-    sinceMicros: fault.since,
-    // Not the record's time, which an acknowledgement may have moved far ahead of the data.
-    closedMicros: Math.round(timeMicros),
-    dismissedAt: ending === 'dismissed' ? fault.severity : null,
-    clearMicros: 0,
-  })
-  return fault
 }

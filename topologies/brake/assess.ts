@@ -1,6 +1,6 @@
 import { classifySvm } from '../../algorithms/svm/index.ts'
 import { mapStep, type Step } from '../../operators/step.ts'
-import { type Assessment, CLEAR_STRENGTH, type Finding } from '../../operators/verdict/assessment.ts'
+import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
 import type { Learning } from './baseline.ts'
 import type { Compared } from './compare.ts'
 import type { Cycle, CycleClass, Leak, Skipped } from './cycle.ts'
@@ -38,12 +38,11 @@ function assess(judged: Compared | Learning, weighed: Weighed, fleet: Fleet): As
     findings.push(findingOf('external-leak', tallies.decay.strength > tallies.lowered.strength ? 'decay' : 'lowered'))
   }
 
-  const common = { ...spanOf(cycle), indicators, findings }
-  const { strength, condition } = findings.reduce((worst, next) => (next.strength > worst.strength ? next : worst))
-  if (strength >= CLEAR_STRENGTH) return { ...common, status: strength >= 1 ? 'faulty' : 'degraded', condition }
-  if (judged.kind === 'compared') return { ...common, status: 'healthy', condition: null }
-  const reason = `The valve's baseline is being learned, from ${judged.learnedCycles} applications so far.`
-  return { ...common, status: 'unknown', condition: null, reason }
+  const reason =
+    judged.kind === 'learning'
+      ? `The valve's baseline is being learned, from ${judged.learnedCycles} applications so far.`
+      : undefined
+  return { ...spanOf(cycle), reason, indicators, findings }
 }
 
 export function spanOf({ fromMicros, toMicros }: Cycle): Pick<Assessment, 'timeMicros' | 'coveredMicros'> {

@@ -73,6 +73,10 @@ export function compareWithBaseline(settings: BaselineSettings): Step<Cycle | Sk
     onRenewal(state, renewal) {
       if (renewsValve(renewal)) Object.assign(state, { cycles: [], model: null })
     },
+    // A brake that drags is not learned as normal.
+    onLimit(state, { change, channel }, context) {
+      if (context.lane === 'live' && change === 'passed' && (channel === 'cv1' || channel === 'bc')) state.cycles = []
+    },
     onSensor(state, { change, channel, sinceMicros }, context) {
       if (context.lane === 'late' || change !== 'failed' || (channel !== 'cv1' && channel !== 'bc')) return
       state.cycles = state.cycles.filter(({ toMicros }) => toMicros < sinceMicros)

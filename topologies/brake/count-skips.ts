@@ -37,6 +37,6 @@ export const countSkips: Step<Assessment | Skipped, Assessment> = keyedStep<
     if (counts.judged > 0 && counts.skippedInARow < UNKNOWN_AFTER_SKIPS) return
     const reason = `No recent application could be judged. The last one ${SKIP_REASONS[value.reason]}.`
     const { timeMicros } = value
-    context.emit({ timeMicros, coveredMicros: 0, status: 'unknown', condition: null, reason, indicators, findings: [] })
+    context.emit({ timeMicros, coveredMicros: 0, reason, indicators, findings: [] })
   },
 })

@@ -32,6 +32,7 @@ export function explainLeak(leak: Leak, evidence: LeakEvidence): Explanation {
   const holds = `holds ${Math.abs(shiftKpa).toFixed(1)} kPa ${shiftKpa > 0 ? 'higher' : 'lower'} than ${standard}`
   const common = {
     sinceMicros,
+    size: Math.abs(shiftKpa),
     values: { shiftKpa, followingErrorKpa: cycle.features.followingErrorKpa, demandKpa: cycle.demandKpa },
     plots: [plotHold(cycle, evidence.expectedKpa), plotEvidence(evidence.trail)],
   }

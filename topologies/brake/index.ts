@@ -12,6 +12,7 @@ import { cutCycles } from './cut-cycles.ts'
 import { testHolds, weighCycles } from './evidence.ts'
 import { type Fleet, fleetOf, followingErrorOf } from './fleet.ts'
 import { input } from './input.ts'
+import { LIMITS } from './limits.ts'
 import { classifyCycles, paperCycles } from './paper.ts'
 import { checkReferences } from './references.ts'
 import { checkResponses } from './responses.ts'
@@ -49,6 +50,7 @@ export function judgedCycles(frames: Chain<Frame>, fleet: Fleet, settings: Build
 export const subsystem: Subsystem<BrakeOptions> = {
   name: 'brake',
   input,
+  limits: LIMITS,
   // The default counts applications, and this is about the least time that they can take.
   defaultBaseline: {
     micros: 15 * MINUTE_MICROS,
@@ -71,6 +73,7 @@ export const subsystem: Subsystem<BrakeOptions> = {
       name: 'brake',
       bundle,
       input,
+      limits: settings.limits ?? LIMITS,
       detect: bundle.manifest.method === 'paper' ? published : ours,
       // Some forty applications.
       faults: { clearAfterMicros: 15 * MINUTE_MICROS },

@@ -33,6 +33,7 @@ export const input: InputSpec = {
     pressure('cv2', 'optional', 2 * MINUTE_MICROS),
     pressure('reservoir', 'optional', 2 * MINUTE_MICROS),
   ],
+  components: [],
   // A dozen applications or so. Cars blend in their friction brakes at different times, so a few prove nothing.
   silence: { afterMicros: 4 * MINUTE_MICROS, while: whileApplied, channel: 'bc' },
 }

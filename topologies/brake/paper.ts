@@ -71,10 +71,6 @@ export function classifyCycles(fleet: Fleet): Step<Cycle | Skipped, Assessment |
       const explanation = { sinceMicros: cycle.fromMicros, summary, advice: ADVICE[condition], values: indicators }
       return { condition, component: null, strength: 1, explanation: { ...explanation, severity: 'watch' } }
     })
-    const verdict =
-      named === 'normal'
-        ? ({ status: 'healthy', condition: null } as const)
-        : ({ status: 'faulty', condition: named } as const)
-    context.emit({ ...spanOf(cycle), ...verdict, indicators, findings })
+    context.emit({ ...spanOf(cycle), indicators, findings })
   })
 }

@@ -1,10 +1,11 @@
-// Turns verdicts on points, and T² and S², into a part's status and its findings.
+// Turns verdicts on points, and T² and S², into findings.
 import { extendTrace } from '../../algorithms/trend.ts'
 import { touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
-import { DAY_MICROS, formatDuration } from '../../schemas/time.ts'
+import { codecOf } from '../../schemas/codec.ts'
+import { DAY_MICROS, formatDuration, MINUTE_MICROS } from '../../schemas/time.ts'
 import { entryOf, forget } from './by-name.ts'
 import { layoutOf, mayBeNeighbours } from './channels.ts'
 import { explainExcursion, explainVerdict } from './explain.ts'
@@ -20,12 +21,15 @@ const courseSchema = avro.record('Course', {
   times: avro.array(avro.double),
   values: avro.array(avro.double),
 })
-const stateSchema = avro.record('Standing', {
+const standingFields = {
   points: avro.map('PointCourse', courseSchema),
   monitor: courseSchema,
   s2: avro.double,
   anomaly: avro.double,
-  /** What was last said while the part ran, which stands while it is parked. */
+}
+const stateSchema = avro.record('Standing', standingFields)
+const stateSchemaV1 = avro.record('Standing', {
+  ...standingFields,
   last: avro.nullable(
     avro.record('LastWord', {
       grade: avro.oneOf(GRADES),
@@ -48,7 +52,8 @@ const ANOMALY_SMOOTHING = 0.1
 const GREATEST_SAY = 3
 /** Three times the limit in amplitude. */
 const FAULTY_EXCURSION = 9
-const WORD_STANDS_MICROS = 7 * DAY_MICROS
+/** A parked bearing does not wear. One that moves below the gate does, so its last status only bridges a station. */
+const STATUS_STANDS_MICROS = { parked: 7 * DAY_MICROS, slow: 30 * MINUTE_MICROS }
 
 export interface AssessSettings {
   readonly baselineMicros: number
@@ -58,16 +63,22 @@ export interface AssessSettings {
 }
 
 export function assess(settings: AssessSettings): Step<Graded, Assessment> {
-  const initial = (): State => ({ points: new Map(), monitor: newCourse(), s2: 0, anomaly: 0, last: null })
+  const initial = (): State => ({ points: new Map(), monitor: newCourse(), s2: 0, anomaly: 0 })
   return keyedStep<Graded, Assessment, State>({
     name: 'assess',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: stateSchema, version: 1, maxBytes: 768 * 1024, initial },
+    state: {
+      schema: stateSchema,
+      version: 2,
+      upgrades: { 1: (payload) => codecOf(stateSchemaV1).decode(payload) },
+      maxBytes: 768 * 1024,
+      initial,
+    },
     onData(state, graded, context) {
       const { window, verdicts, monitor } = graded
       const { timeMicros, coveredMicros } = window
-      if (window.motion !== 'running') return context.emit(whileStanding(state, graded, settings))
+      if (window.motion !== 'running') return context.emit(whileStanding(window, settings))
 
       const signs = verdicts.map((verdict) => followPoint(state, verdict, window, settings))
       const indicators: Record<string, number> = {}
@@ -76,38 +87,17 @@ export function assess(settings: AssessSettings): Step<Graded, Assessment> {
         signs.push(followMonitor(state, monitor, window))
         Object.assign(indicators, { t2: monitor.t2, t2Slow: monitor.t2 * monitor.slowShare, s2: state.s2 })
       }
-      let worst: Sign | undefined
-      for (const sign of signs) if (!worst || GRADES.indexOf(sign.grade) > GRADES.indexOf(worst.grade)) worst = sign
-      const findings = findingsOf(signs)
-      const reason = !worst || worst.grade === 'healthy' ? whyUnknown(graded, settings) : undefined
-      if (!worst || reason) {
-        state.last = null
-        return context.emit({
-          timeMicros,
-          coveredMicros,
-          status: 'unknown',
-          condition: null,
-          reason: reason ?? NOTHING_TO_JUDGE,
-          indicators,
-          findings,
-        })
-      }
-      const condition = worst.grade === 'healthy' ? null : worst.finding.condition
-      state.last = { grade: worst.grade, condition, timeMicros }
-      context.emit({ timeMicros, coveredMicros, status: worst.grade, condition, indicators, findings })
+      const reason = whyUnknown(graded, settings) ?? (signs.length === 0 ? NOTHING_TO_JUDGE : undefined)
+      context.emit({ timeMicros, coveredMicros, reason, indicators, findings: withOneAnomaly(signs) })
     },
     onRenewal(state, { component }) {
       if (component === null) return void Object.assign(state, initial())
       forget(state.points, (name) => touches(component, name) || mayBeNeighbours(component, name))
-      state.last = null
     },
   })
 }
 
-interface Sign {
-  readonly grade: Grade
-  readonly finding: Finding
-}
+type GradedFinding = Finding & { readonly grade: Grade }
 
 function newCourse(): Course {
   return { grade: 'healthy', times: [], values: [] }
@@ -120,7 +110,7 @@ function record(course: Course, { timeMicros, lengthMicros }: Window, value: num
   extendTrace(course, timeMicros, value, TRACE_POINTS)
 }
 
-function followPoint(state: State, verdict: Verdict, window: Window, { grades }: AssessSettings): Sign {
+function followPoint(state: State, verdict: Verdict, window: Window, { grades }: AssessSettings): GradedFinding {
   const { point, wear, strength } = verdict
   const course = entryOf(state.points, point.name, newCourse)
   const isHeld =
@@ -130,10 +120,10 @@ function followPoint(state: State, verdict: Verdict, window: Window, { grades }:
   if (!isHeld) course.grade = verdict.grade
   record(course, window, wear)
   const explanation = strength >= 1 ? explainVerdict(verdict, course) : undefined
-  return { grade: course.grade, finding: { condition: point.condition, component: point.name, strength, explanation } }
+  return { condition: point.condition, component: point.name, strength, explanation, grade: course.grade }
 }
 
-function followMonitor(state: State, excursion: Excursion, window: Window): Sign {
+function followMonitor(state: State, excursion: Excursion, window: Window): GradedFinding {
   const course = state.monitor
   state.s2 += S2_SMOOTHING * (Math.min(excursion.s2, GREATEST_SAY) - state.s2)
   const level = Math.max(excursion.t2, state.s2)
@@ -142,26 +132,23 @@ function followMonitor(state: State, excursion: Excursion, window: Window): Sign
   record(course, window, Math.sqrt(level))
   const change = excursion.t2 >= state.s2 ? 'level' : 'dynamics'
   const { name } = change === 'level' ? excursion.furthest.channel : excursion.liveliest
+  const common = { condition: 'anomaly', component: name, grade: course.grade }
   // Once the channels are back, the fading evidence has nothing left to explain.
-  if (level < 1 || strength < 1)
-    return {
-      grade: course.grade,
-      finding: { condition: 'anomaly', component: name, strength: Math.min(strength, Math.max(level, 0.99)) },
-    }
-  const explanation = explainExcursion(excursion, change, course)
-  return { grade: course.grade, finding: { condition: 'anomaly', component: name, strength, explanation } }
+  if (level < 1 || strength < 1) return { ...common, strength: Math.min(strength, Math.max(level, 0.99)) }
+  return {
+    ...common,
+    strength,
+    explanation: { ...explainExcursion(excursion, change, course), size: Math.sqrt(level) },
+  }
 }
 
-/** A part has one anomaly at a time, so only the strongest may speak for it. */
-function findingsOf(signs: readonly Sign[]): Finding[] {
-  const findings: Finding[] = []
-  let anomaly: Finding | undefined
-  for (const { finding } of signs) {
-    if (finding.condition !== 'anomaly') findings.push(finding)
-    else if (!anomaly || finding.strength > anomaly.strength) anomaly = finding
-  }
-  if (anomaly) findings.push(anomaly)
-  return findings
+/** A part has one anomaly at a time, so only the strongest may speak for it, at the worst grade of any. */
+function withOneAnomaly(findings: GradedFinding[]): Finding[] {
+  const anomalies = findings.filter(({ condition }) => condition === 'anomaly')
+  if (anomalies.length < 2) return findings
+  const strongest = anomalies.reduce((best, next) => (next.strength > best.strength ? next : best))
+  const grade = GRADES.findLast((each) => anomalies.some((anomaly) => anomaly.grade === each))
+  return [...findings.filter(({ condition }) => condition !== 'anomaly'), { ...strongest, grade }]
 }
 
 const NOTHING_TO_JUDGE = 'It has no channel to judge besides speed and ambient.'
@@ -189,15 +176,11 @@ function whyUnknown(
   return learned.length === 0 ? `Learning ${learning}.` : `${unlearned.name} is learning ${learning}.`
 }
 
-function whileStanding({ last }: State, { window }: Graded, { gateKmh }: AssessSettings): Assessment {
-  const { timeMicros, motion } = window
+function whileStanding({ timeMicros, motion, layout }: Window, { gateKmh }: AssessSettings): Assessment {
   const blank = { timeMicros, coveredMicros: 0, indicators: {}, findings: [] }
-  const isStanding = motion === 'parked' || motion === 'slow'
-  if (last && (last.grade !== 'healthy' || (isStanding && timeMicros - last.timeMicros < WORD_STANDS_MICROS))) {
-    return { ...blank, status: last.grade, condition: last.condition }
-  }
-  const reason = isStanding
-    ? `Not running, and not lately assessed. With a speed channel, running means at least ${gateKmh} km/h.`
-    : 'No reading shows whether it is running.'
-  return { ...blank, status: 'unknown', condition: null, reason }
+  if (motion !== 'parked' && motion !== 'slow') return { ...blank, reason: 'No reading shows whether it is running.' }
+  // Without a speed channel, `slow` means that its vibration has all but stopped.
+  const restsForMicros = STATUS_STANDS_MICROS[layoutOf(layout).speed ? motion : 'parked']
+  const reason = `Not running, and not lately assessed. With a speed channel, running means at least ${gateKmh} km/h.`
+  return { ...blank, reason, restsForMicros }
 }

@@ -1,4 +1,6 @@
 // What each channel of a part means, worked out from its name and unit.
+import type { Fault } from '../../schemas/fault.ts'
+import { HOUR_MICROS } from '../../schemas/time.ts'
 import { quantityOf } from '../../schemas/units.ts'
 
 export const QUANTITIES = ['temperature', 'vibration', 'impact'] as const
@@ -156,4 +158,25 @@ export function neighbourOf(point: string): string | undefined {
 export function mayBeNeighbours(point: string, other: string): boolean {
   const known = NEIGHBOURS.get(point)
   return known === undefined ? point !== other && !NEIGHBOURS.has(other) : known === other
+}
+
+type Subject = Pick<Fault, 'condition' | 'component'>
+
+/** Sensors in unknown places that go off this soon after each other are taken to feel the same bearing. */
+const ONE_CAUSE_MICROS = HOUR_MICROS
+
+/** Heat, wear and an anomaly on one point are one failing bearing. Two points that are both too hot are two. */
+export function isSameFailure(symptom: Subject, earlier: Subject, afterMicros: number): boolean {
+  const [point, other] = [symptom, earlier].map(
+    ({ component }) => pointChannelOf(component ?? '')?.point ?? component ?? '',
+  )
+  const conditions = [symptom.condition, earlier.condition]
+  if (!conditions.every((condition) => ['anomaly', 'wear', 'hot-bearing'].includes(condition))) return false
+  if (point === other) return true
+  const areUnplaced = !NEIGHBOURS.has(point) && !NEIGHBOURS.has(other)
+  return (
+    areUnplaced &&
+    Math.abs(afterMicros) <= ONE_CAUSE_MICROS &&
+    conditions.some((condition) => condition !== 'hot-bearing')
+  )
 }

@@ -8,10 +8,11 @@ import type { Frame } from '../../schemas/frame.ts'
 import { DAY_MICROS, HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import type { BuildSettings, Subsystem } from '../subsystem.ts'
 import { assess } from './assess.ts'
-import { pointChannelOf } from './channels.ts'
+import { isSameFailure, pointChannelOf } from './channels.ts'
 import { accumulateEvidence, type Evidence } from './evidence.ts'
 import { gradePoints } from './grading.ts'
 import { inputFor } from './input.ts'
+import { LIMITS } from './limits.ts'
 import { monitorOthers } from './monitor.ts'
 import { inferMotion } from './motion.ts'
 import { compareOwnPast } from './own-baseline.ts'
@@ -83,11 +84,12 @@ export function buildRunningGear(bundle: Bundle, chosen: Partial<BuildSettings<O
     name: 'running-gear',
     bundle,
     input: inputOf(settings),
+    limits: chosen.limits ?? LIMITS,
     detect: (frames) =>
       gatherEvidence(frames, settings)
         .pipe(gradePoints(bundle))
         .pipe(assess({ ...settings, grades: isPaper ? 'as-voted' : 'held' })),
-    faults: { clearAfterMicros: Math.min(DAY_MICROS, settings.baselineMicros / 2) },
+    faults: { clearAfterMicros: Math.min(DAY_MICROS, settings.baselineMicros / 2), isSameFailure },
     healthEveryMicros: isRig ? 10 * SECOND_MICROS : HOUR_MICROS / 3,
   })
 }
@@ -108,6 +110,7 @@ function detectorOf(channel: string, _channels: readonly string[], { manifest }:
 export const subsystem: Subsystem<Options> = {
   name: 'running-gear',
   input: inputOf(settingsOf('default')),
+  limits: LIMITS,
   defaultBaseline: { micros: DEFAULT_BASELINE_MICROS, description: 'its first 10 days' },
   options,
   detectorOf,

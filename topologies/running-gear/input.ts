@@ -22,6 +22,7 @@ export function inputFor(pace: Pace, gateKmh: number): InputSpec {
       { name: /.\.impact$/, unit: 'dB', presence: 'optional', sensor: rules([-150, 200]) },
     ],
     otherChannels: rules(),
+    components: [],
     // Rigs that share a train name start and stop as they please.
     silence: pace === 'fleet' ? { afterMicros: 2 * HOUR_MICROS, while: running, channel: null } : undefined,
   }

@@ -1,5 +1,11 @@
 import { keyedStep, type Step } from '../../operators/step.ts'
-import { type Assessment, CLEAR_STRENGTH, type Explanation, type Finding } from '../../operators/verdict/assessment.ts'
+import {
+  type Assessment,
+  CLEAR_STRENGTH,
+  type Explanation,
+  type Finding,
+  type Grade,
+} from '../../operators/verdict/assessment.ts'
 import { type Compared, renews } from './baseline.ts'
 import { type Alarm, type BogieEvidence, evidenceSchema, followSpectra, noEvidence } from './evidence.ts'
 import { followRoughness, isFlanging, weighAnomaly, weighDamper, weighHunting } from './evidence.ts'
@@ -35,9 +41,9 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
       const findings = own.speedKmh > MOVING_ABOVE_KMH ? findingsOf(evidence, window, estimate, options) : []
       const indicators: Record<string, number> = { speedKmh: own.speedKmh, huntingRms: own.huntingRms }
       for (const damper of judgedBy(estimate)) indicators[NAMES[damper].indicator] = evidence[damper].health
-      const { status, condition, reason } = verdictOf(evidence, estimate, estimate === known ? 'judged' : 'too-rough')
+      const reason = whyUnjudged(evidence, estimate, estimate === known ? 'judged' : 'too-rough')
       const timeMicros = own.endMicros
-      context.emit({ timeMicros, coveredMicros: WINDOW_MICROS, status, condition, reason, indicators, findings })
+      context.emit({ timeMicros, coveredMicros: WINDOW_MICROS, reason, indicators, findings })
     },
     onGap({ hunting }) {
       hunting.recent = []
@@ -83,61 +89,49 @@ function findingsOf(
   const findings: Finding[] = []
   const add = (
     condition: string,
-    { strength }: Alarm,
+    { strength, standing }: Alarm,
+    raisedGrade: Grade,
     explain: () => Explanation,
     component: string | null = null,
   ): void => {
-    findings.push({ condition, component, strength, explanation: strength >= 1 ? explain() : undefined })
+    const grade = standing === 'raised' ? raisedGrade : 'healthy'
+    findings.push({ condition, component, strength, grade, explanation: strength >= 1 ? explain() : undefined })
   }
   followSpectra(evidence, window)
   if (weighHunting(hunting, window, options))
-    add('hunting', hunting.alarm, () => explainHunting(evidence, window, options))
+    add('hunting', hunting.alarm, 'faulty', () => explainHunting(evidence, window, options))
   for (const damper of DAMPERS) {
     if (estimate.kind !== 'estimated' || !estimate.limits[damper]) continue
     if (!weighDamper(evidence[damper], damper, window, estimate, options)) continue
-    add(NAMES[damper].condition, evidence[damper].alarm, () => explainDamper(evidence, damper, window))
+    const grade = evidence[damper].health < FAULTY_BELOW_HEALTH ? 'faulty' : 'degraded'
+    add(NAMES[damper].condition, evidence[damper].alarm, grade, () => explainDamper(evidence, damper, window))
   }
   const hasNamedCause =
     hunting.fromKmh !== null ||
     isFlanging(window, options) ||
     DAMPERS.some((damper) => evidence[damper].alarm.strength >= CLEAR_STRENGTH)
   if (isSteady(window.own) && !hasNamedCause && weighAnomaly(anomaly, window, options.anomalyDb)) {
-    add('anomaly', anomaly.alarm, () => explainAnomaly(evidence, window), 'lateral')
+    add('anomaly', anomaly.alarm, 'degraded', () => explainAnomaly(evidence, window), 'lateral')
   }
   return findings
 }
 
-/** A sick bogie stays sick while it stands or changes speed. A sound one is then unknown. */
-function verdictOf(
-  evidence: BogieEvidence,
-  estimate: Estimate,
-  track: 'judged' | 'too-rough',
-): Pick<Assessment, 'status' | 'condition' | 'reason'> {
-  const { hunting, anomaly } = evidence
-  const weakest = DAMPERS.findLast((damper) => evidence[damper].alarm.standing === 'raised')
-  if (weakest) {
-    const isFaulty =
-      hunting.alarm.standing === 'raised' || DAMPERS.some((damper) => evidence[damper].health < FAULTY_BELOW_HEALTH)
-    return { status: isFaulty ? 'faulty' : 'degraded', condition: NAMES[weakest].condition }
-  }
-  if (hunting.fromKmh !== null)
-    return { status: hunting.alarm.standing === 'raised' ? 'faulty' : 'degraded', condition: 'hunting' }
-  if (anomaly.alarm.standing === 'raised') return { status: 'degraded', condition: 'anomaly' }
-  const unknown = (reason: string): ReturnType<typeof verdictOf> => ({ status: 'unknown', condition: null, reason })
-  if (estimate.kind !== 'estimated') return unknown(estimate.reason)
-  if (hunting.recent.length > 0 && hunting.recent.every(({ level }) => level >= 1)) {
-    return unknown('The vibration is over the hunting limit, but has not been one steady tone. The track may be rough.')
-  }
-  if (track === 'too-rough') return unknown('The track is too rough to judge all the dampers without the other bogie.')
-  if (judgedBy(estimate).some((damper) => evidence[damper].distanceKm < LEAST_DISTANCE_KM)) {
-    return unknown(`The dampers are judged after ${LEAST_DISTANCE_KM} km of steady running.`)
-  }
+/** Why a bogie whose findings are sound still cannot be called healthy. */
+function whyUnjudged(evidence: BogieEvidence, estimate: Estimate, track: 'judged' | 'too-rough'): string | undefined {
+  const { hunting, anomaly, lateral, yaw } = evidence
+  if (hunting.fromKmh !== null) return 'It has hunted, and has not yet run calmly at that speed for long enough.'
+  if ([anomaly, lateral, yaw].some(({ alarm }) => alarm.standing === 'raised'))
+    return 'Its earlier signs of trouble cannot be judged in this running.'
+  if (estimate.kind !== 'estimated') return estimate.reason
+  if (hunting.recent.length > 0 && hunting.recent.every(({ level }) => level >= 1))
+    return 'The vibration is over the hunting limit, but has not been one steady tone. The track may be rough.'
+  if (track === 'too-rough') return 'The track is too rough to judge all the dampers without the other bogie.'
+  if (judgedBy(estimate).some((damper) => evidence[damper].distanceKm < LEAST_DISTANCE_KM))
+    return `The dampers are judged after ${LEAST_DISTANCE_KM} km of steady running.`
   // Half-way to the limit is too little to send anyone to look, and too much to call healthy.
   const suspect = judgedBy(estimate).find(
     (damper) =>
       Math.max(evidence[damper].alarm.strength, evidence[damper].suspicion) >= CLEAR_STRENGTH * evidence[damper].weight,
   )
-  return suspect
-    ? unknown(`The ${suspect} dampers look weak, but not clearly enough to open a fault.`)
-    : { status: 'healthy', condition: null }
+  return suspect && `The ${suspect} dampers look weak, but not clearly enough to open a fault.`
 }

@@ -33,6 +33,7 @@ export function explainDamper(evidence: BogieEvidence, damper: Damper, window: C
   return {
     severity: urgent ? 'urgent' : 'plan',
     sinceMicros: alarm.sinceMicros,
+    size: 1 - health,
     summary: `The ${damper} dampers have about ${percent(health)} of their strength${before}, judging by the bogie's vibration${against} at ${Math.round(speedKmh)} km/h.`,
     advice: urgent
       ? `${inspect} before the next high-speed run. Without them the bogie can hunt.`
@@ -50,6 +51,7 @@ export function explainHunting(evidence: BogieEvidence, window: Compared, option
   return {
     severity: 'urgent',
     sinceMicros: evidence.hunting.alarm.sinceMicros,
+    size: huntingRms,
     summary: `The bogie is hunting at ${Math.round(speedKmh)} km/h: its lateral vibration between ${band} is ${huntingRms.toFixed(1)} m/s² RMS${against}, and has been too high for at least ${options.huntingSeconds} s.`,
     advice:
       'Tell operations now, so that they can decide on a speed limit. Measure the wheel profiles and inspect the yaw dampers before the next high-speed run.',
@@ -64,6 +66,7 @@ export function explainAnomaly(evidence: BogieEvidence, window: Compared): Expla
   return {
     severity: 'watch',
     sinceMicros: evidence.anomaly.alarm.sinceMicros,
+    size: 10 ** (excessDb / 20),
     summary: `The bogie's lateral vibration around ${centreHz} Hz is ${excessDb.toFixed(1)} dB stronger than ${against} one to expect, for no cause that the model can name.`,
     advice:
       "At the next depot visit, inspect its dampers, springs, bushes and wheel profiles, and the sensor's mounting.",

@@ -30,6 +30,7 @@ export function estimateWindows(frames: Chain<Frame>, model: DamperModel, huntin
 export const subsystem: Subsystem<SuspensionOptions> = {
   name: 'suspension',
   input,
+  limits: {},
   defaultBaseline: {
     micros: DEFAULT_BASELINE_MICROS,
     description: 'its first 10 minutes of steady running at each speed',
@@ -39,12 +40,13 @@ export const subsystem: Subsystem<SuspensionOptions> = {
     if (channel === 'lateral') return 'damper network, hunting check and spectrum baseline'
     return channel === 'speed' ? 'gates and informs the damper network' : 'not used'
   },
-  async build(bundle, { baselineMicros, options }) {
+  async build(bundle, { baselineMicros, options, limits }) {
     const model = await DamperModel.load(bundle)
     return defineTopology({
       name: 'suspension',
       bundle,
       input,
+      limits,
       detect: (frames) =>
         estimateWindows(frames, model, [options.huntingLowHz, options.huntingHighHz])
           .pipe(compareWithBaseline({ model: model.fingerprint, baselineMicros, huntingRms: options.huntingRms }))

@@ -4,12 +4,19 @@ import { RATE_HZ } from './features.ts'
 
 const running = { channel: 'speed', magnitudeAbove: 20 }
 
-/** Twice the default hunting limit, which is under the rail of a 1 g sensor. */
+/** From the default hunting limit, which is under the rail of a 0.5 g sensor. Sound running seldom peaks so high. */
 const CLIPPED_BY_HUNTING = {
-  fromMagnitude: 8,
-  advice:
-    'Vibration that clips this sensor is strong enough to be hunting. Tell operations now, so that they can decide on a speed limit. Then inspect the yaw dampers, the wheel profiles and the sensor, and fit one with a wider range.',
-}
+  fromMagnitude: 4,
+  suspect: {
+    condition: 'hunting',
+    component: null,
+    severity: 'urgent',
+    summary:
+      "The bogie's lateral vibration is beyond what its sensor can measure, which is strong enough to be hunting.",
+    advice:
+      'Tell operations now, so that they can decide on a speed limit. Then inspect the yaw dampers, the wheel profiles and the sensor, and fit one with a wider range.',
+  },
+} as const
 
 export const input: InputSpec = {
   channels: [
@@ -34,6 +41,8 @@ export const input: InputSpec = {
       sensor: { possible: [-600, 600], failAfterMicros: 30 * SECOND_MICROS },
     },
   ],
+  // `hunting` stands for whatever was changed to cure it.
+  components: ['lateral-damper', 'yaw-damper', 'hunting'],
   maxReorderMicros: 3 * SECOND_MICROS,
   silence: { afterMicros: 5 * MINUTE_MICROS, while: running, channel: 'lateral' },
   reprofiling: 'renews',

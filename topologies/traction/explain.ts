@@ -55,6 +55,22 @@ export function explain(
   }
 }
 
+export function explainOtherMode(
+  { component, mode }: InverterModel['modes'][number],
+  belief: number,
+  { excerpt }: Observation,
+  sinceMicros: number,
+): Explanation {
+  return {
+    severity: 'plan',
+    sinceMicros: sinceMicros || excerpt.startMicros,
+    summary: `The signals are best explained by the failure "${mode}" of ${component}.`,
+    advice: `Inspect ${component} at the next depot visit.`,
+    values: { belief },
+    plots: [plotCurrents(excerpt)],
+  }
+}
+
 function signsOf(switchIndex: number, { signatures, values }: Observation): string[] {
   const current = CURRENTS[switchIndex % 3]
   const partner = partnerOf(switchIndex)

@@ -5,7 +5,7 @@ import { defineTopology } from '../../operators/topology.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
 import type { Subsystem } from '../subsystem.ts'
-import { CURRENTS, FLAGS, input, LINK, TEMPERATURE } from './channels.ts'
+import { CURRENTS, FLAGS, input, LEGS, LINK, TEMPERATURE } from './channels.ts'
 import { cutExcerpts } from './cut-excerpts.ts'
 import { loadModel } from './model.ts'
 import { type Observation, readSignatures } from './read-signatures.ts'
@@ -19,6 +19,7 @@ export function observe(frames: Chain<Frame>): Chain<Observation> {
 export const subsystem: Subsystem<Record<string, never>> = {
   name: 'traction',
   input,
+  limits: {},
   defaultBaseline: null,
   options: z.strictObject({}),
   detectorOf(channel, channels) {
@@ -32,12 +33,14 @@ export const subsystem: Subsystem<Record<string, never>> = {
       ? 'Bayesian network: conduction of the switch'
       : `sensor checks only, without ${other}`
   },
-  build(bundle) {
+  build(bundle, { limits }) {
     const model = loadModel(bundle)
     return defineTopology({
       name: 'traction',
       bundle,
-      input,
+      // `igbt-short` stands for whatever was changed after a short that names no leg.
+      input: { ...input, components: [...model.modes.map(({ component }) => component), ...LEGS, 'igbt-short'] },
+      limits,
       detect: (frames) => observe(frames).pipe(weighBeliefs(model, beliefSettingsOf(bundle.manifest.method))),
       // Two minutes of captures are about an hour of running, so a gate lead that comes and goes stays one fault.
       faults: { clearAfterMicros: 2 * MINUTE_MICROS, silencedBy: ['igbt-short', 'igbt-open'] },

@@ -5,7 +5,7 @@ import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import type { Method } from '../../schemas/bundle.ts'
 import { CURRENTS, LEGS, SWITCHES } from './channels.ts'
-import { explain, type Suspect } from './explain.ts'
+import { explain, explainOtherMode, type Suspect } from './explain.ts'
 import type { Diagnosis, InverterModel } from './model.ts'
 import type { Observation } from './read-signatures.ts'
 
@@ -71,9 +71,17 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
     unreadInARow: UNREAD_TO_UNKNOWN,
   })
 
+  // A user's circuit may give failure modes to other elements than the switches.
+  const otherModes = [...modes.keys()].filter((mode) => !suspects.some(({ members }) => members.includes(mode)))
+  const weightOf = (mode: number, odds: number): Required<Pick<Finding, 'strength' | 'grade'>> => {
+    const from = priorLogOdds[mode]
+    const strength = clamp((odds - from) / (logOddsOf(OPENING_BELIEF) - from), 0, MOST_STRENGTH)
+    return { strength, grade: strength >= 1 ? 'faulty' : odds >= logOddsOf(DEGRADED_BELIEF) ? 'degraded' : 'healthy' }
+  }
+
   const findingsOf = (state: State, { beliefs, logOdds }: Diagnosis, observation: Observation): Finding[] => {
     const named: Suspect[] = []
-    return suspects.map((suspect) => {
+    const findings = suspects.map((suspect): Finding => {
       const { condition, component, members } = suspect
       // A leg, or the whole bridge, is named only where nothing narrower can be.
       if (named.some((narrower) => members.includes(narrower.members[0]))) return { condition, component, strength: 0 }
@@ -81,17 +89,17 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
         members.length === 1
           ? logOdds[members[0]]
           : logOddsOf(Math.min(0.999, sum(members.map((mode) => beliefs[mode]))))
-      const from = priorLogOdds[members[0]]
-      const strength = clamp((odds - from) / (logOddsOf(OPENING_BELIEF) - from), 0, MOST_STRENGTH)
-      if (strength < 1) return { condition, component, strength }
+      const { strength, grade } = weightOf(members[0], odds)
+      if (strength < 1) return { condition, component, strength, grade }
       named.push(suspect)
-      return {
-        condition,
-        component,
-        strength,
-        explanation: explain(model, suspect, beliefs, observation, state.sinceMicros),
-      }
+      const explanation = explain(model, suspect, beliefs, observation, state.sinceMicros)
+      return { condition, component, strength, explanation }
     })
+    if (otherModes.length === 0) return findings
+    const likeliest = otherModes.reduce((best, mode) => (beliefs[mode] > beliefs[best] ? mode : best))
+    const explanation = explainOtherMode(modes[likeliest], beliefs[likeliest], observation, state.sinceMicros)
+    const { component } = modes[likeliest]
+    return [...findings, { condition: 'anomaly', component, ...weightOf(likeliest, logOdds[likeliest]), explanation }]
   }
 
   return keyedStep<Observation, Assessment, State>({
@@ -122,7 +130,7 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
       context.emit({
         timeMicros: excerpt.endMicros,
         coveredMicros: reason === undefined ? excerpt.endMicros - excerpt.startMicros : 0,
-        ...standingOf(model, state.beliefs, findings, reason),
+        reason,
         indicators: indicatorsOf(model, state.beliefs, observation),
         findings,
       })
@@ -163,26 +171,6 @@ function doubtOf(signatures: ReadonlyMap<string, string>): string | undefined {
     )
   })
   return isOpenQuestion ? AMBIGUOUS : undefined
-}
-
-function standingOf(
-  { modes }: InverterModel,
-  beliefs: Float64Array,
-  findings: readonly Finding[],
-  reason: string | undefined,
-): Pick<Assessment, 'status' | 'condition' | 'reason'> {
-  const found = findings.findLast(({ strength }) => strength >= 1)
-  if (found) return { status: 'faulty', condition: found.condition }
-  const belief = Math.max(...beliefs)
-  if (belief < DEGRADED_BELIEF)
-    return reason === undefined
-      ? { status: 'healthy', condition: null }
-      : { status: 'unknown', condition: null, reason }
-  const { component, mode } = modes[beliefs.indexOf(belief)]
-  return {
-    status: belief < OPENING_BELIEF ? 'degraded' : 'faulty',
-    condition: SWITCHES.includes(component) ? `igbt-${mode}` : 'anomaly',
-  }
 }
 
 function indicatorsOf(model: InverterModel, beliefs: Float64Array, { values }: Observation): Record<string, number> {

@@ -69,10 +69,10 @@ export class Timeline implements Disposable {
 }
 
 function healthOf(change: HealthChange): Health {
-  return { condition: null, reason: null, indicators: {}, model: '', ...change }
+  return { condition: null, reason: null, indicators: {}, model: '', components: [], ...change }
 }
 
 function faultOf(change: FaultChange): Fault {
   const evidence = { from: change.since, to: change.time, values: {}, plots: [], network: null, outlook: null }
-  return { ...UNSAID, ...change, evidence }
+  return { ...UNSAID, ...change, evidence, actions: [] }
 }

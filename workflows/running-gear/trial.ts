@@ -1,8 +1,8 @@
 // Runs labelled data through the whole topology, and scores its statuses and its faults.
 import type { DataItem } from '../../operators/item.ts'
 import type { Topology } from '../../operators/topology.ts'
-import type { Assessment } from '../../operators/verdict/assessment.ts'
 import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
+import type { Verdict } from '../../operators/verdict/verdict.ts'
 import { EmbeddedDriver, type Feed } from '../../runtime/embedded.ts'
 import type { StepObserver } from '../../runtime/task.ts'
 import type { Fault } from '../../schemas/fault.ts'
@@ -56,7 +56,7 @@ export class Trial {
         if (step !== FAULTS_STEP) return
         for (const { kind, part, value } of items) {
           if (kind !== 'data') continue
-          const { status, timeMicros, coveredMicros } = value as Assessment
+          const { status, timeMicros, coveredMicros } = value as Verdict
           const key = `${part.train}\n${part.name}`
           if (status !== 'unknown') graded.add(key)
           if (coveredMicros > 0 && graded.has(key)) score(part, timeMicros, status)

@@ -1,0 +1,154 @@
+// Limits judge readings as they were sent. They need no baseline, speed or cycle, and no later step can overrule them.
+import * as avro from '../../schemas/avro.ts'
+import { FRAME_LIMITS, type Frame, samplesOf } from '../../schemas/frame.ts'
+import { HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
+import { type InputSpec, perLayout } from '../admission/input-spec.ts'
+import { rawOf } from '../admission/sensors.ts'
+import type { Chain } from '../chain.ts'
+import { type LimitReport, touches } from '../item.ts'
+import { type Context, keyedStep, type Step } from '../step.ts'
+import { explainLimit } from './explain.ts'
+import { gatherPeers, PeerGroup, type WithPeers } from './peers.ts'
+import { readingOf, sampleAt, type Target, targetsOf } from './plan.ts'
+import { comparesPeers, type Gate, type Limit } from './settings.ts'
+import { excessOf, newWatch, noteStuck, observe, rewind, type Sample, type Watch, watchSchema } from './watch.ts'
+
+/** Readings within a limit for this long end the incident, so passing it again is a new one. */
+const LONGEST_CLEAR_MICROS = HOUR_MICROS
+/** Peers are looked up afresh this often. */
+const PEERS_MICROS = SECOND_MICROS
+const MAX_WATCHES = 4 * FRAME_LIMITS.channels
+
+const stateSchema = avro.record('LimitWatches', { watches: avro.map('NamedLimitWatch', watchSchema) })
+type State = avro.Infer<typeof stateSchema>
+
+/** Sends a `limit` signal for each change, ahead of the frame that holds it. Frames pass unchanged. */
+export function checkLimits(
+  frames: Chain<Frame>,
+  input: InputSpec,
+  limits: readonly Limit[],
+  clearAfterMicros: number,
+): Chain<Frame> {
+  if (limits.length === 0) return frames
+  const step = limitsStep(input, limits, Math.min(clearAfterMicros, LONGEST_CLEAR_MICROS))
+  return limits.some(comparesPeers) ? frames.pipe(gatherPeers(input, limits)).pipe(step) : frames.pipe(step)
+}
+
+function limitsStep(
+  input: InputSpec,
+  limits: readonly Limit[],
+  clearAfterMicros: number,
+): Step<Frame | WithPeers, Frame> {
+  const planOf = perLayout((channels) => limits.map((limit) => targetsOf(limit, input, channels)))
+  const limitOf = ({ key }: Watch): Limit | undefined => limits.find(({ name }) => key.startsWith(`${name} `))
+  return keyedStep<Frame | WithPeers, Frame, State>({
+    name: 'reading-limits',
+    scope: 'part',
+    lanes: 'separate',
+    state: { schema: stateSchema, version: 1, maxBytes: 768 * 1024, initial: () => ({ watches: new Map() }) },
+    onData(state, value, context) {
+      const data = 'latest' in value ? value : { frame: value, latest: [] }
+      const plan = planOf(data.frame)
+      const reports: LimitReport[] = []
+      for (let index = 0; index < limits.length; index++) {
+        if (plan[index].length > 0) judge(state, limits[index], plan[index], data, clearAfterMicros, reports)
+      }
+      for (const report of reports.sort((a, b) => a.timeMicros - b.timeMicros)) context.send('limit', report)
+      context.emit(data.frame)
+    },
+    onGap({ watches }, { timeMicros }, { lane }: Context<Frame>) {
+      if (lane === 'live') return
+      for (const watch of watches.values()) if (timeMicros <= (watch.trace.at(-3) ?? 0)) rewind(watch)
+    },
+    onSensor({ watches }, { change, channel, problem }) {
+      if (change !== 'failed' || problem !== 'stuck') return
+      for (const watch of watches.values()) {
+        const limit = watch.channel === channel && limitOf(watch)
+        if (limit) noteStuck(watch, limit)
+      }
+    },
+    onRenewal({ watches }, { cause, component }) {
+      if (cause !== 'part-replaced') return
+      for (const watch of watches.values()) if (touches(component, watch.channel)) rewind(watch)
+    },
+  })
+}
+
+function judge(
+  { watches }: State,
+  limit: Limit,
+  targets: readonly Target[],
+  data: WithPeers,
+  clearAfterMicros: number,
+  reports: LimitReport[],
+): void {
+  const { frame } = data
+  const { channels } = rawOf(frame)
+  const isJudgedAt = gateOf(limit, frame)
+  const groups = comparesPeers(limit) ? new Map<number, PeerGroup>() : undefined
+  const sample: Sample = { timeMicros: 0, periodMicros: 0, reading: 0, peers: Number.NaN, isJudged: true }
+  for (const target of targets) {
+    const watch = watches.get(target.key) ?? addWatch(watches, target)
+    const count = channels[target.index].samples.length
+    sample.periodMicros = frame.durationMicros / count
+    for (let index = 0; index < count; index++) {
+      sample.reading = readingOf(target, channels, index, count)
+      if (Number.isNaN(sample.reading)) continue
+      sample.timeMicros = Math.round(frame.start + index * sample.periodMicros)
+      if (isJudgedAt) sample.isJudged = isJudgedAt(index, count)
+      if (groups) {
+        const first = index - (index % Math.ceil(PEERS_MICROS / sample.periodMicros))
+        let group = groups.get(first / count)
+        if (!group) groups.set(first / count, (group = new PeerGroup(data, limit, targets, first, count)))
+        sample.peers = group.medianWithout(readingOf(target, frame.channels, first, count), sample.reading)
+      }
+      const change = observe(watch, limit, sample, clearAfterMicros)
+      if (change) reports.push(reportOf(change, limit, target, watch, sample))
+    }
+  }
+}
+
+function addWatch(watches: State['watches'], { key, channel }: Target): Watch {
+  // Only names that keep changing get this far.
+  if (watches.size >= MAX_WATCHES)
+    watches.delete(watches.values().find(({ standing }) => standing === 'within')?.key ?? '')
+  const watch = newWatch(key, channel)
+  watches.set(key, watch)
+  return watch
+}
+
+/** A gate's channel must be believed. So `while` fails, and `unless` excuses nothing, where it is absent or has failed. */
+function gateOf(limit: Limit, frame: Frame): ((index: number, count: number) => boolean) | undefined {
+  if (limit.while.length + limit.unless.length === 0) return undefined
+  const samplesFor = ({ channel }: Gate): Float32Array | undefined => samplesOf(frame, channel)
+  const [needed, excusing] = [limit.while.map(samplesFor), limit.unless.map(samplesFor)]
+  return (index, count) => {
+    for (let at = 0; at < needed.length; at++) if (!holds(limit.while[at], needed[at], index, count)) return false
+    for (let at = 0; at < excusing.length; at++) if (holds(limit.unless[at], excusing[at], index, count)) return false
+    return true
+  }
+}
+
+function holds({ above, below }: Gate, samples: Float32Array | undefined, index: number, count: number): boolean {
+  const sample = samples ? sampleAt(samples, index, count) : Number.NaN
+  return sample > above && sample < below
+}
+
+function reportOf(
+  change: LimitReport['change'],
+  limit: Limit,
+  target: Target,
+  watch: Watch,
+  sample: Sample,
+): LimitReport {
+  const { component, channel } = target
+  const subject = { limit: limit.name, condition: limit.condition, component, channel, timeMicros: sample.timeMicros }
+  if (change !== 'passed') return { ...subject, change }
+  return {
+    ...subject,
+    change,
+    gateChannels: limit.while.map((gate) => gate.channel),
+    extent: Math.max(0, excessOf(limit, watch.quotedReading, sample.peers)) / limit.margin,
+    explanation: explainLimit(limit, target, watch, sample),
+  }
+}

@@ -1,0 +1,102 @@
+// A channel's peers are all others on the train that its limit names. No frame waits for them: a hot box must not be
+// held up by a bogie that is silent, so each frame gets the readings that the other parts sent last.
+import * as avro from '../../schemas/avro.ts'
+import { type Frame, sampleCountOf } from '../../schemas/frame.ts'
+import { DAY_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
+import { type InputSpec, perLayout } from '../admission/input-spec.ts'
+import { MAX_PARTS_PER_TRAIN } from '../admission/roster.ts'
+import { keyedStep, type Step } from '../step.ts'
+import { readingOf, type Target, targetsOf } from './plan.ts'
+import { comparesPeers, type Limit } from './settings.ts'
+
+/** Another part's readings count within this time of the sample that is judged. */
+const FRESH_MICROS = 10 * MINUTE_MICROS
+
+const latestSchema = avro.record('LatestReadings', {
+  limit: avro.string,
+  part: avro.string,
+  timeMicros: avro.double,
+  readings: avro.array(avro.double),
+})
+const stateSchema = avro.record('LimitPeers', { latest: avro.array(latestSchema) })
+/** Never changed once made, so a later step may hold it. */
+export type Latest = Readonly<avro.Infer<typeof latestSchema>>
+
+export interface WithPeers {
+  readonly frame: Frame
+  /** Of every part and every limit that compares peers. */
+  readonly latest: readonly Latest[]
+}
+
+export function gatherPeers(input: InputSpec, limits: readonly Limit[]): Step<Frame, WithPeers> {
+  const compared = limits.filter(comparesPeers)
+  const planOf = perLayout((channels) => compared.map((limit) => targetsOf(limit, input, channels)))
+  return keyedStep<Frame, WithPeers, avro.Infer<typeof stateSchema>>({
+    name: 'limit-peers',
+    scope: 'train',
+    lanes: 'separate',
+    state: {
+      schema: stateSchema,
+      version: 1,
+      parameters: compared.map(({ name, unit }) => [name, unit]),
+      maxBytes: 768 * 1024,
+      initial: () => ({ latest: [] }),
+    },
+    onData(state, frame, context) {
+      const count = sampleCountOf(frame)
+      const timeMicros = frame.start + frame.durationMicros - frame.durationMicros / count
+      planOf(frame).forEach((targets, index) => {
+        if (targets.length === 0) return
+        const readings = believedReadings(targets, frame, count - 1, count)
+        const own = { limit: compared[index].name, part: frame.part, timeMicros, readings }
+        const at = state.latest.findIndex(({ limit, part }) => part === own.part && limit === own.limit)
+        if (at >= 0) state.latest = state.latest.with(at, own)
+        else {
+          const recent = state.latest.filter((other) => other.timeMicros > timeMicros - DAY_MICROS)
+          state.latest = [...recent.slice(1 - MAX_PARTS_PER_TRAIN * compared.length), own]
+        }
+      })
+      context.emit({ frame, latest: state.latest })
+    },
+  })
+}
+
+/** A failed sensor is nobody's peer. */
+function believedReadings(targets: readonly Target[], { channels }: Frame, index: number, count: number): number[] {
+  const readings: number[] = []
+  for (const target of targets) {
+    const reading = readingOf(target, channels, index, count)
+    if (!Number.isNaN(reading)) readings.push(reading)
+  }
+  return readings
+}
+
+/** The readings of all the train's channels under one limit, at one time. */
+export class PeerGroup {
+  readonly #sorted: Float64Array
+
+  constructor({ frame, latest }: WithPeers, limit: Limit, targets: readonly Target[], index: number, count: number) {
+    const timeMicros = frame.start + (index * frame.durationMicros) / count
+    const all = believedReadings(targets, frame, index, count)
+    for (const other of latest) {
+      if (other.limit !== limit.name || other.part === frame.part) continue
+      if (Math.abs(other.timeMicros - timeMicros) <= FRESH_MICROS) for (const each of other.readings) all.push(each)
+    }
+    this.#sorted = new Float64Array(all).sort()
+  }
+
+  /**
+   * The median of all but one member, whose own reading is NaN if it is not in the group. NaN where there are no others.
+   * Of two middle values it takes the nearer to `reading`, so that one dead probe among two peers blames nobody.
+   */
+  medianWithout(ownReading: number, reading: number): number {
+    const sorted = this.#sorted
+    const isMember = !Number.isNaN(ownReading)
+    const count = sorted.length - Number(isMember)
+    if (count === 0) return Number.NaN
+    const otherAt = (rank: number): number => sorted[isMember && sorted[rank] >= ownReading ? rank + 1 : rank]
+    const lower = otherAt((count - 1) >> 1)
+    const upper = otherAt(count >> 1)
+    return Math.abs(reading - lower) < Math.abs(reading - upper) ? lower : upper
+  }
+}
