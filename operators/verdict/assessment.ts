@@ -72,10 +72,26 @@ export interface Assessment {
    * dead, say, neither opens nor closes.
    */
   readonly findings: readonly Finding[]
-  /** @deprecated Ignored, since the status follows from the findings. */
+  /** In place of a grade on each finding: one for the whole part, and the condition that it is due to. */
   readonly status?: Status
-  /** @deprecated Ignored, since the status follows from the findings. */
   readonly condition?: string | null
+}
+
+/** Puts a grade for the whole part on the findings, which the verdict then treats like any others. */
+export function withGradedFindings(assessment: Assessment): Assessment {
+  const { status, findings } = assessment
+  if (status === undefined) return assessment
+  if (status === 'unknown' && !assessment.reason) throw new Error('An unknown assessment came without a reason')
+  const grade = status === 'unknown' ? 'healthy' : status
+  const condition = assessment.condition ?? 'unnamed'
+  const graded = findings.map((each): Finding => ({ grade: each.condition === condition ? grade : 'healthy', ...each }))
+  const isStated =
+    grade === 'healthy'
+      ? findings.length > 0 || status === 'unknown'
+      : findings.some((each) => each.condition === condition)
+  // At this strength it neither opens a fault nor closes one.
+  if (!isStated) graded.push({ condition, component: null, strength: CLEAR_STRENGTH, grade })
+  return { ...assessment, findings: graded, reason: status === 'unknown' ? assessment.reason : undefined }
 }
 
 /** Leaves out what JSON and Prometheus cannot hold. */

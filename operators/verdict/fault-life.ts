@@ -49,14 +49,21 @@ export interface Desk {
 }
 
 /** Opens a fault for a symptom that has reached its threshold, or adds it to the fault that already tells of it. */
-export function present(desk: Desk, seen: Symptom, explanation: Explanation, timeMicros: number): void {
+export function present(
+  desk: Desk,
+  seen: Symptom,
+  explanation: Explanation,
+  timeMicros: number,
+  seenWith: readonly Symptom[] = [],
+): void {
   const { ledger, settings, context } = desk
   const known = findOpen(ledger, seen.source, seen)
   if (known) {
     const { entry, symptom } = known
+    symptom.channels = [...new Set([...symptom.channels, ...seen.channels])]
     symptom.extent = Math.max(symptom.extent, seen.extent)
     if (context.lane === 'live') Object.assign(symptom, { grade: seen.grade, clearMicros: 0 })
-    return show(desk, entry, symptom, { ...explanation, summary: seen.summary }, timeMicros)
+    return show(desk, entry, symptom, explanation, timeMicros)
   }
   if (isMuted(desk, seen, explanation.severity, timeMicros)) return
   const entry = ledger.open.find(({ symptoms, openedMicros }) =>
@@ -66,13 +73,14 @@ export function present(desk: Desk, seen: Symptom, explanation: Explanation, tim
     entry.symptoms.push(seen)
     if (rankOf(seen, explanation.severity) <= rankOf(entry.symptoms[0], entry.fault.severity))
       return restate(desk, entry, timeMicros)
-    return show(desk, entry, seen, { ...explanation, summary: seen.summary }, timeMicros)
+    return show(desk, entry, seen, explanation, timeMicros)
   }
   const { topology, model } = settings
   const { condition, component } = seen
   const opening = { condition, component, timeMicros, part: context.part, lane: context.lane, topology, model }
-  const fault = newFault(opening, { ...explanation, summary: summaryOf([seen]) })
-  ledger.open.push({ fault, openedMicros: fault.time, symptoms: [seen], shownExtent: seen.extent })
+  const symptoms = [seen, ...seenWith]
+  const fault = newFault(opening, { ...explanation, summary: summaryOf(symptoms) })
+  ledger.open.push({ fault, openedMicros: fault.time, symptoms, shownExtent: seen.extent })
   context.send('fault', fault)
 }
 
@@ -98,7 +106,7 @@ function isMuted({ ledger, settings, context }: Desk, seen: Symptom, severity: S
   if (ended?.dismissedAt) {
     if (context.lane === 'live') ended.clearMicros = 0
     if (ended.extent === UNMEASURED) ended.extent = seen.extent
-    if (rankOf(seen, severity) <= rankOf(seen, ended.dismissedAt) && seen.extent < ended.extent + 1) return true
+    if (rankOf(seen, severity) <= rankOf(seen, ended.dismissedAt) && seen.extent <= ended.extent + 1) return true
     ended.dismissedAt = null
     return false
   }

@@ -1,7 +1,7 @@
 import { SILENT } from '../admission/silence.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { applyEvent } from './apply-event.ts'
-import type { Assessment } from './assessment.ts'
+import { type Assessment, withGradedFindings } from './assessment.ts'
 import { noteRestartedBaselines, weighFinding } from './detector-symptoms.ts'
 import { type Desk, type FaultSettings, REFRESH_MICROS, restate } from './fault-life.ts'
 import { isRemovedWith, type Ledger, ledgerFromV1, ledgerSchema, newLedger } from './ledger.ts'
@@ -40,7 +40,7 @@ export function trackFaults(settings: FaultSettings): Step<Assessment, Verdict> 
           throw new Error(`A ${condition} finding of strength ${strength} came without an explanation`)
       }
       const desk = deskOf(ledger, context)
-      const assessment = withoutOldComponents(desk, given)
+      const assessment = withoutOldComponents(desk, withGradedFindings(given))
       const isQuiet = ledger.open.length === 0 && ledger.ended.length === 0
       for (const finding of assessment.findings) {
         if (!isQuiet || finding.strength >= 1) weighFinding(desk, finding, assessment)

@@ -6,7 +6,7 @@ import { type Lane, touches } from '../item.ts'
 import { GRADES } from './assessment.ts'
 
 const MAX_REMEMBERED = 64
-/** The extent of a fault that release 0.1.0 stored, until its next finding gives one. */
+/** The extent of a symptom that came with no measure, until a finding gives one. */
 export const UNMEASURED = -Infinity
 
 const laneSchema = avro.oneOf(['live', 'late'])

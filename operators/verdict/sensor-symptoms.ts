@@ -13,6 +13,7 @@ import {
   newSymptom,
   type OpenFault,
   type Symptom,
+  UNMEASURED,
 } from './ledger.ts'
 
 /** Sensor problems that give no believable reading, in either lane. */
@@ -40,14 +41,19 @@ export function weighSensor(desk: Desk, report: SensorReport): boolean {
   const shared = lane === 'live' && !known ? faultWithSameCause(ledger, report) : undefined
   ledger.failedSensors.push({ lane, channel, problem, detail, sinceMicros })
   const channels = channel === null ? [] : [channel]
+  const details = { summary: describeSensor(report), grade: 'healthy', extent: 0, channels } as const
+  const symptom = newSymptom('sensor', subject, details)
   if (suspect) {
-    const symptom = newSymptom('detector', suspect, { summary: suspect.summary, grade: 'faulty', extent: 0, channels })
-    present(desk, symptom, { ...suspect, sinceMicros }, timeMicros)
+    const ofPart = newSymptom('detector', suspect, {
+      ...details,
+      summary: suspect.summary,
+      grade: 'faulty',
+      extent: UNMEASURED,
+    })
+    present(desk, ofPart, { ...suspect, sinceMicros }, timeMicros, known || lane === 'late' ? [] : [symptom])
   }
   // A sensor that failed only during a backlog needs no visit. If it is still failing, live data shows that.
   if (lane === 'late') return true
-  const details = { summary: describeSensor(report), grade: 'healthy', extent: 0, channels } as const
-  const symptom = newSymptom('sensor', subject, details)
   if (shared) {
     shared.symptoms.push(symptom)
     restate(desk, shared, timeMicros, { component: null, advice: SHARED_CAUSE_ADVICE })

@@ -9,7 +9,7 @@ import { unnoticedInBacklog } from './sensor-symptoms.ts'
 const DISMISSED = 'A person dismissed its fault after an inspection, but the evidence is still there.'
 const AWAITS_PERSON = 'The evidence has passed, but an urgent fault stays until someone inspects the part.'
 const RESTARTED = 'Its baseline restarted while the fault was open, so only a person can close the fault.'
-const NOTHING_JUDGED = 'Nothing could be judged.'
+const NOTHING_JUDGED = 'The detector gave no finding, so nothing was judged.'
 
 export interface Verdict extends Omit<Assessment, 'status' | 'condition'> {
   readonly status: Status

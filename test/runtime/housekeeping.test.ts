@@ -67,7 +67,11 @@ describe('a flood of train names', () => {
       reading(49 * HOUR, parked),
       eventAt(49 * HOUR, { kind: 'part-replaced', ...worn }),
     ])
-    expect(later.health).toMatchObject([{ train: 'new' }, { train: 'parked', indicators: { samples: 61 } }])
+    expect(later.health).toMatchObject([
+      { train: 'new' },
+      { train: 'parked', indicators: { samples: 61 } },
+      { train: 'worn', status: 'unknown' },
+    ])
     expect(later.faults).toMatchObject([{ train: 'worn', state: 'closed' }])
   })
 

@@ -50,28 +50,19 @@ const assess = tapper.keyedStep<tapper.Frame, tapper.Assessment, { samples: numb
             advice: 'Look.',
           } as const,
         }))
-      const isHigh = findings.some(({ strength }) => strength >= 1)
+      const coveredMicros = frame.durationMicros / count
       if (findings.length === 0) context.unknown(timeMicros, 'No level.')
-      else {
-        const [status, condition] = isHigh ? (['faulty', 'wear'] as const) : (['healthy', null] as const)
-        context.emit({
-          timeMicros,
-          coveredMicros: frame.durationMicros / count,
-          status,
-          condition,
-          indicators: { samples: ++state.samples },
-          findings,
-        })
-      }
+      else context.emit({ timeMicros, coveredMicros, indicators: { samples: ++state.samples }, findings })
     }
   },
 })
 
-export const gauge = (bundle?: Parameters<typeof tapper.defineTopology>[0]['bundle']) =>
+export const gauge = (bundle?: Parameters<typeof tapper.defineTopology>[0]['bundle'], limits?: tapper.Limits) =>
   tapper.defineTopology({
     name: 'gauge',
     bundle,
     input: gaugeInput,
+    limits,
     detect: (frames) => frames.pipe(assess),
     faults: { clearAfterMicros: 10 * SECOND_MICROS },
     healthEveryMicros: 30 * SECOND_MICROS,

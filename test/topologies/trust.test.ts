@@ -1,6 +1,7 @@
 // What a fleet does to its data, and people to its faults, tried on every topology.
 import { beforeAll, describe, expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
+import { replacedComponentOf } from '../../console/vocabulary.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { EmbeddedDriver, type FeedEntry, RESTART, runEmbedded } from '../../runtime/embedded.ts'
 import type { Output } from '../../runtime/task.ts'
@@ -9,53 +10,12 @@ import type { MaintenanceEvent } from '../../schemas/event.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import { type Frame, sampleCountOf } from '../../schemas/frame.ts'
 import type { StateRecord } from '../../schemas/state.ts'
-import { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
+import { DAY_MICROS, HOUR_MICROS } from '../../schemas/time.ts'
 import { commission } from '../../workflows/commission/index.ts'
 import { buildTopology, loadTopologies } from '../../workflows/topologies.ts'
 import { eventAt } from '../support/gauge.ts'
 import { joined, recut } from '../support/recut.ts'
-import { carFrames } from './brake/valves.ts'
-import { inject, train } from './running-gear/support.ts'
-import { ride } from './suspension/bogies.ts'
-import { captures } from './traction/captures.ts'
-
-interface Case {
-  name: string
-  baselineMicros?: number
-  /** The first stretch is healthy. In a sick run, the fault starts in the second and is found within it. */
-  stretchMicros: [learning: number, onset: number]
-  simulate: (run: 'sound' | 'sick') => Frame[]
-  fault: string
-}
-
-const CASES: Case[] = [
-  {
-    name: 'running-gear',
-    baselineMicros: DAY_MICROS,
-    stretchMicros: [2 * DAY_MICROS, DAY_MICROS],
-    simulate: (run) => train(5, run === 'sick' ? [inject('wear', 'A1', 2, 1)] : []),
-    fault: 'car1/bogie2 wear A1',
-  },
-  {
-    name: 'suspension',
-    baselineMicros: MINUTE_MICROS,
-    stretchMicros: [2 * MINUTE_MICROS, 2 * MINUTE_MICROS],
-    simulate: (run) => ride({ seconds: 420, faults: run === 'sick' ? [['lateral-damper', null, 120]] : [] }),
-    fault: 'car1/bogie1 lateral-damper null',
-  },
-  {
-    name: 'brake',
-    stretchMicros: [138 * MINUTE_MICROS, 42 * MINUTE_MICROS],
-    simulate: (run) => carFrames(110, { faults: run === 'sick' ? [{ condition: 'internal-leak', after: 70 }] : [] }),
-    fault: 'car1/valve1 internal-leak null',
-  },
-  {
-    name: 'traction',
-    stretchMicros: [MINUTE_MICROS / 3, MINUTE_MICROS / 3],
-    simulate: (run) => [...captures(0, 4), ...captures(4, 10, { open: run === 'sick' ? ['b.lower'] : [] })],
-    fault: 'car2/inverter1 igbt-open b.lower',
-  },
-]
+import { CASES } from './cases.ts'
 
 const named = (faults: Fault[]) => [
   ...new Map(faults.map(({ id, part, condition, component }) => [id, `${part} ${condition} ${component}`])).values(),
@@ -76,7 +36,13 @@ describe.each(CASES)('$name', ({ name, baselineMicros, stretchMicros, simulate, 
   const run = (feed: FeedEntry[]) => runEmbedded(topology, feed, { state: learned })
   const act = (timeMicros: number, fields: Partial<MaintenanceEvent> & Pick<MaintenanceEvent, 'kind'>) => {
     const { id, train: trainName, part, component, condition } = expected.faults[0]
-    const place = { fault: id, train: trainName, part, topology: name, component: component ?? condition }
+    const place = {
+      fault: id,
+      train: trainName,
+      part,
+      topology: name,
+      component: replacedComponentOf({ topology: name, condition, component }),
+    }
     return eventAt(0, { ...place, effective: timeMicros, recorded: timeMicros, ...fields })
   }
 
@@ -132,7 +98,7 @@ describe.each(CASES)('$name', ({ name, baselineMicros, stretchMicros, simulate, 
     expect(counts).toEqual({ processed: feed.length, duplicate: 0, rejected: 0 })
   })
 
-  it('finds the fault in a backlog among newer live data, and leaves present health alone', async () => {
+  it('finds the fault in a backlog among newer live data, which changes present health only if it is urgent', async () => {
     const live = shifted(sound, restMicros)
     const backlog = [...onset]
     const feed = live.flatMap((frame, index) => [frame, ...backlog.splice(0, index < 4 ? 0 : 2)])
@@ -140,7 +106,10 @@ describe.each(CASES)('$name', ({ name, baselineMicros, stretchMicros, simulate, 
     expect(named(faults)).toEqual([fault])
     expect(faults[0].late).toBe(true)
     expect(counts.processed).toBe(live.length + onset.length)
-    expect(health.filter(({ late }) => !late)).toEqual((await run(live)).health)
+    const present = health.filter(({ late }) => !late)
+    if (faults.some(({ severity }) => severity === 'urgent')) {
+      expect(present.findLast(({ part }) => part === faults[0].part)!.status).toBe('faulty')
+    } else expect(present).toEqual((await run(live)).health)
   })
 
   it('keeps one id over three more days, with nights parked, restarts and another bundle', async () => {

@@ -75,8 +75,13 @@ export const subsystem: Subsystem<BrakeOptions> = {
       input,
       limits: settings.limits ?? LIMITS,
       detect: bundle.manifest.method === 'paper' ? published : ours,
-      // Some forty applications.
-      faults: { clearAfterMicros: 15 * MINUTE_MICROS },
+      faults: {
+        // Some forty applications.
+        clearAfterMicros: 15 * MINUTE_MICROS,
+        // A valve that leaks air into its cylinder goes on to drag.
+        isSameFailure: (one, other) =>
+          [one, other].every(({ condition }) => ['internal-leak', 'dragging'].includes(condition)),
+      },
       // Applications are further apart than this, so each one that is judged is published.
       healthEveryMicros: SECOND_MICROS,
     })

@@ -34,7 +34,6 @@ it.each([
   ['internal-leak', 0.012, 'plan'],
   ['internal-leak', 0.332, 'plan'],
   ['internal-leak', 1.7, 'urgent'],
-  ['internal-leak', 5, 'urgent'],
   ['external-leak', 0.04, 'plan'],
   ['external-leak', 0.5, 'plan'],
   ['external-leak', 15, 'urgent'],
@@ -44,6 +43,17 @@ it.each([
     `${faults[0].id} open ${condition}`,
   ])
   expect(faults.at(-1)!.severity).toBe(severity)
+})
+
+it('gives one fault for a leak so large that the brake drags, and names both', async () => {
+  const leak = { condition: 'internal-leak', size: 5, after: 60 }
+  const { faults } = await runEmbedded(topology, valveFrames(100, { faults: [leak] }))
+  expect(new Set(faults.map(({ id }) => id)).size).toBe(1)
+  expect(faults.at(-1)).toMatchObject({
+    condition: 'dragging',
+    severity: 'urgent',
+    summary: expect.stringContaining('internal-leak'),
+  })
 })
 
 it.each([

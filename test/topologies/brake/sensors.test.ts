@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { EmbeddedDriver, runEmbedded } from '../../../runtime/embedded.ts'
-import type { Frame } from '../../../schemas/frame.ts'
+import { type Frame, samplesOf } from '../../../schemas/frame.ts'
 import { loadTopologies } from '../../../workflows/topologies.ts'
 import { eventAt } from '../../support/gauge.ts'
 import { between, brief, carFrames, cyclesOf, tamper, VALVE, valveFrames } from './valves.ts'
@@ -32,28 +32,45 @@ async function expectSensorFault(frames: Frame[], channel: string, options?: { s
   expect(since.filter(({ status }) => status !== 'unknown')).toEqual([])
 }
 
+/** These readings are also what a brake that drags would give. */
+async function expectDragging(frames: Frame[], channel: string, options?: { state: typeof state }) {
+  const { faults } = await runEmbedded(topology, frames, options)
+  expect(new Set(faults.map(({ id }) => id)).size).toBe(1)
+  const summary = expect.stringMatching(`The ${channel} sensor .* may be to blame`)
+  expect(faults.at(-1)).toMatchObject({ state: 'open', condition: 'dragging', severity: 'urgent', summary })
+}
+
 describe.each(Object.keys(RAILS_KPA))('%s', (channel) => {
   it.each(Object.keys(FAILURES))(
-    'gives one sensor fault and no other when %s, from any point of a cycle',
+    'gives one fault that names the sensor when %s, from any point of a cycle',
     async (failure) => {
       for (const seconds of ONSETS_SECONDS) {
         const frames = tamper(later, channel, fromMicros + seconds * 1e6, FAILURES[failure](channel))
-        await expectSensorFault(frames, channel, { state })
+        const lastKpa = samplesOf(frames.at(-1)!, channel)![0]
+        const drags = failure === 'stuck' && (channel === 'bc' ? lastKpa >= 20 : channel === 'demand' && lastKpa < 10)
+        await (drags ? expectDragging : expectSensorFault)(frames, channel, { state })
       }
     },
   )
 })
 
 it.each([
-  ['demand', 0],
-  ['demand', 250],
-  ['cv1', 0],
-  ['bc', 0],
-  ['bc', 240],
-])('finds %s stuck at %d kPa from the very start', async (channel, kpa) => {
-  await expectSensorFault(
+  ['demand', 0, expectDragging],
+  ['demand', 250, expectSensorFault],
+  ['cv1', 0, expectSensorFault],
+  ['bc', 0, expectSensorFault],
+  ['bc', 240, expectDragging],
+])('finds %s stuck at %d kPa from the very start', async (channel, kpa, expectFault) => {
+  await expectFault(
     tamper(between(all, 0, 20), channel, 0, () => kpa),
     channel,
+  )
+})
+
+it('calls a zero of bc that has drifted past 20 kPa dragging, and says that the sensor may be to blame', async () => {
+  await expectDragging(
+    valveFrames(160, { faults: [{ condition: 'sensor', component: 'bc', size: 10, after: 60 }] }),
+    'bc',
   )
 })
 
@@ -61,7 +78,7 @@ it.each([
   ['bc', -0.5],
   ['bc', 0.5],
   ['bc', -10],
-  ['bc', 10],
+  ['bc', 5],
   ['cv1', -1],
   ['cv1', 1],
   ['cv1', -10],
@@ -127,7 +144,7 @@ it('finds a leak and a stuck sensor in readings that stand still when sound', as
   const rounded = ['cv1', 'bc'].reduce((frames, name) => tamper(frames, name, 0, Math.round), quiet)
   expect(brief((await runEmbedded(topology, rounded)).faults)).toEqual(['open external-leak'])
   const stuck = tamper(rounded, 'bc', fromMicros, () => 200)
-  expect(brief((await runEmbedded(topology, stuck)).faults)).toEqual(['open sensor bc'])
+  await expectDragging(stuck, 'bc')
 })
 
 it('accepts sensors rounded to whole kPa', async () => {

@@ -26,7 +26,7 @@ it.each<[string, string, (value: number) => number]>([
   expect(health.findLast(({ part }) => part === REAR)!.status).toBe('healthy')
 })
 
-it('is urgent about a sensor that hunting drives into its rails, but not about one with too small a range', async () => {
+it('reports clipping at 0.5 g or more as hunting, and at less as a sensor with too small a range', async () => {
   const faultsAt = async (rail: number, faults: [string, null, number][]) => {
     const frames = ride({ seconds: 90, speed: () => 320, faults })
     return (
@@ -36,14 +36,12 @@ it('is urgent about a sensor that hunting drives into its rails, but not about o
       )
     ).faults
   }
-  expect(await faultsAt(9.81, [['hunting', null, 20]])).toMatchObject([
-    {
-      condition: 'sensor',
-      severity: 'urgent',
-      summary: expect.stringContaining('9.81 m/s2'),
-      advice: expect.stringContaining('hunting'),
-    },
-  ])
+  for (const rail of [4.9, 9.81]) {
+    const summary = expect.stringContaining(`${rail} m/s2, so the sensor may be to blame`)
+    expect(await faultsAt(rail, [['hunting', null, 20]])).toMatchObject([
+      { condition: 'hunting', severity: 'urgent', summary },
+    ])
+  }
   expect((await faultsAt(1, [])).filter(({ part }) => part === FRONT)).toMatchObject([
     { condition: 'sensor', severity: 'plan' },
   ])

@@ -235,16 +235,13 @@ describe('streaming', () => {
     }
   })
 
-  it('keeps a fault that comes and goes as one, and closes it after an hour of health', async () => {
+  it('keeps a fault that comes and goes as one, and leaves it open through an hour of health', async () => {
     const comingAndGoing = [0, 30, 60].flatMap((slot) => [
       ...repeated(open, slot, 2),
       ...repeated(healthy, slot + 2, 28),
     ])
     expect(await faultsOf(comingAndGoing)).toEqual(['open igbt-open a.upper'])
-    expect(await faultsOf([...comingAndGoing, ...repeated(healthy, 90, 700)])).toEqual([
-      'open igbt-open a.upper',
-      'closed igbt-open a.upper',
-    ])
+    expect(await faultsOf([...comingAndGoing, ...repeated(healthy, 90, 700)])).toEqual(['open igbt-open a.upper'])
   })
 
   it('forgets its belief about a replaced switch, and about no other', async () => {
@@ -268,14 +265,14 @@ describe('streaming', () => {
     expect([await lastStatusAfter('a.upper'), await lastStatusAfter('b.upper')]).toEqual(['unknown', 'faulty'])
   })
 
-  it('finds a fault in a backlog, and leaves present health alone', async () => {
+  it('finds a fault in a backlog, and holds the inverter faulty until someone looks', async () => {
     const { faults, health } = await runEmbedded(topology, [
       ...repeated(healthy, 100, 1),
       open,
       ...repeated(healthy, 101, 1),
     ])
     expect(faults).toMatchObject([{ component: 'a.upper', late: true }])
-    expect(health.filter(({ late }) => !late).map(({ status }) => status)).toEqual(['healthy'])
+    expect(health.filter(({ late }) => !late).map(({ status }) => status)).toEqual(['healthy', 'faulty'])
   })
 
   it('reports a silent inverter, unless it has tripped', async () => {

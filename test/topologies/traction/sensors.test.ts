@@ -94,7 +94,8 @@ describe('a failed sensor', () => {
   })
 
   it.each([[['ib']], [['ia', 'ic']], [CURRENTS]])('names no wrong switch when %j are reversed', async (reversed) => {
-    const blamed = reversed.length === 3 ? CURRENTS : ['ib']
+    // Three sensors that fail together are one fault, which names no single channel.
+    const blamed = reversed.length === 3 ? ['ia', null, null] : ['ib']
     for (const frequencyHz of [29, 67, -110]) {
       for (const change of [{ open: ['a.upper'] }, { shorted: 'a.upper' }] as const) {
         const frames = [...captures(0, 2, { frequencyHz, slipHz: -1 }), capture(2, { frequencyHz, ...change })].map(
