@@ -15,8 +15,7 @@ const overheating = tapper.keyedStep<tapper.Frame, tapper.Assessment, { hotMicro
       const words = { summary: `The cabinet is at ${celsius} °C.`, advice: 'Clean its filter and check its fan.' }
       const explanation = { ...words, severity: 'plan', sinceMicros: timeMicros - state.hotMicros } as const
       const findings = [{ condition: 'overheating', component: null, strength, explanation }]
-      const [status, condition] = strength < 1 ? (['healthy', null] as const) : (['faulty', 'overheating'] as const)
-      context.emit({ timeMicros, coveredMicros, status, condition, indicators: { celsius }, findings })
+      context.emit({ timeMicros, coveredMicros, indicators: { celsius }, findings })
     }
   },
 })

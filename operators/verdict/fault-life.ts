@@ -84,11 +84,14 @@ export function present(
   context.send('fault', fault)
 }
 
-/** A failed sensor and a limit on its readings are one failure, whichever of the two is to blame. */
+/** A limit on a channel is one failure with that channel's failed sensor, and with an anomaly that names the channel. */
 function isSameFailure(settings: FaultSettings, seen: Symptom, earlier: Symptom, afterMicros: number): boolean {
   if ((seen.source === 'sensor') !== (earlier.source === 'sensor'))
     return seen.channels.some((channel) => earlier.channels.includes(channel))
   if (seen.source === 'sensor') return false
+  const namesChannelOf = (one: Symptom, other: Symptom): boolean =>
+    one.source === 'detector' && one.component === other.channels[0]
+  if (namesChannelOf(seen, earlier) || namesChannelOf(earlier, seen)) return true
   return isSameSubject(seen, earlier) || (settings.isSameFailure?.(seen, earlier, afterMicros) ?? false)
 }
 

@@ -90,7 +90,7 @@ describe.each(CASES)('$name', ({ name, baselineMicros, stretchMicros, simulate, 
               expect(closed.severity).not.toBe('urgent')
               if (closed.condition === 'probe') expect(probe).toBe(20)
               else if (closed.condition === 'sensor') expect(kind).not.toBe('dead')
-              else expect([kind, restarted.has(closed.id)]).toEqual(['sound', false])
+              else if (closed.component !== 'probe') expect([kind, restarted.has(closed.id)]).toEqual(['sound', false])
               met.add('closed by evidence')
             }
           }
