@@ -5,7 +5,7 @@
 // The pause is the longest that any frame waits, from the broker's taking it until a `read_committed` reader can
 // see what came of it. Traffic is light, so this is the protocol's share. bench/chaos/restore.ts has the state's.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { committedOffsets, listOffsets, listTopicOffsets, type Position } from '../../runtime/kafka/offsets.ts'
+import { committedOffsets, listOffsets, listTopicOffsets, type Position } from '../../kafka/offsets.ts'
 import { Brokers } from '../../test/support/chaos/brokers.ts'
 import { Stage } from '../../test/support/chaos/stage.ts'
 import type { WorkerProcess } from '../../test/support/chaos/worker.ts'

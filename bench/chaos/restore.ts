@@ -4,12 +4,12 @@
 //
 // However long workers have run, the cleaner keeps a state topic within a size that follows from its settings. So this
 // measures a compacted topic, and then fills each partition to that size on a broker whose cleaner sleeps.
-import { Cluster } from '../../runtime/kafka/cluster.ts'
+import { Cluster } from '../../kafka/cluster.ts'
+import { intoBatches, type OutgoingRecord, partitionOf, Producer, sizeOf } from '../../kafka/producer.ts'
+import { pause } from '../../kafka/waiting.ts'
 import { EmbeddedDriver } from '../../runtime/embedded.ts'
 import { CHECKPOINT_KEY, encodeCheckpoint } from '../../runtime/kafka/checkpoint.ts'
 import { namesUnder } from '../../runtime/kafka/names.ts'
-import { intoBatches, type OutgoingRecord, partitionOf, Producer, sizeOf } from '../../runtime/kafka/producer.ts'
-import { pause } from '../../runtime/kafka/waiting.ts'
 import { stateKeyOf, stateSchema } from '../../schemas/state.ts'
 import { encodeMessage } from '../../schemas/wire.ts'
 import { simulateTrain } from '../../simulator/fleet.ts'

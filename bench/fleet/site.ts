@@ -1,8 +1,8 @@
 // A set of topics for one measurement, which go when it ends.
 import { randomUUID } from 'node:crypto'
+import { deleteTopics } from '../../kafka/admin.ts'
+import { intoBatches, partitionOf, Producer } from '../../kafka/producer.ts'
 import { CHECKPOINT_KEY, encodeCheckpoint } from '../../runtime/kafka/checkpoint.ts'
-import { intoBatches, partitionOf, Producer } from '../../runtime/kafka/producer.ts'
-import { deleteTopics } from '../../runtime/kafka/removal.ts'
 import { stateKeyOf, type StateRecord, stateSchema } from '../../schemas/state.ts'
 import { encodeMessage } from '../../schemas/wire.ts'
 import { connect, type KafkaSettings } from '../../workflows/kafka/connection.ts'

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
+import { pause } from '../../kafka/waiting.ts'
 import { Throttle } from '../../runtime/kafka/throttle.ts'
-import { pause } from '../../runtime/kafka/waiting.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { formatDuration, formatInstant, SECOND_MICROS } from '../../schemas/time.ts'
 import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'

@@ -1,5 +1,5 @@
-import type { LogRecord } from './committed-records.ts'
-import type { Fetched } from './reader.ts'
+import type { LogRecord } from '../../kafka/log-record.ts'
+import type { Fetched } from '../../kafka/reader.ts'
 
 /** Records to process, and where the input and the events stand after them. */
 export interface Slice {

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto'
-import { Cluster } from './cluster.ts'
-import { KafkaError } from './errors.ts'
-import { type Generation, Membership } from './membership.ts'
+import { Cluster } from '../../kafka/cluster.ts'
+import { KafkaError } from '../../kafka/errors.ts'
+import { type Generation, Membership } from '../../kafka/membership.ts'
+import { Producer } from '../../kafka/producer.ts'
+import { pause, unlessAborted } from '../../kafka/waiting.ts'
 import type { Phase, Pipeline, WorkerSettings } from './pipeline.ts'
-import { Producer } from './producer.ts'
-import { pause, unlessAborted } from './waiting.ts'
 
 export interface WorkerStatus {
   readonly pipeline: string

@@ -1,8 +1,8 @@
 // What a replay gives its task: the chosen trains' frames, cut to a range of event time, with the events among them.
+import type { LogRecord } from '../../kafka/log-record.ts'
 import { type Frame, sampleCountOf, sliceFrame } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
 import { EventSchedule } from '../event-schedule.ts'
-import type { LogRecord } from './committed-records.ts'
 import type { Selection } from './topology-pipeline.ts'
 
 export type EventInput = Extract<Input, { kind: 'event' }>

@@ -1,6 +1,6 @@
+import type { Cluster } from '../../kafka/cluster.ts'
+import { committedOffsets, listTopicOffsets } from '../../kafka/offsets.ts'
 import { eventOffsetIn } from './checkpoint.ts'
-import type { Cluster } from './cluster.ts'
-import { committedOffsets, listTopicOffsets } from './offsets.ts'
 import type { Pipeline } from './pipeline.ts'
 
 /** Whether the group, and not only this worker, has committed all input and applied all events. */

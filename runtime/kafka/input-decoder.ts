@@ -1,11 +1,11 @@
+import type { LogRecord } from '../../kafka/log-record.ts'
+import { MessageDecoder } from '../../kafka/message-decoder.ts'
+import type { Registry } from '../../kafka/registry.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { eventSchema, type MaintenanceEvent, problemWithEvent } from '../../schemas/event.ts'
-import { FrameReader } from '../../schemas/frame-reader.ts'
 import { type Frame, frameSchema } from '../../schemas/frame.ts'
+import { FrameReader } from '../../schemas/frame-reader.ts'
 import type { Input } from '../../schemas/input.ts'
-import type { LogRecord } from './committed-records.ts'
-import { MessageDecoder } from './message-decoder.ts'
-import type { Registry } from './registry.ts'
 
 /** Turns records into a task's inputs. It throws UnavailableError while the registry is down, and nothing else. */
 export class InputDecoder {

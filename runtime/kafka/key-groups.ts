@@ -1,4 +1,4 @@
-import type { LogRecord } from './log-record.ts'
+import type { LogRecord } from '../../kafka/log-record.ts'
 
 /** The records of each key in their order, and the keys in the order in which they first come. */
 export function groupByKey(records: readonly LogRecord[]): LogRecord[][] {

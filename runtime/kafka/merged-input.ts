@@ -1,8 +1,8 @@
 // All partitions of someone else's topic, read in step by the records' timestamps. Each record is held for a while, so
 // that those which belong with it, or before it, can come in from any partition.
-import type { TopicPartition } from './cluster.ts'
-import type { CommittedOffset } from './offsets.ts'
-import type { Fetched } from './reader.ts'
+import type { TopicPartition } from '../../kafka/cluster.ts'
+import type { CommittedOffset } from '../../kafka/offsets.ts'
+import type { Fetched } from '../../kafka/reader.ts'
 
 /** Past this, the older half is let go early. A record counts as its bytes and what it takes to hold them. */
 export const MAX_HELD_BYTES = 64 << 20

@@ -1,11 +1,12 @@
 // A worker that was not given --registry must not reject a whole fleet's frames, yet one stray record must not stop it.
+import { Cluster, type ClusterSettings } from '../../kafka/cluster.ts'
+import { UnavailableError } from '../../kafka/errors.ts'
+import type { LogRecord } from '../../kafka/log-record.ts'
+import { listTopicOffsets } from '../../kafka/offsets.ts'
+import { readSpans } from '../../kafka/reader.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { readHeader, type WireHeader } from '../../schemas/wire.ts'
-import { Cluster, type ClusterSettings } from './cluster.ts'
-import type { LogRecord } from './committed-records.ts'
-import { listTopicOffsets } from './offsets.ts'
-import { UnavailableError, type WorkerSettings } from './pipeline.ts'
-import { readSpans } from './reader.ts'
+import type { WorkerSettings } from './pipeline.ts'
 
 /** Of each partition. */
 const SAMPLED_OFFSETS = 20

@@ -1,5 +1,6 @@
-import { type Phase, UnavailableError, type WorkerSettings } from './pipeline.ts'
-import { pause } from './waiting.ts'
+import { UnavailableError } from '../../kafka/errors.ts'
+import { pause } from '../../kafka/waiting.ts'
+import type { Phase, WorkerSettings } from './pipeline.ts'
 
 /** Waits while the registry is down or missing. If interrupted, the work is left undone. */
 export async function whenAvailable(

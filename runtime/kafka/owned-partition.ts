@@ -1,11 +1,11 @@
+import { type LogRecord, valueBytesIn } from '../../kafka/log-record.ts'
+import type { CommittedOffset } from '../../kafka/offsets.ts'
+import { type OutgoingRecord, sizeOf } from '../../kafka/producer.ts'
 import { type Checkpoint, CHECKPOINT_KEY, encodeCheckpoint, offsetNote } from './checkpoint.ts'
 import { CheckpointSchedule } from './checkpoint-schedule.ts'
 import type { Work } from './commit.ts'
 import type { Slice } from './event-log.ts'
-import { type LogRecord, valueBytesIn } from './log-record.ts'
-import type { CommittedOffset } from './offsets.ts'
 import type { Pace, PartitionLogic, Pipeline } from './pipeline.ts'
-import { type OutgoingRecord, sizeOf } from './producer.ts'
 
 /** Over twenty seconds of the busiest partition in a live fleet of 300 trains. */
 const FAR_BEHIND_RECORDS = 10_000

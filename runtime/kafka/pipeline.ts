@@ -1,9 +1,9 @@
 // What the Kafka driver runs. It deals in bytes, so that a replay is one more pipeline and no more.
 import type { Logger } from 'pino'
-import type { ClusterSettings } from './cluster.ts'
+import type { ClusterSettings } from '../../kafka/cluster.ts'
+import type { LogRecord } from '../../kafka/log-record.ts'
+import type { OutgoingRecord } from '../../kafka/producer.ts'
 import type { CommitStep } from './commit.ts'
-import type { LogRecord } from './committed-records.ts'
-import type { OutgoingRecord } from './producer.ts'
 import type { Throttle } from './throttle.ts'
 
 export interface Pipeline {
@@ -53,11 +53,6 @@ export interface Processed {
   readonly outputs: readonly OutgoingRecord[]
   /** `now` where a second pass could not be trusted to give the same result, or must not give it twice. */
   readonly checkpoint: 'now' | 'later'
-}
-
-/** Something that processing needs is down. The worker stays in its group, and offers the same records again. */
-export class UnavailableError extends Error {
-  override readonly name = 'UnavailableError'
 }
 
 export const LOSSES = ['input', 'state'] as const

@@ -1,12 +1,12 @@
+import type { Cluster } from '../../kafka/cluster.ts'
+import { type CommittedOffset, listOffsets, type Position } from '../../kafka/offsets.ts'
+import { readSpans } from '../../kafka/reader.ts'
+import { pause } from '../../kafka/waiting.ts'
 import { limitYoungGeneration, sweepIfDue } from '../garbage.ts'
 import { type Checkpoint, CHECKPOINT_KEY, checkpointOffsetIn, decodeCheckpoint, eventOffsetIn } from './checkpoint.ts'
-import type { Cluster } from './cluster.ts'
 import { inputReplaced, lostCheckpoint, lostKeys, lostState, partitionCountChanged } from './losses.ts'
-import { type CommittedOffset, listOffsets, type Position } from './offsets.ts'
 import { OwnedPartition } from './owned-partition.ts'
 import type { Phase, Pipeline, WorkerSettings } from './pipeline.ts'
-import { readSpans } from './reader.ts'
-import { pause } from './waiting.ts'
 
 export interface RestoreContext {
   readonly pipeline: Pipeline

@@ -1,17 +1,17 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises'
+import type { Generation } from '../../kafka/membership.ts'
+import { listOffsets, listTopicOffsets, type Position } from '../../kafka/offsets.ts'
+import { type Producer, sizeOf } from '../../kafka/producer.ts'
+import { CommittedReader, type Fetched, OffsetOutOfRangeError, readSpans } from '../../kafka/reader.ts'
+import { pause } from '../../kafka/waiting.ts'
 import { limitYoungGeneration, sweepIfDue } from '../garbage.ts'
 import { commit, type Work } from './commit.ts'
 import { EventLog } from './event-log.ts'
 import { isGroupIdle } from './idle.ts'
 import { lostInput, partitionCountChanged } from './losses.ts'
-import type { Generation } from './membership.ts'
-import { listOffsets, listTopicOffsets, type Position } from './offsets.ts'
-import type { OwnedPartition } from './owned-partition.ts'
 import { whenAvailable } from './outage.ts'
-import { type Producer, sizeOf } from './producer.ts'
-import { CommittedReader, type Fetched, OffsetOutOfRangeError, readSpans } from './reader.ts'
+import type { OwnedPartition } from './owned-partition.ts'
 import type { RestoreContext } from './restore.ts'
-import { pause } from './waiting.ts'
 
 /** Keeps a batch's items in the processor's cache, and synchronous work far below the session timeout. */
 const SLICE_RECORDS = 512

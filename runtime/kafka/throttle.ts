@@ -1,4 +1,4 @@
-import { pause } from './waiting.ts'
+import { pause } from '../../kafka/waiting.ts'
 
 /** Holds all the pipelines that share it to one rate of records. */
 export class Throttle {

@@ -1,8 +1,8 @@
+import type { Cluster } from '../../kafka/cluster.ts'
+import { type OutgoingRecord, partitionOf } from '../../kafka/producer.ts'
+import type { Registry } from '../../kafka/registry.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { confluentHeader, encodeMessage, singleObjectHeader } from '../../schemas/wire.ts'
-import type { Cluster } from './cluster.ts'
-import { type OutgoingRecord, partitionOf } from './producer.ts'
-import type { Registry } from './registry.ts'
 
 /** More than any fleet, yet a bound under a flood of names. */
 const REMEMBERED_TRAINS = 20_000

@@ -1,5 +1,8 @@
 // Joins a task to the Kafka driver: bytes to inputs on the way in, and records and state to bytes on the way out.
 import type { Logger } from 'pino'
+import type { LogRecord } from '../../kafka/log-record.ts'
+import type { OutgoingRecord } from '../../kafka/producer.ts'
+import { UNKNOWN_SCHEMA } from '../../kafka/readers-by-id.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { Fault } from '../../schemas/fault.ts'
@@ -10,14 +13,11 @@ import { stateKeyOf, type StateRecord, stateSchema } from '../../schemas/state.t
 import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
 import { claimSpareMemory } from '../garbage.ts'
 import { emptyOutput, type Output, type StepObserver, Task } from '../task.ts'
-import type { LogRecord } from './committed-records.ts'
 import { type InputDecoder, unreadable } from './input-decoder.ts'
 import { groupByKey } from './key-groups.ts'
 import type { InputGuard } from './missing-registry.ts'
 import { EVENT_SCREENING } from './names.ts'
 import { DATA_LOST, type PartitionLogic, type Pipeline, type Span } from './pipeline.ts'
-import type { OutgoingRecord } from './producer.ts'
-import { UNKNOWN_SCHEMA } from './readers-by-id.ts'
 import type { TopicWriter } from './topic-writer.ts'
 
 /** What all pipelines of a worker share. */

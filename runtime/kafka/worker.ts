@@ -1,14 +1,14 @@
+import type { Cluster } from '../../kafka/cluster.ts'
+import type { Generation } from '../../kafka/membership.ts'
+import { committedOffsets } from '../../kafka/offsets.ts'
+import { unlessAborted } from '../../kafka/waiting.ts'
 import { keepBatchesYoung } from '../garbage.ts'
-import type { Cluster } from './cluster.ts'
 import { type Duty, GroupMember, type WorkerStatus } from './group-member.ts'
 import { partitionCountChanged } from './losses.ts'
-import type { Generation } from './membership.ts'
-import { committedOffsets } from './offsets.ts'
 import type { OwnedPartition } from './owned-partition.ts'
 import type { Phase, Pipeline, WorkerSettings } from './pipeline.ts'
 import { restore, type RestoreContext } from './restore.ts'
 import { Session } from './session.ts'
-import { unlessAborted } from './waiting.ts'
 
 /** Runs a task for each partition that the group gives it. Tasks outlive rebalances and broker failures. */
 export class PipelineWorker extends GroupMember {

@@ -1,7 +1,7 @@
 // A worker's own metrics. No label holds a train or a part, so the number of series does not grow with the fleet.
 import { Counter, Gauge, Histogram, Registry } from '@prometheus-io/client'
+import { type LogRecord, valueBytesIn } from '../../kafka/log-record.ts'
 import type { WorkerStatus } from '../kafka/group-member.ts'
-import { type LogRecord, valueBytesIn } from '../kafka/log-record.ts'
 import { DATA_LOST, type WorkerObserver } from '../kafka/pipeline.ts'
 import type { Counts, Output, StepObserver } from '../task.ts'
 

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { metadataV10 } from '@platformatic/kafka'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
-import { brokerCount, topicSettings } from '../../runtime/kafka/admin.ts'
-import { Cluster } from '../../runtime/kafka/cluster.ts'
-import { listTopicOffsets } from '../../runtime/kafka/offsets.ts'
+import { brokerCount, topicSettings } from '../../kafka/admin.ts'
+import { Cluster } from '../../kafka/cluster.ts'
+import { listTopicOffsets } from '../../kafka/offsets.ts'
 import { serveProbes } from '../../runtime/metrics/probe-server.ts'
 import { Brokers, canRunCluster, OFFSETS_TOPIC } from '../support/chaos/brokers.ts'
 import { playScene } from '../support/chaos/scenes.ts'
 import { runStorm } from '../support/chaos/storm.ts'
 import { type StrikeName, STRIKES } from '../support/chaos/strikes.ts'
-import { fleetFrames, startRig } from '../support/kafka-rig.ts'
 import { eventually, registryUrl } from '../support/kafka.ts'
+import { fleetFrames, startRig } from '../support/kafka-rig.ts'
 
 const UNHARMED = { differences: [], openTransactions: [], crashes: [] }
 

@@ -1,12 +1,12 @@
 import { once } from 'node:events'
 import { type AddressInfo, createServer } from 'node:net'
 import { expect, it, onTestFinished } from 'vitest'
-import { createTopics } from '../../runtime/kafka/admin.ts'
+import { createTopics } from '../../kafka/admin.ts'
 import { examine } from '../../workflows/kafka/doctor.ts'
 import { publishFrames } from '../../workflows/kafka/index.ts'
 import { workspace } from '../support/cli.ts'
-import { fleetFrames, startRig } from '../support/kafka-rig.ts'
 import { brokers, describeWithKafka, registryUrl } from '../support/kafka.ts'
+import { fleetFrames, startRig } from '../support/kafka-rig.ts'
 
 describeWithKafka('doctor', () => {
   it('names every missing topic, wrong setting, wrong partition count and missing schema at once', async () => {

@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs'
 import { expect, it } from 'vitest'
-import { Registry } from '../../runtime/kafka/registry.ts'
+import { Registry } from '../../kafka/registry.ts'
 import { workspace } from '../support/cli.ts'
 import { settingsOf } from '../support/secured-rig.ts'
 

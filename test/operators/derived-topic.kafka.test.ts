@@ -4,12 +4,12 @@ import avsc from 'avsc'
 import { pino } from 'pino'
 import { expect, it, onTestFinished } from 'vitest'
 import * as tapper from '../../index.ts'
-import { KafkaError } from '../../runtime/kafka/errors.ts'
+import { KafkaError } from '../../kafka/errors.ts'
 import { codecOf } from '../../schemas/codec.ts'
 import { frameSchema } from '../../schemas/frame.ts'
 import { confluentHeader, encodeMessage } from '../../schemas/wire.ts'
-import { byTrain, fleetFrames, startRig } from '../support/kafka-rig.ts'
 import { brokers, describeWithKafka, eventually } from '../support/kafka.ts'
+import { byTrain, fleetFrames, startRig } from '../support/kafka-rig.ts'
 
 const { avro } = tapper
 const schema = avro.record('Total', { train: avro.string, part: avro.string, samples: avro.int })

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
-import { createTopics } from '../../runtime/kafka/admin.ts'
+import { createTopics } from '../../kafka/admin.ts'
 import { planTopicOf, readPlan } from '../../workflows/replay/plan.ts'
-import { startRig } from '../support/kafka-rig.ts'
 import { describeWithKafka } from '../support/kafka.ts'
+import { startRig } from '../support/kafka-rig.ts'
 import { releases, type StoredPositions } from './sets.ts'
 
 async function planFrom(text: string) {

@@ -1,7 +1,7 @@
 // The situations in which the small stored values were taken. A set's tests rely on them, so add to them only.
+import { LogRecord } from '../../kafka/log-record.ts'
+import type { Fetched } from '../../kafka/reader.ts'
 import type { EventInput, History } from '../../runtime/kafka/history-selection.ts'
-import { LogRecord } from '../../runtime/kafka/log-record.ts'
-import type { Fetched } from '../../runtime/kafka/reader.ts'
 import type { Input } from '../../schemas/input.ts'
 import { at, eventAt, frameAt } from '../support/gauge.ts'
 

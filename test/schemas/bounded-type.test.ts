@@ -1,6 +1,6 @@
 import avsc from 'avsc'
 import { expect, it } from 'vitest'
-import { transcoderFrom } from '../../runtime/kafka/schema-resolution.ts'
+import { transcoderFrom } from '../../kafka/schema-resolution.ts'
 import type { AvroJson } from '../../schemas/avro.ts'
 
 const kept = [

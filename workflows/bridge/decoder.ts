@@ -1,7 +1,7 @@
 // The values of someone else's topic: JSON, Avro or JSON in Confluent's format, or Avro in a schema from a file.
 import { readFile } from 'node:fs/promises'
-import { type ReadBody, ReadersById } from '../../runtime/kafka/readers-by-id.ts'
-import type { Registry } from '../../runtime/kafka/registry.ts'
+import { type ReadBody, ReadersById } from '../../kafka/readers-by-id.ts'
+import type { Registry } from '../../kafka/registry.ts'
 import type { AvroJson } from '../../schemas/avro.ts'
 import { boundedType } from '../../schemas/bounded-type.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'

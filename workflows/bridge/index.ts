@@ -1,6 +1,6 @@
 // Turns a topic that the user already has into frames, by the same mapping as files.
 import type { Mapping } from '../../ingest/index.ts'
-import { partitionCountOf } from '../../runtime/kafka/admin.ts'
+import { partitionCountOf } from '../../kafka/admin.ts'
 import { type MergingPipeline, MergingWorker } from '../../runtime/kafka/merging-worker.ts'
 import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { lossRecorder } from '../../runtime/kafka/topology-pipeline.ts'

@@ -1,7 +1,7 @@
-import { brokerCount } from '../../runtime/kafka/admin.ts'
-import { Cluster, type ClusterSettings } from '../../runtime/kafka/cluster.ts'
+import { brokerCount } from '../../kafka/admin.ts'
+import { Cluster, type ClusterSettings } from '../../kafka/cluster.ts'
+import { Registry, type RegistrySettings } from '../../kafka/registry.ts'
 import { type Names, namesUnder } from '../../runtime/kafka/names.ts'
-import { Registry, type RegistrySettings } from '../../runtime/kafka/registry.ts'
 
 export interface KafkaSettings {
   readonly cluster: ClusterSettings

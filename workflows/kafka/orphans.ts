@@ -1,6 +1,6 @@
 // Faults that are open on their topic, but that no worker knows since their state was lost. No event reaches them.
+import { intoBatches, Producer } from '../../kafka/producer.ts'
 import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
-import { intoBatches, Producer } from '../../runtime/kafka/producer.ts'
 import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { connect, type KafkaSettings } from './connection.ts'

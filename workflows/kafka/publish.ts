@@ -1,5 +1,5 @@
+import { intoBatches, type OutgoingRecord, Producer, sizeOf } from '../../kafka/producer.ts'
 import { unreadable } from '../../runtime/kafka/input-decoder.ts'
-import { intoBatches, type OutgoingRecord, Producer, sizeOf } from '../../runtime/kafka/producer.ts'
 import { type TopicWriter, topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { Task } from '../../runtime/task.ts'
 import { messageOf } from '../../schemas/errors.ts'

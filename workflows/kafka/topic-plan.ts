@@ -1,7 +1,7 @@
 // The topics, their settings and who needs which permission. Nothing here needs a broker.
+import type { Operation, Resource } from '../../kafka/permissions.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { EVENT_SCREENING, namesUnder } from '../../runtime/kafka/names.ts'
-import type { Operation, Resource } from '../../runtime/kafka/permissions.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { eventSchema } from '../../schemas/event.ts'
 import { faultSchema } from '../../schemas/fault.ts'

@@ -1,10 +1,10 @@
 // What a replay has before it, found out before any work is done.
+import type { LogRecord } from '../../kafka/log-record.ts'
+import { committedOffsets, listTopicOffsets } from '../../kafka/offsets.ts'
+import { readSpans } from '../../kafka/reader.ts'
 import type { Topology } from '../../operators/topology.ts'
-import type { LogRecord } from '../../runtime/kafka/committed-records.ts'
 import { type History, HistorySelection } from '../../runtime/kafka/history-selection.ts'
 import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
-import { committedOffsets, listTopicOffsets } from '../../runtime/kafka/offsets.ts'
-import { readSpans } from '../../runtime/kafka/reader.ts'
 import { Task } from '../../runtime/task.ts'
 import type { Input } from '../../schemas/input.ts'
 import type { Connection, KafkaSettings } from '../kafka/connection.ts'

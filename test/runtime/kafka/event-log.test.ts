@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
+import { LogRecord } from '../../../kafka/log-record.ts'
+import type { Fetched } from '../../../kafka/reader.ts'
 import { EventLog } from '../../../runtime/kafka/event-log.ts'
-import { LogRecord } from '../../../runtime/kafka/log-record.ts'
-import type { Fetched } from '../../../runtime/kafka/reader.ts'
 
 const record = (source: string, position: number, receivedMicros: number) =>
   LogRecord.of({ source, position, receivedMicros }, undefined)

@@ -1,14 +1,14 @@
 import { expect, it } from 'vitest'
+import { listTopicOffsets } from '../../../kafka/offsets.ts'
+import { partitionOf } from '../../../kafka/producer.ts'
 import { runEmbedded } from '../../../runtime/embedded.ts'
-import { listTopicOffsets } from '../../../runtime/kafka/offsets.ts'
-import { partitionOf } from '../../../runtime/kafka/producer.ts'
 import { eventSchema } from '../../../schemas/event.ts'
 import { frameSchema } from '../../../schemas/frame.ts'
 import { encodeMessage } from '../../../schemas/wire.ts'
 import { ensureTopics, writeEvent } from '../../../workflows/kafka/index.ts'
 import { around, eventAt, frameAt, gauge } from '../../support/gauge.ts'
-import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually } from '../../support/kafka.ts'
+import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { needs, sendWithKcat } from '../../support/other-clients.ts'
 
 describeWithKafka('an event', () => {

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest'
-import { LogRecord } from '../../../runtime/kafka/log-record.ts'
+import { LogRecord } from '../../../kafka/log-record.ts'
 import { OwnedPartition } from '../../../runtime/kafka/owned-partition.ts'
 import type { Pipeline } from '../../../runtime/kafka/pipeline.ts'
 

@@ -1,13 +1,13 @@
 import { SchemaRegistry } from '@kafkajs/confluent-schema-registry'
 import { expect, it } from 'vitest'
-import { partitionOf } from '../../../runtime/kafka/producer.ts'
+import { partitionOf } from '../../../kafka/producer.ts'
 import { toAvsc } from '../../../schemas/avro.ts'
 import { codecOf } from '../../../schemas/codec.ts'
 import { type Frame, frameSchema } from '../../../schemas/frame.ts'
 import { confluentHeader, encodeMessage } from '../../../schemas/wire.ts'
 import { ensureTopics, writeEvent } from '../../../workflows/kafka/index.ts'
-import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually, registryUrl } from '../../support/kafka.ts'
+import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { registerSchema, startProxy } from '../../support/servers/registry-proxy.ts'
 
 const registry = () => new SchemaRegistry({ host: registryUrl })

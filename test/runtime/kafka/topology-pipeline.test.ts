@@ -1,7 +1,7 @@
 import { pino } from 'pino'
 import { expect, it } from 'vitest'
+import { LogRecord } from '../../../kafka/log-record.ts'
 import { InputDecoder } from '../../../runtime/kafka/input-decoder.ts'
-import { LogRecord } from '../../../runtime/kafka/log-record.ts'
 import { topologyPipeline } from '../../../runtime/kafka/topology-pipeline.ts'
 import { frameSchema } from '../../../schemas/frame.ts'
 import { confluentHeader, encodeMessage } from '../../../schemas/wire.ts'

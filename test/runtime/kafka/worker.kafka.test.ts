@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, it } from 'vitest'
+import { partitionOf } from '../../../kafka/producer.ts'
 import { keyedStep, mapStep } from '../../../operators/step.ts'
-import { partitionOf } from '../../../runtime/kafka/producer.ts'
 import * as avro from '../../../schemas/avro.ts'
 import { around, frameAt, gauge } from '../../support/gauge.ts'
-import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually, registryUrl } from '../../support/kafka.ts'
+import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { kafkajsAdmin } from '../../support/other-clients.ts'
 
 describeWithKafka('a worker', () => {

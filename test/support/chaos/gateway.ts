@@ -1,8 +1,8 @@
 // Sends simulated trains and a depot's events to Kafka, and the same to the embedded driver, whose output is the truth.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Random } from '../../../algorithms/random.ts'
+import { intoBatches, type OutgoingRecord, Producer } from '../../../kafka/producer.ts'
 import { EmbeddedDriver } from '../../../runtime/embedded.ts'
-import { intoBatches, type OutgoingRecord, Producer } from '../../../runtime/kafka/producer.ts'
 import { type TopicWriter, topicWriter } from '../../../runtime/kafka/topic-writer.ts'
 import { appendOutput, emptyOutput } from '../../../runtime/task.ts'
 import { toAvsc } from '../../../schemas/avro.ts'

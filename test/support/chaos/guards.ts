@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs'
 import { registerHooks } from 'node:module'
 
 interface Edit {
-  /** In runtime/kafka. */
   readonly file: string
   readonly find: RegExp
   readonly put: string
@@ -13,32 +12,40 @@ interface Edit {
 
 export const GUARDS = {
   'the generation check': {
-    file: 'commit.ts',
+    file: 'kafka/transaction.ts',
     find: /const \{ group, generationId, memberId, instanceId \} = generation/,
     put: "const [group, generationId, memberId, instanceId] = [generation.group, -1, '', null]",
   },
-  'stable offset reads': { file: 'worker.ts', find: /partitions, 'stable'\)/, put: "partitions, 'latest')" },
+  'stable offset reads': {
+    file: 'runtime/kafka/worker.ts',
+    find: /partitions, 'stable'\)/,
+    put: "partitions, 'latest')",
+  },
   'restoring to the high watermark': {
-    file: 'restore.ts',
+    file: 'runtime/kafka/restore.ts',
     find: /listOffsets\(cluster, logs, 'end'\)/,
     put: "listOffsets(cluster, logs, 'stable-end')",
     // This would catch the damage, and stop the worker before the checker could see any.
     backstop: /stored\.inputOffset < checkpointOffsetIn\(.*\)/,
   },
   'state inside the transaction': {
-    file: 'commit.ts',
+    file: 'runtime/kafka/commit.ts',
     find: /const batches = intoBatches\(work\.flatMap\(.*\n/,
     put: `const batches = intoBatches(work.flatMap(({ outputs }) => outputs))
       await (await producer.constructor.start(cluster)).send(intoBatches(work.flatMap(({ state }) => state)))\n`,
   },
   'the checkpoint that goes with a fault': {
-    file: 'topology-pipeline.ts',
+    file: 'runtime/kafka/topology-pipeline.ts',
     find: /output\.faults\.length > 0 \|\| /,
     put: '',
   },
-  'a new epoch after an unanswered request': { file: 'commit.ts', find: /await producer\.renew\(\)/, put: 'void 0' },
+  'a new epoch after an unanswered request': {
+    file: 'runtime/kafka/commit.ts',
+    find: /await producer\.renew\(\)/,
+    put: 'void 0',
+  },
   'events before the frames that follow them': {
-    file: 'session.ts',
+    file: 'runtime/kafka/session.ts',
     find: /await this\.#readEventsBefore\(inputs\)/,
     put: 'void 0',
   },
@@ -49,7 +56,7 @@ export type Guard = keyof typeof GUARDS
 /** Throws if the code has changed so that the edit no longer applies. */
 export function sourceWithout(guard: Guard): { url: string; source: string } {
   const { file, find, put, backstop }: Edit = GUARDS[guard]
-  const url = new URL(`../../../runtime/kafka/${file}`, import.meta.url)
+  const url = new URL(`../../../${file}`, import.meta.url)
   const replace = (source: string, pattern: RegExp, text: string) => {
     const pieces = source.split(pattern)
     if (pieces.length !== 2) throw new Error(`${pattern} must match once in ${file}, to remove ${guard}.`)

@@ -1,8 +1,8 @@
 import avsc from 'avsc'
 import { expect, it } from 'vitest'
 import { parseMapping } from '../../../ingest/index.ts'
-import { LogRecord } from '../../../runtime/kafka/log-record.ts'
-import { UnavailableError } from '../../../runtime/kafka/pipeline.ts'
+import { UnavailableError } from '../../../kafka/errors.ts'
+import { LogRecord } from '../../../kafka/log-record.ts'
 import { valueDecoder } from '../../../workflows/bridge/decoder.ts'
 import { frameReader } from '../../../workflows/bridge/frame-reader.ts'
 

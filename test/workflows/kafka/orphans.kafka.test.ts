@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest'
+import { partitionOf } from '../../../kafka/producer.ts'
 import { CHECKPOINT_KEY } from '../../../runtime/kafka/checkpoint.ts'
-import { partitionOf } from '../../../runtime/kafka/producer.ts'
 import { closeOrphans, findOrphans } from '../../../workflows/kafka/orphans.ts'
 import { around, frameAt } from '../../support/gauge.ts'
-import { startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka } from '../../support/kafka.ts'
+import { startRig } from '../../support/kafka-rig.ts'
 
 const TRAINS = ['T0', 'T1', 'T2', 'T3', 'T4', 'T5']
 const worn = (seconds: number, trains: string[]) => trains.map((train) => frameAt(seconds, around(2, 30), { train }))

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
-import { createTopics, partitionCountOf, topicSettings } from '../../../runtime/kafka/admin.ts'
-import { listTopicOffsets } from '../../../runtime/kafka/offsets.ts'
+import { createTopics, partitionCountOf, topicSettings } from '../../../kafka/admin.ts'
+import { listTopicOffsets } from '../../../kafka/offsets.ts'
 import { DAY_MICROS } from '../../../schemas/time.ts'
 import {
   ensureTopics,
@@ -10,8 +10,8 @@ import {
   type Positions,
 } from '../../../workflows/kafka/index.ts'
 import { around, frameAt, START } from '../../support/gauge.ts'
-import { byTrain, fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually } from '../../support/kafka.ts'
+import { byTrain, fleetFrames, startRig } from '../../support/kafka-rig.ts'
 import { kafkajsProducer } from '../../support/other-clients.ts'
 
 describeWithKafka('topics', () => {

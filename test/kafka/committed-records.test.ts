@@ -1,8 +1,8 @@
 import * as kafka from '@platformatic/kafka'
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { BATCH_LIMITS, BatchOpener } from '../../../runtime/kafka/committed-records.ts'
-import { expand } from '../../../runtime/kafka/expansion.ts'
+import { BATCH_LIMITS, BatchOpener } from '../../kafka/committed-records.ts'
+import { expand } from '../../kafka/decompression.ts'
 
 const CODECS = ['gzip', 'snappy', 'lz4', 'zstd'] as const
 

@@ -1,7 +1,7 @@
 import * as kafka from '@platformatic/kafka'
 import * as fc from 'fast-check'
 import { expect, it, vi } from 'vitest'
-import { encodeBatch, sizeOf } from '../../../runtime/kafka/record-batch.ts'
+import { encodeBatch, sizeOf } from '../../kafka/record-batch.ts'
 
 it("writes the bytes that the client's own writer does, within the size that it promises", async () => {
   vi.setSystemTime(Date.UTC(2026, 0, 1))

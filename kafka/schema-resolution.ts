@@ -1,6 +1,6 @@
 import type avsc from 'avsc'
-import type { AvroJson } from '../../schemas/avro.ts'
-import { boundedType } from '../../schemas/bounded-type.ts'
+import type { AvroJson } from '../schemas/avro.ts'
+import { boundedType } from '../schemas/bounded-type.ts'
 
 /** Returns a way to turn what another schema wrote into our own schema's bytes. Throws if Avro's rules allow none. */
 export function transcoderFrom(writerJson: AvroJson, own: avsc.Type): (body: Buffer) => Buffer {

@@ -1,7 +1,8 @@
 // Which brokers there are, and which leads what. The client's own keeps asking the first broker that takes a
 // connection, even one that never answers, and fails a whole topic for one partition that has no leader.
 import * as kafka from '@platformatic/kafka'
-import { InputError } from '../../schemas/errors.ts'
+import { InputError } from '../schemas/errors.ts'
+import { responseOf } from './platformatic-internals.ts'
 import { firstToSucceed } from './waiting.ts'
 
 export interface TopicLayout {
@@ -76,8 +77,7 @@ export class Directory {
       const connection = await this.#pool.get(informant)
       if (!lastSeen.has(this.#seeds)) await checkVersions(connection)
       const answer = await kafka.metadataV10.api.async(connection, topics, false, false).catch((error: unknown) => {
-        if (error instanceof kafka.ResponseError) return error.response as kafka.metadataV10.MetadataResponse
-        throw error
+        return responseOf<kafka.metadataV10.MetadataResponse>(error) ?? Promise.reject(error)
       })
       // As a broker answers that has only just started.
       if (answer.brokers.length === 0) throw new kafka.NetworkError('The broker knows of no brokers yet.')

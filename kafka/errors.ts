@@ -1,4 +1,5 @@
-import { findErrorBy, GenericError } from '@platformatic/kafka'
+import { GenericError } from '@platformatic/kafka'
+import { causesOf, isRetriable } from './platformatic-internals.ts'
 
 const UNTRUSTED = 'Give the authority that signed its certificate in --tls-ca.'
 const FORBIDDEN = '`wheeltapper doctor`, with the same options, names each missing permission.'
@@ -57,7 +58,7 @@ export class KafkaError extends Error {
   readonly response: 'retry' | 'restart' | 'stop'
 
   constructor(action: string, cause: Error, standing: Standing = { kind: 'proven' }) {
-    const causes = flatten(cause)
+    const causes = causesOf(cause)
     const codes = new Set(causes.map(({ apiId, code }) => apiId ?? code ?? ''))
     const remedy = [...codes].map((code) => REMEDIES[code]).find(Boolean)
     const loginRemedy = Object.entries(LOGIN_REMEDIES).find(([code]) => codes.has(code))?.[1]
@@ -74,7 +75,7 @@ export class KafkaError extends Error {
     this.codes = codes
     if (remedy || (isLoginAtFault && standing.kind === 'untried')) this.response = 'stop'
     // A secret that once worked is about to be renewed. A broker also refuses two logins within a second.
-    else this.response = !loginRemedy && findErrorBy(cause, 'canRetry', false) ? 'restart' : 'retry'
+    else this.response = !loginRemedy && !isRetriable(cause) ? 'restart' : 'retry'
   }
 }
 
@@ -101,9 +102,7 @@ export function hasCode(error: unknown, ...codes: string[]): error is KafkaError
   return error instanceof KafkaError && codes.some((code) => error.codes.has(code))
 }
 
-type NestedError = Error & { apiId?: string; code?: string; errors?: Error[] }
-
-function flatten(error: NestedError): NestedError[] {
-  const nested = [...(error.errors ?? []), ...(error.cause instanceof Error ? [error.cause] : [])]
-  return [error, ...nested.flatMap(flatten)]
+/** A service such as the schema registry is down. The same call may succeed later. */
+export class UnavailableError extends Error {
+  override readonly name = 'UnavailableError'
 }

@@ -1,4 +1,4 @@
-import { InputError, messageOf } from '../../schemas/errors.ts'
+import { InputError, messageOf } from '../schemas/errors.ts'
 import type { Registry, WriterSchema } from './registry.ts'
 import { pause } from './waiting.ts'
 

@@ -2,9 +2,9 @@
 // connections and its protocol calls. Their versions are those of Kafka 3.0, which every later broker serves.
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import * as kafka from '@platformatic/kafka'
-import { Directory } from './directory.ts'
 import { KafkaError, type Standing, translated } from './errors.ts'
 import { clientLoginOf } from './login.ts'
+import { Directory } from './metadata.ts'
 import { pause } from './waiting.ts'
 
 export interface ClusterSettings {

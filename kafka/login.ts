@@ -1,5 +1,6 @@
 // The client's SASL logins, with their faults mended.
 import * as kafka from '@platformatic/kafka'
+import { disableRequestLog } from './platformatic-internals.ts'
 
 /** Node fires a timer of over 24 days at once, which would make the client log in again without pause. */
 const LONGEST_SESSION_MS = 86_400_000
@@ -30,8 +31,7 @@ const authenticate: kafka.SASLCustomAuthenticator = (mechanism, connection, send
 
 export function clientLoginOf(sasl: kafka.SASLOptions | undefined): kafka.SASLOptions | undefined {
   if (!sasl) return undefined
-  // Under DEBUG=* it prints every request, and so every login.
-  kafka.loggers.protocol.enabled = false
+  disableRequestLog()
   // A program that uses the library may bring what only the client's own login knows.
   return sasl.oauthBearerExtensions || sasl.mechanism === 'GSSAPI' ? sasl : { authenticate, ...sasl }
 }

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { assignPartitions } from '../../../runtime/kafka/assignment.ts'
+import { assignPartitions } from '../../kafka/assignment.ts'
 
 const groups = fc.record({
   partitionCount: fc.integer({ min: 1, max: 30 }),

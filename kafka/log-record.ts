@@ -1,14 +1,11 @@
-import type { InputError } from '../../schemas/errors.ts'
-import type { Origin } from '../../schemas/input.ts'
+import type { InputError } from '../schemas/errors.ts'
 
 /** Stands for the length of a key or a value that is null. */
 export const ABSENT = -1
 
-/**
- * A record as read. It is its own origin, and it points into its batch, because a buffer for its key and another for
- * its value would cost a quarter of what a frame does.
- */
-export class LogRecord implements Origin {
+/** A record as read. It points into its batch, because making buffers for each key and value is slow. */
+export class LogRecord {
+  /** As `topic/partition`. */
   declare readonly source: string
   declare readonly position: number
   declare readonly receivedMicros: number
@@ -42,7 +39,11 @@ export class LogRecord implements Origin {
   }
 
   /** A record with no key. */
-  static of({ source, position, receivedMicros }: Origin, value: Buffer | undefined, refusal?: InputError): LogRecord {
+  static of(
+    { source, position, receivedMicros }: Pick<LogRecord, 'source' | 'position' | 'receivedMicros'>,
+    value: Buffer | undefined,
+    refusal?: InputError,
+  ): LogRecord {
     const batch = value ?? Buffer.alloc(0)
     const record = new LogRecord(source, position, receivedMicros, batch, 0, ABSENT, 0, value?.length ?? ABSENT)
     record.refusal = refusal

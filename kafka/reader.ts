@@ -1,8 +1,10 @@
 import * as kafka from '@platformatic/kafka'
 import { byTopic, Cluster, type ClusterSettings, type TopicPartition } from './cluster.ts'
-import { BatchOpener, type LogRecord } from './committed-records.ts'
+import { BatchOpener } from './committed-records.ts'
 import { type FetchedLogs, fetchLogs } from './fetch.ts'
+import type { LogRecord } from './log-record.ts'
 import type { Position } from './offsets.ts'
+import { responseOf } from './platformatic-internals.ts'
 import { unlessAborted } from './waiting.ts'
 
 /** One partition's share of a fetch. It may hold no record and still advance, past markers and aborted data. */
@@ -191,10 +193,9 @@ function openAnswers(
 }
 
 function outOfRange(error: unknown, cursors: readonly Cursor[]): OffsetOutOfRangeError | undefined {
-  if (!(error instanceof kafka.ResponseError)) return undefined
-  const answers = error.response as FetchedLogs
+  const answers = responseOf<FetchedLogs>(error)
   const { code } = kafka.protocolErrors.OFFSET_OUT_OF_RANGE
-  const lost = cursors.find(({ source }) => answers.get(source)?.errorCode === code)
+  const lost = cursors.find(({ source }) => answers?.get(source)?.errorCode === code)
   return lost && new OffsetOutOfRangeError({ topic: lost.topic, partition: lost.partition, offset: lost.offset })
 }
 

@@ -1,5 +1,6 @@
 // Kafka's record batch, version 2. The client's own writer makes a dozen buffers for each record.
 import * as kafka from '@platformatic/kafka'
+import { crc32c } from './platformatic-internals.ts'
 
 /** Where the fields of a batch's header lie. */
 export const AT = {
@@ -63,9 +64,7 @@ export function encodeBatch(records: readonly KeyAndValue[], stamp: BatchStamp, 
   batch.writeInt16BE(stamp.producerEpoch, AT.producerEpoch)
   batch.writeInt32BE(firstSequence, AT.firstSequence)
   batch.writeInt32BE(records.length, AT.recordCount)
-  // Given a plain buffer, the client would copy it first.
-  const checked = kafka.Writer.create().append(batch.subarray(AT.attributes, at)).dynamicBuffer
-  batch.writeUInt32BE(kafka.crc32c(checked), AT.checksum)
+  batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes, at)), AT.checksum)
   return batch.subarray(0, at)
 }
 

@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { type AddressInfo, createServer } from 'node:net'
 import * as kafka from '@platformatic/kafka'
 import { expect, it } from 'vitest'
-import { brokerCount } from '../../../runtime/kafka/admin.ts'
-import { Cluster } from '../../../runtime/kafka/cluster.ts'
+import { brokerCount } from '../../kafka/admin.ts'
+import { Cluster } from '../../kafka/cluster.ts'
 
 it('names the request that an older broker lacks, where that broker would only hang up', async () => {
   await using old = createServer((socket) =>

@@ -2,6 +2,7 @@ import * as kafka from '@platformatic/kafka'
 import { assignPartitions } from './assignment.ts'
 import { Cluster, type ClusterSettings, type Coordinated } from './cluster.ts'
 import { hasCode, KafkaError } from './errors.ts'
+import { responseOf } from './platformatic-internals.ts'
 import { pause } from './waiting.ts'
 
 export interface MembershipSettings {
@@ -79,7 +80,7 @@ export class Membership implements AsyncDisposable {
         return generation
       } catch (error) {
         if (hasCode(error, 'MEMBER_ID_REQUIRED')) {
-          this.#memberId = (error.cause as { response: { memberId: string } }).response.memberId
+          this.#memberId = responseOf<kafka.joinGroupV7.JoinGroupResponse>(error.cause)!.memberId
         } else if (hasCode(error, 'UNKNOWN_MEMBER_ID')) this.#memberId = ''
         else if (this.mayBeOwnDoing(error)) {
           this.#memberId = ''

@@ -1,5 +1,6 @@
 // The client's Fetch, but with record batches left as bytes. Its own parser expands them all, with no limit.
 import * as kafka from '@platformatic/kafka'
+import { readBuffers } from './platformatic-internals.ts'
 
 export interface FetchedLog {
   readonly errorCode: number
@@ -48,8 +49,6 @@ function readLog(reader: kafka.Reader): FetchedLog {
     firstOffset: Number(reader.readInt64()),
   }))
   reader.readInt32() // A nearer replica, for clients that name a rack.
-  const length = Math.max(0, reader.readUnsignedVarInt() - 1)
-  const batches = reader.buffer.subarray(reader.position, reader.position + length).buffers
-  reader.skip(length)
+  const batches = readBuffers(reader, Math.max(0, reader.readUnsignedVarInt() - 1))
   return { errorCode, highWatermark, lastStableOffset, abortedTransactions, batches }
 }

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest'
-import { BATCH_LIMITS } from '../../../runtime/kafka/committed-records.ts'
-import { fleetFrames, startRig } from '../../support/kafka-rig.ts'
-import { describeWithKafka } from '../../support/kafka.ts'
-import { kafkajsAdmin, needs, sendWithKcat } from '../../support/other-clients.ts'
+import { BATCH_LIMITS } from '../../kafka/committed-records.ts'
+import { describeWithKafka } from '../support/kafka.ts'
+import { fleetFrames, startRig } from '../support/kafka-rig.ts'
+import { kafkajsAdmin, needs, sendWithKcat } from '../support/other-clients.ts'
 
 describeWithKafka('a batch that expands past the limit', () => {
   it('is rejected once in each codec, and its partition carries on', async (context) => {

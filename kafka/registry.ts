@@ -3,13 +3,12 @@ import * as http from 'node:http'
 import * as https from 'node:https'
 import { unescape } from 'node:querystring'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { SchemaRegistry } from '@kafkajs/confluent-schema-registry'
-import type { SchemaRegistryAPIClient } from '@kafkajs/confluent-schema-registry/dist/api/index.js'
 import { z } from 'zod'
-import { type AvroJson, type Schema, toAvsc } from '../../schemas/avro.ts'
-import { boundedType } from '../../schemas/bounded-type.ts'
-import { InputError, messageOf } from '../../schemas/errors.ts'
-import { UnavailableError } from './pipeline.ts'
+import { type AvroJson, type Schema, toAvsc } from '../schemas/avro.ts'
+import { boundedType } from '../schemas/bounded-type.ts'
+import { InputError, messageOf } from '../schemas/errors.ts'
+import { UnavailableError } from './errors.ts'
+import { openRegistryApi, reasonOf, type RegistryApi, statusOf } from './registry-internals.ts'
 import { unlessAborted } from './waiting.ts'
 
 export interface RegistrySettings {
@@ -53,16 +52,9 @@ async function answerTo<T>(request: Promise<{ data(): unknown }>, shape: z.ZodTy
   return data
 }
 
-/** The client gives every failed request a status, and a refused connection or a timeout gets 400. */
-const statusOf = (error: unknown): number | undefined => (error as { status?: number }).status
-
 /** A Confluent-compatible schema registry. Whatever may pass is thrown as UnavailableError. */
 export class Registry {
-  /**
-   * The client's `register` insists on a compatibility level, which is for the registry's owners to choose. Its
-   * `getSchema` fails alike on a schema that it cannot compile and on an answer that holds none.
-   */
-  readonly #api: SchemaRegistryAPIClient
+  readonly #api: RegistryApi
   /** Its URL, without credentials. */
   readonly label: string
   /** The client cannot delete. This gives the answer's status. */
@@ -89,15 +81,13 @@ export class Registry {
       login && { ...login, password: typeof login.password === 'string' ? login.password : login.password() }
     // Without the credentials, which would otherwise reach messages and logs.
     const host = parsed.origin + parsed.pathname.replace(/\/$/, '')
-    // Loaded on demand: it brings Protobuf and JSON Schema with it.
-    const { SchemaRegistry } = await import('@kafkajs/confluent-schema-registry')
-    const client = new SchemaRegistry({
+    const api = await openRegistryApi({
       host,
       agent,
       retry: { retries: 0 },
       middlewares: [() => ({ request: (request) => request.enhance({ timeout: TIMEOUT_MS, auth: authNow() }) })],
     })
-    return new Registry(client, host, async (path) => {
+    return new Registry(api, host, async (path) => {
       const now = authNow()
       const options = { method: 'DELETE', agent, auth: now && `${now.username}:${now.password}` }
       const { request } = parsed.protocol === 'https:' ? https : http
@@ -107,8 +97,8 @@ export class Registry {
     })
   }
 
-  private constructor(client: SchemaRegistry, label: string, remove: (path: string) => Promise<number>) {
-    this.#api = (client as unknown as { api: SchemaRegistryAPIClient }).api
+  private constructor(api: RegistryApi, label: string, remove: (path: string) => Promise<number>) {
+    this.#api = api
     this.label = label
     this.#delete = remove
   }
@@ -241,12 +231,6 @@ export class Registry {
     const remedy = /certificate/.test(reason) ? 'Check --tls-ca and --tls-cert.' : 'Check that it runs, and --registry.'
     return new UnavailableError(`${problem}: ${reason}. ${remedy}`)
   }
-}
-
-function reasonOf(error: unknown): string {
-  return messageOf(error)
-    .replace(/^\S+ - (Error, status 400: )?/, '')
-    .slice(0, 200)
 }
 
 /**

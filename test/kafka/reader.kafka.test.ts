@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto'
 import * as client from '@platformatic/kafka'
 import { expect, it } from 'vitest'
-import { listTopicOffsets } from '../../../runtime/kafka/offsets.ts'
-import { partitionOf } from '../../../runtime/kafka/producer.ts'
-import { CommittedReader } from '../../../runtime/kafka/reader.ts'
-import { frameSchema } from '../../../schemas/frame.ts'
-import { encodeMessage } from '../../../schemas/wire.ts'
-import { fleetFrames, type Rig, startRig } from '../../support/kafka-rig.ts'
-import { brokers, describeWithKafka, eventually } from '../../support/kafka.ts'
-import { kafkajsProducer, needs, runProgram, sendWithKcat } from '../../support/other-clients.ts'
+import { listTopicOffsets } from '../../kafka/offsets.ts'
+import { partitionOf } from '../../kafka/producer.ts'
+import { CommittedReader } from '../../kafka/reader.ts'
+import { frameSchema } from '../../schemas/frame.ts'
+import { encodeMessage } from '../../schemas/wire.ts'
+import { brokers, describeWithKafka, eventually } from '../support/kafka.ts'
+import { fleetFrames, type Rig, startRig } from '../support/kafka-rig.ts'
+import { kafkajsProducer, needs, runProgram, sendWithKcat } from '../support/other-clients.ts'
 
 async function read(rig: Rig, topic: string, offset: number, untilOffset: number, maxBytes: number) {
   const span = { topic, partition: 0, offset, untilOffset }

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto'
 import * as kafka from '@platformatic/kafka'
 import type { Cluster } from './cluster.ts'
 import { hasCode } from './errors.ts'
+import { causesOf, responseOf } from './platformatic-internals.ts'
 
 export type Resource = 'topic' | 'group' | 'transactional-id'
 
@@ -51,10 +52,11 @@ function topicAccess(cluster: Cluster, topic: string): Promise<Access> {
   return cluster.attempt(`look up ${topic}`, async () => {
     const { topics } = await kafka.metadataV9.api
       .async(await cluster.anyBroker(), [topic], false, true)
-      .catch((error: unknown) => {
-        // A topic that is missing or has no leader is still answered for.
-        if (!(error instanceof kafka.ResponseError) || error.findBy('apiId', 'TOPIC_AUTHORIZATION_FAILED')) throw error
-        return error.response as kafka.metadataV9.MetadataResponse
+      .catch((error: Error) => {
+        // The response gives the permissions even for a topic that is missing or has no leader.
+        const response = responseOf<kafka.metadataV9.MetadataResponse>(error)
+        if (!response || causesOf(error).some(({ apiId }) => apiId === 'TOPIC_AUTHORIZATION_FAILED')) throw error
+        return response
       })
     return accessFrom(topics[0].topicAuthorizedOperations)
   })

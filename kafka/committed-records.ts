@@ -1,12 +1,10 @@
 import * as kafka from '@platformatic/kafka'
-import { InputError, messageOf } from '../../schemas/errors.ts'
+import { InputError, messageOf } from '../schemas/errors.ts'
 import { ByteCursor } from './byte-cursor.ts'
-import { expand } from './expansion.ts'
+import { expand } from './decompression.ts'
 import type { FetchedLog } from './fetch.ts'
 import { ABSENT, LogRecord } from './log-record.ts'
 import { AT } from './record-batch.ts'
-
-export type { LogRecord }
 
 /** Four of the largest frames would fill it. */
 export const BATCH_LIMITS = { expandedBytes: 64 << 20, records: 250_000 } as const
