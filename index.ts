@@ -38,5 +38,5 @@ export { EmbeddedDriver, RESTART, resultsOf, runEmbedded } from './runtime/embed
 
 // Running on files and on Kafka
 export { ensureTopics, type KafkaSettings, publishFrames, readRecords, writeEvent } from './workflows/kafka/index.ts'
-export { type FileRun, type KafkaRun, runOnFiles, runOnKafka } from './workflows/library.ts'
+export { type FileRun, type KafkaRun, runOnFiles, runOnKafka, type RunOptions } from './workflows/library.ts'
 export { loadTopologies } from './workflows/topologies.ts'

@@ -3,20 +3,23 @@ import { execFileSync } from 'node:child_process'
 import { cpus } from 'node:os'
 import { join } from 'node:path'
 import { Argument, Command, Option } from 'commander'
+import { topologiesOf } from '../cli/kafka-options.ts'
 import { durationMicros, jsonOption, repeated, wholeNumber } from '../cli/options.ts'
 import { formatReport, note, print, printJson } from '../cli/output.ts'
+import { tuneGc } from '../runtime/garbage.ts'
 import { messageOf } from '../schemas/errors.ts'
 import type { Report } from '../schemas/report.ts'
 import { MINUTE_MICROS } from '../schemas/time.ts'
 import { startBroker } from '../test/support/servers/broker.ts'
 import { findEngine, NO_ENGINE } from '../test/support/servers/index.ts'
-import { topologiesOf } from '../cli/kafka-options.ts'
 import { measureCommands } from './commands.ts'
 import { measureConsole } from './console/api.ts'
 import { CLOCKS, type Clocks, measureBacklogs } from './fleet/backlog.ts'
 import { measureLive } from './fleet/live.ts'
 import { comparePeers, type Job, JOBS } from './peers/compare.ts'
 import { measureStartUp } from './start-up.ts'
+
+tuneGc()
 
 interface Options {
   readonly brokers?: string

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander'
 import { ModelError } from '../algorithms/errors.ts'
-import { keepBatchesYoung } from '../runtime/garbage.ts'
+import { tuneGc } from '../runtime/garbage.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import { COMMANDS, overview } from './command-list.ts'
 
@@ -29,8 +29,7 @@ function report(error: unknown): number {
   return isUsersMistake ? USAGE_STATUS : 1
 }
 
-// Readers of files make batches too, before any driver starts.
-keepBatchesYoung()
+tuneGc()
 
 // A reader such as `head` may close the pipe once it has enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)))

@@ -6,7 +6,7 @@ import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Frame } from '../schemas/frame.ts'
 import type { Input } from '../schemas/input.ts'
 import type { StateRecord } from '../schemas/state.ts'
-import { keepBatchesYoung, sweepIfDue } from './garbage.ts'
+import { collectIfDue } from './garbage.ts'
 import { appendOutput, emptyOutput, type Output, type StepObserver, Task } from './task.ts'
 
 /** Small enough for a batch's items to stay in the processor's cache, large enough to batch inference. */
@@ -34,7 +34,6 @@ export class EmbeddedDriver {
   #position = 0
 
   constructor(runnable: Runnable, options: EmbeddedOptions = {}) {
-    keepBatchesYoung()
     this.#runnable = runnable
     this.#options = options
     this.#task = this.#start(options.state ?? [])
@@ -75,7 +74,7 @@ export class EmbeddedDriver {
 
   async #process(batch: readonly Input[]): Promise<Output> {
     const output = await this.#task.process(batch)
-    sweepIfDue()
+    collectIfDue()
     return output
   }
 

@@ -1,43 +1,44 @@
-// V8 paces its cheap collections by objects made, not by the bytes that buffers hold. Left alone, it answers every
-// 64 MB of samples with a collection of the whole heap, which took over half of a worker's time.
+// Tunes V8's garbage collector for streams of samples. V8 schedules minor collections by the objects made, not by the
+// bytes in buffers. Untuned, it makes a full collection for every 64 MB of samples, which takes half of a worker's time.
 import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
 
-/** Enough to spread each collection's fixed cost, and for a fetch to be dead before it has seen two. */
-const SWEEP_AFTER_BYTES = 48 << 20
-/** With much less, V8 collects the whole heap without pause, because its young generation might not fit. */
-const ROOM_BYTES = 144 << 20
+/** Large enough to spread a collection's fixed cost, and for a fetch to be garbage before it has survived two. */
+const COLLECT_AFTER_BYTES = 48 << 20
+/** With much less room to grow, V8 makes full collections all the time, because its young generation might not fit. */
+const HEADROOM_BYTES = 144 << 20
 /** Between full collections, each of which takes a second for a gigabyte of state. */
-const LEAST_GROWTH_PERCENT = { usual: 20, hurried: 60 }
-/** Both halves. A restore, in which all survives, would otherwise double it for good. */
+const LEAST_GROWTH_PERCENT = { usual: 20, catchingUp: 60 }
+/** For both semi-spaces. All objects survive during a restore, so V8 would otherwise double them permanently. */
 const YOUNG_BYTES = 64 << 20
 
-/** Each of our flags is left alone in a process that was started with this one. */
+/** We do not set a flag if Node was started with one whose name holds this text. */
 const SET_BY_HOST = { 'heap-growing-percent': 'heap-growing', 'semi-space-growth-factor': 'semi-space' }
 const hostFlags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS ?? ''}`.replaceAll('_', '-')
 
+let isTuned = false
 let collect: NodeJS.GCFunction | undefined
-let isPretenuring = true
 let doubleableBytes = Infinity
 let lowestBytes = Infinity
 let leastGrowthPercent = LEAST_GROWTH_PERCENT.usual
 const flags = new Map<string, number>()
 
 /**
- * Call it before the first batch. If one happens to survive a collection whole, V8 otherwise makes all later frames in
- * the old generation, for good, which halves the speed.
+ * Changes V8's flags until the process ends, so only code that runs a whole job may call it: in each thread, before the
+ * first batch. Until then, the other functions here do nothing.
  */
-export function keepBatchesYoung(): void {
-  if (!isPretenuring) return
-  setFlagsFromString('--no-allocation-site-pretenuring')
-  isPretenuring = false
+export function tuneGc(): void {
+  // Otherwise one batch that survives a collection makes V8 put all later frames in the old generation, at half the speed.
+  if (!isTuned) setFlagsFromString('--no-allocation-site-pretenuring')
+  isTuned = true
 }
 
-/** Call it between batches, when what they made is dead and so costs nothing to collect. */
-export function sweepIfDue(): void {
+/** Call it between batches, when their objects are garbage and cost nothing to collect. */
+export function collectIfDue(): void {
+  if (!isTuned) return
   const bytes = bytesInUse()
   lowestBytes = Math.min(lowestBytes, bytes)
-  if (bytes - lowestBytes < SWEEP_AFTER_BYTES) return
+  if (bytes - lowestBytes < COLLECT_AFTER_BYTES) return
   collect ??= takeOverCollection()
   collect({ type: 'minor' })
   lowestBytes = bytesInUse()
@@ -47,13 +48,20 @@ export function sweepIfDue(): void {
 }
 
 /**
- * For work that is far behind. It is granted if what is in use could double, within the heap's limit and beside the
- * machine's or container's other processes. Full collections are then rarer, for as long as the calls go on.
+ * For work that is far behind. It is granted if the memory in use could double, within the heap's limit and what the
+ * machine or container has free. Full collections are then rarer, for as long as the calls go on.
  */
 export function claimSpareMemory(): 'granted' | 'refused' {
   if (lowestBytes >= doubleableBytes) return 'refused'
-  leastGrowthPercent = LEAST_GROWTH_PERCENT.hurried
+  leastGrowthPercent = LEAST_GROWTH_PERCENT.catchingUp
   return 'granted'
+}
+
+/** A worker calls it now and then. The greatest size is fixed when the process starts, but growth can be stopped. */
+export function limitYoungGeneration(): void {
+  if (!isTuned) return
+  const young = getHeapSpaceStatistics().find(({ space_name: name }) => name === 'new_space')!
+  setFlag('semi-space-growth-factor', young.space_size < YOUNG_BYTES ? 2 : 1)
 }
 
 function bytesInUse(): number {
@@ -63,13 +71,8 @@ function bytesInUse(): number {
 
 /** By default memory may grow fourfold between full collections, and a fleet's state is hundreds of megabytes. */
 function limitGrowth(bytes: number): void {
-  setFlag('heap-growing-percent', Math.min(300, Math.max(leastGrowthPercent, 5 * Math.ceil((20 * ROOM_BYTES) / bytes))))
-}
-
-/** For a worker, now and then. The most is fixed when the process starts, but growth can be halted. */
-export function limitYoungGeneration(): void {
-  const young = getHeapSpaceStatistics().find(({ space_name: name }) => name === 'new_space')!
-  setFlag('semi-space-growth-factor', young.space_size < YOUNG_BYTES ? 2 : 1)
+  const percent = 5 * Math.ceil((20 * HEADROOM_BYTES) / bytes)
+  setFlag('heap-growing-percent', Math.min(300, Math.max(leastGrowthPercent, percent)))
 }
 
 function setFlag(name: keyof typeof SET_BY_HOST, value: number): void {
@@ -86,8 +89,8 @@ function takeOverCollection(): NodeJS.GCFunction {
   if (globalThis.gc) return globalThis.gc
   setFlagsFromString('--expose-gc')
   const own = runInNewContext('globalThis.gc') as NodeJS.GCFunction | undefined
-  // Or every later context and thread of the program would have it too.
+  // Otherwise every later context and thread would have a global `gc` too.
   setFlagsFromString('--no-expose-gc')
-  // Another thread may have come in between.
+  // Another thread may have cleared the flag before the context was made.
   return own ?? takeOverCollection()
 }

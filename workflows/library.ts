@@ -3,13 +3,19 @@ import { destination, pino } from 'pino'
 import { loadMapping, openFiles } from '../ingest/index.ts'
 import type { Topology } from '../operators/topology.ts'
 import { EmbeddedDriver } from '../runtime/embedded.ts'
+import { tuneGc } from '../runtime/garbage.ts'
 import { DEFAULT_TIMING } from '../runtime/kafka/pipeline.ts'
 import { serveProbes } from '../runtime/metrics/probe-server.ts'
 import type { Output } from '../runtime/task.ts'
 import { scheduleFromFile, withEvents } from './history.ts'
 import { type KafkaSettings, Worker, type WorkerOptions } from './kafka/index.ts'
 
-export interface FileRun {
+export interface RunOptions {
+  /** By default a run tunes V8's garbage collector for speed, until the process ends. `false` leaves V8 alone. */
+  readonly tuneGc?: boolean
+}
+
+export interface FileRun extends RunOptions {
   /** The path of a mapping. Without one, tables must be plain. */
   readonly mapping?: string
   /** The path of a file of maintenance events. */
@@ -22,8 +28,9 @@ export interface FileRun {
 export async function* runOnFiles(
   topology: Topology,
   paths: readonly string[],
-  { mapping, events, note = console.error }: FileRun = {},
+  { mapping, events, note = console.error, tuneGc: mayTune = true }: FileRun = {},
 ): AsyncGenerator<Output> {
+  if (mayTune) tuneGc()
   const schedule = await scheduleFromFile(events)
   const files = await openFiles(paths, {
     mapping: mapping === undefined ? undefined : await loadMapping(mapping),
@@ -37,7 +44,7 @@ export async function* runOnFiles(
   }
 }
 
-export interface KafkaRun extends Partial<Omit<WorkerOptions, 'observer'>> {
+export interface KafkaRun extends RunOptions, Partial<Omit<WorkerOptions, 'observer'>> {
   /** Aborting it commits, stores state and hands the partitions over. */
   readonly signal?: AbortSignal
   /** Where to serve /metrics, /healthz and /readyz, if anywhere. The host is loopback unless given. */
@@ -48,8 +55,9 @@ export interface KafkaRun extends Partial<Omit<WorkerOptions, 'observer'>> {
 export async function runOnKafka(
   topologies: readonly Topology[],
   kafka: KafkaSettings,
-  { signal = new AbortController().signal, probes, ...chosen }: KafkaRun = {},
+  { signal = new AbortController().signal, probes, tuneGc: mayTune = true, ...chosen }: KafkaRun = {},
 ): Promise<void> {
+  if (mayTune) tuneGc()
   const worker = new Worker(kafka, topologies, {
     name: chosen.name,
     sessionTimeoutMs: chosen.sessionTimeoutMs ?? DEFAULT_TIMING.sessionTimeoutMs,

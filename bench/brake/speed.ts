@@ -2,8 +2,11 @@
 import { Random } from '../../algorithms/random.ts'
 import { formatTable, print } from '../../cli/output.ts'
 import { runEmbedded } from '../../runtime/embedded.ts'
+import { tuneGc } from '../../runtime/garbage.ts'
 import { simulateService } from '../../workflows/brake/service.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
+
+tuneGc()
 
 const REPEATS = 5
 const [{ topology }] = await loadTopologies(['brake'])

@@ -8,6 +8,7 @@ import { Cluster } from '../../kafka/cluster.ts'
 import { intoBatches, type OutgoingRecord, partitionOf, Producer, sizeOf } from '../../kafka/producer.ts'
 import { pause } from '../../kafka/waiting.ts'
 import { EmbeddedDriver } from '../../runtime/embedded.ts'
+import { tuneGc } from '../../runtime/garbage.ts'
 import { CHECKPOINT_KEY, encodeCheckpoint } from '../../runtime/kafka/checkpoint.ts'
 import { namesUnder } from '../../runtime/kafka/names.ts'
 import { stateKeyOf, stateSchema } from '../../schemas/state.ts'
@@ -20,6 +21,8 @@ import { freePorts, LOOPBACK } from '../../test/support/servers/server.ts'
 import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
 import { DEFAULT_PARTITIONS, STATE_SETTINGS } from '../../workflows/kafka/topic-plan.ts'
 import { ensureTopics } from '../../workflows/kafka/topics.ts'
+
+tuneGc()
 
 const trains = Number(process.argv[2] ?? 300)
 /** An idle cleaner sleeps 15 s by default. Checkpoints of a partition are 10 s apart or more. */

@@ -7,6 +7,7 @@ import { pino } from 'pino'
 import { createTopics, deleteTopics } from '../../kafka/admin.ts'
 import { Cluster } from '../../kafka/cluster.ts'
 import { intoBatches, type OutgoingRecord, partitionOf, Producer } from '../../kafka/producer.ts'
+import { tuneGc } from '../../runtime/garbage.ts'
 import { DEFAULT_TIMING } from '../../runtime/kafka/pipeline.ts'
 import { noProgress } from '../../schemas/progress.ts'
 import { DAY_MICROS, HOUR_MICROS } from '../../schemas/time.ts'
@@ -18,6 +19,8 @@ import type { Changes } from '../../workflows/export/sources.ts'
 import { ensureTopics, Worker } from '../../workflows/kafka/index.ts'
 import { deleteReplay, Replay } from '../../workflows/replay/index.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
+
+tuneGc()
 
 const START_MICROS = Date.UTC(2025, 0, 1) * 1000
 if (!process.argv[2]) throw new Error("Give a broker's host:port.")

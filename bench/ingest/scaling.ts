@@ -6,6 +6,7 @@ import { mkdtempDisposableSync, readdirSync, readFileSync, statSync } from 'node
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { mean, median } from '../../algorithms/statistics.ts'
+import { tuneGc } from '../../runtime/garbage.ts'
 import { noProgress } from '../../schemas/progress.ts'
 import { parseDurationMicros } from '../../schemas/time.ts'
 import { analyze } from '../../workflows/analyze.ts'
@@ -13,6 +14,8 @@ import { catalogueEntry } from '../../workflows/catalogue.ts'
 import { type Launch, start } from '../command.ts'
 import { used } from '../usage.ts'
 import { simulateOne, writeFleetLog, writeFleetTable } from './fleet-files.ts'
+
+tuneGc()
 
 const ROUNDS = 3
 

@@ -7,11 +7,14 @@ import { Network } from '../../algorithms/cnn/network.ts'
 import { initialWeights } from '../../algorithms/cnn/weights.ts'
 import { Random } from '../../algorithms/random.ts'
 import { runEmbedded } from '../../runtime/embedded.ts'
+import { tuneGc } from '../../runtime/garbage.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
 import { plant } from '../../simulator/suspension/index.ts'
 import { DESIGNS, NETWORK_KINDS, type NetworkKind } from '../../topologies/suspension/networks.ts'
 import { START_MICROS } from '../../workflows/suspension/scenarios.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
+
+tuneGc()
 
 const ROUNDS = 5
 

@@ -1,12 +1,15 @@
 // Usage: node bench/traction/speed.ts. CPU time of the whole chain for each capture, without simulation or Kafka.
 import { formatTable, print } from '../../cli/output.ts'
 import { runEmbedded } from '../../runtime/embedded.ts'
+import { tuneGc } from '../../runtime/garbage.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
 import { simulateTrain } from '../../simulator/fleet.ts'
 import { plant } from '../../simulator/traction/index.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 import { currentsOnly, START_MICROS } from '../../workflows/traction/cases.ts'
+
+tuneGc()
 
 const ROUNDS = 10
 const [{ topology }] = await loadTopologies(['traction'])

@@ -2,7 +2,7 @@ import type { Cluster } from '../../kafka/cluster.ts'
 import { type CommittedOffset, listOffsets, type Position } from '../../kafka/offsets.ts'
 import { readSpans } from '../../kafka/reader.ts'
 import { pause } from '../../kafka/waiting.ts'
-import { limitYoungGeneration, sweepIfDue } from '../garbage.ts'
+import { limitYoungGeneration, collectIfDue } from '../garbage.ts'
 import { type Checkpoint, CHECKPOINT_KEY, checkpointOffsetIn, decodeCheckpoint, eventOffsetIn } from './checkpoint.ts'
 import { inputReplaced, lostCheckpoint, lostKeys, lostState, partitionCountChanged } from './losses.ts'
 import { OwnedPartition } from './owned-partition.ts'
@@ -92,7 +92,7 @@ async function readStates(
     log.from = { ...log.from, offset: nextOffset }
     report?.()
     limitYoungGeneration()
-    sweepIfDue()
+    collectIfDue()
   }
   return states
 }

@@ -4,7 +4,7 @@ import { listOffsets, listTopicOffsets, type Position } from '../../kafka/offset
 import { type Producer, sizeOf } from '../../kafka/producer.ts'
 import { CommittedReader, type Fetched, OffsetOutOfRangeError, readSpans } from '../../kafka/reader.ts'
 import { pause } from '../../kafka/waiting.ts'
-import { limitYoungGeneration, sweepIfDue } from '../garbage.ts'
+import { limitYoungGeneration, collectIfDue } from '../garbage.ts'
 import { commit, type Work } from './commit.ts'
 import { EventLog } from './event-log.ts'
 import { isGroupIdle } from './idle.ts'
@@ -137,7 +137,7 @@ export class Session {
 
   /** Heartbeats, probes and signals share this thread. */
   async #breathe(): Promise<void> {
-    sweepIfDue()
+    collectIfDue()
     if (!this.#isDue('breathe', BREATHE_INTERVAL_MS)) return
     limitYoungGeneration()
     await letOthersRun()
@@ -161,7 +161,7 @@ export class Session {
       if (stateBytes > 0 && afterMs > 0) afterMs = Infinity
       if (work.length === 0 || (stateBytes < TRANSACTION_STATE_BYTES && partition !== owned.at(-1))) continue
       await this.#transact(work.splice(0), stateBytes)
-      sweepIfDue()
+      collectIfDue()
       ;[stateBytes, hasCommitted] = [0, true]
     }
     if (!hasCommitted) return

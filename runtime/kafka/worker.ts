@@ -2,7 +2,6 @@ import type { Cluster } from '../../kafka/cluster.ts'
 import type { Generation } from '../../kafka/membership.ts'
 import { committedOffsets } from '../../kafka/offsets.ts'
 import { unlessAborted } from '../../kafka/waiting.ts'
-import { keepBatchesYoung } from '../garbage.ts'
 import { type Duty, GroupMember, type WorkerStatus } from './group-member.ts'
 import { partitionCountChanged } from './losses.ts'
 import type { OwnedPartition } from './owned-partition.ts'
@@ -18,7 +17,6 @@ export class PipelineWorker extends GroupMember {
   constructor(pipeline: Pipeline, settings: WorkerSettings) {
     super(pipeline, settings)
     this.#pipeline = pipeline
-    keepBatchesYoung()
   }
 
   protected partitions(): WorkerStatus['partitions'] {

@@ -2,8 +2,11 @@ import { execFileSync } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { cachedDataVersionTag } from 'node:v8'
 import { afterAll, expect, it } from 'vitest'
-import { ensureTopics, loadTopologies, runOnKafka } from '../../index.ts'
+import { ensureTopics, loadTopologies, publishFrames, runOnKafka } from '../../index.ts'
+import { gauge } from '../support/gauge.ts'
+import { fleetFrames } from '../support/kafka-rig.ts'
 import { brokers, describeWithKafka, eventually, freshPrefix } from '../support/kafka.ts'
 import { freePorts } from '../support/servers/server.ts'
 import { EXPECTED_LINE, writeProgram } from './library-example.ts'
@@ -23,6 +26,18 @@ it('runs a custom topology on a file, as docs/install.md shows', () => {
 describeWithKafka('the library on Kafka', () => {
   it('runs a custom topology, as docs/install.md shows', () => {
     expect(printedOn({ broker: brokers, prefix: freshPrefix() })).toBe(EXPECTED_LINE.repeat(2))
+  })
+
+  // Before any other worker in this process, since the tuning lasts.
+  it("changes V8's flags unless that is declined", async () => {
+    const kafka = { cluster: { brokers: [brokers] }, prefix: freshPrefix() }
+    await ensureTopics(kafka, { topologies: ['gauge'], partitionCount: 1 })
+    await publishFrames(kafka, 'gauge', fleetFrames(0, 2))
+    const before = cachedDataVersionTag()
+    await runOnKafka([gauge()], kafka, { until: 'idle', tuneGc: false })
+    expect(cachedDataVersionTag()).toBe(before)
+    await runOnKafka([gauge()], kafka, { until: 'idle' })
+    expect(cachedDataVersionTag()).not.toBe(before)
   })
 
   it('serves probes until its signal aborts', async () => {

@@ -4,6 +4,7 @@ import { parentPort } from 'node:worker_threads'
 import { ModelError } from '../../algorithms/errors.ts'
 import { ScratchFile, type Written } from '../../ingest/framing/scratch-file.ts'
 import { FileReader, type Reader } from '../../ingest/index.ts'
+import { tuneGc } from '../../runtime/garbage.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { type GroupJob, groupRunner } from '../history.ts'
@@ -29,6 +30,8 @@ export type Reply =
   /** An error loses its class on the way. */
   | { readonly kind: 'input-error' | 'model-error'; readonly code: string; readonly message: string }
   | { readonly kind: 'error'; readonly error: unknown }
+
+tuneGc()
 
 // Their files stay open until the thread ends.
 const reader = new FileReader()

@@ -27,11 +27,13 @@ const { stopSignal } = await import('../../../cli/kafka-options.ts')
 const stop = stopSignal()
 const { pino } = await import('pino')
 const { DEFAULT_TIMING } = await import('../../../runtime/kafka/pipeline.ts')
+const { tuneGc } = await import('../../../runtime/garbage.ts')
 const { Worker } = await import('../../../workflows/kafka/worker.ts')
 const { chaosTopology } = await import('./topologies.ts')
 const topologies = (await Promise.all(brief.topologies.map(chaosTopology))).map(({ topology }) => topology)
 // A process that is killed would never write it.
 flushCompileCache()
+tuneGc()
 
 const report = (news: Report) => void process.send!(news)
 let holdAt: CommitStep | undefined
