@@ -3,7 +3,6 @@ import type { DataItem, Item, Lane, Notices, Part, SignalItem } from '../operato
 import type { BatchStep, Context, KeyedStep, MapStep, SignalHandler } from '../operators/step.ts'
 import { messageOf } from '../schemas/errors.ts'
 import type { Input } from '../schemas/input.ts'
-import { PartTrail } from './part-trail.ts'
 import type { Slot } from './state-slot.ts'
 import type { StateStore } from './state-store.ts'
 
@@ -41,7 +40,7 @@ class Collector implements Context<unknown> {
   }
 
   to(partName: string, lane = this.lane): Context<unknown> {
-    return new Collector(this.items).at({ part: new PartTrail(this.part.train, partName), lane, input: this.input })
+    return new Collector(this.items).at({ part: { train: this.part.train, name: partName }, lane, input: this.input })
   }
 
   /** A throw is a bug in a step, but it must not halt a partition. What the step emitted before it is withdrawn. */

@@ -17,10 +17,6 @@ export class Slot {
   /** On the store's clock, and far in the past until it is first opened. */
   openedSeconds = -1e9
   isChanged = false
-  /** Undefined once it has been dropped. */
-  owner: object | undefined
-  /** The same part's state in a later step. See PartTrail. */
-  next: Slot | undefined
   readonly #format: StateFormat
   /** V8 would keep a finer time in an object of its own, to be fetched at every frame. */
   #touchedMinute = 0
@@ -32,8 +28,7 @@ export class Slot {
   #storedDigest = ''
   #storedDay = 0
 
-  constructor(owner: object, address: StateAddress, format: StateFormat) {
-    this.owner = owner
+  constructor(address: StateAddress, format: StateFormat) {
     this.address = address
     this.#format = format
   }

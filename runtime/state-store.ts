@@ -1,7 +1,6 @@
 import { carOf, type Lane, type Part } from '../operators/item.ts'
 import type { KeyedStep } from '../operators/step.ts'
 import type { StateAddress, StateRecord } from '../schemas/state.ts'
-import { PartTrail } from './part-trail.ts'
 import { Resting } from './resting.ts'
 import { StateFormat } from './state-format.ts'
 import { Slot } from './state-slot.ts'
@@ -43,7 +42,7 @@ export class StateStore {
   /** The slot that an item may change, made if need be. Undefined where that would pass the step's limit of keys. */
   open(part: Part, itemLane: Lane, receivedMicros: number): Slot | undefined {
     const lane = this.#hasLanes ? itemLane : 'live'
-    const slot = lane === 'live' ? this.#liveSlot(part) : this.#slotByName(part, lane)
+    const slot = lane === 'live' && this.#scope === 'train' ? this.#trainSlot(part) : this.#slotByName(part, lane)
     if (!slot) return undefined
     slot.touchedMicros = receivedMicros
     this.resting.noteOpened(slot)
@@ -118,7 +117,7 @@ export class StateStore {
     for (const slot of this.slots()) {
       if (!isGone(slot) || this.isPinned(slot)) continue
       slot.isChanged = false
-      slot.owner = undefined
+      this.#lastSlot = undefined
       const { lane, train, key } = slot.address
       const keys = this.#slotsOf(lane).get(train)!
       keys.delete(key)
@@ -155,17 +154,10 @@ export class StateStore {
     return pathToNaN(state) === undefined
   }
 
-  #liveSlot(part: Part): Slot | undefined {
-    if (this.#scope === 'train') {
-      // A train's frames come together.
-      const last = this.#lastSlot
-      return last?.owner && last.address.train === part.train ? last : (this.#lastSlot = this.#slotByName(part, 'live'))
-    }
-    if (this.#scope === 'car' || !(part instanceof PartTrail)) return this.#slotByName(part, 'live')
-    const { likelyNext } = part
-    const slot = likelyNext?.owner === this ? likelyNext : this.#slotByName(part, 'live')
-    if (slot) part.pass(slot)
-    return slot
+  /** A train's frames come in runs, so the last slot is usually the one that is wanted. */
+  #trainSlot(part: Part): Slot | undefined {
+    if (this.#lastSlot?.address.train !== part.train) this.#lastSlot = this.#slotByName(part, 'live')
+    return this.#lastSlot
   }
 
   #slotByName(part: Part, lane: Lane): Slot | undefined {
@@ -188,7 +180,7 @@ export class StateStore {
     let keys = slots.get(address.train)
     if (!keys) slots.set(address.train, (keys = new Map()))
     if (!keys.has(address.key)) this.#size++
-    const slot = new Slot(this, address, this.#format)
+    const slot = new Slot(address, this.#format)
     keys.set(address.key, slot)
     return slot
   }

@@ -9,7 +9,6 @@ import type { Input, Origin } from '../schemas/input.ts'
 import { MAX_REJECTED_BYTES, type Rejected } from '../schemas/rejected.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { Housekeeping } from './housekeeping.ts'
-import { PartTrail } from './part-trail.ts'
 import type { Scarce } from './resting.ts'
 import { runBatch, runKeyed, runMap } from './run-step.ts'
 import { type StateChange, StateStore } from './state-store.ts'
@@ -157,7 +156,7 @@ export class Task {
     for (const input of inputs) {
       if (input.kind === 'frame') {
         const { frame } = input
-        items.push({ kind: 'data', part: new PartTrail(frame.train, frame.part), lane: 'live', input, value: frame })
+        items.push({ kind: 'data', part: { train: frame.train, name: frame.part }, lane: 'live', input, value: frame })
       } else if (input.kind === 'unreadable') {
         items.push({ kind: 'rejected', part: { train: '', name: '' }, lane: 'live', input, value: input })
       } else if (this.#runnable.name === undefined || (input.event.topology ?? this.#name) === this.#name) {
