@@ -21,6 +21,11 @@ export interface TopicPartition {
   readonly partition: number
 }
 
+export interface TopicDescription {
+  readonly id: string
+  readonly partitionCount: number
+}
+
 export interface Coordinated {
   readonly kind: 'group' | 'transaction'
   readonly id: string
@@ -105,7 +110,7 @@ export class Cluster implements AsyncDisposable {
     return this.attempt(action, ask, patienceMs)
   }
 
-  describe(topic: string): Promise<{ readonly id: string; readonly partitionCount: number }> {
+  describe(topic: string): Promise<TopicDescription> {
     return this.attempt(`look up ${topic}`, async () => {
       const { id, leaders } = await this.#directory.layoutOf(topic)
       return { id, partitionCount: leaders.length }

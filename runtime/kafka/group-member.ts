@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { Cluster } from '../../kafka/cluster.ts'
 import { KafkaError } from '../../kafka/errors.ts'
-import { type Generation, Membership } from '../../kafka/membership.ts'
+import { Membership } from '../../kafka/membership.ts'
 import { Producer } from '../../kafka/producer.ts'
 import { pause, unlessAborted } from '../../kafka/waiting.ts'
-import type { Phase, Pipeline, WorkerSettings } from './pipeline.ts'
+import type { Phase, PipelineIdentity, WorkerSettings } from './pipeline.ts'
+import type { Outcome, SessionContext } from './session.ts'
 
 export interface WorkerStatus {
   readonly pipeline: string
@@ -16,38 +17,36 @@ export interface WorkerStatus {
   }[]
 }
 
-export interface Duty {
-  /** How many shares the group gives out. */
+export interface GroupHandler<Pipeline> {
+  /** How many partitions the group assigns. */
   readonly partitionCount: number
-  /** The shares that this member would like to keep. */
+  /** The partitions that this member would like to keep. */
   held(): number[]
   /** The work of one generation. After a KafkaError it is called again, and must resume from what is committed. */
-  work(generation: Generation, producer: Producer, interrupted: AbortSignal): Promise<'interrupted' | 'idle'>
+  run(context: SessionContext<Pipeline>): Promise<Outcome>
 }
 
-type Identity = Pick<Pipeline, 'name' | 'group' | 'inputTopic'>
-
 /** One member of a consumer group, with its transactional producer. It outlives rebalances and broker failures. */
-export abstract class GroupMember {
+export abstract class GroupMember<Pipeline extends PipelineIdentity = PipelineIdentity> {
+  protected readonly pipeline: Pipeline
   protected readonly settings: WorkerSettings
-  protected phase: Phase = { kind: 'joining' }
-  readonly #identity: Identity
+  #phase: Phase = { kind: 'joining' }
   #membership: Membership | undefined
 
-  constructor(identity: Identity, settings: WorkerSettings) {
-    this.#identity = identity
-    this.settings = { ...settings, log: settings.log.child({ topology: identity.name }) }
+  constructor(pipeline: Pipeline, settings: WorkerSettings) {
+    this.pipeline = pipeline
+    this.settings = { ...settings, log: settings.log.child({ topology: pipeline.name }) }
   }
 
-  protected abstract prepare(cluster: Cluster): Promise<Duty>
+  protected abstract prepare(cluster: Cluster): Promise<GroupHandler<Pipeline>>
   protected abstract partitions(): WorkerStatus['partitions']
 
   status(): WorkerStatus {
-    const { kind } = this.phase
+    const { kind } = this.#phase
     const isCutOff = kind === 'running' && !this.#membership?.inContact
     return {
-      pipeline: this.#identity.name,
-      phase: isCutOff ? { kind: 'waiting', reason: 'The group coordinator does not answer.' } : this.phase,
+      pipeline: this.pipeline.name,
+      phase: isCutOff ? { kind: 'waiting', reason: 'The group coordinator does not answer.' } : this.#phase,
       partitions: kind === 'finished' || kind === 'stopped' ? [] : this.partitions(),
     }
   }
@@ -57,42 +56,51 @@ export abstract class GroupMember {
     const { settings } = this
     try {
       await using cluster = new Cluster(settings.cluster)
-      const duty = await unlessAborted(this.prepare(cluster), stop)
-      if (!duty) return
+      const handler = await unlessAborted(this.prepare(cluster), stop)
+      if (!handler) return
       await using membership = new Membership(settings.cluster, {
-        group: this.#identity.group,
-        topic: this.#identity.inputTopic,
-        partitionCount: duty.partitionCount,
+        group: this.pipeline.group,
+        topic: this.pipeline.inputTopic,
+        partitionCount: handler.partitionCount,
         instanceId: settings.name ?? null,
         sessionTimeoutMs: settings.sessionTimeoutMs,
       })
       this.#membership = membership
-      await this.#serve(duty, cluster, membership, stop)
-      if (!stop.aborted) this.phase = { kind: 'finished' }
+      await this.#serve(handler, cluster, membership, stop)
+      if (!stop.aborted) this.#phase = { kind: 'finished' }
     } finally {
-      if (this.phase.kind !== 'finished') this.phase = { kind: 'stopped' }
+      if (this.#phase.kind !== 'finished') this.#phase = { kind: 'stopped' }
     }
   }
 
-  async #serve(duty: Duty, cluster: Cluster, membership: Membership, stop: AbortSignal): Promise<void> {
-    const { log, observers, name = randomUUID() } = this.settings
+  async #serve(
+    handler: GroupHandler<Pipeline>,
+    cluster: Cluster,
+    membership: Membership,
+    stop: AbortSignal,
+  ): Promise<void> {
+    const { pipeline, settings } = this
+    const { log, observers, name = randomUUID() } = settings
+    const setPhase = (phase: Phase): void => void (this.#phase = phase)
     let producer: Producer | undefined
     while (!stop.aborted) {
       try {
-        if (this.phase.kind !== 'waiting') this.phase = { kind: 'joining' }
+        if (this.#phase.kind !== 'waiting') this.#phase = { kind: 'joining' }
         // Joining comes first: a worker whose name was taken learns it here, before it could fence its successor.
-        const generation = await unlessAborted(membership.join(duty.held()), stop)
+        const generation = await unlessAborted(membership.join(handler.held()), stop)
         if (!generation) return
-        producer ??= await Producer.start(cluster, `${this.#identity.group}.${name}`)
-        if ((await duty.work(generation, producer, AbortSignal.any([stop, generation.ending]))) === 'idle') return
+        producer ??= await Producer.start(cluster, `${pipeline.group}.${name}`)
+        const interrupted = AbortSignal.any([stop, generation.ending])
+        const context = { pipeline, settings, cluster, generation, producer, interrupted, setPhase }
+        if ((await handler.run(context)) === 'idle') return
       } catch (error) {
         if (!(error instanceof KafkaError) || (error.response === 'stop' && !membership.mayBeOwnDoing(error)))
           throw error
         // A failed commit may have succeeded. The log decides, and the next take-over drops tasks that are ahead of it.
         producer = undefined
         log.warn(`${error.message} Resuming from what is committed.`)
-        for (const observer of observers) observer.recovering?.(this.#identity.name)
-        this.phase = { kind: 'waiting', reason: error.message }
+        for (const observer of observers) observer.recovering?.(pipeline.name)
+        this.#phase = { kind: 'waiting', reason: error.message }
         await pause(250, stop)
       }
     }

@@ -1,12 +1,12 @@
 import type { Cluster } from '../../kafka/cluster.ts'
 import { committedOffsets, listTopicOffsets } from '../../kafka/offsets.ts'
 import { eventOffsetIn } from './checkpoint.ts'
-import type { Pipeline } from './pipeline.ts'
+import type { PipelineIdentity } from './pipeline.ts'
 
 /** Whether the group, and not only this worker, has committed all input and applied all events. */
 export async function isGroupIdle(
   cluster: Cluster,
-  { group, inputTopic, eventsTopic, spans }: Pick<Pipeline, 'group' | 'inputTopic' | 'eventsTopic' | 'spans'>,
+  { group, inputTopic, eventsTopic, spans }: Omit<PipelineIdentity, 'name'>,
 ): Promise<boolean> {
   const partitions = (await cluster.partitionsOf(inputTopic)).map(({ partition }) => partition)
   // Offsets before ends, so that input which arrives in between counts against being idle.

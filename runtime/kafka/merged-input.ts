@@ -23,7 +23,7 @@ export interface Held<Item> {
 /** Takes all the `due` items, and returns those of the `waiting` that it took as well. */
 export type Release<Item> = (due: readonly Item[], waiting: readonly Item[]) => ReadonlySet<Item>
 
-interface Lane<Item> {
+interface PartitionBuffer<Item> {
   nextOffset: number
   endOffset: number | undefined
   clockMicros: number
@@ -35,13 +35,13 @@ interface Lane<Item> {
 }
 
 export class MergedInput<Item extends object> {
-  readonly lanes: readonly Lane<Item>[]
+  readonly partitions: readonly PartitionBuffer<Item>[]
   readonly #waitMs: number
 
   /** `from` is by partition. */
   constructor(from: readonly CommittedOffset[], waitMs: number) {
     this.#waitMs = waitMs
-    this.lanes = from.map(({ offset, note }) => {
+    this.partitions = from.map(({ offset, note }) => {
       const unread = { endOffset: undefined, clockMicros: -Infinity, drainedAtMs: -Infinity }
       return { ...unread, nextOffset: offset, held: [], done: doneIn(note, offset) }
     })
@@ -49,42 +49,42 @@ export class MergedInput<Item extends object> {
 
   /** In a backlog only the partition that is furthest behind is read, or the others would run hours ahead of it. */
   wants({ partition }: Pick<TopicPartition, 'partition'>): boolean {
-    const own = this.lanes[partition]
-    return isDrained(own) || this.lanes.every((other) => isDrained(other) || other.clockMicros >= own.clockMicros)
+    const own = this.partitions[partition]
+    return isDrained(own) || this.partitions.every((other) => isDrained(other) || other.clockMicros >= own.clockMicros)
   }
 
   /** The records that an earlier run has not released. */
   unreleased({ partition, records }: Fetched): Fetched['records'] {
-    return records.filter(({ position }) => !this.lanes[partition].done.has(position))
+    return records.filter(({ position }) => !this.partitions[partition].done.has(position))
   }
 
   /** `items` has one for each record that is `unreleased`. */
   take(fetched: Fetched, items: readonly Item[]): void {
     const { records, nextOffset, endOffset, askedAtMs, answeredAtMs } = fetched
-    const lane = this.lanes[fetched.partition]
+    const buffer = this.partitions[fetched.partition]
     const latestMicros = (Date.now() + 60_000) * 1000
     let index = 0
     for (const { position, receivedMicros, bytes } of records) {
       // Senders may set the timestamp. One from the future would leave the partition unread until the others end.
-      if (receivedMicros <= latestMicros) lane.clockMicros = Math.max(lane.clockMicros, receivedMicros)
-      if (lane.done.has(position)) continue
+      if (receivedMicros <= latestMicros) buffer.clockMicros = Math.max(buffer.clockMicros, receivedMicros)
+      if (buffer.done.has(position)) continue
       const [item, size] = [items[index++], (bytes?.length ?? 0) + HELD_OVERHEAD_BYTES]
-      lane.held.push({ item, position, stampMicros: lane.clockMicros, readAtMs: answeredAtMs, bytes: size })
+      buffer.held.push({ item, position, stampMicros: buffer.clockMicros, readAtMs: answeredAtMs, bytes: size })
     }
-    lane.nextOffset = nextOffset
-    lane.endOffset = endOffset
-    if (isDrained(lane)) lane.drainedAtMs = askedAtMs
+    buffer.nextOffset = nextOffset
+    buffer.endOffset = endOffset
+    if (isDrained(buffer)) buffer.drainedAtMs = askedAtMs
   }
 
   /** Releases what has waited long enough, and gives what to commit with it, by partition. */
   release(release: Release<Item>): CommittedOffset[] {
     this.#releaseWhile(release, (held) => this.#hasWaited(held))
     for (;;) {
-      const offsets = this.lanes.map(offsetOf)
+      const offsets = this.partitions.map(offsetOf)
       let bytes = 0
-      for (const { held } of this.lanes) for (const record of held) bytes += record.bytes
+      for (const { held } of this.partitions) for (const record of held) bytes += record.bytes
       if (bytes <= MAX_HELD_BYTES && offsets.every(({ note }) => note.length <= MAX_NOTE_LENGTH)) return offsets
-      const all = this.lanes.flatMap(({ held }) => held).sort(byAge)
+      const all = this.partitions.flatMap(({ held }) => held).sort(byAge)
       // A long note with nothing held is one that an earlier run wrote, and it can only get shorter.
       if (all.length === 0) return offsets
       this.#releaseWhile(release, (held) => byAge(held, all[all.length >> 1]) <= 0)
@@ -93,7 +93,7 @@ export class MergedInput<Item extends object> {
 
   /** Each partition has gone past it by the wait, or has been quiet that long after it was read. */
   #hasWaited({ stampMicros, readAtMs }: Held<Item>): boolean {
-    return this.lanes.every(
+    return this.partitions.every(
       ({ clockMicros, drainedAtMs }) =>
         clockMicros > stampMicros + this.#waitMs * 1000 || drainedAtMs >= readAtMs + this.#waitMs,
     )
@@ -101,7 +101,7 @@ export class MergedInput<Item extends object> {
 
   #releaseWhile(release: Release<Item>, isDue: (held: Held<Item>) => boolean): void {
     const [due, waiting]: Item[][] = [[], []]
-    const dueCounts = this.lanes.map(({ held }) => {
+    const dueCounts = this.partitions.map(({ held }) => {
       let count = 0
       while (count < held.length && isDue(held[count])) count++
       held.forEach(({ item }, index) => (index < count ? due : waiting).push(item))
@@ -109,18 +109,18 @@ export class MergedInput<Item extends object> {
     })
     if (due.length === 0) return
     const taken = release(due, waiting)
-    this.lanes.forEach((lane, partition) => {
+    this.partitions.forEach((buffer, partition) => {
       const kept: Held<Item>[] = []
-      for (const held of lane.held.slice(dueCounts[partition])) {
-        if (taken.has(held.item)) lane.done.add(held.position)
+      for (const held of buffer.held.slice(dueCounts[partition])) {
+        if (taken.has(held.item)) buffer.done.add(held.position)
         else kept.push(held)
       }
-      lane.held = kept
+      buffer.held = kept
     })
   }
 }
 
-function isDrained({ nextOffset, endOffset = Infinity }: Lane<unknown>): boolean {
+function isDrained({ nextOffset, endOffset = Infinity }: PartitionBuffer<unknown>): boolean {
   return nextOffset >= endOffset
 }
 
@@ -129,7 +129,7 @@ function byAge(a: Held<unknown>, b: Held<unknown>): number {
 }
 
 /** The first record that is still held, and in the note each run of released ones as `skipped+released`. */
-function offsetOf({ held, nextOffset, done }: Lane<unknown>): CommittedOffset {
+function offsetOf({ held, nextOffset, done }: PartitionBuffer<unknown>): CommittedOffset {
   const offset = held[0]?.position ?? nextOffset
   for (const position of done) if (position < offset) done.delete(position)
   const runs: [skipped: number, released: number][] = []

@@ -23,6 +23,9 @@ export interface Pipeline {
   recordLoss(partition: number, fromOffset: number, reason: string): OutgoingRecord
 }
 
+/** All that the consumer group needs to know of a pipeline. */
+export type PipelineIdentity = Pick<Pipeline, 'name' | 'group' | 'inputTopic' | 'eventsTopic' | 'spans'>
+
 export interface Span {
   readonly fromOffset: number
   /** Absent where reading goes on. */

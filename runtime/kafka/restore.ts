@@ -1,4 +1,4 @@
-import type { Cluster } from '../../kafka/cluster.ts'
+import type { TopicDescription } from '../../kafka/cluster.ts'
 import { type CommittedOffset, listOffsets, type Position } from '../../kafka/offsets.ts'
 import { readSpans } from '../../kafka/reader.ts'
 import { pause } from '../../kafka/waiting.ts'
@@ -6,15 +6,12 @@ import { limitYoungGeneration, collectIfDue } from '../garbage.ts'
 import { type Checkpoint, CHECKPOINT_KEY, checkpointOffsetIn, decodeCheckpoint, eventOffsetIn } from './checkpoint.ts'
 import { inputReplaced, lostCheckpoint, lostKeys, lostState, partitionCountChanged } from './losses.ts'
 import { OwnedPartition } from './owned-partition.ts'
-import type { Phase, Pipeline, WorkerSettings } from './pipeline.ts'
+import type { Pipeline } from './pipeline.ts'
+import type { SessionContext } from './session.ts'
 
-export interface RestoreContext {
-  readonly pipeline: Pipeline
-  readonly settings: WorkerSettings
-  readonly cluster: Cluster
+export interface RestoreContext extends SessionContext<Pipeline> {
   /** The input as the worker found it. */
-  readonly input: { readonly id: string; readonly partitionCount: number; readonly eventsTopicId: string | null }
-  readonly setPhase: (phase: Phase) => void
+  readonly input: TopicDescription & { readonly eventsTopicId: string | null }
 }
 
 type State = Map<string, Buffer>
@@ -38,9 +35,8 @@ export async function restore(
   context: RestoreContext,
   partitions: readonly number[],
   committed: ReadonlyMap<number, CommittedOffset>,
-  interrupted: AbortSignal,
 ): Promise<OwnedPartition[]> {
-  const { pipeline, cluster, setPhase } = context
+  const { pipeline, cluster, interrupted, setPhase } = context
   const inputs = partitions.map((partition) => ({ topic: pipeline.inputTopic, partition }))
   const starts = await listOffsets(cluster, inputs, 'start')
   const logs = await locateStates(context, partitions)
@@ -54,8 +50,8 @@ export async function restore(
   for (let first = 0; first < starts.length; first += waveSize) {
     const wave = starts.slice(first, first + waveSize)
     const own = logs.filter(({ from }) => wave.some(({ partition }) => partition === from.partition))
-    const states = await readStates(context, own, interrupted, report)
-    await rereadStale(context, states, committed, interrupted)
+    const states = await readStates(context, own, report)
+    await rereadStale(context, states, committed)
     if (interrupted.aborted) return []
     for (const { partition, offset } of wave)
       owned.push(resume(context, partition, states.get(partition) ?? new Map(), committed.get(partition), offset))
@@ -74,9 +70,8 @@ async function locateStates({ pipeline, cluster }: RestoreContext, partitions: r
 }
 
 async function readStates(
-  { settings }: RestoreContext,
+  { settings, interrupted }: RestoreContext,
   logs: readonly StateLog[],
-  interrupted: AbortSignal,
   report?: () => void,
 ): Promise<Map<number, State>> {
   const states = new Map(logs.map(({ from }): [number, State] => [from.partition, new Map()]))
@@ -101,17 +96,17 @@ async function rereadStale(
   context: RestoreContext,
   states: Map<number, State>,
   committed: ReadonlyMap<number, CommittedOffset>,
-  interrupted: AbortSignal,
 ): Promise<void> {
+  const { cluster, interrupted } = context
   for (let reread = 0; reread < STALE_LEADER.rereads && !interrupted.aborted; reread++) {
     const behind = [...states].flatMap(([partition, state]) =>
       isBehind(storedIn(state), committed.get(partition)) ? partition : [],
     )
     if (behind.length === 0) return
     await pause(STALE_LEADER.pauseMs, interrupted)
-    context.cluster.forgetLocations()
+    cluster.forgetLocations()
     const logs = await locateStates(context, behind)
-    for (const [partition, state] of await readStates(context, logs, interrupted)) states.set(partition, state)
+    for (const [partition, state] of await readStates(context, logs)) states.set(partition, state)
   }
 }
 

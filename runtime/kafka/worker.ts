@@ -1,23 +1,16 @@
 import type { Cluster } from '../../kafka/cluster.ts'
-import type { Generation } from '../../kafka/membership.ts'
 import { committedOffsets } from '../../kafka/offsets.ts'
 import { unlessAborted } from '../../kafka/waiting.ts'
-import { type Duty, GroupMember, type WorkerStatus } from './group-member.ts'
+import { type GroupHandler, GroupMember, type WorkerStatus } from './group-member.ts'
 import { partitionCountChanged } from './losses.ts'
 import type { OwnedPartition } from './owned-partition.ts'
-import type { Phase, Pipeline, WorkerSettings } from './pipeline.ts'
+import type { Pipeline } from './pipeline.ts'
+import { PipelineSession } from './pipeline-session.ts'
 import { restore, type RestoreContext } from './restore.ts'
-import { Session } from './session.ts'
 
 /** Runs a task for each partition that the group gives it. Tasks outlive rebalances and broker failures. */
-export class PipelineWorker extends GroupMember {
-  readonly #pipeline: Pipeline
+export class PipelineWorker extends GroupMember<Pipeline> {
   readonly #owned = new Map<number, OwnedPartition>()
-
-  constructor(pipeline: Pipeline, settings: WorkerSettings) {
-    super(pipeline, settings)
-    this.#pipeline = pipeline
-  }
 
   protected partitions(): WorkerStatus['partitions'] {
     return [...this.#owned.values()].map(({ partition, inputOffset, endOffset, newestAppendedMicros }) => {
@@ -26,34 +19,33 @@ export class PipelineWorker extends GroupMember {
     })
   }
 
-  protected async prepare(cluster: Cluster): Promise<Duty> {
+  protected async prepare(cluster: Cluster): Promise<GroupHandler<Pipeline>> {
     const input = await this.#describeInput(cluster)
-    const setPhase = (phase: Phase): void => void (this.phase = phase)
-    const context = { pipeline: this.#pipeline, settings: this.settings, cluster, input, setPhase }
     return {
       partitionCount: input.partitionCount,
       held: () => [...this.#owned.keys()],
-      work: async (generation, producer, interrupted) => {
-        await this.#takeOver(context, generation, interrupted)
-        if (interrupted.aborted) return 'interrupted'
-        return new Session(context, generation, producer, this.#owned, interrupted).run()
+      run: async (context) => {
+        await this.#takeOver({ ...context, input })
+        return context.interrupted.aborted ? 'interrupted' : new PipelineSession(context, input, this.#owned).run()
       },
     }
   }
 
-  async #takeOver(context: RestoreContext, { partitions }: Generation, interrupted: AbortSignal): Promise<void> {
-    const { name, group, inputTopic } = this.#pipeline
-    this.phase = { kind: 'restoring', remainingRecords: 0 }
+  async #takeOver(context: RestoreContext): Promise<void> {
+    const { cluster, generation, interrupted, setPhase } = context
+    const { partitions } = generation
+    const { name, group, inputTopic } = this.pipeline
+    setPhase({ kind: 'restoring', remainingRecords: 0 })
     for (const partition of this.#owned.keys()) if (!partitions.includes(partition)) this.#owned.delete(partition)
     // Stable, because the last owner's final transaction may be undecided, and could still commit.
-    const reading = committedOffsets(context.cluster, group, inputTopic, partitions, 'stable')
+    const reading = committedOffsets(cluster, group, inputTopic, partitions, 'stable')
     const committed = await unlessAborted(reading, interrupted)
     if (!committed) return
     for (const [partition, owned] of this.#owned)
       if (!owned.matches(committed.get(partition))) this.#owned.delete(partition)
     const kept = [...this.#owned.keys()]
     const missing = partitions.filter((partition) => !this.#owned.has(partition))
-    const restored = await restore(context, missing, committed, interrupted)
+    const restored = await restore(context, missing, committed)
     for (const owned of restored) this.#owned.set(owned.partition, owned)
     if (restored.length < missing.length) return
     for (const observer of this.settings.observers) observer.restored?.(name, missing)
@@ -61,12 +53,12 @@ export class PipelineWorker extends GroupMember {
   }
 
   async #describeInput(cluster: Cluster): Promise<RestoreContext['input']> {
-    const { inputTopic, stateTopic, eventsTopic } = this.#pipeline
+    const { inputTopic, stateTopic, eventsTopic } = this.pipeline
     const input = await cluster.describe(inputTopic)
     const stateCount =
       stateTopic === undefined ? input.partitionCount : (await cluster.describe(stateTopic)).partitionCount
     if (stateCount !== input.partitionCount)
-      throw partitionCountChanged(this.#pipeline, stateCount, input.partitionCount)
+      throw partitionCountChanged(this.pipeline, stateCount, input.partitionCount)
     const events = eventsTopic === undefined ? undefined : await cluster.describe(eventsTopic)
     if (events && events.partitionCount !== 1) {
       throw new Error(`${eventsTopic} must have exactly one partition, because every task reads all of it in order.`)

@@ -1,7 +1,8 @@
 // Turns a topic that the user already has into frames, by the same mapping as files.
 import type { Mapping } from '../../ingest/index.ts'
 import { partitionCountOf } from '../../kafka/admin.ts'
-import { type MergingPipeline, MergingWorker } from '../../runtime/kafka/merging-worker.ts'
+import type { MergingPipeline } from '../../runtime/kafka/merging-session.ts'
+import { MergingWorker } from '../../runtime/kafka/merging-worker.ts'
 import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { lossRecorder } from '../../runtime/kafka/topology-pipeline.ts'
 import { emptyOutput, Task } from '../../runtime/task.ts'

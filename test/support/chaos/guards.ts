@@ -45,7 +45,7 @@ export const GUARDS = {
     put: 'void 0',
   },
   'events before the frames that follow them': {
-    file: 'runtime/kafka/session.ts',
+    file: 'runtime/kafka/pipeline-session.ts',
     find: /await this\.#readEventsBefore\(inputs\)/,
     put: 'void 0',
   },

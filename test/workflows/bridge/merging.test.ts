@@ -31,7 +31,7 @@ function bridge(logs: Logged[][], steps: number[]) {
     const size = steps[round] ?? 50
     if (size === 0) [input, joiner] = [new MergedInput<Frame>(committed, WAIT_MS), new Joiner([])]
     for (const partition of [...logs.keys()].filter((each) => input.wants({ partition: each }))) {
-      const [log, offset] = [logs[partition], input.lanes[partition].nextOffset]
+      const [log, offset] = [logs[partition], input.partitions[partition].nextOffset]
       const records = log.slice(offset, offset + size).map(({ stampMs, bytes }, index) => {
         return { source: '', position: offset + index, receivedMicros: stampMs * 1000, key: null, bytes }
       })
@@ -47,7 +47,7 @@ function bridge(logs: Logged[][], steps: number[]) {
       return joined.taken
     })
     longestNote = Math.max(longestNote, ...committed.map(({ note }) => note.length))
-    mostHeld = Math.max(mostHeld, input.lanes.flatMap(({ held }) => held).length)
+    mostHeld = Math.max(mostHeld, input.partitions.flatMap(({ held }) => held).length)
   }
   return { frames, repeats, longestNote, mostHeld }
 }

@@ -1,0 +1,104 @@
+import type { TopicDescription } from '../../kafka/cluster.ts'
+import type { LogRecord } from '../../kafka/log-record.ts'
+import { type Bound, type CommittedOffset, committedOffsets, listTopicOffsets } from '../../kafka/offsets.ts'
+import type { OutgoingRecord } from '../../kafka/producer.ts'
+import { CommittedReader, type Fetched } from '../../kafka/reader.ts'
+import { pause } from '../../kafka/waiting.ts'
+import { lostInput } from './losses.ts'
+import { MAX_HELD_BYTES, MergedInput } from './merged-input.ts'
+import type { Pipeline } from './pipeline.ts'
+import { Session } from './session.ts'
+
+const LIVE_FETCH = { minBytes: 32 * 1024, maxWaitMs: 100 }
+
+/** A pipeline whose outputs depend on records of several partitions. It stores nothing but the group's offsets. */
+export interface MergingPipeline<Item> extends Pick<Pipeline, 'name' | 'group' | 'inputTopic' | 'recordLoss'> {
+  /** Where a group that has committed nothing begins. */
+  readonly start: Bound
+  readonly waitMs: number
+  /** One item for each record. May throw UnavailableError. */
+  read(records: readonly LogRecord[]): Promise<Item[]>
+  /** Takes all the `due` items, and any of the `waiting` that must go with them or before them. */
+  release(due: readonly Item[], waiting: readonly Item[]): { outputs: OutgoingRecord[]; taken: ReadonlySet<Item> }
+}
+
+/** Reads every partition of the input. Each new reader starts from what is committed. */
+export class MergingSession<Item extends object> extends Session<MergingPipeline<Item>> {
+  /** It has no partitions in a member that stands by. */
+  input = new MergedInput<Item>([], 0)
+  #topic: TopicDescription | undefined
+  #outputs: OutgoingRecord[] = []
+  #committed: CommittedOffset[] = []
+
+  protected async openReader(): Promise<CommittedReader> {
+    const { pipeline, settings, cluster } = this.context
+    this.#topic = await cluster.describe(pipeline.inputTopic)
+    this.#outputs = []
+    this.#committed = []
+    const from = await this.#resume()
+    this.input = new MergedInput<Item>(from, pipeline.waitMs)
+    const positions = from.map(({ offset }, partition) => ({ topic: pipeline.inputTopic, partition, offset }))
+    return new CommittedReader(settings.cluster, positions, {
+      ...LIVE_FETCH,
+      // One fetch of each partition must fit well inside what can be held.
+      maxPartitionBytes: Math.min(128 * 1024, Math.ceil(MAX_HELD_BYTES / 32 / from.length)),
+      wants: (partition) => this.input.wants(partition),
+    })
+  }
+
+  protected async process(answer: readonly Fetched[]): Promise<void> {
+    const { input, context } = this
+    for (const fetched of answer)
+      await this.whenAvailable(async () => input.take(fetched, await context.pipeline.read(input.unreleased(fetched))))
+  }
+
+  protected async commit(): Promise<void> {
+    const { pipeline, settings } = this.context
+    this.commitDueMs = performance.now() + settings.commitIntervalMs
+    const offsets = this.input.release((due, waiting) => {
+      const { outputs, taken } = pipeline.release(due, waiting)
+      this.#outputs = this.#outputs.concat(outputs)
+      return taken
+    })
+    if (JSON.stringify(offsets) === JSON.stringify(this.#committed)) return
+    const work = offsets.map((offset, partition) => {
+      const input = { topic: pipeline.inputTopic, partition, ...offset }
+      return { outputs: partition === 0 ? this.#outputs : [], state: [], input }
+    })
+    await this.transact(work, 0)
+    this.#outputs = []
+    this.#committed = offsets
+  }
+
+  protected isCaughtUp(): boolean {
+    return this.input.partitions.every(({ endOffset = Infinity }, index) => this.#committed[index]?.offset >= endOffset)
+  }
+
+  protected hasChanged({ id, partitionCount }: TopicDescription): boolean {
+    return id !== this.#topic?.id || partitionCount !== this.#topic.partitionCount
+  }
+
+  /** The next reader finds where the topic now begins. */
+  protected recover(): Promise<void> {
+    return pause(200, this.context.interrupted)
+  }
+
+  /** Where to read from, by partition. A loss that was accepted is added to the outputs. */
+  async #resume(): Promise<CommittedOffset[]> {
+    const { pipeline, settings, cluster } = this.context
+    const { group, inputTopic, start } = pipeline
+    const starts = await listTopicOffsets(cluster, inputTopic, 'start')
+    const committed = await committedOffsets(cluster, group, inputTopic, [...starts.keys()], 'stable')
+    const ends = await listTopicOffsets(cluster, inputTopic, 'end')
+    // A partition that was added after the group's first commit is read from its start.
+    const fresh = committed.size === 0 ? await listTopicOffsets(cluster, inputTopic, start) : starts
+    return starts.map(({ partition, offset: startOffset }) => {
+      const own = committed.get(partition)
+      if (!own) return { offset: fresh[partition].offset, note: '' }
+      if (startOffset <= own.offset && own.offset <= ends[partition].offset) return own
+      const reason = lostInput(pipeline, settings, partition, own.offset, startOffset)
+      this.#outputs.push(pipeline.recordLoss(partition, own.offset, reason))
+      return { offset: startOffset, note: '' }
+    })
+  }
+}
