@@ -1,16 +1,16 @@
 // `--cores N` for `run` and `replay`. The command starts itself N - 1 more times, and Kafka shares the partitions among
-// the processes as among any workers. The first process speaks for all, and they end together.
+// the processes as among any workers. The first process reports for all, and they all end together.
 import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { promisify } from 'node:util'
 import { type Aggregator, Registry } from '@prometheus-io/client'
 import { addCounts, type Counts } from '../runtime/task.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
-import type { Crew } from '../workflows/kafka/crew.ts'
+import type { Supervisor } from '../workflows/kafka/supervisor.ts'
 
 const NUMBER_VARIABLE = 'WHEELTAPPER_CORE_NUMBER'
 const REPORT_INTERVAL_MS = 250
-/** In reports missed rather than time, so that a machine that was suspended blames nobody. */
+/** Counted in reports and not in time, so that suspending the machine does not look like a hung process. */
 const MISSED_REPORTS = { unready: 40, failed: 480 } as const
 /** Others are summed. A partition that is being handed over shows in two processes for a moment. */
 const AGGREGATORS: Readonly<Record<string, Aggregator>> = {
@@ -35,31 +35,32 @@ type Message =
   | { readonly kind: 'running' | Ending; readonly progress: Progress }
   | { readonly kind: 'failed'; readonly message: string; readonly inputCode: string | undefined }
 
-async function progressOf(crew: Crew): Promise<Progress> {
-  const lags = crew.statuses().flatMap(({ partitions }) => partitions.map(({ lagRecords = 0 }) => lagRecords))
+async function progressOf(supervisor: Supervisor): Promise<Progress> {
+  const lags = supervisor.statuses().flatMap(({ partitions }) => partitions.map(({ lagRecords = 0 }) => lagRecords))
   return {
-    problems: crew.problems(),
+    problems: supervisor.problems(),
     lagRecords: lags.reduce((sum, lag) => sum + lag, 0),
-    frames: await crew.metrics.frameCounts(),
-    metrics: await crew.metrics.registry.getMetricsAsJSON(),
+    frames: await supervisor.metrics.frameCounts(),
+    metrics: await supervisor.metrics.registry.getMetricsAsJSON(),
   }
 }
 
-/** The life of every process but the first. */
-export async function runFurtherCore(prepare: () => Promise<Crew>, signalled: AbortSignal): Promise<never> {
+/** The main function of every process but the first. */
+export async function runChildProcess(prepare: () => Promise<Supervisor>, signalled: AbortSignal): Promise<never> {
   const send = promisify<Message, void>((message, done) => process.send!(message, done))
-  // The first process was killed. Going on would hold partitions that nobody watches, and the name of its successor.
+  // If the first process is killed, exit. Otherwise this one would keep its partitions and its name, unmonitored.
   const leave = (): never => process.exit(1)
   const told = new AbortController()
   process.on('disconnect', leave).on('message', () => told.abort())
   const stop = AbortSignal.any([signalled, told.signal])
   try {
-    const crew = await prepare()
-    const report = async (kind: 'running' | Ending): Promise<void> => send({ kind, progress: await progressOf(crew) })
+    const supervisor = await prepare()
+    const report = async (kind: 'running' | Ending): Promise<void> =>
+      send({ kind, progress: await progressOf(supervisor) })
     await report('running')
     {
       using _reporting = setInterval(() => void report('running').catch(leave), REPORT_INTERVAL_MS)
-      await crew.run(stop)
+      await supervisor.run(stop)
     }
     await report(stop.aborted ? 'stopped' : 'finished')
   } catch (error) {
@@ -69,8 +70,8 @@ export async function runFurtherCore(prepare: () => Promise<Crew>, signalled: Ab
   return process.exit(0)
 }
 
-/** One of the others, as the first process sees it. */
-class FurtherCore {
+/** The first process's handle on a child process. */
+class ChildWorker {
   readonly started: Promise<unknown>
   readonly ended: Promise<Ending>
   progress: Progress | undefined
@@ -92,7 +93,7 @@ class FurtherCore {
   }
 
   stop(): void {
-    // It has no work to save before its first report. One that has just ended cannot be told, and need not be.
+    // Before its first report it has no work to save. Sending fails harmlessly if it has just ended.
     if (this.progress) this.#child.send('stop', () => {})
     else this.#child.kill('SIGKILL')
   }
@@ -119,20 +120,20 @@ class FurtherCore {
   }
 }
 
-/** This process's crew, and the same in each further process. */
-export class Cores {
+/** This process's supervisor, and the same in each further process. */
+export class ProcessPool {
   readonly metrics = { contentType: Registry.PROMETHEUS_CONTENT_TYPE, metrics: () => this.#metricsText() }
-  readonly #crew: Crew
+  readonly #supervisor: Supervisor
   readonly #count: number
-  #others: FurtherCore[] = []
+  #others: ChildWorker[] = []
 
-  constructor(crew: Crew, count: number) {
-    this.#crew = crew
+  constructor(supervisor: Supervisor, count: number) {
+    this.#supervisor = supervisor
     this.#count = count
   }
 
   problems(): string[] {
-    return [...new Set([...this.#crew.problems(), ...this.#others.flatMap((core) => core.problems())])]
+    return [...new Set([...this.#supervisor.problems(), ...this.#others.flatMap((core) => core.problems())])]
   }
 
   async totals(): Promise<Pick<Progress, 'lagRecords' | 'frames'>> {
@@ -149,7 +150,7 @@ export class Cores {
     const halting = AbortSignal.any([stop, halt.signal])
     const failures: unknown[] = []
     const fail = (error: unknown): void => (failures.push(error), halt.abort())
-    this.#others = Array.from({ length: this.#count - 1 }, (_, index) => new FurtherCore(index + 2))
+    this.#others = Array.from({ length: this.#count - 1 }, (_, index) => new ChildWorker(index + 2))
     halting.addEventListener('abort', () => this.#others.forEach((core) => core.stop()))
     const endings = this.#others.map((core) =>
       core.ended.then(
@@ -157,19 +158,19 @@ export class Cores {
         (error: unknown) => (stop.aborted && !core.progress ? undefined : fail(error)),
       ),
     )
-    // Together, or this process would first restore every partition, only to give most of them up.
+    // Wait for the children. Otherwise this process would restore every partition, and then give most of them up.
     await Promise.all(this.#others.map((core) => core.started))
-    await Promise.all([...endings, this.#crew.run(halting).catch(fail)])
+    await Promise.all([...endings, this.#supervisor.run(halting).catch(fail)])
     if (failures.length > 0) throw failures[0]
     return halting.aborted ? 'stopped' : 'finished'
   }
 
   async #progress(): Promise<Progress[]> {
-    return [await progressOf(this.#crew), ...this.#others.flatMap((core) => core.progress ?? [])]
+    return [await progressOf(this.#supervisor), ...this.#others.flatMap((core) => core.progress ?? [])]
   }
 
   async #metricsText(): Promise<string> {
-    if (this.#count === 1) return this.#crew.metrics.registry.metrics()
+    if (this.#count === 1) return this.#supervisor.metrics.registry.metrics()
     const all = (await this.#progress()).map(({ metrics }) =>
       metrics.map((metric) => ({ ...metric, aggregator: AGGREGATORS[metric.name] ?? 'sum' })),
     )

@@ -4,8 +4,8 @@ import { DEFAULT_TIMING, type Loss, LOSSES } from '../runtime/kafka/pipeline.ts'
 import { type Probes, type ProbeServer, serveProbes } from '../runtime/metrics/probe-server.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import { SECOND_MICROS } from '../schemas/time.ts'
-import type { Crew, WorkerOptions } from '../workflows/kafka/crew.ts'
-import { coreNumber, Cores, runFurtherCore } from './cores.ts'
+import type { Supervisor, WorkerOptions } from '../workflows/kafka/supervisor.ts'
+import { coreNumber, ProcessPool, runChildProcess } from './cores.ts'
 import { stopSignal } from './kafka-options.ts'
 import { loggerAt } from './logger.ts'
 import { durationMicros, wholeNumber } from './options.ts'
@@ -59,23 +59,23 @@ export function addServiceOptions(command: Command): Command {
   return addMemberOptions(command, 'info')
 }
 
-/** `prepare` gives the crew, and facts for the log's first line. */
+/** `prepare` gives the supervisor, and facts for the log's first line. */
 export async function runService(
   command: Command,
-  prepare: (options: WorkerOptions) => Promise<{ crew: Crew; facts: object }>,
+  prepare: (options: WorkerOptions) => Promise<{ supervisor: Supervisor; facts: object }>,
 ): Promise<void> {
   const stop = stopSignal()
   const { name: given, untilIdle, host, port, cores: count = 1 } = command.opts<ServiceOptions>()
   const name = given !== undefined && coreNumber > 1 ? `${given}.core${coreNumber}` : given
   const options = { ...memberOptionsOf(command), name, until: untilIdle ? 'idle' : 'stopped' } as const
-  if (coreNumber > 1) return runFurtherCore(async () => (await prepare(options)).crew, stop)
-  const { crew, facts } = await prepare(options)
-  const cores = new Cores(crew, count)
-  await using server = await serve(cores, host, port)
+  if (coreNumber > 1) return runChildProcess(async () => (await prepare(options)).supervisor, stop)
+  const { supervisor, facts } = await prepare(options)
+  const pool = new ProcessPool(supervisor, count)
+  await using server = await serve(pool, host, port)
   options.log.info({ ...facts, metrics: `${server.url}/metrics` }, 'Starting.')
-  using _progress = untilIdle ? showBacklog(cores) : undefined
-  const ending = await cores.run(stop)
-  const { frames } = await cores.totals()
+  using _progress = untilIdle ? showBacklog(pool) : undefined
+  const ending = await pool.run(stop)
+  const { frames } = await pool.totals()
   options.log.info({ frames }, ending === 'stopped' ? 'Stopped.' : 'All input is committed.')
 }
 
@@ -105,9 +105,9 @@ async function serve(probes: Probes, host: string, port: number | undefined): Pr
   }
 }
 
-function showBacklog(cores: Cores): Disposable {
+function showBacklog(pool: ProcessPool): Disposable {
   const progress = showProgress()
   const show = async (): Promise<void> =>
-    progress(cores.problems()[0] ?? `${formatCount((await cores.totals()).lagRecords)} records to go`)
+    progress(pool.problems()[0] ?? `${formatCount((await pool.totals()).lagRecords)} records to go`)
   return setInterval(() => void show(), 250)
 }

@@ -24,7 +24,7 @@ export async function partitionCountOf(cluster: Cluster, topic: string): Promise
   }
 }
 
-/** With little patience, because at first contact a failure is more likely a wrong address than an election. */
+/** Gives up early, because a failure at first contact is more likely a wrong address than an election. */
 export function brokerAddresses(cluster: Cluster): Promise<Map<number, string>> {
   return cluster.attempt('reach the cluster', () => cluster.brokers(), 4000)
 }
@@ -50,7 +50,7 @@ export async function createTopics(cluster: Cluster, topics: readonly TopicDefin
   } catch (error) {
     if (!hasCode(error, 'TOPIC_ALREADY_EXISTS') || error.response === 'stop') throw error
   }
-  // The controller answers before the brokers have heard.
+  // The controller answers before the brokers know of the new topics.
   const deadline = performance.now() + 30_000
   for (const { name } of topics) {
     while (performance.now() < deadline && (await partitionCountOf(cluster, name)) === undefined) await pause(20)

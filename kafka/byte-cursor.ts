@@ -1,11 +1,11 @@
 const NOTHING = Buffer.alloc(0)
 
-/** Reads bytes in the pieces in which they came off the socket. Joining them all would copy every frame once more. */
+/** Reads bytes in the pieces in which they came off the socket. Joining them all would copy every record once more. */
 export class ByteCursor {
-  /** The piece in hand, and the place in it. */
+  /** The current piece, and the position in it. */
   bytes: Buffer = NOTHING
   at = 0
-  /** Last first. */
+  /** The pieces after the current one, in reverse order. */
   readonly #later: Buffer[]
   #laterBytes = 0
 
@@ -18,7 +18,7 @@ export class ByteCursor {
     return this.bytes.length - this.at + this.#laterBytes
   }
 
-  /** Brings this many bytes, or all that are left, into the piece in hand. */
+  /** Brings this many bytes, or all that are left, into the current piece. */
   gather(count: number): void {
     if (count <= this.bytes.length - this.at || this.#laterBytes === 0) return
     if (this.at === this.bytes.length && this.#later.at(-1)!.length >= count) return this.#advance()
@@ -41,7 +41,7 @@ export class ByteCursor {
     return views
   }
 
-  /** A zigzag number, which must lie in the piece in hand. */
+  /** A zigzag number, which must lie in the current piece. */
   readVarint(): number {
     const { bytes } = this
     if (this.at >= bytes.length) throw new Error('a record is cut short')

@@ -1,10 +1,10 @@
-// The client's consumer and producer classes are not exactly-once (docs/kafka.md), so this folder uses its
+// The library's consumer and producer classes are not exactly-once (docs/kafka.md), so this folder uses its
 // connections and its protocol calls. Their versions are those of Kafka 3.0, which every later broker serves.
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import * as kafka from '@platformatic/kafka'
-import { KafkaError, type Standing, translated } from './errors.ts'
+import { KafkaError, type ConnectionHistory, translated } from './errors.ts'
 import { clientLoginOf } from './login.ts'
-import { Directory } from './metadata.ts'
+import { MetadataCache } from './metadata.ts'
 import { pause } from './waiting.ts'
 
 export interface ClusterSettings {
@@ -33,18 +33,18 @@ export interface Coordinated {
 
 /** Long enough for a leader election. */
 const DEFAULT_PATIENCE_MS = 15_000
-/** These say "not yet", and nothing about where a leader or a coordinator is. */
+/** These errors ask for a retry, and do not mean that a leader or a coordinator has moved. */
 const BUSY = ['CONCURRENT_TRANSACTIONS', 'UNSTABLE_OFFSET_COMMIT', 'COORDINATOR_LOAD_IN_PROGRESS']
-/** Shared by a process's many Clusters, so that a new one knows what an old one has learned. */
-const provenSettings = new WeakSet<ClusterSettings>()
+/** Settings with which a request has succeeded, in any Cluster of this process. */
+const workingSettings = new WeakSet<ClusterSettings>()
 
 /**
  * One connection to each broker, and the knowledge of which broker to ask.
- * A broker answers a connection's requests in turn, so whatever may wait there needs a Cluster of its own.
+ * A broker answers a connection's requests in order, so a request that may wait there needs its own Cluster.
  */
 export class Cluster implements AsyncDisposable {
   readonly #pool: kafka.ConnectionPool
-  readonly #directory: Directory
+  readonly #metadata: MetadataCache
   readonly #settings: ClusterSettings
   readonly #coordinators = new Map<string, number>()
   #isClosed = false
@@ -55,8 +55,8 @@ export class Cluster implements AsyncDisposable {
     const { tls, sasl, brokers } = settings
     const options = { tls, sasl: clientLoginOf(sasl), requestTimeout: requestTimeoutMs }
     this.#pool = new kafka.ConnectionPool('wheeltapper', options)
-    this.#directory = new Directory(this.#pool, brokers)
-    // The client forgets a connection that the broker closed, but its timer for the next login keeps the process alive.
+    this.#metadata = new MetadataCache(this.#pool, brokers)
+    // The library drops a connection that the broker closed, but leaves its login timer, which keeps the process alive.
     this.#pool.on('disconnect', ({ connection }) => void connection.close())
   }
 
@@ -65,7 +65,7 @@ export class Cluster implements AsyncDisposable {
     return { ...this.#failures }
   }
 
-  /** Runs a request that is safe to repeat, until it succeeds or patience ends. `action` completes "could not". */
+  /** Runs a request that is safe to repeat, until it succeeds or `patienceMs` ends. Errors say "could not `action`". */
   async attempt<T>(
     action: string,
     request: () => Promise<T>,
@@ -76,13 +76,13 @@ export class Cluster implements AsyncDisposable {
     for (let delayMs = 2; ; delayMs = Math.min(2 * delayMs, 500)) {
       try {
         const answer = await request()
-        provenSettings.add(this.#settings)
+        workingSettings.add(this.#settings)
         return answer
       } catch (thrown) {
-        const error = translated(action, thrown, standingOf(this.#settings))
+        const error = translated(action, thrown, historyOf(this.#settings))
         if (!(error instanceof KafkaError) || error.response !== 'retry') throw error
         if (error.codes.has(kafka.NetworkError.code)) this.#failures.unanswered++
-        if (!BUSY.some((code) => error.codes.has(code))) this.forgetLocations()
+        if (!BUSY.some((code) => error.codes.has(code))) this.invalidateMetadata()
         deadline ??= performance.now() + patienceMs
         if (this.#isClosed || performance.now() >= deadline) throw error
         await pause(delayMs)
@@ -112,7 +112,7 @@ export class Cluster implements AsyncDisposable {
 
   describe(topic: string): Promise<TopicDescription> {
     return this.attempt(`look up ${topic}`, async () => {
-      const { id, leaders } = await this.#directory.layoutOf(topic)
+      const { id, leaders } = await this.#metadata.layoutOf(topic)
       return { id, partitionCount: leaders.length }
     })
   }
@@ -127,30 +127,30 @@ export class Cluster implements AsyncDisposable {
   async byLeader<T extends TopicPartition>(items: readonly T[]): Promise<Map<number, T[]>> {
     const leaders = new Map<string, readonly number[]>()
     for (const { topic } of items)
-      if (!leaders.has(topic)) leaders.set(topic, (await this.#directory.layoutOf(topic)).leaders)
+      if (!leaders.has(topic)) leaders.set(topic, (await this.#metadata.layoutOf(topic)).leaders)
     return Map.groupBy(items, ({ topic, partition }) => leaders.get(topic)![partition] ?? -1)
   }
 
   /** As `host:port`, by node id. */
   async brokers(): Promise<Map<number, string>> {
-    return new Map([...(await this.#directory.brokers())].map(([node, { host, port }]) => [node, `${host}:${port}`]))
+    return new Map([...(await this.#metadata.brokers())].map(([node, { host, port }]) => [node, `${host}:${port}`]))
   }
 
   async broker(node: number): Promise<kafka.Connection> {
     if (node < 0) throw new kafka.ProtocolError('LEADER_NOT_AVAILABLE')
-    const address = (await this.#directory.brokers()).get(node)
+    const address = (await this.#metadata.brokers()).get(node)
     if (!address) throw new kafka.NetworkError(`Broker ${node} is not in the cluster.`)
     return this.#pool.get(address)
   }
 
   async anyBroker(): Promise<kafka.Connection> {
-    return this.#pool.get(await this.#directory.informant())
+    return this.#pool.get(await this.#metadata.lastResponder())
   }
 
-  forgetLocations(): void {
+  invalidateMetadata(): void {
     this.#failures.all++
     this.#coordinators.clear()
-    this.#directory.forget()
+    this.#metadata.invalidate()
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -159,8 +159,8 @@ export class Cluster implements AsyncDisposable {
   }
 }
 
-function standingOf(settings: ClusterSettings): Standing {
-  if (provenSettings.has(settings)) return { kind: 'proven' }
+function historyOf(settings: ClusterSettings): ConnectionHistory {
+  if (workingSettings.has(settings)) return { kind: 'connected' }
   const { tls, sasl } = settings
   const certificate = tls?.cert ? 'a --tls-cert from another authority' : '--tls-cert'
   return { kind: 'untried', mayNeed: [tls ? certificate : '--tls', ...(sasl ? [] : ['--sasl'])] }

@@ -1,12 +1,12 @@
 import * as kafka from '@platformatic/kafka'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import { ByteCursor } from './byte-cursor.ts'
-import { expand } from './decompression.ts'
+import { decompress } from './decompression.ts'
 import type { FetchedLog } from './fetch.ts'
 import { ABSENT, LogRecord } from './log-record.ts'
 import { AT } from './record-batch.ts'
 
-/** Four of the largest frames would fill it. */
+/** Room for four of the largest records that we accept. */
 export const BATCH_LIMITS = { expandedBytes: 64 << 20, records: 250_000 } as const
 /** A fetch that has expanded this much leaves its other compressed batches to the next. */
 const FETCH_ALLOWANCE_BYTES = 16 << 20
@@ -22,8 +22,8 @@ const TOO_LARGE = new InputError(
 const LOG_APPEND_TIME = 1 << 3
 const ABORT_MARKER = 0
 
-/** Opens the batches of one fetch, whose partitions share an allowance of memory. */
-export class BatchOpener {
+/** Decodes the batches of one fetch. Its partitions share one limit on memory. */
+export class BatchDecoder {
   #allowanceBytes = FETCH_ALLOWANCE_BYTES
 
   /**
@@ -45,10 +45,10 @@ export class BatchOpener {
       while (upcoming.length > 0 && upcoming.at(-1)!.firstOffset < endOffset) aborting.add(upcoming.pop()!.producerId)
       const producerId = header.readBigInt64BE(AT.producerId)
       if (attributes & kafka.IS_CONTROL) {
-        const marker = this.#open(source, batch)[0]?.key
+        const marker = this.#decode(source, batch)[0]?.key
         if (marker && marker.length >= 4 && marker.readInt16BE(2) === ABORT_MARKER) aborting.delete(producerId)
       } else if (!(attributes & kafka.IS_TRANSACTIONAL && aborting.has(producerId))) {
-        for (const record of this.#open(source, batch)) {
+        for (const record of this.#decode(source, batch)) {
           // A fetch gives whole batches, so it can begin before the offset that was asked for.
           if (record.position >= fromOffset) records.push(record)
           else if (record.refusal && fromOffset < endOffset)
@@ -65,9 +65,9 @@ export class BatchOpener {
     return { records, nextOffset }
   }
 
-  #open(source: string, { header, body }: Batch): LogRecord[] {
+  #decode(source: string, { header, body }: Batch): LogRecord[] {
     const refuse = (refusal: InputError): LogRecord[] => {
-      // Finding out may have taken as long as expanding it.
+      // Ends this fetch's decompression, because refusing a batch may take as long as decompressing it.
       this.#allowanceBytes = 0
       const receivedMicros = 1000 * longAt(header, AT.maxTimestamp)
       return [LogRecord.of({ source, position: longAt(header, 0), receivedMicros }, Buffer.concat(body), refusal)]
@@ -77,7 +77,7 @@ export class BatchOpener {
     if (count > BATCH_LIMITS.records) return refuse(TOO_LARGE)
     try {
       if (codec === 0 || count === 0) return readRecords(source, header, body)
-      const expanded = expand(codec, Buffer.concat(body), BATCH_LIMITS.expandedBytes)
+      const expanded = decompress(codec, Buffer.concat(body), BATCH_LIMITS.expandedBytes)
       if (!expanded) return refuse(TOO_LARGE)
       this.#allowanceBytes -= expanded.length + count * RECORD_OVERHEAD_BYTES
       return readRecords(source, header, [expanded])

@@ -9,7 +9,7 @@ const LZ4_STORED_BLOCK = 2 ** 31
 const LZ4_BEST_RATIO = 255
 
 /** Undefined if the result would be over `limitBytes`. Throws if the data is damaged. `codec` is Kafka's number. */
-export function expand(codec: number, data: Buffer, limitBytes: number): Buffer | undefined {
+export function decompress(codec: number, data: Buffer, limitBytes: number): Buffer | undefined {
   switch (codec) {
     case codecs.gzip.bitmask:
     case codecs.zstd.bitmask:

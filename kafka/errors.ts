@@ -23,7 +23,7 @@ const LOGIN_REMEDIES: Readonly<Record<string, string>> = {
   PLT_KFK_AUTHENTICATION: 'Check --sasl and its credentials.',
 }
 
-/** The failures that waiting cannot mend. */
+/** The failures that a retry cannot fix. */
 const REMEDIES: Readonly<Record<string, string>> = {
   TOPIC_AUTHORIZATION_FAILED: FORBIDDEN,
   GROUP_AUTHORIZATION_FAILED: FORBIDDEN,
@@ -46,35 +46,37 @@ const REMEDIES: Readonly<Record<string, string>> = {
   ...TLS_REMEDIES,
 }
 
-/** `proven` settings have reached a broker before. Until then, a failure to connect is most likely their fault. */
-export type Standing = { readonly kind: 'proven' } | { readonly kind: 'untried'; readonly mayNeed: readonly string[] }
+/** Whether these settings have ever reached a broker. If not, they are the likeliest cause of a failure to connect. */
+export type ConnectionHistory =
+  | { readonly kind: 'connected' }
+  | { readonly kind: 'untried'; readonly mayNeed: readonly string[] }
 
-/** A failed request, reduced from the client's tree of errors to what callers decide on. */
+/** A failed request, reduced from the library's tree of errors to what callers decide on. */
 export class KafkaError extends Error {
   override readonly name = 'KafkaError'
-  /** The protocol's names, such as `NOT_COORDINATOR`, and the client's. */
+  /** The protocol's names, such as `NOT_COORDINATOR`, and the library's. */
   readonly codes: ReadonlySet<string>
   /** `retry` the request; `restart` from what is committed; or `stop`, because only a person can help. */
   readonly response: 'retry' | 'restart' | 'stop'
 
-  constructor(action: string, cause: Error, standing: Standing = { kind: 'proven' }) {
+  constructor(action: string, cause: Error, history: ConnectionHistory = { kind: 'connected' }) {
     const causes = causesOf(cause)
     const codes = new Set(causes.map(({ apiId, code }) => apiId ?? code ?? ''))
     const remedy = [...codes].map((code) => REMEDIES[code]).find(Boolean)
     const loginRemedy = Object.entries(LOGIN_REMEDIES).find(([code]) => codes.has(code))?.[1]
     const leaves = causes.filter((error) => !error.errors && !error.cause)
-    const reasons = new Set(leaves.map(({ apiId, message }) => apiId ?? plainly(message)))
+    const reasons = new Set(leaves.map(({ apiId, message }) => apiId ?? withoutOpenSslCodes(message)))
     const isHangUp = [...reasons].some((reason) => HANG_UP.test(reason))
     const isLoginAtFault = loginRemedy !== undefined && (!isHangUp || codes.has('SASL_AUTHENTICATION_FAILED'))
     const advice =
       remedy ??
       (isLoginAtFault ? loginRemedy : undefined) ??
-      (isHangUp && standing.kind === 'untried' ? hangUpAdvice([...reasons].join(), standing.mayNeed) : undefined) ??
+      (isHangUp && history.kind === 'untried' ? hangUpAdvice([...reasons].join(), history.mayNeed) : undefined) ??
       (codes.has('PLT_KFK_NETWORK') ? 'Check that the broker runs, and --brokers.' : '')
     super(`Kafka: could not ${action}: ${[...reasons].join(', ')}. ${advice}`.trim(), { cause })
     this.codes = codes
-    if (remedy || (isLoginAtFault && standing.kind === 'untried')) this.response = 'stop'
-    // A secret that once worked is about to be renewed. A broker also refuses two logins within a second.
+    if (remedy || (isLoginAtFault && history.kind === 'untried')) this.response = 'stop'
+    // A login that once worked is retried: its secret may be in rotation, and a broker refuses two logins in a second.
     else this.response = !loginRemedy && !isRetriable(cause) ? 'restart' : 'retry'
   }
 }
@@ -88,14 +90,14 @@ function hangUpAdvice(reasons: string, mayNeed: readonly string[]): string {
 }
 
 /** OpenSSL's messages come wrapped in its codes and source files. */
-function plainly(message: string): string {
+function withoutOpenSslCodes(message: string): string {
   const reason = /:SSL routines:[^:]*:([^:]+)/.exec(message)?.[1]
   return reason ? `TLS: ${reason}` : message.replace(/\.$/, '')
 }
 
-/** Wraps the client's errors, and leaves any other alone. */
-export function translated(action: string, error: unknown, standing: Standing): unknown {
-  return error instanceof Error && GenericError.isGenericError(error) ? new KafkaError(action, error, standing) : error
+/** Wraps the library's errors, and leaves any other alone. */
+export function translated(action: string, error: unknown, history: ConnectionHistory): unknown {
+  return error instanceof Error && GenericError.isGenericError(error) ? new KafkaError(action, error, history) : error
 }
 
 export function hasCode(error: unknown, ...codes: string[]): error is KafkaError {

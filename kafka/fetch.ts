@@ -1,4 +1,4 @@
-// The client's Fetch, but with record batches left as bytes. Its own parser expands them all, with no limit.
+// The library's Fetch, but with record batches left as bytes. Its own parser expands them all, with no limit.
 import * as kafka from '@platformatic/kafka'
 import { readBuffers } from './platformatic-internals.ts'
 

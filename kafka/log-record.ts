@@ -14,7 +14,7 @@ export class LogRecord {
   declare readonly keyLength: number
   declare readonly valueAt: number
   declare readonly valueLength: number
-  /** Set where this stands for a whole batch that could not be opened. `bytes` are then still compressed. */
+  /** Set where this stands for a whole batch that could not be decoded. `bytes` are then still compressed. */
   declare refusal: InputError | undefined
 
   constructor(
@@ -67,7 +67,7 @@ export class LogRecord {
     return index === keyLength ? index === text.length : this.key?.toString() === text
   }
 
-  /** A copy without the key, to keep. The record itself holds on to its neighbours' bytes. */
+  /** A copy without the key. Keep this and not the record itself, which keeps its whole batch in memory. */
   detached(): LogRecord {
     const { bytes } = this
     return LogRecord.of(this, bytes && Buffer.from(bytes), this.refusal)

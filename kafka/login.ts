@@ -1,8 +1,8 @@
-// The client's SASL logins, with their faults mended.
+// The library's SASL logins, with workarounds for two of its bugs.
 import * as kafka from '@platformatic/kafka'
 import { disableRequestLog } from './platformatic-internals.ts'
 
-/** Node fires a timer of over 24 days at once, which would make the client log in again without pause. */
+/** Node fires a timer of over 24 days at once, which would make the library log in again without pause. */
 const LONGEST_SESSION_MS = 86_400_000
 /** The reply that RFC 7628 requires to a refusal. The broker then fails the login properly. */
 const ACKNOWLEDGEMENT = Buffer.of(1)
@@ -10,7 +10,7 @@ const ACKNOWLEDGEMENT = Buffer.of(1)
 const authenticate: kafka.SASLCustomAuthenticator = (mechanism, connection, send, username, password, token, done) => {
   const finish: typeof done = (error, answer) => {
     if (error || !answer) return done(error)
-    // The client would take a refused token for an accepted one, and fail obscurely at the next request.
+    // The library would take a refused token for an accepted one, and fail obscurely at the next request.
     if (mechanism === 'OAUTHBEARER' && answer.authBytes.length > 0) return send(connection, ACKNOWLEDGEMENT, done)
     const sessionLifetimeMs = BigInt(Math.min(Number(answer.sessionLifetimeMs), LONGEST_SESSION_MS))
     done(null, { ...answer, sessionLifetimeMs })
@@ -32,6 +32,6 @@ const authenticate: kafka.SASLCustomAuthenticator = (mechanism, connection, send
 export function clientLoginOf(sasl: kafka.SASLOptions | undefined): kafka.SASLOptions | undefined {
   if (!sasl) return undefined
   disableRequestLog()
-  // A program that uses the library may bring what only the client's own login knows.
+  // Only the library's own login supports OAuth extensions and Kerberos.
   return sasl.oauthBearerExtensions || sasl.mechanism === 'GSSAPI' ? sasl : { authenticate, ...sasl }
 }

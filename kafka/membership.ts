@@ -40,12 +40,12 @@ export class Membership implements AsyncDisposable {
   readonly #heartbeats: Cluster
   #memberId = ''
   #generationId = -1
-  #beating = new AbortController()
+  #heartbeating = new AbortController()
   #lastContactMs = -Infinity
-  /** Whether the member id has yet to see a rebalance through. */
+  /** Whether the member id has not yet been through a whole rebalance. */
   #isIdNew = true
-  /** Until then, being fenced may be our own doing. */
-  #idInDoubtUntilMs = -Infinity
+  /** Until then, our own earlier join may be what fences us. */
+  #selfFencingUntilMs = -Infinity
 
   constructor(cluster: ClusterSettings, settings: MembershipSettings) {
     this.#settings = settings
@@ -59,32 +59,32 @@ export class Membership implements AsyncDisposable {
     return performance.now() - this.#lastContactMs < this.#settings.sessionTimeoutMs
   }
 
-  /** Whether joining again may mend what looks like another worker of our name. */
-  mayBeOwnDoing(error: unknown): boolean {
-    return hasCode(error, 'FENCED_INSTANCE_ID') && performance.now() < this.#idInDoubtUntilMs
+  /** Whether the error may come from our own earlier join, and not from another worker with our name. */
+  mayBeSelfFenced(error: unknown): boolean {
+    return hasCode(error, 'FENCED_INSTANCE_ID') && performance.now() < this.#selfFencingUntilMs
   }
 
   async join(held: readonly number[]): Promise<Generation> {
-    this.#beating.abort()
-    const beating = (this.#beating = new AbortController())
+    this.#heartbeating.abort()
+    const heartbeating = (this.#heartbeating = new AbortController())
     for (;;) {
       try {
-        const partitions = await this.#notingDoubt(() => this.#joinAndSync(held))
+        const partitions = await this.#trackSelfFencing(() => this.#joinAndSync(held))
         this.#isIdNew = false
         const ending = new AbortController()
         const { group, instanceId } = this.#settings
         const [generationId, memberId] = [this.#generationId, this.#memberId]
         const generation = { group, generationId, memberId, instanceId, partitions, ending: ending.signal }
         this.#lastContactMs = performance.now()
-        void this.#beat(generation, ending, beating.signal)
+        void this.#sendHeartbeats(generation, ending, heartbeating.signal)
         return generation
       } catch (error) {
         if (hasCode(error, 'MEMBER_ID_REQUIRED')) {
           this.#memberId = responseOf<kafka.joinGroupV7.JoinGroupResponse>(error.cause)!.memberId
         } else if (hasCode(error, 'UNKNOWN_MEMBER_ID')) this.#memberId = ''
-        else if (this.mayBeOwnDoing(error)) {
+        else if (this.mayBeSelfFenced(error)) {
           this.#memberId = ''
-          this.#idInDoubtUntilMs = -Infinity
+          this.#selfFencingUntilMs = -Infinity
         } else if (!hasCode(error, 'REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION')) throw error
       }
     }
@@ -92,7 +92,7 @@ export class Membership implements AsyncDisposable {
 
   /** Leaves the group, static or not, so that the others take over at once. */
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#beating.abort()
+    this.#heartbeating.abort()
     await this.#joins[Symbol.asyncDispose]()
     if (this.#memberId !== '') {
       const members = [{ memberId: this.#memberId, groupInstanceId: this.#settings.instanceId }]
@@ -106,16 +106,16 @@ export class Membership implements AsyncDisposable {
 
   /**
    * A named member's new id is not stored until the rebalance ends, so the next coordinator may know only the old one.
-   * A first request that we gave up on may also arrive after the second. Both look like another worker of our name.
+   * A first request that we gave up on may also arrive after the second. Both give FENCED_INSTANCE_ID.
    */
-  async #notingDoubt<T>(join: () => Promise<T>): Promise<T> {
+  async #trackSelfFencing<T>(join: () => Promise<T>): Promise<T> {
     this.#isIdNew ||= this.#memberId === ''
     const before = this.#joins.failures.all
     try {
       return await join()
     } finally {
       if (this.#isIdNew && this.#joins.failures.all > before)
-        this.#idInDoubtUntilMs = performance.now() + this.#settings.sessionTimeoutMs
+        this.#selfFencingUntilMs = performance.now() + this.#settings.sessionTimeoutMs
     }
   }
 
@@ -142,15 +142,15 @@ export class Membership implements AsyncDisposable {
     )
     this.#memberId = memberId
     // Only the leader is told the members.
-    const shares = this.#share(members)
+    const assignments = this.#assign(members)
     const { assignment } = await this.#joins.atCoordinator(this.#group, `join ${group}`, (to) =>
-      kafka.syncGroupV5.api.async(to, group, generationId, memberId, instanceId, PROTOCOL_TYPE, ASSIGNOR, shares),
+      kafka.syncGroupV5.api.async(to, group, generationId, memberId, instanceId, PROTOCOL_TYPE, ASSIGNOR, assignments),
     )
     this.#generationId = generationId
     return kafka.decodeConsumerProtocolAssignment(assignment).assignedPartitions.flatMap((own) => own.partitions)
   }
 
-  #share(members: readonly kafka.joinGroupV7.JoinGroupResponseMember[]): { memberId: string; assignment: Buffer }[] {
+  #assign(members: readonly kafka.joinGroupV7.JoinGroupResponseMember[]): { memberId: string; assignment: Buffer }[] {
     const { topic, partitionCount } = this.#settings
     const claims = members.map(({ memberId, metadata }) => {
       const { ownedPartitions, generationId } = kafka.decodeConsumerProtocolSubscription(metadata)
@@ -162,7 +162,7 @@ export class Membership implements AsyncDisposable {
     }))
   }
 
-  async #beat(generation: Generation, ending: AbortController, stop: AbortSignal): Promise<void> {
+  async #sendHeartbeats(generation: Generation, ending: AbortController, stop: AbortSignal): Promise<void> {
     const { group, generationId, memberId, instanceId } = generation
     const beat = (to: kafka.Connection): Promise<unknown> =>
       kafka.heartbeatV4.api.async(to, group, generationId, memberId, instanceId)

@@ -1,5 +1,5 @@
-// Which brokers there are, and which leads what. The client's own keeps asking the first broker that takes a
-// connection, even one that never answers, and fails a whole topic for one partition that has no leader.
+// Which brokers there are, and which leads what. The library's own cache keeps asking the first broker that takes a
+// connection, even one that never answers. It also fails a whole topic if one partition has no leader.
 import * as kafka from '@platformatic/kafka'
 import { InputError } from '../schemas/errors.ts'
 import { responseOf } from './platformatic-internals.ts'
@@ -12,10 +12,10 @@ export interface TopicLayout {
 }
 
 const MAX_AGE_MS = 30_000
-/** A broker that is silent for this long is not given up, but the next is asked as well. */
+/** If a broker has not answered by then, the next one is asked as well. */
 const ASK_ANOTHER_AFTER_MS = 1000
 
-/** The requests whose versions came last, in Kafka 3.0. A broker that lacks one hangs up without a word. */
+/** The newest request versions that we use. A broker that lacks one closes the connection and gives no error. */
 const NEWEST_REQUESTS = [
   kafka.produceV9,
   kafka.fetchV12,
@@ -27,14 +27,14 @@ const NEWEST_REQUESTS = [
   kafka.txnOffsetCommitV3,
 ]
 
-/** By the list of seeds. With these, a new connection does not depend on the seeds being up. */
+/** The brokers last seen, by the list of seeds. With these, a new connection works while the seeds are down. */
 const lastSeen = new WeakMap<readonly string[], readonly kafka.Broker[]>()
 
-export class Directory {
+export class MetadataCache {
   readonly #pool: kafka.ConnectionPool
   readonly #seeds: readonly string[]
   readonly #topics = new Map<string, TopicLayout & { readonly atMs: number }>()
-  #known: { readonly brokers: ReadonlyMap<number, kafka.Broker>; readonly informant: kafka.Broker } | undefined
+  #known: { readonly brokers: ReadonlyMap<number, kafka.Broker>; readonly lastResponder: kafka.Broker } | undefined
   #turn = 0
 
   constructor(pool: kafka.ConnectionPool, seeds: readonly string[]) {
@@ -46,9 +46,8 @@ export class Directory {
     return this.#known?.brokers ?? (await this.#ask([])).known.brokers
   }
 
-  /** The broker that answered last. */
-  async informant(): Promise<kafka.Broker> {
-    return this.#known?.informant ?? (await this.#ask([])).known.informant
+  async lastResponder(): Promise<kafka.Broker> {
+    return this.#known?.lastResponder ?? (await this.#ask([])).known.lastResponder
   }
 
   async layoutOf(topic: string): Promise<TopicLayout> {
@@ -63,29 +62,29 @@ export class Directory {
   }
 
   /** Another broker is asked next, since this one may be the last to hear of a change. */
-  forget(): void {
+  invalidate(): void {
     this.#turn++
     this.#known = undefined
     this.#topics.clear()
   }
 
   async #ask(topics: string[]): Promise<{
-    known: { brokers: ReadonlyMap<number, kafka.Broker>; informant: kafka.Broker }
+    known: { brokers: ReadonlyMap<number, kafka.Broker>; lastResponder: kafka.Broker }
     topics: kafka.metadataV10.MetadataResponseTopic[]
   }> {
-    const tries = this.#candidates().map((informant) => async () => {
-      const connection = await this.#pool.get(informant)
+    const tries = this.#candidates().map((lastResponder) => async () => {
+      const connection = await this.#pool.get(lastResponder)
       if (!lastSeen.has(this.#seeds)) await checkVersions(connection)
       const answer = await kafka.metadataV10.api.async(connection, topics, false, false).catch((error: unknown) => {
         return responseOf<kafka.metadataV10.MetadataResponse>(error) ?? Promise.reject(error)
       })
-      // As a broker answers that has only just started.
+      // A broker that has only just started gives this answer.
       if (answer.brokers.length === 0) throw new kafka.NetworkError('The broker knows of no brokers yet.')
       const brokers = new Map(answer.brokers.map(({ nodeId, host, port }) => [nodeId, { host, port }]))
       lastSeen.set(this.#seeds, [...brokers.values()])
       // The others are asked too, since this one may be the last to hear of a new topic.
       if (answer.topics[0]?.errorCode === kafka.protocolErrors.UNKNOWN_TOPIC_OR_PARTITION.code) throw missing(topics[0])
-      return { known: { brokers, informant }, topics: answer.topics }
+      return { known: { brokers, lastResponder }, topics: answer.topics }
     })
     const answer = await firstToSucceed(tries, ASK_ANOTHER_AFTER_MS).catch(({ errors }: AggregateError) => {
       const refusal: unknown = errors.find((error) => error instanceof InputError)
@@ -98,7 +97,7 @@ export class Directory {
   #candidates(): kafka.Broker[] {
     const all = [...this.#seeds.map((seed) => kafka.parseBroker(seed)), ...(lastSeen.get(this.#seeds) ?? [])]
     const first = this.#turn % all.length
-    const inTurn = [...(this.#known ? [this.#known.informant] : []), ...all.slice(first), ...all.slice(0, first)]
+    const inTurn = [...(this.#known ? [this.#known.lastResponder] : []), ...all.slice(first), ...all.slice(0, first)]
     return [...new Map(inTurn.map((broker) => [`${broker.host}:${broker.port}`, broker])).values()]
   }
 }

@@ -52,7 +52,7 @@ export async function listTopicOffsets(cluster: Cluster, topic: string, bound: B
 
 export interface CommittedOffset {
   readonly offset: number
-  /** Free text that the broker keeps with the offset. */
+  /** Free text that the broker keeps with the offset. Kafka calls it the offset's metadata. */
   readonly note: string
 }
 

@@ -7,7 +7,7 @@ export { sizeOf }
 
 export interface OutgoingRecord extends TopicPartition, KeyAndValue {}
 
-/** Well under the broker's default limit of 1 MB for a batch. A larger record travels alone. */
+/** Well under the broker's default limit of 1 MB for a batch. A larger record gets a batch of its own. */
 const BATCH_BYTES = 512 * 1024
 const REPLICATION_TIMEOUT_MS = 10_000
 /** A transaction is open only while a commit is written. If its worker dies, readers wait this long. */
@@ -38,7 +38,7 @@ export class Producer {
     this.transactionalId = transactionalId
   }
 
-  /** Takes a new epoch, so that the broker refuses whatever is still on its way. A fenced producer gets none. */
+  /** Takes a new epoch, so that the broker refuses earlier requests that are still in flight. It fails if fenced. */
   async renew(): Promise<void> {
     const [cluster, id] = [this.#cluster, this.transactionalId]
     const init = (to: kafka.Connection): Promise<kafka.initProducerIdV4.InitProducerIdResponse> =>
@@ -74,7 +74,7 @@ export class Producer {
 const ALL_REPLICAS = -1
 const { api, parseResponse } = kafka.produceV9
 
-/** The client's Produce, but for batches that are already bytes. */
+/** The library's Produce, but for batches that are already bytes. */
 const produce = kafka.createAPI(
   api.key,
   api.version,

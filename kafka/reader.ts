@@ -1,6 +1,6 @@
 import * as kafka from '@platformatic/kafka'
 import { byTopic, Cluster, type ClusterSettings, type TopicPartition } from './cluster.ts'
-import { BatchOpener } from './committed-records.ts'
+import { BatchDecoder } from './committed-records.ts'
 import { type FetchedLogs, fetchLogs } from './fetch.ts'
 import type { LogRecord } from './log-record.ts'
 import type { Position } from './offsets.ts'
@@ -29,7 +29,7 @@ export interface FetchTuning {
   readonly wants: (partition: TopicPartition) => boolean
 }
 
-/** A backlog comes a partition at a time, so that its state stays in cache. A batch over these limits still arrives whole. */
+/** One partition may fill a fetch, which keeps its state in the CPU's cache. A batch over these limits still arrives whole. */
 const DEFAULT_TUNING: FetchTuning = {
   minBytes: 1,
   maxWaitMs: 100,
@@ -57,14 +57,14 @@ interface Cursor extends TopicPartition {
   activity: 'waiting' | 'fetching'
 }
 
-/** Its records are made only when it is handed over, or they would have to outlive a collection or two. */
-type Answer = { readonly cursors: Cursor[] } & ({ readonly open: () => Fetched[] } | { readonly error: unknown })
+/** Records are decoded only when the caller takes them. Made earlier, they would survive garbage collections. */
+type Answer = { readonly cursors: Cursor[] } & ({ readonly decode: () => Fetched[] } | { readonly error: unknown })
 
 /** Reads committed records from given offsets, outside any group. The next fetch runs while the caller works. */
 export class CommittedReader implements AsyncDisposable {
   readonly #cluster: Cluster
   readonly #tuning: FetchTuning
-  /** In the order of asking. Brokers fill a response in that order, so whoever was served goes to the back. */
+  /** In the order of asking. Brokers fill a response in that order, so a partition that got data moves to the end. */
   readonly #cursors: Set<Cursor>
   readonly #busyNodes = new Set<number>()
   readonly #answers = new Map<number, Answer>()
@@ -109,7 +109,7 @@ export class CommittedReader implements AsyncDisposable {
     this.#busyNodes.delete(node)
     for (const cursor of answer.cursors) cursor.activity = 'waiting'
     if ('error' in answer) throw answer.error
-    const fetched = answer.open()
+    const fetched = answer.decode()
     answer.cursors.forEach((cursor, index) => {
       const { nextOffset } = fetched[index]
       if (nextOffset === cursor.offset) return
@@ -117,7 +117,7 @@ export class CommittedReader implements AsyncDisposable {
       this.#cursors.delete(cursor)
       if (nextOffset < cursor.untilOffset) this.#cursors.add(cursor)
     })
-    // A failure here must not lose the answer in hand. The next call meets it again.
+    // A failure here must not lose the records just fetched. It recurs in the next call, which reports it.
     await this.#askIdleBrokers().catch(() => {})
     return fetched
   }
@@ -134,7 +134,7 @@ export class CommittedReader implements AsyncDisposable {
         this.#wake()
       }
       this.#fetch(connection, cursors).then(
-        (open) => deliver({ cursors, open }),
+        (decode) => deliver({ cursors, decode }),
         (error: unknown) => deliver({ cursors, error }),
       )
     }
@@ -166,20 +166,20 @@ export class CommittedReader implements AsyncDisposable {
       throw outOfRange(error, cursors) ?? error
     })
     const answeredAtMs = performance.now()
-    return () => openAnswers(cursors, answers, { askedAtMs, answeredAtMs })
+    return () => decodeAnswers(cursors, answers, { askedAtMs, answeredAtMs })
   }
 }
 
-function openAnswers(
+function decodeAnswers(
   cursors: readonly Cursor[],
   answers: FetchedLogs,
   times: Pick<Fetched, 'askedAtMs' | 'answeredAtMs'>,
 ): Fetched[] {
-  const opener = new BatchOpener()
+  const decoder = new BatchDecoder()
   return cursors.map(({ topic, partition, source, offset, untilOffset }) => {
     // A broker that enforces a quota answers with no partitions at all.
     const answer = answers.get(source)
-    const read = answer ? opener.committedRecords(source, offset, answer) : { records: [], nextOffset: offset }
+    const read = answer ? decoder.committedRecords(source, offset, answer) : { records: [], nextOffset: offset }
     return {
       topic,
       partition,

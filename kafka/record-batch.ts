@@ -1,4 +1,4 @@
-// Kafka's record batch, version 2. The client's own writer makes a dozen buffers for each record.
+// Kafka's record batch, version 2. The library's own writer makes a dozen buffers for each record.
 import * as kafka from '@platformatic/kafka'
 import { crc32c } from './platformatic-internals.ts'
 

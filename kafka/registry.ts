@@ -26,8 +26,8 @@ export type WriterSchema =
 const TIMEOUT_MS = 5000
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/
 const CHECK_LOGIN = 'Check --registry-username and --registry-password-file.'
-/** How long one answer vouches for the registry, when a flood of unknown ids is being looked up. */
-const VOUCHED_FOR_MS = 1000
+/** How long a successful `check` is trusted, so that a flood of unknown ids does not repeat it for each. */
+const CHECK_VALID_MS = 1000
 const REGISTER_ATTEMPTS = 8
 const REGISTER_PAUSE_MS = 50
 
@@ -42,7 +42,7 @@ type SchemaAnswer = z.infer<typeof schemaAnswer>
 
 class ForeignAnswerError extends Error {}
 
-/** The client takes a redirect or a proxy's login page for success, and waits for ever on an answer that breaks off. */
+/** The library takes a redirect or a proxy's login page for success, and waits for ever on an answer that breaks off. */
 async function answerTo<T>(request: Promise<{ data(): unknown }>, shape: z.ZodType<T>): Promise<T> {
   const response = await unlessAborted(request, AbortSignal.timeout(2 * TIMEOUT_MS))
   if (!response) throw new Error('its answer broke off')
@@ -52,12 +52,12 @@ async function answerTo<T>(request: Promise<{ data(): unknown }>, shape: z.ZodTy
   return data
 }
 
-/** A Confluent-compatible schema registry. Whatever may pass is thrown as UnavailableError. */
+/** A Confluent-compatible schema registry. A failure that may be temporary is thrown as UnavailableError. */
 export class Registry {
   readonly #api: RegistryApi
   /** Its URL, without credentials. */
   readonly label: string
-  /** The client cannot delete. This gives the answer's status. */
+  /** The library cannot delete. This gives the answer's status. */
   readonly #delete: (path: string) => Promise<number>
   #answeredAtMs = -Infinity
   #highestId = 0
@@ -133,7 +133,7 @@ export class Registry {
         const problem = `The schema registry at ${this.label} refuses the subject ${topic}-value: ${reasonOf(error)}`
         throw new InputError('bad-registry', `${problem}. If it is read-only, ask its owners to register our schemas.`)
       }
-      if (statusOf(error) !== 409 || mayPass(error)) throw this.#unavailable(error)
+      if (statusOf(error) !== 409 || isTransient(error)) throw this.#unavailable(error)
       throw new InputError(
         'incompatible-schema',
         `The subject ${topic}-value holds a schema that ours is not compatible with. Choose another --prefix.`,
@@ -141,15 +141,15 @@ export class Registry {
     }
   }
 
-  /** Registering twice gives one id, so it is safe to try again. Throws the client's own errors. */
+  /** Registering twice gives one id, so it is safe to try again. Throws the library's own errors. */
   async registerJson(subject: string, schema: AvroJson): Promise<number> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return this.#noted((await answerTo(this.#api.Subject.register(requestFor(subject, schema)), idAnswer)).id)
+        return this.#recordId((await answerTo(this.#api.Subject.register(requestFor(subject, schema)), idAnswer)).id)
       } catch (error) {
-        if (attempt === REGISTER_ATTEMPTS || !mayPass(error)) throw error
+        if (attempt === REGISTER_ATTEMPTS || !isTransient(error)) throw error
       }
-      // At random, or the same clients would meet again.
+      // A random delay, so that the same clients do not collide again.
       await sleep(Math.random() * REGISTER_PAUSE_MS * 1.7 ** attempt)
     }
   }
@@ -168,7 +168,7 @@ export class Registry {
   async idOf(topic: string, schema: Schema<unknown>): Promise<number> {
     try {
       const request = this.#api.Subject.registered(requestFor(`${topic}-value`, toAvsc(schema)))
-      return this.#noted((await answerTo(request, idAnswer)).id)
+      return this.#recordId((await answerTo(request, idAnswer)).id)
     } catch (error) {
       this.#stopIfForbidden(error, `read the subject ${topic}-value`)
       if (statusOf(error) !== 404) throw this.#unavailable(error)
@@ -183,14 +183,14 @@ export class Registry {
   async writerSchema(id: number): Promise<WriterSchema> {
     try {
       const found = await answerTo(this.#api.Schema.find({ id }), schemaAnswer)
-      this.#noted(id)
+      this.#recordId(id)
       if ((found.schemaType ?? 'AVRO') !== 'AVRO') return { kind: 'not-avro' }
       return { kind: 'avro', json: wholeSchema(found.schema, await this.#referredTo(found, new Set())) }
     } catch (error) {
       if (statusOf(error) !== 404) throw this.#unavailable(error)
     }
     // A proxy with no registry behind it says 404 too.
-    if (performance.now() - this.#answeredAtMs > VOUCHED_FOR_MS) {
+    if (performance.now() - this.#answeredAtMs > CHECK_VALID_MS) {
       await this.check().catch((error: unknown) => {
         throw error instanceof UnavailableError ? error : new UnavailableError(messageOf(error))
       })
@@ -198,7 +198,7 @@ export class Registry {
     return { kind: 'unknown' }
   }
 
-  /** Each after those that it refers to itself. */
+  /** The schemas that this one refers to, each after its own references. */
   async #referredTo({ references }: SchemaAnswer, seen: Set<string>): Promise<string[]> {
     const texts: string[] = []
     for (const { subject, version } of references ?? []) {
@@ -209,7 +209,7 @@ export class Registry {
     return texts
   }
 
-  #noted(id: number): number {
+  #recordId(id: number): number {
     this.#highestId = Math.max(this.#highestId, id)
     return id
   }
@@ -238,7 +238,7 @@ export class Registry {
  * 409 "already exists" or 500. Confluent's registry answers 500 while it elects its leader. One that has just
  * started may be slow.
  */
-function mayPass(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   const [status, message] = [statusOf(error), messageOf(error)]
   return (
     status === 500 ||

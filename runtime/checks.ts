@@ -38,7 +38,7 @@ export async function checkSteps(runnable: Runnable, log: Log, seed = 1): Promis
     await digestsOf(runnable, restarted, 37),
     'gives other output after a restore. Its schema may leave something out, or store it less precisely.',
   )
-  const twinned = log.flatMap((entry) => [spoil({ ...entry, train: TWIN_PREFIX + entry.train }, random), entry])
+  const twinned = log.flatMap((entry) => [perturb({ ...entry, train: TWIN_PREFIX + entry.train }, random), entry])
   compare(
     await digestsOf(runnable, twinned, 64),
     'gives other output when another train is running. It may keep something outside its state.',
@@ -64,7 +64,7 @@ async function digestsOf(
     if (failure) throw new Error(failure.reason)
     for (const [hash, items] of emitted.splice(0)) {
       for (const { kind, part, lane, value } of items) {
-        if (!part.train.startsWith(TWIN_PREFIX)) absorb(hash, [kind, part.train, part.name, lane, value])
+        if (!part.train.startsWith(TWIN_PREFIX)) addToHash(hash, [kind, part.train, part.name, lane, value])
       }
     }
     if (++batches % inspectEvery === 0) inspectState(runnable, driver)
@@ -73,7 +73,7 @@ async function digestsOf(
   return new Map([...hashes].map(([name, hash]) => [name, hash.digest('hex')]))
 }
 
-function absorb(hash: Hash, value: unknown): void {
+function addToHash(hash: Hash, value: unknown): void {
   const text = JSON.stringify(value, (_key, inner: unknown) => {
     if (inner instanceof Map || inner instanceof Set) return [...inner]
     if (!(inner instanceof Float32Array || inner instanceof Float64Array)) return inner
@@ -106,7 +106,7 @@ function inspectState({ steps }: Runnable, driver: EmbeddedDriver): void {
 }
 
 /** The twin train's readings differ, and now and then are NaN or infinite. */
-function spoil(entry: Log[number], random: Random): Log[number] {
+function perturb(entry: Log[number], random: Random): Log[number] {
   if (!('channels' in entry)) return entry
   const channels = entry.channels.map((channel) => {
     const samples = channel.samples.map((sample) => sample * 1.05)

@@ -1,4 +1,4 @@
-// Drops the state of names that are gone. It goes by the input's own clock, so that restarts and batching change nothing.
+// Drops the state of trains and parts that no longer send. It goes by the input's own clock, so that restarts and batching change nothing.
 import { median } from '../algorithms/statistics.ts'
 import {
   isPasserBy,
@@ -55,13 +55,13 @@ export class Housekeeping {
     if (nowMicros <= lastRoundMicros) return
     makeRoom(this.#stores, nowMicros)
     if (dayOf(nowMicros) === dayOf(lastRoundMicros)) return
-    // As of the last round, so that a long pause in all input forgets nobody before they can speak.
+    // Counted from the last round, so that a long pause in all input does not drop every train's state.
     const lastKeptDay = dayOf(lastRoundMicros) - FORGET_AFTER_DAYS
     for (const store of this.#stores.values()) store.forget(({ touchedMicros }) => dayOf(touchedMicros) < lastKeptDay)
   }
 }
 
-/** After a flood of names has filled a task or a train, frees the places of those that only passed by. */
+/** After a flood of names has filled a task or a train, drops the parts that sent only briefly. */
 function makeRoom(stores: ReadonlyMap<string, StateStore>, nowMicros: number): void {
   const rosters = stores.get(ROSTER_STEP)
   if (!rosters) return
@@ -77,7 +77,7 @@ function makeRoom(stores: ReadonlyMap<string, StateStore>, nowMicros: number): v
   for (const store of stores.values()) {
     for (const slot of store.slots()) if (store.isPinned(slot)) keep(slot.address.train, slot.address.key)
   }
-  // Most names are the flood's, so a real train that is parked has been heard for longer than this.
+  // In a flood most names are false, so a real train, even a parked one, has sent for longer than the median.
   const usualMinutes = median(
     crowded.flatMap(({ state }) => Array.from((state as Roster).parts.values(), heardMinutesOf)),
   )
@@ -85,7 +85,7 @@ function makeRoom(stores: ReadonlyMap<string, StateStore>, nowMicros: number): v
     const { train } = slot.address
     const { parts } = slot.state as Roster
     for (const [part, entry] of parts) {
-      // Within a train the roster itself gives places away, and only what those parts left behind is dropped here.
+      // The roster itself evicts parts from a full train. For those, only their state in other steps is dropped here.
       const isStray = heardMinutesOf(entry) <= usualMinutes && isPasserBy(entry, nowMicros)
       if (isTaskFull && isStray && !keptKeys.get(train)!.has(part)) {
         parts.delete(part)

@@ -1,7 +1,7 @@
 import { carOf, type Lane, type Part } from '../operators/item.ts'
 import type { KeyedStep } from '../operators/step.ts'
 import type { StateAddress, StateRecord } from '../schemas/state.ts'
-import { Resting } from './resting.ts'
+import { IdleCompression } from './idle-compression.ts'
 import { StateFormat } from './state-format.ts'
 import { Slot } from './state-slot.ts'
 
@@ -15,7 +15,7 @@ type Slots = Map<string, Map<string, Slot>>
 
 /** One keyed step's state, by lane, train and key. */
 export class StateStore {
-  readonly resting = new Resting(() => this.slots())
+  readonly compression = new IdleCompression(() => this.slots())
   readonly #step: KeyedStep<unknown, unknown, unknown>
   readonly #scope: KeyedStep<unknown, unknown, unknown>['scope']
   readonly #hasLanes: boolean
@@ -45,7 +45,7 @@ export class StateStore {
     const slot = lane === 'live' && this.#scope === 'train' ? this.#trainSlot(part) : this.#slotByName(part, lane)
     if (!slot) return undefined
     slot.touchedMicros = receivedMicros
-    this.resting.noteOpened(slot)
+    this.compression.noteOpened(slot)
     this.markChanged(slot)
     return slot
   }
@@ -62,7 +62,7 @@ export class StateStore {
     return this.#size >= (this.#step.state.maxKeys ?? Infinity)
   }
 
-  /** Whether all of that many frames could be of new keys, in both lanes. */
+  /** Whether the limit of keys would hold even if each of these frames made a new key in both lanes. */
   hasRoomFor(frameCount: number, trainCount: number): boolean {
     const mostKeys = 2 * (this.#scope === 'train' ? trainCount : frameCount)
     return this.#size + mostKeys <= (this.#step.state.maxKeys ?? Infinity)
@@ -80,7 +80,7 @@ export class StateStore {
 
   /**
    * Returns whether the state could be used. One that could not is deleted at the next checkpoint.
-   * It is decoded when first opened, so that a worker is soon at work.
+   * It is decoded when first opened, so that a restore is quick.
    */
   restore(record: StateRecord): boolean {
     const { train, key, lane } = record
@@ -92,7 +92,7 @@ export class StateStore {
     }
     const slot = this.#add(address)
     slot.touchedMicros = record.touched
-    slot.restAs(payload)
+    slot.setEncoded(payload)
     // One that was upgraded must be written again.
     if (payload === record.payload) slot.store(record)
     return true

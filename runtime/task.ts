@@ -9,7 +9,7 @@ import type { Input, Origin } from '../schemas/input.ts'
 import { MAX_REJECTED_BYTES, type Rejected } from '../schemas/rejected.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { Housekeeping } from './housekeeping.ts'
-import type { Scarce } from './resting.ts'
+import type { Priority } from './idle-compression.ts'
 import { runBatch, runKeyed, runMap } from './run-step.ts'
 import { type StateChange, StateStore } from './state-store.ts'
 
@@ -99,19 +99,23 @@ export class Task {
     return this.#outputOf(inputs, items)
   }
 
-  /** The same, for a task that lives long and holds a fleet. State that is rarely used is kept encoded. */
-  async processThriftily(inputs: readonly Input[], nowSeconds: number, scarce: Scarce = 'memory'): Promise<Output> {
-    for (const store of this.#stores.values()) store.resting.beginBatch(nowSeconds)
+  /** Like `process`, but compresses rarely used state afterwards. For a long-running task that holds a fleet. */
+  async processAndCompress(
+    inputs: readonly Input[],
+    nowSeconds: number,
+    priority: Priority = 'memory',
+  ): Promise<Output> {
+    for (const store of this.#stores.values()) store.compression.beginBatch(nowSeconds)
     const output = await this.process(inputs)
-    for (const store of this.#stores.values()) store.resting.endBatch(scarce)
+    for (const store of this.#stores.values()) store.compression.endBatch(priority)
     return output
   }
 
   /**
-   * Whether these frames give the same, whichever train's come first. Trains meet only in a round of housekeeping, and
-   * in taking a step's last keys.
+   * Whether these frames give the same output in any order of trains. One train affects another only in a round of
+   * housekeeping, or by taking a step's last free keys.
    */
-  keepsTrainsApart(frames: readonly Origin[], trainCount: number): boolean {
+  areTrainsIndependent(frames: readonly Origin[], trainCount: number): boolean {
     if (frames.some(({ receivedMicros }) => this.#housekeeping.isDue(receivedMicros))) return false
     return this.#stores.values().every((store) => store.hasRoomFor(frames.length, trainCount))
   }

@@ -72,7 +72,7 @@ async function measureTopics(): Promise<void> {
     mode: 'real',
   })
   console.log(`  the replay's estimate: ${(await replay.survey())[0].seconds.toFixed(1)} s`)
-  await measure('replay, frames', frames, () => replay.crew(options).run(never))
+  await measure('replay, frames', frames, () => replay.supervisor(options).run(never))
   await deleteReplay(kafka, 'a')
   await deleteTopics(cluster, [topic, ...made.map(({ name }) => name)])
 }

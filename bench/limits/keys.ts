@@ -35,7 +35,7 @@ async function measure(name: string, kind: (typeof CASES)[number]): Promise<Memo
   const oneOfEach = [...Map.groupBy(nextFrames, ({ part }) => part).values()].map(([frame]) => frame)
   const origin = { source: 'bench', position: 0, receivedMicros: Date.now() * 1000 }
   const feed = async (task: Task, frames: Frame[]): Promise<void> => {
-    await task.processThriftily(
+    await task.processAndCompress(
       frames.map((frame): Input => ({ kind: 'frame', frame, origin })),
       0,
     )

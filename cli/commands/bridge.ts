@@ -52,7 +52,7 @@ export function define(command: Command): void {
           waitMs: wait / 1000,
           fromMicros: from,
         }
-        return { crew: new Bridge(kafkaSettingsOf(command), request, options), facts: { topic } }
+        return { supervisor: new Bridge(kafkaSettingsOf(command), request, options), facts: { topic } }
       }),
     )
 }

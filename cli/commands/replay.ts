@@ -4,13 +4,13 @@ import { Throttle } from '../../runtime/kafka/throttle.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { formatDuration, formatInstant, SECOND_MICROS } from '../../schemas/time.ts'
 import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
-import type { Crew } from '../../workflows/kafka/crew.ts'
 import { readRecords } from '../../workflows/kafka/read.ts'
+import type { Supervisor } from '../../workflows/kafka/supervisor.ts'
 import { deleteReplay, Replay, replaySettings } from '../../workflows/replay/index.ts'
 import { type Plan, readPlan } from '../../workflows/replay/plan.ts'
 import type { Survey } from '../../workflows/replay/survey.ts'
 import { type LoadedTopology, loadTopologies, type TopologyChoices } from '../../workflows/topologies.ts'
-import { coreNumber, Cores, runFurtherCore } from '../cores.ts'
+import { coreNumber, ProcessPool, runChildProcess } from '../cores.ts'
 import { formatFaults } from '../fault-text.ts'
 import { addKafkaOptions, kafkaSettingsOf, stopSignal } from '../kafka-options.ts'
 import { coresOption, instantMicros, jsonOption, wholeNumber } from '../options.ts'
@@ -96,9 +96,13 @@ async function prepare(command: Command, names: readonly string[], options: Opti
 async function replay(command: Command, names: readonly string[], options: Options): Promise<void> {
   const { maxRate } = options
   const stop = stopSignal()
-  const crewOf = (opened: Replay): Crew =>
-    opened.crew({ ...memberOptionsOf(command), throttle: maxRate ? new Throttle(maxRate / options.cores) : undefined })
-  if (coreNumber > 1) return runFurtherCore(async () => crewOf((await prepare(command, names, options)).opened), stop)
+  const supervisorOf = (opened: Replay): Supervisor =>
+    opened.supervisor({
+      ...memberOptionsOf(command),
+      throttle: maxRate ? new Throttle(maxRate / options.cores) : undefined,
+    })
+  if (coreNumber > 1)
+    return runChildProcess(async () => supervisorOf((await prepare(command, names, options)).opened), stop)
   const { begun, loaded, choices, ...prepared } = await prepare(command, names, options)
   await using opened = prepared.opened
   const { prefix } = opened.settings
@@ -108,16 +112,16 @@ async function replay(command: Command, names: readonly string[], options: Optio
   if (options.dryRun) return options.json ? printJson({ prefix, estimates }) : print(briefing)
   note(briefing)
 
-  const cores = new Cores(crewOf(opened), options.cores)
+  const pool = new ProcessPool(supervisorOf(opened), options.cores)
   const ended = new AbortController()
-  const watching = watch(opened, cores, ended.signal)
-  await cores.run(stop).finally(() => (ended.abort(), watching))
+  const watching = watch(opened, pool, ended.signal)
+  await pool.run(stop).finally(() => (ended.abort(), watching))
   const { done, total } = await opened.progress()
   // A script must not take a part of the history for the whole.
   if (done < total && opened.plan.ending === 'bounded')
     throw new Error(`Stopped at ${Math.floor((100 * done) / total)}%. Give the same command to resume.`)
 
-  const { frames } = await cores.totals()
+  const { frames } = await pool.totals()
   const faults = new Map<string, Fault>()
   for await (const batch of readRecords(opened.settings, 'faults', { from: 'start', until: 'end' })) {
     for (const fault of batch) faults.set(fault.id, fault)
@@ -142,13 +146,13 @@ function briefingOf(
   { maxRate = Infinity, cores }: Options,
 ): string {
   const lines = estimates.flatMap((estimate) => {
-    const { topology: name, records, remainingRecords, bytes, eatenPartitions, wholeSinceMicros } = estimate
+    const { topology: name, records, remainingRecords, bytes, truncatedPartitions, wholeSinceMicros } = estimate
     const { topology, subsystem } = loaded.find((each) => each.topology.name === name)!
     const size = `${formatCount(remainingRecords)} of ${formatCount(records)} records to read`
     const own = [`${name}, bundle ${topology.model}: ${size}, about ${formatCount(Math.ceil(bytes / 1e6))} MB.`]
-    if (eatenPartitions > 0) {
+    if (truncatedPartitions > 0) {
       const before = wholeSinceMicros === null ? '' : ` that arrived before ${formatInstant(wholeSinceMicros)}`
-      const where = `on ${eatenPartitions} of its partitions`
+      const where = `on ${truncatedPartitions} of its partitions`
       own.push(`  Retention has deleted frames${before} ${where}, so part of the range may be missing.`)
     }
     const seeded = new Set(topology.seeds?.map(({ train }) => train)).size
@@ -172,12 +176,12 @@ function briefingOf(
   ].join('\n')
 }
 
-async function watch(opened: Replay, cores: Cores, ended: AbortSignal): Promise<void> {
+async function watch(opened: Replay, pool: ProcessPool, ended: AbortSignal): Promise<void> {
   const progress = showProgress()
   for (await pause(500, ended); !ended.aborted; await pause(500, ended)) {
     // An outage is for the workers to report.
     const { done, total } = await opened.progress().catch(() => ({ done: 0, total: undefined }))
     if (done === total && opened.plan.ending === 'follow') return note('The history is done. Following the live input.')
-    progress(cores.problems()[0] ?? 'Replaying', done, total)
+    progress(pool.problems()[0] ?? 'Replaying', done, total)
   }
 }

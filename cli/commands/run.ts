@@ -31,7 +31,7 @@ export function define(command: Command): void {
         )
         const topologies = loaded.map(({ topology }) => topology)
         const models = Object.fromEntries(topologies.map(({ name, model }) => [name, model]))
-        return { crew: new Worker(kafkaSettingsOf(command), topologies, options), facts: { models } }
+        return { supervisor: new Worker(kafkaSettingsOf(command), topologies, options), facts: { models } }
       }),
     )
 }

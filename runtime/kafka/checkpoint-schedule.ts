@@ -1,8 +1,8 @@
-import type { Pace } from './pipeline.ts'
+import type { Lag } from './pipeline.ts'
 
 /** A routine checkpoint waits for this many times its size in input, so that state adds little to a broker's load. */
 const INPUT_PER_CHECKPOINT_BYTE = 5
-/** Far behind, it also waits for work of this many times its own time, which for a large fleet is seconds. */
+/** In a backlog, it also waits for this many times its own duration in work. A large fleet's takes seconds. */
 const WORK_PER_CHECKPOINT_MS = 20
 /** But no longer than this many checkpoint intervals, since a restore has to process that input again. */
 const MOST_INTERVALS = 12
@@ -11,8 +11,8 @@ const MOST_INTERVALS = 12
 export class CheckpointSchedule {
   /** Since when the state has been ahead of its checkpoint. */
   #aheadSinceMs: number | undefined
-  #unearnedBytes = 0
-  #unearnedMs = 0
+  #bytesUntilDue = 0
+  #workMsUntilDue = 0
 
   makeDue(): void {
     this.#aheadSinceMs = -Infinity
@@ -20,18 +20,18 @@ export class CheckpointSchedule {
 
   noteWork(inputBytes: number, elapsedMs: number): void {
     this.#aheadSinceMs ??= performance.now()
-    this.#unearnedBytes -= inputBytes
-    this.#unearnedMs -= elapsedMs
+    this.#bytesUntilDue -= inputBytes
+    this.#workMsUntilDue -= elapsedMs
   }
 
   noteCheckpoint(bytes: number, elapsedMs: number): void {
     this.#aheadSinceMs = undefined
-    this.#unearnedBytes = INPUT_PER_CHECKPOINT_BYTE * bytes
-    this.#unearnedMs = WORK_PER_CHECKPOINT_MS * elapsedMs
+    this.#bytesUntilDue = INPUT_PER_CHECKPOINT_BYTE * bytes
+    this.#workMsUntilDue = WORK_PER_CHECKPOINT_MS * elapsedMs
   }
 
-  isDue(intervalMs: number, pace: Pace): boolean {
-    const isEarned = this.#unearnedBytes <= 0 && (this.#unearnedMs <= 0 || pace === 'keeping-up')
-    return performance.now() - (this.#aheadSinceMs ?? Infinity) >= intervalMs * (isEarned ? 1 : MOST_INTERVALS)
+  isDue(intervalMs: number, lag: Lag): boolean {
+    const isWorthItsCost = this.#bytesUntilDue <= 0 && (this.#workMsUntilDue <= 0 || lag === 'keeping-up')
+    return performance.now() - (this.#aheadSinceMs ?? Infinity) >= intervalMs * (isWorthItsCost ? 1 : MOST_INTERVALS)
   }
 }

@@ -1,4 +1,4 @@
-// Where stored state stands in the input. It is written with that state, in the same partition and transaction.
+// The position in the input that stored state corresponds to. It is written with that state, in the same partition and transaction.
 import { z } from 'zod'
 import { InputError } from '../../schemas/errors.ts'
 
@@ -15,7 +15,7 @@ export interface Checkpoint {
   readonly eventsTopicId: string | null
   /** With another count, a train's frames no longer arrive where its state is. */
   readonly partitionCount: number
-  /** Of the state. A checkpoint holds only changes, so this is what shows that older records have gone. */
+  /** Of the state. A checkpoint writes only changes, so a restore needs this count to detect lost records. */
   readonly keyCount?: number
 }
 

@@ -51,7 +51,7 @@ export abstract class GroupMember<Pipeline extends PipelineIdentity = PipelineId
     }
   }
 
-  /** Runs until `stop` aborts, then commits and leaves the group. Throws where a person must act. */
+  /** Runs until `stop` aborts, then commits and leaves the group. Throws on a failure that needs an operator. */
   async run(stop: AbortSignal): Promise<void> {
     const { settings } = this
     try {
@@ -94,9 +94,9 @@ export abstract class GroupMember<Pipeline extends PipelineIdentity = PipelineId
         const context = { pipeline, settings, cluster, generation, producer, interrupted, setPhase }
         if ((await handler.run(context)) === 'idle') return
       } catch (error) {
-        if (!(error instanceof KafkaError) || (error.response === 'stop' && !membership.mayBeOwnDoing(error)))
+        if (!(error instanceof KafkaError) || (error.response === 'stop' && !membership.mayBeSelfFenced(error)))
           throw error
-        // A failed commit may have succeeded. The log decides, and the next take-over drops tasks that are ahead of it.
+        // A failed commit may have succeeded. The next take-over reads the offsets, and drops tasks that differ.
         producer = undefined
         log.warn(`${error.message} Resuming from what is committed.`)
         for (const observer of observers) observer.recovering?.(pipeline.name)

@@ -34,7 +34,7 @@ export class HistorySelection implements Selection {
   constructor(history: History, endOffset: number, saved: Buffer | undefined) {
     const stored = saved ? (JSON.parse(saved.toString()) as Saved) : []
     const applied = stored === 'all' ? stored : new Map(stored)
-    // Earlier events stay, because a part that was replaced before the range has outgrown its bundled baseline.
+    // Earlier events stay, because the bundle's baseline is wrong for a part that was replaced before the range.
     const inOrder = history.events
       .filter(({ event }) => event.effective < (history.toMicros ?? Infinity))
       .sort((a, b) => a.event.effective - b.event.effective)

@@ -25,8 +25,8 @@ export class InputDecoder {
     return frame && frameInput(frame, record)
   }
 
-  /** Whether it is written like the last frame, so that the registry need not be asked. */
-  isUsualFrame({ refusal, batch, valueAt, valueLength }: LogRecord): boolean {
+  /** Whether it has the same header as the last frame, so that the registry need not be asked. */
+  hasKnownHeader({ refusal, batch, valueAt, valueLength }: LogRecord): boolean {
     return !refusal && this.#frames.hasLastHeader(batch, valueAt, valueAt + valueLength)
   }
 

@@ -1,4 +1,4 @@
-// Each of these stops the worker with the remedy, unless the loss was accepted. Then it gives the words for the record.
+// Each of these stops the worker with the remedy, unless the loss was accepted. It then returns the reason to record.
 import type { Loss, Pipeline, WorkerSettings } from './pipeline.ts'
 
 function stopUnlessAccepted(

@@ -4,7 +4,7 @@ import type { TopicPartition } from '../../kafka/cluster.ts'
 import type { CommittedOffset } from '../../kafka/offsets.ts'
 import type { Fetched } from '../../kafka/reader.ts'
 
-/** Past this, the older half is let go early. A record counts as its bytes and what it takes to hold them. */
+/** Above this, the older half of the records is released early. Each counts as its bytes plus an overhead. */
 export const MAX_HELD_BYTES = 64 << 20
 const HELD_OVERHEAD_BYTES = 400
 /** A broker keeps 4,096 bytes with an offset, unless it is set otherwise. */
@@ -91,7 +91,7 @@ export class MergedInput<Item extends object> {
     }
   }
 
-  /** Each partition has gone past it by the wait, or has been quiet that long after it was read. */
+  /** True once every partition has a record `waitMs` newer than this one, or has had no more for that long. */
   #hasWaited({ stampMicros, readAtMs }: Held<Item>): boolean {
     return this.partitions.every(
       ({ clockMicros, drainedAtMs }) =>

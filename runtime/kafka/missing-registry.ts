@@ -1,4 +1,4 @@
-// A worker that was not given --registry must not reject a whole fleet's frames, yet one stray record must not stop it.
+// Without --registry, a worker waits if all frames need a registry. If only some do, it rejects those and goes on.
 import { Cluster, type ClusterSettings } from '../../kafka/cluster.ts'
 import { UnavailableError } from '../../kafka/errors.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'

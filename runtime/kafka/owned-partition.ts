@@ -5,11 +5,11 @@ import { type Checkpoint, CHECKPOINT_KEY, encodeCheckpoint, offsetNote } from '.
 import { CheckpointSchedule } from './checkpoint-schedule.ts'
 import type { Work } from './commit.ts'
 import type { Slice } from './event-log.ts'
-import type { Pace, PartitionLogic, Pipeline } from './pipeline.ts'
+import type { Lag, PartitionLogic, Pipeline } from './pipeline.ts'
 
 /** Over twenty seconds of the busiest partition in a live fleet of 300 trains. */
 const FAR_BEHIND_RECORDS = 10_000
-/** Commits and a stop have to wait for that long. */
+/** A regrouped fetch cannot be interrupted, so commits and a stop may wait this long. */
 const LONGEST_REGROUPED_MS = 250
 /** The time that a record takes is averaged over about this many. */
 const REMEMBERED_RECORDS = 2000
@@ -41,7 +41,7 @@ export class OwnedPartition {
   /** Output for input before this offset has been published. */
   #publishedOffset: number
   #outputs: OutgoingRecord[] = []
-  /** Lately. It starts high, so that the first fetch is taken in small steps. */
+  /** A recent average. It starts high, so that the first fetch is taken in small steps. */
   #msPerRecord = 0.1
   #memory: 'as-committed' | 'ahead' = 'as-committed'
 
@@ -56,7 +56,7 @@ export class OwnedPartition {
     this.#committed = committed
     this.#discardedKeys = [...discardedKeys]
     this.#publishedOffset = Math.max(checkpoint.inputOffset, committed?.offset ?? 0)
-    // A first checkpoint, even of nothing, is what later shows that input or state has gone missing.
+    // The first checkpoint is written even if empty, because a restore needs one to detect lost input or state.
     if (!committed || committed.offset < checkpoint.inputOffset) this.#schedule.makeDue()
   }
 
@@ -86,7 +86,7 @@ export class OwnedPartition {
   }
 
   /**
-   * Takes a whole fetch that has no event among it, in the logic's own order, or returns false and does nothing.
+   * Processes a whole fetch that has no events, in the order that `regroup` gives. Or returns false and does nothing.
    * No offset describes the state in between, so `betweenPieces` must not commit.
    */
   async processRegrouped(slice: Slice, pieceRecords: number, betweenPieces: () => Promise<void>): Promise<boolean> {
@@ -106,7 +106,7 @@ export class OwnedPartition {
   async #run(records: readonly LogRecord[], nextOffset: number): Promise<void> {
     const pass = this.inputOffset < this.#publishedOffset ? 'again' : 'first'
     const startedMs = performance.now()
-    const { outputs, checkpoint } = await this.#logic.process(records, pass, nextOffset, this.#pace)
+    const { outputs, checkpoint } = await this.#logic.process(records, pass, nextOffset, this.#lag)
     const elapsedMs = performance.now() - startedMs
     this.#schedule.noteWork(valueBytesIn(records), elapsedMs)
     this.#msPerRecord += (elapsedMs - records.length * this.#msPerRecord) / (records.length + REMEMBERED_RECORDS)
@@ -116,20 +116,20 @@ export class OwnedPartition {
   }
 
   #advance({ records, inputOffset, eventOffset }: Slice): void {
-    // A second pass reads no events, so it must never have to cross one.
+    // Processing again after a restore reads no events, so a checkpoint must follow each event.
     if (eventOffset !== this.eventOffset) this.#schedule.makeDue()
     this.#at = { ...this.#at, inputOffset, eventOffset }
     this.newestAppendedMicros = records.at(-1)?.receivedMicros ?? this.newestAppendedMicros
   }
 
-  /** Puts a loss on record, with a checkpoint so that this happens once. */
+  /** Reports a loss on the rejected topic. The checkpoint keeps a restart from reporting it again. */
   noteLoss(reason: string): void {
     this.#outputs.push(this.#pipeline.recordLoss(this.partition, this.inputOffset, reason))
     this.#schedule.makeDue()
     this.#memory = 'ahead'
   }
 
-  /** Carries on from another offset, and puts that on record. */
+  /** Carries on from another offset, and reports the loss. */
   skipTo(inputOffset: number, reason: string): void {
     this.noteLoss(reason)
     // Going back means that the log was cut short, so what lies there now is new.
@@ -139,7 +139,7 @@ export class OwnedPartition {
 
   /** Hands over what there is to commit, with a checkpoint if the state has been ahead for that long. */
   takeWork(writer: string, checkpointAfterMs: number): Work | undefined {
-    const isCheckpointDue = this.#schedule.isDue(checkpointAfterMs, this.#pace)
+    const isCheckpointDue = this.#schedule.isDue(checkpointAfterMs, this.#lag)
     if (!isCheckpointDue && this.#memory === 'as-committed') return undefined
     this.#memory = 'ahead'
     const outputs = this.#outputs
@@ -163,7 +163,7 @@ export class OwnedPartition {
     this.#memory = 'as-committed'
   }
 
-  get #pace(): Pace {
+  get #lag(): Lag {
     return (this.endOffset ?? 0) - this.inputOffset > FAR_BEHIND_RECORDS ? 'far-behind' : 'keeping-up'
   }
 

@@ -14,11 +14,11 @@ import { type Outcome, Session, type SessionContext } from './session.ts'
 
 /** Keeps a batch's items in the processor's cache, and synchronous work far below the session timeout. */
 const SLICE_RECORDS = 512
-/** At live pace the broker gathers records for a while, or each would cost a request of its own. */
+/** The broker gathers live records for a while, because otherwise each would cost a request of its own. */
 const LIVE_FETCH = { minBytes: 128 * 1024, maxWaitMs: 100 }
 /**
- * Further partitions go in another transaction. An event or a stop checkpoints them all, and a whole fleet's state
- * could pass the broker's limit for a request, or the transaction's timeout, at every try.
+ * Beyond this, further partitions go in another transaction. An event or a stop checkpoints all partitions, and a whole
+ * fleet's state could exceed the broker's request limit or the transaction's timeout on every attempt.
  */
 const TRANSACTION_STATE_BYTES = 8 << 20
 

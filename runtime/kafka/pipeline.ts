@@ -1,4 +1,4 @@
-// What the Kafka driver runs. It deals in bytes, so that a replay is one more pipeline and no more.
+// What the Kafka driver runs. A pipeline takes and gives bytes, so the same driver runs topologies and replays.
 import type { Logger } from 'pino'
 import type { ClusterSettings } from '../../kafka/cluster.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'
@@ -19,7 +19,7 @@ export interface Pipeline {
   readonly spans?: readonly Span[]
   /** `state` is the latest value of each key at the last checkpoint. */
   open(partition: number, state: ReadonlyMap<string, Buffer>): PartitionLogic
-  /** The output that puts a skipped span of input on record. */
+  /** The output that reports a skipped span of input. */
   recordLoss(partition: number, fromOffset: number, reason: string): OutgoingRecord
 }
 
@@ -35,13 +35,13 @@ export interface Span {
 /** After a restore, the input between the checkpoint and the committed offset is processed `again`. */
 export type Pass = 'first' | 'again'
 
-export type Pace = 'keeping-up' | 'far-behind'
+export type Lag = 'keeping-up' | 'far-behind'
 
 export interface PartitionLogic {
   /** May throw UnavailableError, but only before it has changed anything. `nextOffset` follows the records. */
-  process(records: readonly LogRecord[], pass: Pass, nextOffset: number, pace?: Pace): Promise<Processed>
+  process(records: readonly LogRecord[], pass: Pass, nextOffset: number, lag?: Lag): Promise<Processed>
   /**
-   * The input's records in an order that is quicker, if that surely gives each train the same output and state.
+   * The records in an order that is faster to process. Undefined if that could change any train's output or state.
    * `process` is then given them in pieces, and must not throw UnavailableError.
    */
   regroup?(records: readonly LogRecord[]): LogRecord[] | undefined
@@ -88,7 +88,7 @@ export interface WorkerObserver {
   recovering?(pipeline: string): void
   /** A loss was accepted. */
   lost?(pipeline: string): void
-  /** Awaited, so that a test can strike between any two steps. */
+  /** Awaited, so that a test can kill or pause the worker between any two steps. */
   afterCommitStep?(pipeline: string, step: CommitStep): void | Promise<void>
 }
 

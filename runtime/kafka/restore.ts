@@ -22,10 +22,10 @@ interface StateLog {
   readonly to: Position
 }
 
-/** A leader that was replaced answers from its old log until it hears of that. */
+/** A replaced leader answers from its old log until it learns that it was replaced. */
 const STALE_LEADER = { rereads: 3, pauseMs: 1000 }
-/** A wave's state is in memory twice, and what the process has once taken it keeps. */
-const WAVES = 6
+/** Partitions are restored in rounds to limit peak memory, since state is held twice while it is restored. */
+const ROUNDS = 6
 
 /**
  * Rebuilds tasks at their last checkpoints. Gives none if interrupted.
@@ -46,14 +46,14 @@ export async function restore(
       remainingRecords: logs.reduce((sum, { from, to }) => sum + to.offset - from.offset, 0),
     })
   const owned: OwnedPartition[] = []
-  const waveSize = Math.ceil(partitions.length / WAVES)
-  for (let first = 0; first < starts.length; first += waveSize) {
-    const wave = starts.slice(first, first + waveSize)
-    const own = logs.filter(({ from }) => wave.some(({ partition }) => partition === from.partition))
+  const roundSize = Math.ceil(partitions.length / ROUNDS)
+  for (let first = 0; first < starts.length; first += roundSize) {
+    const round = starts.slice(first, first + roundSize)
+    const own = logs.filter(({ from }) => round.some(({ partition }) => partition === from.partition))
     const states = await readStates(context, own, report)
     await rereadStale(context, states, committed)
     if (interrupted.aborted) return []
-    for (const { partition, offset } of wave)
+    for (const { partition, offset } of round)
       owned.push(resume(context, partition, states.get(partition) ?? new Map(), committed.get(partition), offset))
   }
   return owned
@@ -79,7 +79,7 @@ async function readStates(
   for await (const { partition, records, nextOffset } of readSpans(settings.cluster, starts, ends, interrupted)) {
     const state = states.get(partition)!
     for (const { key, bytes } of records) {
-      // Copied, or each would hold on to its whole fetch.
+      // Copied, because a view would keep its whole fetch in memory.
       if (bytes) state.set(String(key), Buffer.from(bytes))
       else state.delete(String(key))
     }
@@ -104,7 +104,7 @@ async function rereadStale(
     )
     if (behind.length === 0) return
     await pause(STALE_LEADER.pauseMs, interrupted)
-    cluster.forgetLocations()
+    cluster.invalidateMetadata()
     const logs = await locateStates(context, behind)
     for (const [partition, state] of await readStates(context, logs)) states.set(partition, state)
   }

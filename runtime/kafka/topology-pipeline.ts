@@ -21,7 +21,7 @@ import { DATA_LOST, type PartitionLogic, type Pipeline, type Span } from './pipe
 import type { TopicWriter } from './topic-writer.ts'
 
 /** What all pipelines of a worker share. */
-export interface Plumbing {
+export interface PipelineServices {
   readonly decoder: InputDecoder
   readonly writers: {
     readonly health: TopicWriter<Health>
@@ -62,23 +62,23 @@ const SELECTION_KEY = 'selection'
 /** A second pass might not reject these again, and its state would then disagree with what was published. */
 const UNREPEATABLE = new Set([UNKNOWN_SCHEMA, 'step-failed'])
 
-export function topologyPipeline(topology: Topology, route: Route, plumbing: Plumbing): Pipeline {
+export function topologyPipeline(topology: Topology, route: Route, services: PipelineServices): Pipeline {
   const identity = { name: topology.name, ...route }
   return {
     ...identity,
-    open: (partition, state) => openTask(topology, route, plumbing, partition, state),
-    recordLoss: lossRecorder(identity, plumbing),
+    open: (partition, state) => openTask(topology, route, services, partition, state),
+    recordLoss: lossRecorder(identity, services),
   }
 }
 
 function openTask(
   topology: Topology,
   route: Route,
-  plumbing: Plumbing,
+  services: PipelineServices,
   partition: number,
   state: ReadonlyMap<string, Buffer>,
 ): PartitionLogic {
-  const { decoder, writers, log, observer } = plumbing
+  const { decoder, writers, log, observer } = services
   const { writeResult } = route
   const task = new Task(topology, observer?.stepsOf(topology.name))
   const selection = route.openSelection?.(partition, state.get(SELECTION_KEY))
@@ -88,11 +88,11 @@ function openTask(
     const steps = Object.fromEntries(unused)
     log.warn({ topology: topology.name, steps }, 'These steps start afresh: their state was for other parameters.')
   }
-  // If such a step came back with a later bundle, its state would have missed everything in between.
+  // The state of removed steps is deleted. If a later bundle brought a step back, its old state would be out of date.
   let orphans = stored.filter(({ step }) => !task.stores.has(step)).map((address) => ({ address, record: null }))
   const eventSource = `${route.eventsTopic}/0`
   return {
-    async process(records, pass, nextOffset, pace) {
+    async process(records, pass, nextOffset, lag) {
       await route.guard?.(records)
       const inputs: Input[] = []
       // By index, since an iterator in an async function makes an object for each record.
@@ -100,17 +100,17 @@ function openTask(
         const record = records[index]
         if (record.source === eventSource) {
           const input = await decoder.event(record)
-          // Every task meets an unusable event. One pipeline of its own rejects it, once.
+          // Every task reads every event, so unusable ones are left for the screening pipeline to reject once.
           if (input.kind === 'event') inputs.push(input)
         } else {
           const input = decoder.frameNow(record) ?? (await decoder.frame(record))
           inputs.push(route.inputPartitionCount > 1 ? checkKey(input, record) : input)
         }
       }
-      const output = await task.processThriftily(
+      const output = await task.processAndCompress(
         selection?.select(inputs, nextOffset) ?? inputs,
         Math.floor(performance.now() / 1000),
-        pace === 'far-behind' && claimSpareMemory() === 'granted' ? 'time' : 'memory',
+        lag === 'far-behind' && claimSpareMemory() === 'granted' ? 'speed' : 'memory',
       )
       // These are always committed with a checkpoint, so any that a second pass finds is new.
       const unrepeatable = output.rejected.filter(({ code }) => UNREPEATABLE.has(code))
@@ -127,13 +127,13 @@ function openTask(
       const isUrgent = output.faults.length > 0 || unrepeatable.length > 0
       return { outputs, checkpoint: isUrgent ? 'now' : 'later' }
     },
-    // Train by train, each one's state is fetched into the processor's cache once and not for every frame.
+    // Grouped by train, a train's state is loaded into the processor's cache once, and not for every frame.
     regroup(records) {
       // With one partition the key need not be the train. A selection goes by the log's order.
       if (route.inputPartitionCount === 1 || selection) return undefined
-      if (!records.every((record) => decoder.isUsualFrame(record))) return undefined
+      if (!records.every((record) => decoder.hasKnownHeader(record))) return undefined
       const trains = groupByKey(records)
-      return task.keepsTrainsApart(records, trains.length) ? trains.flat() : undefined
+      return task.areTrainsIndependent(records, trains.length) ? trains.flat() : undefined
     },
     checkpoint() {
       const changes = [...orphans, ...task.checkpoint()]
@@ -165,28 +165,28 @@ export function decodeState(value: Buffer): StateRecord {
 }
 
 /** Rejects each unusable event. It has a group of its own, so that this happens once however many topologies run. */
-export function eventScreeningPipeline(group: string, eventsTopic: string, plumbing: Plumbing): Pipeline {
+export function eventScreeningPipeline(group: string, eventsTopic: string, services: PipelineServices): Pipeline {
   const identity = { name: EVENT_SCREENING, group, inputTopic: eventsTopic }
   const task = new Task({ name: identity.name, steps: [] })
   const logic: PartitionLogic = {
     async process(records) {
       const unusable: Input[] = []
       for (const record of records) {
-        const input = await plumbing.decoder.event(record)
+        const input = await services.decoder.event(record)
         if (input.kind === 'unreadable') unusable.push(input)
       }
       const output = await task.process(unusable)
-      plumbing.observer?.processed(identity.name, records, output)
-      return { outputs: output.rejected.map(plumbing.writers.rejected), checkpoint: 'later' }
+      services.observer?.processed(identity.name, records, output)
+      return { outputs: output.rejected.map(services.writers.rejected), checkpoint: 'later' }
     },
     checkpoint: () => [],
   }
-  return { ...identity, open: () => logic, recordLoss: lossRecorder(identity, plumbing) }
+  return { ...identity, open: () => logic, recordLoss: lossRecorder(identity, services) }
 }
 
 export function lossRecorder(
   { name, inputTopic }: Pick<Pipeline, 'name' | 'inputTopic'>,
-  { writers }: { readonly writers: Pick<Plumbing['writers'], 'rejected'> },
+  { writers }: { readonly writers: Pick<PipelineServices['writers'], 'rejected'> },
 ): Pipeline['recordLoss'] {
   return (partition, position, reason): OutgoingRecord =>
     writers.rejected({

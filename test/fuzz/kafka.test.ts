@@ -2,8 +2,8 @@ import { deepStrictEqual, ok } from 'node:assert'
 import { createRequire } from 'node:module'
 import * as kafka from '@platformatic/kafka'
 import type { Random } from '../../algorithms/random.ts'
-import { BatchOpener } from '../../kafka/committed-records.ts'
-import { expand } from '../../kafka/decompression.ts'
+import { BatchDecoder } from '../../kafka/committed-records.ts'
+import { decompress } from '../../kafka/decompression.ts'
 import { fetchLogs } from '../../kafka/fetch.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { damageBytes } from './damage.ts'
@@ -36,7 +36,7 @@ function inPieces(bytes: Buffer, random: Random): Buffer[] {
 
 function open(batches: Buffer[]) {
   const log = { errorCode: 0, highWatermark: 0, lastStableOffset: 0, abortedTransactions: [], batches }
-  const { records, nextOffset } = new BatchOpener().committedRecords('t/0', 0, log)
+  const { records, nextOffset } = new BatchDecoder().committedRecords('t/0', 0, log)
   const read = records.map(({ position, key, bytes, refusal }) => ({ position, key, value: bytes ?? null, refusal }))
   return { read, nextOffset }
 }
@@ -71,7 +71,7 @@ fuzz('decompression keeps to its limit', 2000, (random) => {
   const good = compressSync(data)
   const packed = damageBytes(good, random)
   const limitBytes = random.pick([50_000, 1 << 20])
-  const expanded = asRefusal(() => expand(bitmask, packed, limitBytes))
+  const expanded = asRefusal(() => decompress(bitmask, packed, limitBytes))
   if (!expanded) throw new InputError('batch-too-large', '')
   ok(expanded.length <= limitBytes)
   ok(!packed.equals(good) || expanded.equals(data))

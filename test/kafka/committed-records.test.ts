@@ -1,8 +1,8 @@
 import * as kafka from '@platformatic/kafka'
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { BATCH_LIMITS, BatchOpener } from '../../kafka/committed-records.ts'
-import { expand } from '../../kafka/decompression.ts'
+import { BATCH_LIMITS, BatchDecoder } from '../../kafka/committed-records.ts'
+import { decompress } from '../../kafka/decompression.ts'
 
 const CODECS = ['gzip', 'snappy', 'lz4', 'zstd'] as const
 
@@ -13,7 +13,7 @@ function batchOf(firstOffset: number, messages: object[], compression: kafka.Com
   return buffer
 }
 
-const read = (batches: Buffer[], fromOffset = 0, opener = new BatchOpener()) =>
+const read = (batches: Buffer[], fromOffset = 0, opener = new BatchDecoder()) =>
   opener.committedRecords('t/0', fromOffset, {
     errorCode: 0,
     highWatermark: 0,
@@ -59,9 +59,9 @@ it.each(CODECS)('expands %s up to a limit and no further', (name) => {
   const codec = kafka.compressionsAlgorithms[name]
   const data = Buffer.alloc(1 << 20, 'wheel')
   const compressed = codec.compressSync(data)
-  expect(expand(codec.bitmask, compressed, data.length - 1)).toBeUndefined()
+  expect(decompress(codec.bitmask, compressed, data.length - 1)).toBeUndefined()
   // The size of lz4 is known only to the nearest block.
-  expect(expand(codec.bitmask, compressed, data.length * (name === 'lz4' ? 4 : 1))?.equals(data)).toBe(true)
+  expect(decompress(codec.bitmask, compressed, data.length * (name === 'lz4' ? 4 : 1))?.equals(data)).toBe(true)
 })
 
 it("adds up the blocks of Java's snappy", () => {
@@ -69,8 +69,8 @@ it("adds up the blocks of Java's snappy", () => {
   const block = compressSync(Buffer.alloc(1000))
   const framed = Buffer.concat([Buffer.of(0, 0, 0, block.length), block])
   const data = Buffer.concat([Buffer.from('82534e41505059000000000100000001', 'hex'), framed, framed, framed])
-  expect(expand(bitmask, data, 3000)).toHaveLength(3000)
-  expect(expand(bitmask, data, 2999)).toBeUndefined()
+  expect(decompress(bitmask, data, 3000)).toHaveLength(3000)
+  expect(decompress(bitmask, data, 2999)).toBeUndefined()
 })
 
 it.each(CODECS)('refuses a damaged %s batch, and reads the next', (codec) => {
@@ -91,7 +91,7 @@ it('refuses a batch of too many records, at the offset that was asked for if tha
 
 it('leaves the rest of a fetch for the next once it has expanded enough, in every partition', () => {
   const large = [0, 1, 2, 3].map((offset) => batchOf(offset, [{ value: Buffer.alloc(9 << 20) }], 'zstd'))
-  const opener = new BatchOpener()
+  const opener = new BatchDecoder()
   expect(read(large, 0, opener).nextOffset).toBe(2)
   expect(read([good(0)], 0, opener)).toEqual({ records: [], nextOffset: 0 })
   expect(read(large.slice(2), 2).nextOffset).toBe(4)

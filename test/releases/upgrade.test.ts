@@ -130,7 +130,7 @@ describe.each(releases())('what $version stored', ({ folder }) => {
 
   it('the bridge sends only what it had not sent', () => {
     const input = new MergedInput([positions.bridgeOffset], 0)
-    expect(input.lanes[0].nextOffset).toBe(10)
+    expect(input.partitions[0].nextOffset).toBe(10)
     expect(input.unreleased(stories.bridgeFetch).map(({ position }) => position)).toEqual([10, 13, 15])
   })
 

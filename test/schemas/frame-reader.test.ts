@@ -2,8 +2,8 @@ import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { codecOf } from '../../schemas/codec.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { FrameReader } from '../../schemas/frame-reader.ts'
 import { type Frame, FRAME_LIMITS, frameSchema } from '../../schemas/frame.ts'
+import { FrameReader } from '../../schemas/frame-reader.ts'
 
 const codec = codecOf(frameSchema)
 const name = fc.oneof(fc.constantFrom('', 'speed', '°C'), fc.string({ unit: 'binary', maxLength: 12 }))
@@ -91,6 +91,7 @@ it('refuses what is past the limits', () => {
 it('keeps the samples of a frame apart from the fetch', () => {
   const wide = ['a', 'b', 'c'].map((each) => ({ name: each, unit: 'A', samples: new Float32Array(9000) }))
   const message = codec.encode({ train: 't', part: 'p', start: 0, durationMicros: 1, channels: wide })
-  const buffers = new Set(new FrameReader().read(message).channels.map((channel) => channel.samples.buffer))
-  expect(buffers.has(message.buffer)).toBe(false)
+  const { channels } = new FrameReader().read(message)
+  message.fill(0xff)
+  expect(channels).toEqual(wide)
 })

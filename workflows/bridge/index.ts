@@ -11,8 +11,8 @@ import { InputError } from '../../schemas/errors.ts'
 import { type Frame, frameSchema } from '../../schemas/frame.ts'
 import type { Rejected } from '../../schemas/rejected.ts'
 import type { KafkaSettings } from '../kafka/connection.ts'
-import { Crew, rejectedWriter, type WorkerOptions } from '../kafka/crew.ts'
 import { recordsOf } from '../kafka/publish.ts'
+import { rejectedWriter, Supervisor, type WorkerOptions } from '../kafka/supervisor.ts'
 import { valueDecoder } from './decoder.ts'
 import { frameReader } from './frame-reader.ts'
 import { Joiner } from './joiner.ts'
@@ -34,7 +34,7 @@ type Item = Frame | { readonly rejected: Rejected } | { readonly ignored: true }
 
 const isFrame = (item: Item): item is Frame => 'channels' in item
 
-export class Bridge extends Crew {
+export class Bridge extends Supervisor {
   constructor(kafka: KafkaSettings, request: BridgeRequest, options: WorkerOptions) {
     const { topic, topology, mapping, fromMicros } = request
     const frameOf = frameReader(mapping)
@@ -49,7 +49,7 @@ export class Bridge extends Crew {
       const writeFrame = await topicWriter(cluster, registry, names.frames(topology), frameSchema)
       const writers = { rejected: await rejectedWriter(connection, settings.log) }
       const decode = valueDecoder(registry, request.schema)
-      // With no steps, a task only words the rejections.
+      // With no steps, a task only builds the rejection records.
       const rejecter = new Task({ name: topology, steps: [] })
       const joiner = new Joiner(Object.keys(mapping.channels ?? {}))
       const name = `bridge.${topology}.${topic}`

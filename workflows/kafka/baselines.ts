@@ -11,9 +11,9 @@ export async function storedBaselines(settings: KafkaSettings, topology: Topolog
   const seeding = topology.steps.filter((step) => step.kind === 'keyed' && (step.state.role || 'seedOf' in step.state))
   const partitions = await readStoredState(settings, topology.name, [ROSTER_STEP, ...seeding.map(({ name }) => name)])
   const tasks = partitions.map((records) => restored(topology, records))
-  const homes = homesOf(tasks)
+  const owners = ownersOf(tasks)
   const stored = tasks.flatMap((task) =>
-    task.seeds().filter(({ train, lane }) => lane === 'live' && homes.get(train) === task),
+    task.seeds().filter(({ train, lane }) => lane === 'live' && owners.get(train) === task),
   )
   if (stored.length === 0) {
     throw new InputError('no-history', `No worker has stored a part of ${topology.name}. Check --prefix.`)
@@ -37,7 +37,7 @@ function restored(topology: Topology, records: readonly StateRecord[]): Task {
  * By train, the task that heard it first. Every task holds some state for a train that an event names, and a second
  * one starts to learn it if the topic is given more partitions.
  */
-function homesOf(tasks: readonly Task[]): Map<string, Task> {
+function ownersOf(tasks: readonly Task[]): Map<string, Task> {
   const heard = tasks.flatMap((task) =>
     [...task.stores.get(ROSTER_STEP)!.slots()].flatMap(({ address, state }) =>
       Array.from((state as Roster).parts.values(), ({ firstMinute }) => ({ train: address.train, task, firstMinute })),

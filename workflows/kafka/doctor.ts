@@ -15,7 +15,7 @@ export type Check = {
   readonly subject: string
 } & Verdict
 
-/** `unchecked` is what this client cannot find out. It may be well or not. */
+/** `unchecked` is what this client cannot find out. It may or may not be a problem. */
 type Verdict = { readonly outcome: 'passed' } | { readonly outcome: 'failed' | 'unchecked'; readonly advice: string }
 
 export interface Examination {
@@ -35,7 +35,7 @@ export async function examine(settings: KafkaSettings, { topologies, roles }: Ex
     permissions.some((permission) => permission.resource === 'topic' && covers(permission, name)),
   )
   const registry = settings.registry && (await Registry.open(settings.registry))
-  // Somebody is waiting for the answer, and would rather hear of an election than sit through it.
+  // A person is waiting, so a leader election is reported as a failure and not waited for.
   await using cluster = new Cluster({ ...settings.cluster, patienceMs: 4000 })
   const checks = await checkBrokers(cluster, settings.cluster.brokers)
   if (checks.every(({ outcome }) => outcome === 'passed')) {

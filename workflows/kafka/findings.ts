@@ -26,7 +26,7 @@ export async function labelsFromFindings(
     .sort((a, b) => a.fromMicros - b.fromMicros)
 }
 
-/** A finding speaks for the time from the fault's onset to the inspection, or to the fault's closing if that came first. */
+/** A finding covers the time from the fault's onset to the inspection, or to the fault's closing if that came first. */
 export function labelsOf(
   { finding, effective }: MaintenanceEvent,
   history: readonly Fault[],

@@ -19,7 +19,7 @@ export async function findOrphans(settings: KafkaSettings): Promise<Fault[]> {
       if (ledgers.get(train)?.some(({ payload }) => payload.includes(id))) suspects.delete(id)
   }
   if (suspects.size === 0) return []
-  // One that a worker has closed meanwhile has left its ledger too.
+  // Read again, because a fault that a worker closed meanwhile is also missing from the state.
   return [...(await openFaults(settings)).values()].filter(({ id }) => suspects.has(id))
 }
 

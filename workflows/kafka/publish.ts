@@ -17,7 +17,7 @@ class Outbox {
   readonly #producer: Producer
   #records: OutgoingRecord[] = []
   #bytes = 0
-  /** Left in place after a failure, so that nothing is sent behind what was lost. */
+  /** It stays rejected after a failure, so that no later record is sent after a lost one. */
   #sending: Promise<void> | undefined
 
   constructor(producer: Producer) {
@@ -106,7 +106,7 @@ export async function publishInputs(
   const write = await frameWriter(connection, topology)
   const writeRejected = await topicWriter(cluster, registry, names.rejected, rejectedSchema)
   const outbox = new Outbox(await Producer.start(cluster))
-  // With no steps, a task only words the rejections, as `analyze` would.
+  // With no steps, a task only builds the rejection records, as `analyze` would.
   const rejecter = new Task({ name: topology, steps: [] })
   let [frames, rejected] = [0, 0]
   let firstRejected: Rejected | undefined

@@ -52,7 +52,7 @@ export async function ensurePlanned(
       presentCount ??
       neededCount ??
       request.partitionCount ??
-      (await countOfFollower(cluster, plan, name)) ??
+      (await partitionCountOfState(cluster, plan, name)) ??
       DEFAULT_PARTITIONS
     counts.set(name, partitionCount)
     if (presentCount === undefined) {
@@ -72,7 +72,7 @@ export async function ensurePlanned(
       `Some topics exist, but are not fit for use.\n${problems.join('\n')}\n${remedy}`,
     )
   }
-  await createWithCopies(
+  await createWithReplicas(
     cluster,
     missing,
     request.replicas ?? DEFAULT_REPLICAS,
@@ -88,10 +88,10 @@ export async function ensurePlanned(
 }
 
 /**
- * A cluster lists only the brokers that are up, but KRaft also gives copies to one that is down. So fewer copies are
- * asked for only after a refusal, or a topic made during a restart would be short of one for ever.
+ * A cluster lists only the brokers that are up, but KRaft also puts replicas on one that is down. So we ask for fewer
+ * replicas only after a refusal. Otherwise a topic made during a broker's restart would always lack one.
  */
-async function createWithCopies(
+async function createWithReplicas(
   cluster: Cluster,
   topics: readonly Unplaced[],
   replicas: number,
@@ -105,18 +105,18 @@ async function createWithCopies(
     )
   } catch (error) {
     if (replicas <= fewest || !hasCode(error, 'INVALID_REPLICATION_FACTOR')) throw error
-    await createWithCopies(cluster, topics, replicas - 1, fewest)
+    await createWithReplicas(cluster, topics, replicas - 1, fewest)
   }
 }
 
-/** Frames whose topic is made anew must have the partitions of the state that is left. */
-async function countOfFollower(
+/** A frames topic that is created again must have as many partitions as its existing state topic. */
+async function partitionCountOfState(
   cluster: Cluster,
   plan: readonly PlannedTopic[],
   name: string,
 ): Promise<number | undefined> {
-  const follower = plan.find(({ partitions }) => typeof partitions === 'object' && partitions.like === name)
-  return follower && partitionCountOf(cluster, follower.name)
+  const stateTopic = plan.find(({ partitions }) => typeof partitions === 'object' && partitions.like === name)
+  return stateTopic && partitionCountOf(cluster, stateTopic.name)
 }
 
 /** Undefined if any will do. `planned` has the counts of topics that are yet to be created. */

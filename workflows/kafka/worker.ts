@@ -6,20 +6,20 @@ import { eventScreeningPipeline, topologyPipeline } from '../../runtime/kafka/to
 import { PipelineWorker } from '../../runtime/kafka/worker.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { KafkaSettings } from './connection.ts'
-import { Crew, plumbingOf, type Recruiter, type WorkerOptions } from './crew.ts'
+import { type MemberFactory, servicesOf, Supervisor, type WorkerOptions } from './supervisor.ts'
 
 export type { WorkerOptions }
 
 /** Runs topologies on Kafka: for each, one member of its consumer group. */
-export class Worker extends Crew {
+export class Worker extends Supervisor {
   constructor(kafka: KafkaSettings, topologies: readonly Topology[], options: WorkerOptions) {
     if (topologies.some(({ name }) => name === EVENT_SCREENING)) {
       throw new InputError('bad-name', `A topology cannot be named "${EVENT_SCREENING}", since that group is taken.`)
     }
-    const recruit: Recruiter = async (connection, settings, metrics) => {
+    const createMembers: MemberFactory = async (connection, settings, metrics) => {
       const { cluster, registry, names } = connection
-      const plumbing = await plumbingOf(connection, settings.log, metrics)
-      const pipelines = [eventScreeningPipeline(names.group(EVENT_SCREENING), names.events, plumbing)]
+      const services = await servicesOf(connection, settings.log, metrics)
+      const pipelines = [eventScreeningPipeline(names.group(EVENT_SCREENING), names.events, services)]
       for (const topology of topologies) {
         const { name, inputTopic = names.frames(name), results } = topology
         const route = {
@@ -31,10 +31,10 @@ export class Worker extends Crew {
           guard: registry ? undefined : missingRegistryGuard(inputTopic, settings),
           writeResult: results && (await topicWriter(cluster, registry, results.topic, results.schema)),
         }
-        pipelines.push(topologyPipeline(topology, route, plumbing))
+        pipelines.push(topologyPipeline(topology, route, services))
       }
       return pipelines.map((pipeline) => new PipelineWorker(pipeline, settings))
     }
-    super(kafka, options, recruit, [EVENT_SCREENING, ...topologies.map(({ name }) => name)])
+    super(kafka, options, createMembers, [EVENT_SCREENING, ...topologies.map(({ name }) => name)])
   }
 }

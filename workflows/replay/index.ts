@@ -11,7 +11,7 @@ import { type Route, topologyPipeline } from '../../runtime/kafka/topology-pipel
 import { PipelineWorker } from '../../runtime/kafka/worker.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { type Connection, connect, type KafkaSettings } from '../kafka/connection.ts'
-import { Crew, plumbingOf, type WorkerOptions } from '../kafka/crew.ts'
+import { servicesOf, Supervisor, type WorkerOptions } from '../kafka/supervisor.ts'
 import { type PlannedTopic, planTopics } from '../kafka/topic-plan.ts'
 import { ensurePlanned } from '../kafka/topics.ts'
 import * as plans from './plan.ts'
@@ -102,12 +102,12 @@ export class Replay implements AsyncDisposable {
   }
 
   /** This process's share of the work. Unless it follows, it ends once all processes have committed everything. */
-  crew(options: Omit<WorkerOptions, 'until'>): Crew {
+  supervisor(options: Omit<WorkerOptions, 'until'>): Supervisor {
     const until = this.plan.ending === 'follow' ? 'stopped' : 'idle'
-    return new Crew(this.settings, { ...options, until }, async (connection, settings, metrics) => {
-      const plumbing = await plumbingOf(connection, settings.log, metrics)
+    return new Supervisor(this.settings, { ...options, until }, async (connection, settings, metrics) => {
+      const services = await servicesOf(connection, settings.log, metrics)
       return this.plan.sources.map((source, index) => {
-        return new PipelineWorker(topologyPipeline(this.#topologies[index], this.#routeOf(source), plumbing), settings)
+        return new PipelineWorker(topologyPipeline(this.#topologies[index], this.#routeOf(source), services), settings)
       })
     })
   }

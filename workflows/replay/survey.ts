@@ -21,7 +21,7 @@ export interface Survey {
   readonly bytes: number
   readonly seconds: number
   /** Partitions on which retention may have taken frames of the range. */
-  readonly eatenPartitions: number
+  readonly truncatedPartitions: number
   /** On those, frames are all there only if they arrived at or after this. Null if one has none left. */
   readonly wholeSinceMicros: number | null
 }
@@ -57,9 +57,9 @@ export async function survey(surveyed: Surveyed, topology: Topology, history: Hi
     return []
   }
   // Where a span starts after the oldest record, what was deleted is older than the range.
-  const eaten = starts.filter(({ partition, offset }) => offset > 0 && source.spans[partition].fromOffset <= offset)
+  const truncated = starts.filter(({ partition, offset }) => offset > 0 && source.spans[partition].fromOffset <= offset)
   let wholeSinceMicros = -Infinity
-  for (const { partition } of eaten) {
+  for (const { partition } of truncated) {
     wholeSinceMicros = Math.max(wholeSinceMicros, (await firstRecords(partition))[0]?.receivedMicros ?? Infinity)
   }
   const remainingRecords = await remainingIn(surveyed)
@@ -72,7 +72,7 @@ export async function survey(surveyed: Surveyed, topology: Topology, history: Hi
     remainingRecords,
     bytes: Math.round((remainingRecords * sampleBytes) / Math.max(1, sample.length)),
     seconds: remainingRecords * (await secondsPerRecord(sample, new InputDecoder(live.registry), topology, history)),
-    eatenPartitions: eaten.length,
+    truncatedPartitions: truncated.length,
     wholeSinceMicros: Number.isFinite(wholeSinceMicros) ? wholeSinceMicros : null,
   }
 }

@@ -123,7 +123,7 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
         await begun.survey()
         // As a second process would, which finds the topics there and checks their settings.
         await using replay = await open()
-        await replay.crew(QUIET).run(NEVER)
+        await replay.supervisor(QUIET).run(NEVER)
         expect(await recordsOn(replay.settings, 'health')).not.toEqual([])
         await deleteReplay(settings, name)
       },

@@ -34,11 +34,11 @@ async function open(rig: Rig, choices: ReplayRequest['choices'] = {}, request: P
 
 function start(replay: Replay, options: Partial<WorkerOptions> = {}) {
   const stopping = new AbortController()
-  const crew = replay.crew({ ...DEFAULT_TIMING, acceptedLosses: [], log, ...options })
-  const done = crew.run(stopping.signal)
+  const supervisor = replay.supervisor({ ...DEFAULT_TIMING, acceptedLosses: [], log, ...options })
+  const done = supervisor.run(stopping.signal)
   const stop = () => (stopping.abort(), done)
   onTestFinished(() => stop().catch(() => {}))
-  return { crew, done, stop }
+  return { supervisor, done, stop }
 }
 
 const outputsOf = async (settings: KafkaSettings) => ({
@@ -69,7 +69,7 @@ describeWithKafka('replay', () => {
     await rig.runUntilIdle()
     const before = await liveOffsets(rig)
     const replay = await open(rig)
-    expect(await replay.survey()).toMatchObject([{ records: 1041, remainingRecords: 1041, eatenPartitions: 0 }])
+    expect(await replay.survey()).toMatchObject([{ records: 1041, remainingRecords: 1041, truncatedPartitions: 0 }])
     await start(replay).done
     const live = await outputsOf(rig.settings)
     expect([live.faults.length > 0, live.health.some(({ late }) => late)]).toEqual([true, true])
@@ -118,7 +118,7 @@ describeWithKafka('replay', () => {
       start(await open(rig), { throttle: new Throttle(400) }),
     ]
     await Promise.all(runs.map(({ done }) => done))
-    for (const { crew } of runs) expect((await crew.metrics.frameCounts()).processed).toBeGreaterThan(0)
+    for (const { supervisor } of runs) expect((await supervisor.metrics.frameCounts()).processed).toBeGreaterThan(0)
     const expected = await analysed(inRange, events)
     expect(brief(expected.faults.filter(({ by }) => by))).toEqual([
       '2985 closed wear A1',
@@ -172,7 +172,7 @@ describeWithKafka('replay', () => {
     expect(await rig.read('faults')).toEqual([])
   })
 
-  it('says when retention has eaten part of the range, and stops if it eats more', async () => {
+  it('says when retention has deleted part of the range, and stops if it deletes more', async () => {
     const rig = await startRig({ partitionCount: 1 })
     const [topic, admin] = [rig.names.frames('gauge'), await kafkajsAdmin()]
     const deleteBefore = (offset: number) =>
@@ -183,12 +183,12 @@ describeWithKafka('replay', () => {
     const [oldest] = await rig.rawRecords(topic)
     const dry = await open(rig, { fromMicros: at(0) }, { mode: 'dry' })
     expect(await dry.survey()).toMatchObject([
-      { records: 16, eatenPartitions: 1, wholeSinceMicros: oldest.receivedMicros },
+      { records: 16, truncatedPartitions: 1, wholeSinceMicros: oldest.receivedMicros },
     ])
     expect(await partitionCountOf(rig.cluster, `${dry.settings.prefix}.plan`)).toBeUndefined()
     // Nothing that has arrived so far can belong to a range that begins tomorrow.
     const later = await open(rig, { fromMicros: (Date.now() + DAY * 1000) * 1000 }, { mode: 'dry' })
-    expect(await later.survey()).toMatchObject([{ records: 0, eatenPartitions: 0 }])
+    expect(await later.survey()).toMatchObject([{ records: 0, truncatedPartitions: 0 }])
 
     const replay = await open(rig)
     await deleteBefore(8)

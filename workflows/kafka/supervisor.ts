@@ -1,4 +1,4 @@
-// What a worker, a replay and a bridge share: members of consumer groups that start, report and stop together.
+// Starts, reports on and stops the consumer group members of one process: a worker, a replay or a bridge.
 import type { Logger } from 'pino'
 import { UnavailableError } from '../../kafka/errors.ts'
 import { pause } from '../../kafka/waiting.ts'
@@ -6,7 +6,7 @@ import type { GroupMember, WorkerStatus } from '../../runtime/kafka/group-member
 import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
 import type { WorkerObserver, WorkerSettings } from '../../runtime/kafka/pipeline.ts'
 import { type TopicWriter, topicWriter } from '../../runtime/kafka/topic-writer.ts'
-import type { Plumbing } from '../../runtime/kafka/topology-pipeline.ts'
+import type { PipelineServices } from '../../runtime/kafka/topology-pipeline.ts'
 import { WorkerMetrics } from '../../runtime/metrics/worker-metrics.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { faultSchema } from '../../schemas/fault.ts'
@@ -19,29 +19,34 @@ export interface WorkerOptions extends Omit<WorkerSettings, 'cluster' | 'observe
 }
 
 /** Called again while it throws UnavailableError. The connection closes afterwards. */
-export type Recruiter = (
+export type MemberFactory = (
   connection: Connection,
   settings: WorkerSettings,
   metrics: WorkerMetrics,
 ) => Promise<GroupMember[]>
 
-export class Crew {
+export class Supervisor {
   readonly metrics = new WorkerMetrics(() => (this.#members.length > 0 ? this.statuses() : this.#whileStarting()))
   readonly #kafka: KafkaSettings
   readonly #options: WorkerOptions
-  readonly #recruit: Recruiter
+  readonly #createMembers: MemberFactory
   readonly #expected: readonly string[]
   #members: GroupMember[] = []
   #startingNote = 'starting'
 
   /** The `expected` pipelines show as not ready until there are members, since no alert sees a missing series. */
-  constructor(kafka: KafkaSettings, options: WorkerOptions, recruit: Recruiter, expected: readonly string[] = []) {
+  constructor(
+    kafka: KafkaSettings,
+    options: WorkerOptions,
+    createMembers: MemberFactory,
+    expected: readonly string[] = [],
+  ) {
     if (options.name !== undefined && !/^[\w.-]{1,100}(\.core\d+)?$/.test(options.name)) {
       throw new InputError('bad-name', `"${options.name}" cannot name a worker. Use letters, digits, ".", "_" and "-".`)
     }
     this.#kafka = kafka
     this.#options = options
-    this.#recruit = recruit
+    this.#createMembers = createMembers
     this.#expected = expected
   }
 
@@ -57,7 +62,7 @@ export class Crew {
       .map(({ pipeline, phase }) => `${pipeline}: ${phase.kind === 'waiting' ? phase.reason : phase.kind}`)
   }
 
-  /** If one topology cannot go on, the others stop cleanly too: a worker that is up but partly idle goes unnoticed. */
+  /** If one topology cannot go on, the others stop cleanly too: nobody would notice a half-working process. */
   async run(stop: AbortSignal): Promise<void> {
     this.#members = await this.#membersOnceAvailable(stop)
     const failed = new AbortController()
@@ -80,7 +85,7 @@ export class Crew {
     for (; !stop.aborted; await pause(1000, stop)) {
       try {
         await connection.registry?.check()
-        return await this.#recruit(connection, settings, this.metrics)
+        return await this.#createMembers(connection, settings, this.metrics)
       } catch (error) {
         if (!(error instanceof UnavailableError)) throw error
         if (this.#startingNote !== error.message) this.#options.log.warn(`${error.message} Waiting.`)
@@ -91,7 +96,11 @@ export class Crew {
   }
 }
 
-export async function plumbingOf(connection: Connection, log: Logger, observer: WorkerMetrics): Promise<Plumbing> {
+export async function servicesOf(
+  connection: Connection,
+  log: Logger,
+  observer: WorkerMetrics,
+): Promise<PipelineServices> {
   const { cluster, registry, names } = connection
   const writers = {
     health: await topicWriter(cluster, registry, names.health, healthSchema),
@@ -101,7 +110,7 @@ export async function plumbingOf(connection: Connection, log: Logger, observer: 
   return { decoder: new InputDecoder(registry), writers, log, observer }
 }
 
-/** Logs the first of each code. A worker that rejects everything must not look well. */
+/** Also logs the first rejection with each code, so that a worker that rejects everything shows it in its log. */
 export async function rejectedWriter(connection: Connection, log: Logger): Promise<TopicWriter<Rejected>> {
   const write = await topicWriter(connection.cluster, connection.registry, connection.names.rejected, rejectedSchema)
   const logged = new Set<string>()
