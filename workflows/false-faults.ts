@@ -1,11 +1,11 @@
 import { expectedAbove, fitTail, intervalAbove, poissonInterval, type Tail } from '../algorithms/tail.ts'
 import { EmbeddedDriver, type Feed } from '../runtime/embedded.ts'
 import type { Bundle } from '../schemas/bundle.ts'
-import { withDoubts } from './sensor-doubts.ts'
+import { withDoubts } from '../lab/sensor-doubts.ts'
 import { type PartStrengths, peaksOf, StrengthRecord } from './strength-record.ts'
 import { buildTopology } from './topologies.ts'
-import { extrapolateUnits } from './unit-peaks.ts'
-import type { FalseFaultRate } from './workbench.ts'
+import { extrapolateUnits } from '../lab/unit-peaks.ts'
+import type { FalseFaultRate } from '../lab/workbench.ts'
 
 /** Five wasted inspections a week on 300 trains, over all topologies. */
 export const BUDGET_PER_TRAIN_DAY = 1 / 420

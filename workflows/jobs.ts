@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path'
 import { loadMapping, type OpenedFiles, openFiles, readLabels } from '../ingest/index.ts'
 import { InputError } from '../schemas/errors.ts'
 import type { Progress } from '../schemas/progress.ts'
-import type { Job } from './workbench.ts'
+import type { Job } from '../lab/workbench.ts'
 
 export interface FileChoices {
   readonly files: readonly string[]

@@ -3,9 +3,9 @@
 import { Random } from '../../algorithms/random.ts'
 import { formatTable, print } from '../../cli/output.ts'
 import { BENCH_VALVE, type ValveDesign } from '../../simulator/brake/valve.ts'
-import { FIVE_KPA_LEAK_MM2 } from '../../workflows/brake/evaluate-simulated.ts'
-import type { Service } from '../../workflows/brake/service.ts'
-import { delayOf, runTrial, summariseDelays, type Trial, wrongFaultsOf } from '../../workflows/brake/trials.ts'
+import { FIVE_KPA_LEAK_MM2 } from '../../lab/brake/evaluate-simulated.ts'
+import type { Service } from '../../lab/brake/service.ts'
+import { delayOf, runTrial, summariseDelays, type Trial, wrongFaultsOf } from '../../lab/brake/trials.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 
 const unlike = (changes: Partial<ValveDesign>): Service['settings'] => ({ design: { ...BENCH_VALVE, ...changes } })

@@ -10,7 +10,7 @@ import { BENCH_TEST, type BenchTest, runBenchTest } from '../../simulator/brake/
 import type { Cycle } from '../../topologies/brake/cycle.ts'
 import { input } from '../../topologies/brake/input.ts'
 import { paperCycles } from '../../topologies/brake/paper.ts'
-import { START_MICROS } from '../../workflows/brake/service.ts'
+import { START_MICROS } from '../../lab/brake/service.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 import type { Frame } from '../../schemas/frame.ts'
 

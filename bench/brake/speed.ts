@@ -3,7 +3,7 @@ import { Random } from '../../algorithms/random.ts'
 import { formatTable, print } from '../../cli/output.ts'
 import { runEmbedded } from '../../runtime/embedded.ts'
 import { tuneGc } from '../../runtime/garbage.ts'
-import { simulateService } from '../../workflows/brake/service.ts'
+import { simulateService } from '../../lab/brake/service.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 
 tuneGc()

@@ -8,7 +8,7 @@ import type { Status } from '../../schemas/health.ts'
 import { indexLabels } from '../../schemas/label.ts'
 import { analyze } from '../../workflows/analyze.ts'
 import { withFiles } from '../../workflows/jobs.ts'
-import { Confusion, truthOf } from '../../workflows/running-gear/confusion.ts'
+import { Confusion, truthOf } from '../../lab/running-gear/confusion.ts'
 
 const MAPPINGS = join(import.meta.dirname, '../../examples/mappings')
 const SKAB_TRAINING_ROWS = 400

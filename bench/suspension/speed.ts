@@ -11,7 +11,7 @@ import { tuneGc } from '../../runtime/garbage.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
 import { plant } from '../../simulator/suspension/index.ts'
 import { DESIGNS, NETWORK_KINDS, type NetworkKind } from '../../topologies/suspension/networks.ts'
-import { START_MICROS } from '../../workflows/suspension/scenarios.ts'
+import { START_MICROS } from '../../lab/suspension/scenarios.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 
 tuneGc()

@@ -7,7 +7,7 @@ import { MINUTE_MICROS } from '../../schemas/time.ts'
 import { simulateTrain } from '../../simulator/fleet.ts'
 import { plant } from '../../simulator/traction/index.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
-import { currentsOnly, START_MICROS } from '../../workflows/traction/cases.ts'
+import { currentsOnly, START_MICROS } from '../../lab/traction/cases.ts'
 
 tuneGc()
 

@@ -11,7 +11,7 @@ import { type Diagram, DIAGRAMS, drawDiagram } from '../../algorithms/bond-graph
 import { ModelError } from '../../algorithms/errors.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import { parseCircuit } from '../../topologies/traction/circuit-file.ts'
-import { parseRecords } from '../../workflows/traction/records-file.ts'
+import { parseRecords } from '../../lab/traction/records-file.ts'
 import { jsonOption, repeated } from '../options.ts'
 import { formatTable, note, print, printJson } from '../output.ts'
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { InputError } from '../../schemas/errors.ts'
-import { evaluateBudget } from '../../workflows/budget.ts'
+import { evaluateBudget } from '../../lab/budget.ts'
 import { findBundles } from '../../workflows/bundles.ts'
 import { catalogueEntry, TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
 import { withJob } from '../../workflows/jobs.ts'

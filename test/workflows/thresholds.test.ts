@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
 import { PeakFinder } from '../../algorithms/tail.ts'
-import { verdictOf } from '../../workflows/budget.ts'
+import { verdictOf } from '../../lab/budget.ts'
 import { chooseHeldOut, chooseOpenAt, findSickParts } from '../../workflows/commission/thresholds.ts'
 import { estimateFalseFaults } from '../../workflows/false-faults.ts'
 

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest'
 import { emSteps, estimateTables, HIDDEN, learnByEm, sampleCase } from '../../../algorithms/bayes/learning.ts'
 import { type BayesNetwork, createNetwork } from '../../../algorithms/bayes/network.ts'
 import { Random } from '../../../algorithms/random.ts'
-import { referenceLeg } from '../../../workflows/traction/reference-leg.ts'
+import { referenceLeg } from '../../../lab/traction/reference-leg.ts'
 import { describeWithReference, readOracle } from '../../support/reference.ts'
 
 type Tables = Record<string, number[][]>

@@ -8,7 +8,7 @@ import { deriveNetwork } from '../../../algorithms/bond-graph/derive-network.ts'
 import { DIAGRAMS, drawDiagram } from '../../../algorithms/bond-graph/diagrams.ts'
 import type { ElementType } from '../../../algorithms/bond-graph/model.ts'
 import { parseCircuit } from '../../../topologies/traction/circuit-file.ts'
-import { referenceLeg } from '../../../workflows/traction/reference-leg.ts'
+import { referenceLeg } from '../../../lab/traction/reference-leg.ts'
 
 const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8')
 const SHIPPED = read('models/traction/circuit.yaml')

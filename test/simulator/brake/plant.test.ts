@@ -7,7 +7,7 @@ import { BENCH_TEST, runBenchTest } from '../../../simulator/brake/bench.ts'
 import { noiseOfMeanKpa, transduce } from '../../../simulator/brake/transducer.ts'
 import { BENCH_LEAK_MM2 } from '../../../simulator/brake/valve.ts'
 import { FEATURE_NAMES } from '../../../topologies/brake/cycle.ts'
-import { simulateService, START_MICROS } from '../../../workflows/brake/service.ts'
+import { simulateService, START_MICROS } from '../../../lab/brake/service.ts'
 import { carFrames, cyclesOf } from '../../topologies/brake/valves.ts'
 
 describe("the bench valve, against the means of the paper's Table 4", () => {

@@ -6,7 +6,7 @@ import { LINES } from '../../../simulator/suspension/lines.ts'
 import { oneChange } from '../../../simulator/suspension/service.ts'
 import { Track } from '../../../simulator/suspension/track.ts'
 import { nominalVehicle, WORN_MILEAGE_KM } from '../../../simulator/suspension/vehicle.ts'
-import { isTrueHunting } from '../../../workflows/suspension/healthy-fleet.ts'
+import { isTrueHunting } from '../../../lab/suspension/healthy-fleet.ts'
 
 const PART = 'car1/bogie1'
 

@@ -5,7 +5,7 @@ import type { Fault } from '../../../schemas/fault.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { cutCycles } from '../../../topologies/brake/cut-cycles.ts'
 import { input } from '../../../topologies/brake/input.ts'
-import { applicationAt, type Service, type ServiceFault, simulateService } from '../../../workflows/brake/service.ts'
+import { applicationAt, type Service, type ServiceFault, simulateService } from '../../../lab/brake/service.ts'
 
 export const VALVE = 'car1/valve1'
 export const PLAIN = { stepped: 0, emergency: 0, 'wheel-slide': 0 }

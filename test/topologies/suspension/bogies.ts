@@ -4,7 +4,7 @@ import type { Fault } from '../../../schemas/fault.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { simulateDuty } from '../../../simulator/suspension/index.ts'
 import { type LineName, LINES } from '../../../simulator/suspension/lines.ts'
-import { START_MICROS } from '../../../workflows/suspension/scenarios.ts'
+import { START_MICROS } from '../../../lab/suspension/scenarios.ts'
 import { loadTopologies, type TopologyChoices } from '../../../workflows/topologies.ts'
 
 export const FRONT = 'car1/bogie1'

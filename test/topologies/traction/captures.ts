@@ -4,7 +4,7 @@ import type { Frame } from '../../../schemas/frame.ts'
 import type { Scenario } from '../../../simulator/traction/capture.ts'
 import { type Drive, REFERENCE_DRIVE } from '../../../simulator/traction/drive.ts'
 import { loadTopologies } from '../../../workflows/topologies.ts'
-import { simulateCase, START_MICROS } from '../../../workflows/traction/cases.ts'
+import { simulateCase, START_MICROS } from '../../../lab/traction/cases.ts'
 
 export const [{ topology, bundle }] = await loadTopologies(['traction'])
 

@@ -9,7 +9,7 @@ import { SWITCHES } from '../../../simulator/traction/circuit.ts'
 import { REFERENCE_DRIVE } from '../../../simulator/traction/drive.ts'
 import { plant } from '../../../simulator/traction/index.ts'
 import { loadModel } from '../../../topologies/traction/model.ts'
-import { currentsOnly, driveOf, scenarioOf, simulateCase, START_MICROS } from '../../../workflows/traction/cases.ts'
+import { currentsOnly, driveOf, scenarioOf, simulateCase, START_MICROS } from '../../../lab/traction/cases.ts'
 import { recut } from '../../support/recut.ts'
 import { bundle, capture, captures, keeping, named, repeated, spoiling, timeOf, topology } from './captures.ts'
 

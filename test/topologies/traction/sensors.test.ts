@@ -3,7 +3,7 @@ import { clamp } from '../../../algorithms/statistics.ts'
 import { runEmbedded } from '../../../runtime/embedded.ts'
 import { samplesOf } from '../../../schemas/frame.ts'
 import { CURRENTS, FLAGS, GATES, LINK, TEMPERATURE, VCES } from '../../../topologies/traction/channels.ts'
-import { currentsOnly } from '../../../workflows/traction/cases.ts'
+import { currentsOnly } from '../../../lab/traction/cases.ts'
 import { capture, captures, keeping, named, repeated, spoiling, topology } from './captures.ts'
 
 const healthy = captures(0, 6)

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import type { SlowFeatures } from '../../../algorithms/sfa.ts'
 import { GRADES } from '../../../topologies/running-gear/model.ts'
-import { fitGrader } from '../../../workflows/running-gear/fit.ts'
+import { fitGrader } from '../../../lab/running-gear/fit.ts'
 
 it('says what to do about grades that look alike', () => {
   const grades = [...GRADES, ...GRADES]

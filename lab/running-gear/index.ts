@@ -1,7 +1,7 @@
 import { sum } from '../../algorithms/statistics.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
 import { ALL_POINTS } from '../../simulator/running-gear/index.ts'
-import { measureFalseFaults } from '../false-faults.ts'
+import { measureFalseFaults } from '../../workflows/false-faults.ts'
 import type { Workbench } from '../workbench.ts'
 import { evaluate } from './evaluate.ts'
 import { fleetOf, planOf } from './fleets.ts'

@@ -1,6 +1,6 @@
 import type { Topology } from '../../operators/topology.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
-import { buildTopology } from '../topologies.ts'
+import { buildTopology } from '../../workflows/topologies.ts'
 import type { Job, Workbench } from '../workbench.ts'
 import { evaluateRecorded } from './evaluate-recorded.ts'
 import { evaluateSimulated } from './evaluate-simulated.ts'

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
 import { noProgress } from '../../../schemas/progress.ts'
 import { fleetOf } from '../../../topologies/brake/fleet.ts'
-import { countFalseAlarms } from '../../../workflows/brake/cycle-statistics.ts'
+import { countFalseAlarms } from '../../../lab/brake/cycle-statistics.ts'
 import { defaultBundle } from '../../../workflows/bundles.ts'
 
 it('gives healthy cycles enough scatter to stir every sum, and too little to trip one unless its threshold is lowered', async () => {

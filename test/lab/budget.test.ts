@@ -2,11 +2,11 @@ import { expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
 import { noteDoubt } from '../../operators/admission/doubts.ts'
 import { noProgress } from '../../schemas/progress.ts'
-import { reportBudget } from '../../workflows/budget.ts'
+import { reportBudget } from '../../lab/budget.ts'
 import { defaultBundle } from '../../workflows/bundles.ts'
 import { catalogueEntry } from '../../workflows/catalogue.ts'
-import { withDoubts } from '../../workflows/sensor-doubts.ts'
-import { extrapolateUnits } from '../../workflows/unit-peaks.ts'
+import { withDoubts } from '../../lab/sensor-doubts.ts'
+import { extrapolateUnits } from '../../lab/unit-peaks.ts'
 
 function rateOf(seed: number, draw: (exponential: number, unit: number) => number) {
   const random = new Random(seed)

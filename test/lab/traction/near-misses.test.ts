@@ -4,16 +4,9 @@ import { admit } from '../../../operators/admission/admit.ts'
 import { resultsOf, runEmbedded } from '../../../runtime/embedded.ts'
 import { CURRENTS, input, VCES } from '../../../topologies/traction/channels.ts'
 import { observe } from '../../../topologies/traction/index.ts'
-import {
-  currentsOnly,
-  driveOf,
-  loneCase,
-  scenarioOf,
-  simulateCase,
-  START_MICROS,
-} from '../../../workflows/traction/cases.ts'
-import { extrapolate } from '../../../workflows/traction/healthy-fleet.ts'
-import { FaultNearness, surgeNearnessOf } from '../../../workflows/traction/near-misses.ts'
+import { currentsOnly, driveOf, loneCase, scenarioOf, simulateCase, START_MICROS } from '../../../lab/traction/cases.ts'
+import { extrapolate } from '../../../lab/traction/healthy-fleet.ts'
+import { FaultNearness, surgeNearnessOf } from '../../../lab/traction/near-misses.ts'
 import { bundle, capture, topology } from '../../topologies/traction/captures.ts'
 
 const nearness = new FaultNearness(bundle)

@@ -19,7 +19,7 @@ import { oneChange, secondsToChange } from '../../simulator/suspension/service.t
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
 import { optionsSchema } from '../../topologies/suspension/options.ts'
 import { withDoubts } from '../sensor-doubts.ts'
-import { buildTopology } from '../topologies.ts'
+import { buildTopology } from '../../workflows/topologies.ts'
 import { extrapolateUnits } from '../unit-peaks.ts'
 import type { FalseFaultRate, Job } from '../workbench.ts'
 import { BOGIES, LONE_TRAIN, PAIRED_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'

@@ -22,7 +22,7 @@ import {
   symmetricCases,
 } from '../../topologies/traction/learn.ts'
 import { CIRCUIT_FILE, InverterModel, NETWORK_FILE } from '../../topologies/traction/model.ts'
-import { defaultBundle } from '../bundles.ts'
+import { defaultBundle } from '../../workflows/bundles.ts'
 import type { Job, Recordings } from '../workbench.ts'
 import { bridgeStatesOf, type CaseKind, loneCase } from './cases.ts'
 
