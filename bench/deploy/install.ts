@@ -1,4 +1,4 @@
-// Installs the last commit in each way that docs/install.md gives, outside the checkout, and uses it. Needs strace.
+// Installs the last commit in each way that docs/getting-started/install.md gives, outside the checkout, and uses it. Needs strace.
 //   npx node bench/deploy/install.ts
 // With WHEELTAPPER_TEST_BROKERS set to the address that `npm run kafka` prints, a custom topology runs on Kafka too.
 import assert from 'node:assert/strict'

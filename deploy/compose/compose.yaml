@@ -1,4 +1,4 @@
-# A whole deployment on one machine, with a simulated fleet, for trying things. docs/deployment.md explains it.
+# A whole deployment on one machine, with a simulated fleet, for trying things. docs/guides/deployment.md explains it.
 #   deploy/compose/make-secrets.sh && docker compose -f deploy/compose/compose.yaml up --build
 name: wheeltapper
 

@@ -27,7 +27,7 @@ tests:
               }
             exp_annotations:
               summary: 't1 car1/bogie1: wear at A1'
-              runbook: docs/runbooks.md#wheeltapperfault
+              runbook: docs/reference/runbooks.md#wheeltapperfault
       - { eval_time: 2m, alertname: WheeltapperFault, exp_alerts: [] }
       - eval_time: 4m
         alertname: WheeltapperFault
@@ -45,7 +45,7 @@ tests:
               }
             exp_annotations:
               summary: 't1 car1/bogie1: wear at A1'
-              runbook: docs/runbooks.md#wheeltapperfault
+              runbook: docs/reference/runbooks.md#wheeltapperfault
       - { eval_time: 6m, alertname: WheeltapperFault, exp_alerts: [] }
 
   - name: a console that is down for 20 minutes and refills under another address resolves nothing, and unshelves nothing
@@ -68,21 +68,21 @@ tests:
           - exp_labels: { audience: depot, id: f1, train: t1, part: p, condition: hunting, severity: plan }
             exp_annotations:
               summary: 't1 p: hunting'
-              runbook: docs/runbooks.md#wheeltapperfault
+              runbook: docs/reference/runbooks.md#wheeltapperfault
       - eval_time: 25m
         alertname: WheeltapperFault
         exp_alerts:
           - exp_labels: { audience: depot, id: f1, train: t1, part: p, condition: hunting, severity: plan }
             exp_annotations:
               summary: 't1 p: hunting'
-              runbook: docs/runbooks.md#wheeltapperfault
+              runbook: docs/reference/runbooks.md#wheeltapperfault
       - eval_time: 35m
         alertname: WheeltapperFault
         exp_alerts:
           - exp_labels: { audience: depot, id: f1, train: t1, part: p, condition: hunting, severity: plan }
             exp_annotations:
               summary: 't1 p: hunting'
-              runbook: docs/runbooks.md#wheeltapperfault
+              runbook: docs/reference/runbooks.md#wheeltapperfault
 
   - name: another fleet's console does not release the latch, and a fault that closed meanwhile resolves when its own returns
     interval: 1m
@@ -100,7 +100,7 @@ tests:
           - exp_labels: { audience: depot, fleet: a, id: f1, train: t1, part: p, condition: hunting }
             exp_annotations:
               summary: 't1 p: hunting'
-              runbook: docs/runbooks.md#wheeltapperfault
+              runbook: docs/reference/runbooks.md#wheeltapperfault
       - { eval_time: 10m, alertname: WheeltapperFault, exp_alerts: [] }
 
   - name: a train is silent after three days, not after a weekend
@@ -118,7 +118,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, train: t1 }
             exp_annotations:
               summary: t1 has not been assessed for over three days.
-              runbook: docs/runbooks.md#wheeltappertrainsilent
+              runbook: docs/reference/runbooks.md#wheeltappertrainsilent
 
   - name: coverage is low after a whole day, not after a night
     interval: 5m
@@ -135,7 +135,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, topology: brake }
             exp_annotations:
               summary: For a day, under half of the brake parts have had a recent verdict.
-              runbook: docs/runbooks.md#wheeltappercoveragelow
+              runbook: docs/reference/runbooks.md#wheeltappercoveragelow
 
   - name: series are dropped
     interval: 1m
@@ -151,7 +151,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, kind: fault }
             exp_annotations:
               summary: The metrics leave out 12 faults, which can raise no alert.
-              runbook: docs/runbooks.md#wheeltapperseriesdropped
+              runbook: docs/reference/runbooks.md#wheeltapperseriesdropped
 
   - name: a console fails its scrapes, vanishes, or only restarts
     interval: 1m
@@ -170,11 +170,11 @@ tests:
           - exp_labels: { audience: platform, severity: critical, fleet: failing }
             exp_annotations:
               summary: No console can be scraped, so no new fault raises an alert.
-              runbook: docs/runbooks.md#wheeltapperconsoledown
+              runbook: docs/reference/runbooks.md#wheeltapperconsoledown
           - exp_labels: { audience: platform, severity: critical, fleet: vanished }
             exp_annotations:
               summary: No console can be scraped, so no new fault raises an alert.
-              runbook: docs/runbooks.md#wheeltapperconsoledown
+              runbook: docs/reference/runbooks.md#wheeltapperconsoledown
 
   - name: nothing was ever scraped
     interval: 1m
@@ -186,14 +186,14 @@ tests:
           - exp_labels: { audience: platform, severity: critical, job: wheeltapper-console }
             exp_annotations:
               summary: No console can be scraped, so no new fault raises an alert.
-              runbook: docs/runbooks.md#wheeltapperconsoledown
+              runbook: docs/reference/runbooks.md#wheeltapperconsoledown
       - eval_time: 11m
         alertname: WheeltapperTopologyStopped
         exp_alerts:
           - exp_labels: { audience: platform, severity: critical }
             exp_annotations:
               summary: No worker is running any topology.
-              runbook: docs/runbooks.md#wheeltappertopologystopped
+              runbook: docs/reference/runbooks.md#wheeltappertopologystopped
 
   - name: a console is cut off, or fills for too long
     interval: 1m
@@ -218,11 +218,11 @@ tests:
           - exp_labels: { audience: platform, severity: critical, fleet: cut-off }
             exp_annotations:
               summary: The console is cut off from Kafka or still filling its database, so no new fault raises an alert.
-              runbook: docs/runbooks.md#wheeltapperconsolenotcurrent
+              runbook: docs/reference/runbooks.md#wheeltapperconsolenotcurrent
           - exp_labels: { audience: platform, severity: critical, fleet: filling }
             exp_annotations:
               summary: The console is cut off from Kafka or still filling its database, so no new fault raises an alert.
-              runbook: docs/runbooks.md#wheeltapperconsolenotcurrent
+              runbook: docs/reference/runbooks.md#wheeltapperconsolenotcurrent
 
   - name: a worker stays down while another only restarts
     interval: 1m
@@ -239,7 +239,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, job: wheeltapper-worker, instance: w1 }
             exp_annotations:
               summary: The worker w1 cannot be scraped.
-              runbook: docs/runbooks.md#wheeltapperworkerdown
+              runbook: docs/reference/runbooks.md#wheeltapperworkerdown
 
   - name: a topology's only worker vanishes, while another topology has a second
     interval: 1m
@@ -258,7 +258,7 @@ tests:
           - exp_labels: { audience: platform, severity: critical, topology: brake }
             exp_annotations:
               summary: No worker is running brake.
-              runbook: docs/runbooks.md#wheeltappertopologystopped
+              runbook: docs/reference/runbooks.md#wheeltappertopologystopped
 
   - name: a long restore is tolerated while it advances
     interval: 1m
@@ -278,7 +278,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, instance: stuck, topology: brake }
             exp_annotations:
               summary: stuck is neither running brake nor advancing its restore.
-              runbook: docs/runbooks.md#wheeltapperworkernotready
+              runbook: docs/reference/runbooks.md#wheeltapperworkernotready
 
   - name: a worker is up but idle, beside one that is busy and one that has nothing to do
     interval: 1m
@@ -308,7 +308,7 @@ tests:
           - exp_labels: { audience: platform, severity: critical, instance: idle, topology: brake }
             exp_annotations:
               summary: idle has brake input waiting and processes none.
-              runbook: docs/runbooks.md#wheeltapperworkerstalled
+              runbook: docs/reference/runbooks.md#wheeltapperworkerstalled
 
   - name: old data with a lag is falling behind, and without one is a parked train
     interval: 1m
@@ -329,7 +329,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, topology: brake }
             exp_annotations:
               summary: brake is 10m 0s behind its input.
-              runbook: docs/runbooks.md#wheeltapperfallingbehind
+              runbook: docs/reference/runbooks.md#wheeltapperfallingbehind
 
   - name: frames stop for longer than a night, though events go on
     interval: 5m
@@ -348,7 +348,7 @@ tests:
           - exp_labels: { audience: platform, severity: critical }
             exp_annotations:
               summary: No frame has arrived from any train for eight hours.
-              runbook: docs/runbooks.md#wheeltappernoinput
+              runbook: docs/reference/runbooks.md#wheeltappernoinput
 
   - name: over one input in a hundred is rejected
     interval: 1m
@@ -369,7 +369,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, topology: brake }
             exp_annotations:
               summary: 5% of the brake input is rejected.
-              runbook: docs/runbooks.md#wheeltapperinputrejected
+              runbook: docs/reference/runbooks.md#wheeltapperinputrejected
 
   - name: a step's first failure alerts for an hour, and so does its next
     interval: 1m
@@ -386,7 +386,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, topology: brake }
             exp_annotations:
               summary: A step of brake threw on admitted input, which is a bug.
-              runbook: docs/runbooks.md#wheeltapperstepfailed
+              runbook: docs/reference/runbooks.md#wheeltapperstepfailed
       - { eval_time: 70m, alertname: WheeltapperStepFailed, exp_alerts: [] }
       - { eval_time: 110m, alertname: WheeltapperStepFailed, exp_alerts: *step-failed }
 
@@ -421,7 +421,7 @@ tests:
           - exp_labels: { audience: platform, severity: warning, topology: brake }
             exp_annotations:
               summary: A worker of brake has carried on past lost input or state.
-              runbook: docs/runbooks.md#wheeltapperdatalost
+              runbook: docs/reference/runbooks.md#wheeltapperdatalost
       - { eval_time: 70m, alertname: WheeltapperDataLost, exp_alerts: [] }
       - { eval_time: 110m, alertname: WheeltapperDataLost, exp_alerts: *data-lost }
 
@@ -449,4 +449,4 @@ tests:
           - exp_labels: { audience: platform, severity: warning, topology: brake }
             exp_annotations:
               summary: Workers of brake keep going back to what is committed.
-              runbook: docs/runbooks.md#wheeltapperrecoveringoften
+              runbook: docs/reference/runbooks.md#wheeltapperrecoveringoften

@@ -1,4 +1,4 @@
-# Alerts for wheeltapper. Each has a test in rules.test.yml and a section in docs/runbooks.md.
+# Alerts for wheeltapper. Each has a test in rules.test.yml and a section in docs/reference/runbooks.md.
 # They expect the jobs wheeltapper-worker and wheeltapper-console. Where one Prometheus watches several deployments,
 # give each one's targets a `fleet` label.
 groups:
@@ -18,7 +18,7 @@ groups:
           audience: depot
         annotations:
           summary: '{{ $labels.train }} {{ $labels.part }}: {{ $labels.condition }}{{ with $labels.component }} at {{ . }}{{ end }}'
-          runbook: docs/runbooks.md#wheeltapperfault
+          runbook: docs/reference/runbooks.md#wheeltapperfault
 
       # Three days outlast a weekend in the sidings. The range bridges a restart of the console.
       - alert: WheeltapperTrainSilent
@@ -28,7 +28,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $labels.train }} has not been assessed for over three days.'
-          runbook: docs/runbooks.md#wheeltappertrainsilent
+          runbook: docs/reference/runbooks.md#wheeltappertrainsilent
 
       # Coverage falls every night, when trains are parked, so only a whole day counts.
       - alert: WheeltapperCoverageLow
@@ -39,7 +39,7 @@ groups:
           severity: warning
         annotations:
           summary: 'For a day, under half of the {{ $labels.topology }} parts have had a recent verdict.'
-          runbook: docs/runbooks.md#wheeltappercoveragelow
+          runbook: docs/reference/runbooks.md#wheeltappercoveragelow
 
       - alert: WheeltapperSeriesDropped
         expr: max by (fleet, kind) (wheeltapper_console_series_dropped) > 0
@@ -49,7 +49,7 @@ groups:
           severity: warning
         annotations:
           summary: 'The metrics leave out {{ $value }} {{ $labels.kind }}s, which can raise no alert.'
-          runbook: docs/runbooks.md#wheeltapperseriesdropped
+          runbook: docs/reference/runbooks.md#wheeltapperseriesdropped
 
   - name: wheeltapper-console
     rules:
@@ -65,7 +65,7 @@ groups:
           severity: critical
         annotations:
           summary: No console can be scraped, so no new fault raises an alert.
-          runbook: docs/runbooks.md#wheeltapperconsoledown
+          runbook: docs/reference/runbooks.md#wheeltapperconsoledown
 
       - alert: WheeltapperConsoleNotCurrent
         expr: max by (fleet) (wheeltapper_console_ready * wheeltapper_console_connected) == 0
@@ -75,7 +75,7 @@ groups:
           severity: critical
         annotations:
           summary: The console is cut off from Kafka or still filling its database, so no new fault raises an alert.
-          runbook: docs/runbooks.md#wheeltapperconsolenotcurrent
+          runbook: docs/reference/runbooks.md#wheeltapperconsolenotcurrent
 
   - name: wheeltapper-workers
     rules:
@@ -87,7 +87,7 @@ groups:
           severity: warning
         annotations:
           summary: 'The worker {{ $labels.instance }} cannot be scraped.'
-          runbook: docs/runbooks.md#wheeltapperworkerdown
+          runbook: docs/reference/runbooks.md#wheeltapperworkerdown
 
       - alert: WheeltapperTopologyStopped
         expr: |
@@ -100,7 +100,7 @@ groups:
           severity: critical
         annotations:
           summary: 'No worker is running {{ or $labels.topology "any topology" }}.'
-          runbook: docs/runbooks.md#wheeltappertopologystopped
+          runbook: docs/reference/runbooks.md#wheeltappertopologystopped
 
       # A restore may take as long as it needs, while it advances.
       - alert: WheeltapperWorkerNotReady
@@ -111,7 +111,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $labels.instance }} is neither running {{ $labels.topology }} nor advancing its restore.'
-          runbook: docs/runbooks.md#wheeltapperworkernotready
+          runbook: docs/reference/runbooks.md#wheeltapperworkernotready
 
       - alert: WheeltapperWorkerStalled
         expr: |
@@ -124,7 +124,7 @@ groups:
           severity: critical
         annotations:
           summary: '{{ $labels.instance }} has {{ $labels.topology }} input waiting and processes none.'
-          runbook: docs/runbooks.md#wheeltapperworkerstalled
+          runbook: docs/reference/runbooks.md#wheeltapperworkerstalled
 
       # Age alone also grows while trains are parked.
       - alert: WheeltapperFallingBehind
@@ -135,7 +135,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $labels.topology }} is {{ $value | humanizeDuration }} behind its input.'
-          runbook: docs/runbooks.md#wheeltapperfallingbehind
+          runbook: docs/reference/runbooks.md#wheeltapperfallingbehind
 
       # Longer than a night without service.
       - alert: WheeltapperNoInput
@@ -148,7 +148,7 @@ groups:
           severity: critical
         annotations:
           summary: No frame has arrived from any train for eight hours.
-          runbook: docs/runbooks.md#wheeltappernoinput
+          runbook: docs/reference/runbooks.md#wheeltappernoinput
 
       - alert: WheeltapperInputRejected
         expr: |
@@ -160,7 +160,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $value | humanizePercentage }} of the {{ $labels.topology }} input is rejected.'
-          runbook: docs/runbooks.md#wheeltapperinputrejected
+          runbook: docs/reference/runbooks.md#wheeltapperinputrejected
 
       # A counter that first appears at 1 shows no increase, so a new series counts too. It is read over a range,
       # because it goes stale with its worker, and Alertmanager tells nobody of an alert that ends within group_wait.
@@ -178,7 +178,7 @@ groups:
           severity: warning
         annotations:
           summary: 'A step of {{ $labels.topology }} threw on admitted input, which is a bug.'
-          runbook: docs/runbooks.md#wheeltapperstepfailed
+          runbook: docs/reference/runbooks.md#wheeltapperstepfailed
 
       - alert: WheeltapperDataLost
         expr: |
@@ -194,7 +194,7 @@ groups:
           severity: warning
         annotations:
           summary: 'A worker of {{ $labels.topology }} has carried on past lost input or state.'
-          runbook: docs/runbooks.md#wheeltapperdatalost
+          runbook: docs/reference/runbooks.md#wheeltapperdatalost
 
       - alert: WheeltapperRecoveringOften
         expr: sum by (fleet, topology) (increase(wheeltapper_recoveries_total[10m])) > 5
@@ -204,4 +204,4 @@ groups:
           severity: warning
         annotations:
           summary: 'Workers of {{ $labels.topology }} keep going back to what is committed.'
-          runbook: docs/runbooks.md#wheeltapperrecoveringoften
+          runbook: docs/reference/runbooks.md#wheeltapperrecoveringoften

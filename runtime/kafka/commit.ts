@@ -1,4 +1,4 @@
-// The commit protocol. docs/guarantees.md says what a crash after each step does.
+// The commit protocol. docs/design/guarantees.md says what a crash after each step does.
 import type { Cluster } from '../../kafka/cluster.ts'
 import type { Generation } from '../../kafka/membership.ts'
 import type { CommittedOffset, Position } from '../../kafka/offsets.ts'

@@ -65,6 +65,6 @@ export function lostKeys(
 export function partitionCountChanged({ inputTopic }: Pipeline, stateCount: number, inputCount: number): Error {
   return new Error(
     `${inputTopic} has ${inputCount} partitions, but its state is for ${stateCount}, so trains no longer arrive where ` +
-      'their state is. Start again under a new --prefix: see "Adding partitions" in docs/guarantees.md.',
+      'their state is. Start again under a new --prefix: see "Adding partitions" in docs/design/guarantees.md.',
   )
 }

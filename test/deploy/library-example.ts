@@ -1,10 +1,12 @@
-// The example detector, joined to the pieces of code in docs/install.md.
+// The example detector, joined to the pieces of code in docs/getting-started/install.md.
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 
 export const EXPECTED_LINE = 'car1/cabinet The cabinet is at 74 °C.\n'
 
-const blocks = [...readFileSync('docs/install.md', 'utf8').matchAll(/```ts\n(.*?)```/gs)].map(([, code]) => code)
+const blocks = [...readFileSync('docs/getting-started/install.md', 'utf8').matchAll(/```ts\n(.*?)```/gs)].map(
+  ([, code]) => code,
+)
 
 /** Writes a program into `folder`, to be run there. It prints EXPECTED_LINE for frames in memory, then for `source`. */
 export function writeProgram(folder: string, library: string, source: 'file' | { broker: string; prefix: string }) {

@@ -19,12 +19,12 @@ function printedOn(source: Parameters<typeof writeProgram>[2]) {
   return execFileSync(process.execPath, [program], { cwd: folder, encoding: 'utf8', stdio: 'pipe' })
 }
 
-it('runs a custom topology on a file, as docs/install.md shows', () => {
+it('runs a custom topology on a file, as docs/getting-started/install.md shows', () => {
   expect(printedOn('file')).toBe(EXPECTED_LINE.repeat(2))
 })
 
 describeWithKafka('the library on Kafka', () => {
-  it('runs a custom topology, as docs/install.md shows', () => {
+  it('runs a custom topology, as docs/getting-started/install.md shows', () => {
     expect(printedOn({ broker: brokers, prefix: freshPrefix() })).toBe(EXPECTED_LINE.repeat(2))
   })
 

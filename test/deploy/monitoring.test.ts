@@ -22,9 +22,9 @@ describe('alert rules', () => {
   })
 
   it('each link to a runbook, and no runbook is without its alert', () => {
-    const headings = [...read('docs/runbooks.md').matchAll(/^## (\w+)$/gm)].map(([, name]) => name)
+    const headings = [...read('docs/reference/runbooks.md').matchAll(/^## (\w+)$/gm)].map(([, name]) => name)
     expect(headings).toEqual(alerts.map(({ alert }) => alert))
-    const links = headings.map((name) => `docs/runbooks.md#${name.toLowerCase()}`)
+    const links = headings.map((name) => `docs/reference/runbooks.md#${name.toLowerCase()}`)
     expect(alerts.map(({ annotations }) => annotations.runbook)).toEqual(links)
   })
 

@@ -9,7 +9,7 @@ const blocksOf = (page: string, language: string) =>
   )
 
 it("runs the guide's commands, which print what it shows", async () => {
-  const page = 'docs/from-csv-to-fault.md'
+  const page = 'docs/getting-started/from-csv-to-fault.md'
   using folder = workspace()
   copyFileSync('examples/depot-export.csv', folder.pathOf('depot-export.csv'))
   writeFileSync(folder.pathOf('mapping.yaml'), blocksOf(page, 'yaml')[0])
@@ -27,6 +27,6 @@ it("runs the guide's commands, which print what it shows", async () => {
 })
 
 it('shows only valid mappings in the reference', () => {
-  const mappings = blocksOf('docs/files.md', 'yaml')
-  expect(mappings.map((text) => parseMapping(text, 'docs/files.md').version)).toEqual([1, 1, 1])
+  const mappings = blocksOf('docs/guides/files.md', 'yaml')
+  expect(mappings.map((text) => parseMapping(text, 'docs/guides/files.md').version)).toEqual([1, 1, 1])
 })

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { expect, it } from 'vitest'
 
 it('shows a detector in under 40 lines, which runs and prints what the page says', () => {
-  const page = readFileSync('docs/writing-a-detector.md', 'utf8')
+  const page = readFileSync('docs/guides/writing-a-detector.md', 'utf8')
   const example = readFileSync('examples/hot-cabinet.ts', 'utf8')
   expect(page).toContain(example)
   expect(example.trimEnd().split('\n').length).toBeLessThan(40)

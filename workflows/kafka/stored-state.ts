@@ -16,7 +16,7 @@ export async function readStoredState(
   const { cluster, names } = connection
   const topic = names.state(topology)
   if ((await partitionCountOf(cluster, topic)) === undefined) {
-    const remedy = 'Check --prefix. If it was deleted, see "A lost state topic" in docs/guarantees.md.'
+    const remedy = 'Check --prefix. If it was deleted, see "A lost state topic" in docs/design/guarantees.md.'
     throw new InputError('missing-topic', `The topic ${topic} does not exist. ${remedy}`)
   }
   const starts = await listTopicOffsets(cluster, topic, 'start')

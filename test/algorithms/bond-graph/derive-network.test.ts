@@ -119,6 +119,6 @@ describe('the network of a bond graph', () => {
 
   it.each(DIAGRAMS)('is drawn in the docs as it is now: %s', (diagram) => {
     const circuit = parseCircuit(SHIPPED, 'circuit.yaml')
-    expect(read('docs/bond-graphs.md')).toContain(drawDiagram(diagram, circuit, deriveNetwork(circuit)))
+    expect(read('docs/design/bond-graphs.md')).toContain(drawDiagram(diagram, circuit, deriveNetwork(circuit)))
   })
 })

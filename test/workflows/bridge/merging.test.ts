@@ -113,10 +113,10 @@ it('lets a reading from the future hurry no other', () => {
 })
 
 it("reads the manual's record by the manual's mapping", () => {
-  const [record, mapping] = [...readFileSync('docs/bridge.md', 'utf8').matchAll(/```(?:json|yaml)\n([^`]*)/g)].map(
-    (found) => found[1],
-  )
-  expect(recordMapper(parseMapping(mapping, 'docs/bridge.md'))(JSON.parse(record))).toMatchObject({
+  const [record, mapping] = [
+    ...readFileSync('docs/guides/bridge.md', 'utf8').matchAll(/```(?:json|yaml)\n([^`]*)/g),
+  ].map((found) => found[1])
+  expect(recordMapper(parseMapping(mapping, 'docs/guides/bridge.md'))(JSON.parse(record))).toMatchObject({
     train: 'T01',
     part: 'car3/bogie1',
     channels: [{ name: 'A1.temperature', samples: Float32Array.of(41.5) }],
