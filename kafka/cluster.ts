@@ -1,4 +1,4 @@
-// The library's consumer and producer classes are not exactly-once (docs/kafka.md), so this folder uses its
+// The library's consumer and producer classes are not exactly-once (docs/guides/kafka.md), so this folder uses its
 // connections and its protocol calls. Their versions are those of Kafka 3.0, which every later broker serves.
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import * as kafka from '@platformatic/kafka'
