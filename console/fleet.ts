@@ -4,6 +4,7 @@ import { formatInstant, MINUTE_MICROS, SECOND_MICROS } from '../schemas/time.ts'
 import { type FaultFilter, type FaultTally, findFault, listFaults, tallyFaults } from './store/fault-queries.ts'
 import {
   establishedTrains,
+  listComponents,
   listHistory,
   listParts,
   type PartFilter,
@@ -85,7 +86,11 @@ export class Fleet {
         ),
       })),
     }
-    return { ...summary, history }
+    return { ...summary, components: this.components(summary), history }
+  }
+
+  components(address: PartAddress): string[] {
+    return listComponents(this.#store, address)
   }
 
   history(request: PartAddress & PageRequest): Page<HealthRecord> {

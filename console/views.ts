@@ -7,11 +7,10 @@ import { jsonShapeOf, type WithIsoTimes } from './api/json-shape.ts'
 import { LINKS } from './source.ts'
 import { SHOWN_STATUSES } from './vocabulary.ts'
 
-export type HealthRecord = WithIsoTimes<Health, 'time'>
 export type EventRecord = WithIsoTimes<MaintenanceEvent, 'effective' | 'recorded' | 'until'>
 export type FaultRecord = WithIsoTimes<
   Fault,
-  'since' | 'time' | 'until' | 'from' | 'to' | 'expected' | 'earliest' | 'latest'
+  'since' | 'time' | 'until' | 'effective' | 'from' | 'to' | 'expected' | 'earliest' | 'latest'
 >
 
 const instant = z.iso.datetime()
@@ -21,7 +20,10 @@ const faultRecord = jsonShapeOf<FaultRecord>(faultSchema)
 const evidence = faultRecord.shape.evidence as z.ZodObject<{ outlook: z.ZodType<FaultRecord['evidence']['outlook']> }> &
   z.ZodType<FaultRecord['evidence']>
 
-export const healthRecord = jsonShapeOf<HealthRecord>(healthSchema).meta({ id: 'Health' })
+const health = jsonShapeOf<WithIsoTimes<Health, 'time'>>(healthSchema)
+const { components } = health.shape
+
+export const healthRecord = health.omit({ components: true }).meta({ id: 'Health' })
 export const eventRecord = jsonShapeOf<EventRecord>(eventSchema).meta({ id: 'Event' })
 
 export const faultBrief = faultRecord
@@ -29,13 +31,24 @@ export const faultBrief = faultRecord
   .extend({ outlook: evidence.shape.outlook })
   .meta({ id: 'FaultBrief', description: 'A fault without its evidence. One whose shelf has expired is `open`.' })
 
+const faultChange = faultRecord.pick({
+  time: true,
+  state: true,
+  severity: true,
+  condition: true,
+  component: true,
+  event: true,
+  by: true,
+  note: true,
+  until: true,
+})
+
 export const faultView = faultRecord
   .extend({
     changes: z
-      .array(
-        faultRecord.pick({ time: true, state: true, severity: true, event: true, by: true, note: true, until: true }),
-      )
-      .describe('Newest first.'),
+      .array(faultChange)
+      .describe('Newest first. Each `by` and `note` is given once, and not with each refresh.'),
+    components,
   })
   .meta({ id: 'Fault' })
 
@@ -80,6 +93,7 @@ export const trainView = z
 
 export const partView = partSummary
   .extend({
+    components,
     history: z
       .object({
         times: z.array(instant),
@@ -101,6 +115,8 @@ export const statusView = z
   })
   .meta({ id: 'Status' })
 
+export type HealthRecord = z.infer<typeof healthRecord>
+export type FaultChange = z.infer<typeof faultChange>
 export type FaultBrief = z.infer<typeof faultBrief>
 export type FaultView = z.infer<typeof faultView>
 export type PartSummary = z.infer<typeof partSummary>

@@ -1,7 +1,7 @@
 import { type Schema, toAvsc } from '../schemas/avro.ts'
 import { codecOf } from '../schemas/codec.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
-import { canonicalFormOf, hasHeader, readHeader, singleObjectHeader } from '../schemas/wire.ts'
+import { canonicalFormOf, hasHeader, readHeader, singleObjectHeader, singleObjectReader } from '../schemas/wire.ts'
 import { type FoundSchema, type ReadBody, ReadersById, UNKNOWN_SCHEMA } from './readers-by-id.ts'
 import type { Registry } from './registry.ts'
 import { transcoderFrom } from './schema-resolution.ts'
@@ -65,6 +65,8 @@ export class MessageDecoder<T> {
   #readerOfFingerprint(message: Buffer): ReadBody<T> | InputError {
     const own = singleObjectHeader(this.#schema)
     if (hasHeader(message, own)) return this.#readOwn
+    const readEarlier = singleObjectReader(this.#schema, message)
+    if (readEarlier) return (bytes, bodyOffset, end) => readEarlier(bytes.subarray(bodyOffset, end))
     return new InputError(
       UNKNOWN_SCHEMA,
       `The schema's fingerprint is ${message.toString('hex', 2, own.length)}, not ${own.toString('hex', 2)}. ` +

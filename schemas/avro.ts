@@ -19,8 +19,15 @@ export interface Schema<T> {
   display(value: T): unknown
   /** Extra attributes for a record field of this type. */
   readonly field?: { readonly doc?: string; readonly default?: unknown }
+  /** What released versions wrote in its place. A single-object message names its schema only by a fingerprint. */
+  readonly earlier?: readonly Earlier<T>[]
   /** Never set: it only carries the type. */
   readonly valueType?: T
+}
+
+interface Earlier<T> {
+  readonly schema: Schema<unknown>
+  upgrade(old: unknown): T
 }
 
 export type Infer<S> = S extends Schema<infer T> ? T : never
@@ -69,6 +76,11 @@ export function documented<T>(doc: string, schema: Schema<T>): Schema<T> {
 /** A list that was added to a released record. Records from before then read as having none. */
 export function addedArray<T>(doc: string, items: Schema<T>): Schema<T[]> {
   return { ...array(items), field: { doc, default: [] } }
+}
+
+/** Lets `schema` also read the single-object messages that `old` wrote. */
+export function succeeding<Old, T>(old: Schema<Old>, schema: Schema<T>, upgrade: (old: Old) => NoInfer<T>): Schema<T> {
+  return { ...schema, earlier: [...(schema.earlier ?? []), { schema: old, upgrade }] }
 }
 
 export function nullable<T>(inner: Schema<T>): Schema<T | null> {

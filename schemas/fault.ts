@@ -44,7 +44,7 @@ const actionSchema = avro.record('Action', {
 /** Keeps a fault record within a Kafka record. Older actions stay in the fault's earlier records. */
 export const MAX_ACTIONS = 16
 
-export const faultSchema = avro.record(
+const newestSchema = avro.record(
   'Fault',
   {
     ...firstFields,
@@ -55,6 +55,8 @@ export const faultSchema = avro.record(
 
 /** As release 0.1.0 wrote it. */
 export const faultSchemaV1 = avro.record('Fault', firstFields)
+
+export const faultSchema = avro.succeeding(faultSchemaV1, newestSchema, (old) => ({ ...old, actions: [] }))
 
 export type Fault = avro.Infer<typeof faultSchema>
 export type Action = avro.Infer<typeof actionSchema>

@@ -16,7 +16,7 @@ const firstFields = {
   model: avro.documented("The bundle's hash.", avro.string),
 }
 
-export const healthSchema = avro.record(
+const newestSchema = avro.record(
   'Health',
   {
     ...firstFields,
@@ -27,5 +27,7 @@ export const healthSchema = avro.record(
 
 /** As release 0.1.0 wrote it. */
 export const healthSchemaV1 = avro.record('Health', firstFields)
+
+export const healthSchema = avro.succeeding(healthSchemaV1, newestSchema, (old) => ({ ...old, components: [] }))
 
 export type Health = avro.Infer<typeof healthSchema>

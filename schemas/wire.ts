@@ -123,10 +123,17 @@ export function encodeMessage<T>(schema: Schema<T>, value: T, header = singleObj
   return block.subarray(usedBytes, (usedBytes = end))
 }
 
-/** Reads a single-object message that exactly this schema wrote. */
+/** Reads the body of this single-object message. Undefined unless the schema, or an earlier version of it, wrote it. */
+export function singleObjectReader<T>(schema: Schema<T>, message: Buffer): ((body: Buffer) => T) | undefined {
+  if (hasHeader(message, singleObjectHeader(schema))) return (body) => codecOf(schema).decode(body)
+  const earlier = schema.earlier?.find((each) => hasHeader(message, singleObjectHeader(each.schema)))
+  return earlier && ((body) => earlier.upgrade(codecOf(earlier.schema).decode(body)))
+}
+
 export function decodeSingleObject<T>(schema: Schema<T>, message: Buffer): T {
-  const expected = singleObjectHeader(schema)
-  if (!hasHeader(message, expected)) {
+  const read = singleObjectReader(schema, message)
+  if (!read) {
+    const expected = singleObjectHeader(schema)
     throw new InputError(
       'unknown-schema',
       `The message starts with ${message.toString('hex', 0, SINGLE_OBJECT_HEADER_BYTES) || 'nothing'}, not with the ` +
@@ -134,7 +141,7 @@ export function decodeSingleObject<T>(schema: Schema<T>, message: Buffer): T {
     )
   }
   try {
-    return codecOf(schema).decode(message.subarray(SINGLE_OBJECT_HEADER_BYTES))
+    return read(message.subarray(SINGLE_OBJECT_HEADER_BYTES))
   } catch (error) {
     throw new InputError('undecodable', `The message does not follow its schema: ${messageOf(error)}.`)
   }

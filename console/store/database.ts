@@ -4,7 +4,7 @@ import { DatabaseSync } from 'node:sqlite'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 
 /** Raise it only with a migration: a database holds history that its topics have since deleted. */
-export const FORMAT_VERSION = 1
+export const FORMAT_VERSION = 2
 /** "WTAP", which marks a file as ours to empty. */
 const APPLICATION_ID = 0x57544150
 const SQLITE_BUSY = 5
@@ -15,6 +15,7 @@ const TABLES = {
   // Narrow, because the fleet screen and every scrape read all of it. The rest of the record is in `history`.
   parts: `(id INTEGER PRIMARY KEY, train TEXT NOT NULL, topology TEXT NOT NULL, part TEXT NOT NULL,
     time INTEGER NOT NULL, status TEXT NOT NULL, kept INTEGER NOT NULL, UNIQUE (train, topology, part))`,
+  components: '(part_id INTEGER PRIMARY KEY, names TEXT NOT NULL)',
   history: `(part_id INTEGER NOT NULL, time INTEGER NOT NULL, status TEXT NOT NULL, condition TEXT, reason TEXT,
     indicators TEXT NOT NULL, late INTEGER NOT NULL, model TEXT NOT NULL, UNIQUE (part_id, time))`,
   faults: `(id TEXT NOT NULL UNIQUE, train TEXT NOT NULL, topology TEXT NOT NULL, part TEXT NOT NULL,
@@ -27,6 +28,15 @@ const INDEXES = `
   CREATE INDEX faults_by_state ON faults (state);
   CREATE INDEX faults_by_train ON faults (train);
   CREATE INDEX changes_by_fault ON changes (fault);`
+
+/** From each version to the next. In version 1, a fault kept one condition and component for life. */
+const MIGRATIONS: Readonly<Record<number, string>> = {
+  1: `CREATE TABLE components (part_id INTEGER PRIMARY KEY, names TEXT NOT NULL);
+    UPDATE faults SET brief = json_insert(brief, '$.actions', json_array());
+    UPDATE changes SET change = json_insert(change,
+      '$.condition', brief ->> '$.condition', '$.component', brief ->> '$.component')
+    FROM faults WHERE faults.id = changes.fault`,
+}
 
 /** Without a path the database is temporary: it spills to disk when large, and goes when closed. */
 export function openDatabase(path = ''): DatabaseSync {
@@ -53,14 +63,18 @@ function prepare(database: DatabaseSync): void {
   if (!isOurs && numberOf('SELECT count(*) FROM sqlite_schema') !== 0) {
     throw new Error('it is not a wheeltapper database')
   }
-  if (isOurs && Number(numberOf('PRAGMA user_version')) > FORMAT_VERSION) {
+  const version = Number(numberOf('PRAGMA user_version'))
+  if (isOurs && version > FORMAT_VERSION) {
     throw new Error('it was written by a newer release, and was left as it is. Run that release or a later one')
   }
   // A power cut may lose the last transactions but never splits one, and their records are then read again.
   database.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL')
   database.exec('PRAGMA cache_size = -32768')
   inTransaction(database, () => {
-    if (!isOurs) empty(database)
+    if (!isOurs) return empty(database)
+    for (let from = version; from < FORMAT_VERSION; from++) {
+      database.exec(`${MIGRATIONS[from]}; PRAGMA user_version = ${from + 1}`)
+    }
   })
 }
 

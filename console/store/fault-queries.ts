@@ -1,6 +1,7 @@
 import type { FaultState, Severity } from '../../schemas/fault.ts'
-import type { FaultBrief, FaultView, Page } from '../views.ts'
+import type { FaultBrief, FaultChange, FaultView, Page } from '../views.ts'
 import type { PartAddress } from '../vocabulary.ts'
+import { listComponents } from './health-queries.ts'
 import { boundsOf, pageOf, type PageRequest, whereOf } from './paging.ts'
 import type { Store } from './store.ts'
 
@@ -60,7 +61,8 @@ export function findFault(store: Store, nowMicros: number, id: string): FaultVie
   return {
     ...fault,
     evidence: JSON.parse(row.evidence) as FaultView['evidence'],
-    changes: changes.map(({ change }) => JSON.parse(change) as FaultView['changes'][number]),
+    changes: changes.map(({ change }) => JSON.parse(change) as FaultChange),
+    components: listComponents(store, fault),
   }
 }
 

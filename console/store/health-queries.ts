@@ -1,4 +1,4 @@
-import { type Health, healthSchema, type Status } from '../../schemas/health.ts'
+import type { Health, Status } from '../../schemas/health.ts'
 import { formatInstant } from '../../schemas/time.ts'
 import type { HealthRecord, Page, PartSummary } from '../views.ts'
 import type { PartAddress, ShownStatus } from '../vocabulary.ts'
@@ -73,10 +73,28 @@ export function listParts(store: Store, freshMicros: number, request: PartFilter
   }))
 }
 
+/** What a replacement on the part may name. Empty if that is not known. */
+export function listComponents(store: Store, { train, topology, part }: PartAddress): string[] {
+  const row = store.get<{ names: string }>(
+    'SELECT names FROM parts JOIN components ON part_id = id WHERE train = ? AND topology = ? AND part = ?',
+    train,
+    topology,
+    part,
+  )
+  return row ? (JSON.parse(row.names) as string[]) : []
+}
+
+interface HistoryRow extends Omit<Health, 'indicators' | 'late' | 'components'> {
+  readonly indicators: string
+  readonly late: number
+  readonly sort_key: string
+}
+
 /** Oldest first. */
 export function listHistory(store: Store, request: PartAddress & PageRequest): Page<HealthRecord> {
-  const rows = store.all<Omit<Health, 'indicators' | 'late'> & { indicators: string; late: number; sort_key: string }>(
-    `SELECT train, topology, part, history.*, printf('%017d', history.time) AS sort_key
+  const rows = store.all<HistoryRow>(
+    `SELECT train, part, topology, history.time, history.status, condition, reason, indicators, late, model,
+       printf('%017d', history.time) AS sort_key
      FROM parts JOIN history ON part_id = id
      WHERE train = ? AND topology = ? AND part = ? AND sort_key > ? ORDER BY history.time LIMIT ?`,
     request.train,
@@ -84,8 +102,10 @@ export function listHistory(store: Store, request: PartAddress & PageRequest): P
     request.part,
     ...boundsOf(request),
   )
-  return pageOf(rows, request, (row) => {
-    const indicators = JSON.parse(row.indicators) as Health['indicators']
-    return healthSchema.display({ ...row, indicators, late: row.late === 1, components: [] }) as HealthRecord
-  })
+  return pageOf(rows, request, ({ sort_key: _cursor, ...row }) => ({
+    ...row,
+    time: formatInstant(row.time),
+    indicators: JSON.parse(row.indicators) as Health['indicators'],
+    late: row.late === 1,
+  }))
 }

@@ -4,7 +4,7 @@ import { InputError } from '../../schemas/errors.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { type Health, STATUSES } from '../../schemas/health.ts'
 import type { LogIdentity, Positions, RecordBatch } from '../source.ts'
-import type { FaultRecord } from '../views.ts'
+import type { FaultChange, FaultRecord } from '../views.ts'
 import { empty, inTransaction, openDatabase } from './database.ts'
 import { chooseDropped, type HistoryPoint, MAX_HISTORY } from './thinning.ts'
 
@@ -121,6 +121,14 @@ export class Store {
         status,
       )!
     if (held.kept === 0) this.#hasNewParts = true
+    // An empty list means that it is not known, as in a backlog's records.
+    if (record.components.length > 0) {
+      this.#run(
+        'INSERT INTO components VALUES (?, ?) ON CONFLICT DO UPDATE SET names = excluded.names WHERE names <> excluded.names',
+        held.id,
+        JSON.stringify(record.components),
+      )
+    }
     // At equal times a live record wins, because that is how a part withdraws its last word.
     const written = this.#run(
       `INSERT OR ${record.late ? 'IGNORE' : 'REPLACE'} INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -150,7 +158,9 @@ export class Store {
       count - Math.floor(this.#maxParts * KEPT_SHARE_OF_PARTS),
     )
     const ids = JSON.stringify(dropped.map(({ id }) => id))
-    this.#run('DELETE FROM history WHERE part_id IN (SELECT value FROM json_each(?))', ids)
+    for (const table of ['history', 'components']) {
+      this.#run(`DELETE FROM ${table} WHERE part_id IN (SELECT value FROM json_each(?))`, ids)
+    }
   }
 
   /** Returns how many records are left. */
@@ -168,6 +178,7 @@ export class Store {
     const { id, train, topology, part, state, severity, since, time, until } = fault
     const { evidence, ...shown } = faultSchema.display(fault) as FaultRecord
     const brief = JSON.stringify({ ...shown, outlook: evidence.outlook })
+    const before = this.get<{ note: string | null }>("SELECT brief ->> '$.note' AS note FROM faults WHERE id = ?", id)
     this.#run(
       'INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
       id,
@@ -182,9 +193,7 @@ export class Store {
       brief,
       JSON.stringify(evidence),
     )
-    const { event, by, note } = shown
-    const change = { time: shown.time, state, severity, event, by, note, until: shown.until }
-    this.#run('INSERT INTO changes VALUES (?, ?)', id, JSON.stringify(change))
+    this.#run('INSERT INTO changes VALUES (?, ?)', id, JSON.stringify(changeOf(shown, before?.note)))
     this.#run(
       'DELETE FROM changes WHERE rowid IN (SELECT rowid FROM changes WHERE fault = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)',
       id,
@@ -214,4 +223,12 @@ export class Store {
     if (!statement) this.#statements.set(sql, (statement = this.#database.prepare(sql)))
     return statement
   }
+}
+
+/** A refresh repeats the last note and its author. They belong only to the change that first had them. */
+function changeOf(fault: Omit<FaultRecord, 'evidence'>, earlierNote: string | null | undefined): FaultChange {
+  const { time, state, severity, condition, component, event, by, note, until } = fault
+  const isRepeated = event === null && state !== 'closed' && (by !== null || note === earlierNote)
+  const signature = isRepeated ? { by: null, note: null } : { by, note }
+  return { time, state, severity, condition, component, event, ...signature, until }
 }

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
+import { healthOf, NOON_MICROS } from '../../bench/console/made-up-fleet.ts'
 import { Fleet } from '../../console/fleet.ts'
 import { Store } from '../../console/store/store.ts'
 import { replacedComponentOf } from '../../console/vocabulary.ts'
@@ -17,9 +18,12 @@ import { Task } from '../../runtime/task.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { baselinesOf } from '../../schemas/bundle.ts'
 import { stateKeyOf, type StateRecord } from '../../schemas/state.ts'
+import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
+import { changesInFolder } from '../../workflows/export/sources.ts'
+import { Timeline } from '../../workflows/export/timeline.ts'
 import { RECORD_SCHEMAS } from '../../workflows/kafka/read.ts'
 import { scratchFile } from '../console/support.ts'
-import { fileOf, RECEIVED_MICROS, valuesOf } from '../ingest/files.ts'
+import { fileOf, folderOf, RECEIVED_MICROS, valuesOf } from '../ingest/files.ts'
 import { eventAt } from '../support/gauge.ts'
 import { bytesOf, readPacked, readPackedJson, releases, type StoredPositions, type StoredRecords } from './sets.ts'
 import * as stories from './stories.ts'
@@ -102,6 +106,29 @@ describe.each(releases())('what $version stored', ({ folder }) => {
     expect(JSON.parse(JSON.stringify(shown))).toMatchObject(records[kind].map((record) => record.shown))
   })
 
+  it.each(['health', 'faults'] as const)('%s records have every field of today, by either reader', (kind) => {
+    const schema: Schema<any> = RECORD_SCHEMAS[kind]
+    const decoder = new MessageDecoder(schema, undefined)
+    for (const message of records[kind].map(({ bytes }) => bytesOf(bytes))) {
+      const value = decodeSingleObject(schema, message)
+      expect(decoder.decodeNow(message)).toEqual(value)
+      // A topic holds both kinds, one after the other.
+      expect(decoder.decodeNow(encodeMessage(schema, value))).toEqual(value)
+    }
+  })
+
+  it("the console's database is migrated once, and then takes a part's components", () => {
+    const path = scratchFile('console.sqlite')
+    writeFileSync(path, readPacked(folder, 'console.sqlite.br'))
+    const health = { ...readPackedJson<any[]>(folder, 'console-health.json.br')[0], components: ['A1', 'sensor'] }
+    {
+      using store = new Store(path)
+      store.apply({ health: [healthOf({ ...health, time: NOON_MICROS })], faults: [] })
+    }
+    using reopened = new Store(path)
+    expect(new Fleet(reopened, 'data').part(health)?.components).toEqual(['A1', 'sensor'])
+  })
+
   it("the console's database keeps its history, faults and place", () => {
     const path = scratchFile('console.sqlite')
     writeFileSync(path, readPacked(folder, 'console.sqlite.br'))
@@ -116,11 +143,28 @@ describe.each(releases())('what $version stored', ({ folder }) => {
     }
     const decoder = new MessageDecoder(RECORD_SCHEMAS.faults, undefined)
     for (const [id, changes] of Map.groupBy(records.faults, ({ shown }) => (shown as any).id as string)) {
-      expect(fleet.fault(id)).toMatchObject(changes.at(-1)!.shown)
+      const { condition, component } = changes.at(-1)!.shown as any
+      expect(fleet.fault(id)).toMatchObject({
+        actions: [],
+        ...changes.at(-1)!.shown,
+        changes: changes.map(() => ({ condition, component })),
+      })
       const closed = { ...(decoder.decodeNow(bytesOf(changes.at(-1)!.bytes)) as any), state: 'closed' }
       store.apply({ health: [], faults: [closed] })
       expect(fleet.fault(id)).toMatchObject({ state: 'closed', changes: { length: changes.length + 1 } })
     }
+  })
+
+  it('health.jsonl and faults.jsonl can be exported', async () => {
+    const linesOf = (kind: string) => records[kind].map(({ shown }) => `${JSON.stringify(shown)}\n`).join('')
+    using timeline = new Timeline()
+    await timeline.fill(
+      changesInFolder(folderOf({ 'health.jsonl': linesOf('health'), 'faults.jsonl': linesOf('faults') })),
+    )
+    using store = new Store()
+    for (const batch of timeline.reader()(Infinity)) store.apply(batch)
+    const { items } = new Fleet(store, 'data').faults({ state: 'all' })
+    expect(new Set(items.map(({ id }) => id))).toEqual(new Set(records.faults.map(({ shown }) => (shown as any).id)))
   })
 
   it('a worker resumes at its checkpoint', () => {
