@@ -106,7 +106,7 @@ describe('a baseline', () => {
   })
 })
 
-it('finds the fault in a six-hour backlog, and leaves present health alone', async () => {
+it('finds the fault in a six-hour backlog, which then holds the part until someone looks', async () => {
   const frames = train(5)
   const backlog = alter(between(frames, 3.5, 3.75), 'A1.vibration', 0, (sample) => 2 * sample)
   const newer = between(frames, 4, 5).flatMap((frame, index) => [frame, ...backlog.slice(index, index + 1)])
@@ -114,5 +114,6 @@ it('finds the fault in a six-hour backlog, and leaves present health alone', asy
   expect(named).toEqual([`${PART} wear A1`])
   expect(faults[0].late).toBe(true)
   expect(faults[0].time).toBeLessThan(day(3.5) + 6 * HOUR_MICROS)
-  expect(statuses(day(3))).toEqual(new Set(['healthy']))
+  expect(faults[0].severity).toBe('urgent')
+  expect([statuses(day(3), day(4)), statuses(day(4.5))]).toEqual([new Set(['healthy']), new Set(['faulty'])])
 })

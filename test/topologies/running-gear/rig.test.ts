@@ -85,7 +85,9 @@ it.each([
   const [doubled, knocking] = [2, 8].map((factor) => alter(frames, name, onset, (sample) => factor * sample))
   expect((await run(doubled, topology)).named).toEqual([])
   const worn = alter(knocking, 'P.vibration', onset, (sample) => 1.8 * sample)
-  expect((await run(worn, topology)).named.sort()).toEqual([`${PART} anomaly ${name}`, `${PART} wear P`])
+  const { named, faults } = await run(worn, topology)
+  expect(named).toEqual([`${PART} wear P`])
+  expect(faults.at(-1)!.summary).toContain(`anomaly on ${name}`)
 })
 
 it('ignores lone spikes', async () => {
