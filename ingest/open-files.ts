@@ -4,6 +4,7 @@ import type { Label } from '../schemas/label.ts'
 import { noProgress, type Progress } from '../schemas/progress.ts'
 import { FileReader, type Reader, type ReadSettings } from './file-reader.ts'
 import { findFiles } from './find-files.ts'
+import { findRejectedRows } from './framing/rejected-rows.ts'
 import { MIB } from './limits.ts'
 import { type Mapping, PLAIN_MAPPING } from './mapping/schema.ts'
 import { Notes } from './notes.ts'
@@ -92,9 +93,10 @@ async function open(
   for (const part of contents.logParts) list.addSummary(part, place)
   const logs = Map.groupBy(contents.logPieces, ({ path, train }) => JSON.stringify([path, train]))
   const sources = Array.from(logs.values(), (each): FrameSource => ({ kind: 'log', pieces: each }))
+  const rejectedRows = findRejectedRows(tableParts, plans, rejections)
   for (const [index, plan] of plans.entries()) {
     list.addPlan(tableParts[index], plan, place)
-    sources.push({ kind: 'table', stored: tableParts[index], plan })
+    sources.push({ kind: 'table', stored: tableParts[index], plan, rejectedRows: rejectedRows[index] })
     if (plan.unfitted !== undefined)
       notes.add(`"${plan.unfitted}" is empty throughout for some part, and is taken as not fitted there.`)
   }

@@ -3,9 +3,7 @@ import { setImmediate } from 'node:timers/promises'
 import type { Input } from '../schemas/input.ts'
 import { inputsOfLog, type LogPiece } from './container/log-pieces.ts'
 import { mergeByTime, type TimedSource } from './framing/merge.ts'
-import { framesOf, type Upcoming } from './framing/part-frames.ts'
-import type { PartPlan } from './framing/part-plan.ts'
-import type { StoredPart } from './framing/part-rows.ts'
+import { framesOf, type TablePart, type Upcoming } from './framing/part-frames.ts'
 import { rejectedInputsOf } from './framing/rejections.ts'
 import type { Run } from './framing/runs.ts'
 import { SpareRows } from './framing/spare-rows.ts'
@@ -18,7 +16,7 @@ const LEAST_PARTS = 16
 const BATCH = { inputs: 512, channels: 2048, samples: 1 << 19 }
 
 export type FrameSource =
-  | { readonly kind: 'table'; readonly stored: StoredPart; readonly plan: PartPlan }
+  | ({ readonly kind: 'table' } & TablePart)
   | { readonly kind: 'log'; readonly pieces: readonly LogPiece[] }
 
 /** Says where some trains' inputs are. It is plain data, which any thread can read while the files are open. */
@@ -83,11 +81,10 @@ function framesIn(
   if (sources.length === 1 && sources[0].kind === 'log') return inputsOfLog(sources[0].pieces, receivedMicros)
   const timed = sources.map((source): TimedSource<Upcoming> => {
     if (source.kind === 'table') {
-      const { stored, plan } = source
       const bufferBytes = memoryBytes / 2 / sources.length
       return {
-        firstMicros: plan.firstRowMicros,
-        open: () => framesOf(stored, plan, receivedMicros, bufferBytes, spares),
+        firstMicros: source.plan.firstRowMicros,
+        open: () => framesOf(source, receivedMicros, bufferBytes, spares),
       }
     }
     const inputs = inputsOfLog(source.pieces, receivedMicros)

@@ -22,8 +22,12 @@ export function* withEndsApart(inputs: Iterable<Input>, trains: ReadonlySet<stri
   const ends: Input[] = []
   for (const input of inputs) {
     const pieces = input.kind === 'frame' && trains.has(input.frame.train) ? cutOffEnd(input.frame) : undefined
-    if (pieces) ends.push({ kind: 'frame', frame: pieces.end, origin: input.origin })
-    yield pieces ? { kind: 'frame', frame: pieces.rest, origin: input.origin } : input
+    if (input.kind !== 'frame' || !pieces) {
+      yield input
+      continue
+    }
+    ends.push({ ...input, frame: pieces.end })
+    yield { ...input, frame: pieces.rest }
   }
   yield* ends
 }

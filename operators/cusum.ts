@@ -55,7 +55,7 @@ export function accumulate<In, Test extends string>(
     name,
     scope: 'part',
     lanes: 'separate',
-    state: { schema: talliesSchema, version: 1, initial: () => ({ tallies: new Map() }) },
+    state: { schema: talliesSchema, version: 1, role: 'evidence', initial: () => ({ tallies: new Map() }) },
     onData(state, value, context) {
       const observations = settings.observe(value)
       const tallies = {} as Record<Test, Tally>

@@ -32,7 +32,13 @@ export function sequentialTests<In, Test extends string>(
     name,
     scope: 'part',
     lanes: 'separate',
-    state: { schema: ratiosSchema, version: 1, parameters: { alpha, beta }, initial: () => ({ ratios: new Map() }) },
+    state: {
+      schema: ratiosSchema,
+      version: 1,
+      role: 'evidence',
+      parameters: { alpha, beta },
+      initial: () => ({ ratios: new Map() }),
+    },
     onData({ ratios }, value, context) {
       const scaled = {} as Record<Test, Float64Array>
       for (const test of tests) {

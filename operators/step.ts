@@ -5,7 +5,7 @@
 // or has emitted, and never emit a piece of its own state that it will change later: emit a copy.
 import type { Schema } from '../schemas/avro.ts'
 import type { Input } from '../schemas/input.ts'
-import type { Lane, Notices, Part, Signals } from './item.ts'
+import type { Lane, Notices, Part, Rejection, Signals } from './item.ts'
 
 /** Where the present item belongs, and the way to send results on. It is valid only during the call. */
 export interface Context<Out> {
@@ -48,8 +48,13 @@ export interface StateSpec<State> {
   readonly maxBytes?: number
   /** Input that needs a key beyond this many in one task is rejected. */
   readonly maxKeys?: number
-  /** Commissioning copies a `baseline` into its bundle, from where it seeds empty state. */
-  readonly role?: 'baseline'
+  /**
+   * Commissioning copies a `baseline` into its bundle, from where it seeds empty state. `evidence` is accumulated from
+   * a model's output, and is dropped when the bundle changes.
+   */
+  readonly role?: 'baseline' | 'evidence'
+  /** The hash of the bundle that evidence belongs to. `defineTopology` sets it. */
+  readonly model?: string
   /** For other state: the piece of it, if any, that must go into the bundle with the baselines. */
   seedOf?(state: State): State | undefined
   /** Whether to keep state that no input has reached for over a year, which is otherwise dropped. */
@@ -81,6 +86,8 @@ export interface KeyedStep<In, Out, State> {
   /** A baseline must not learn readings that have passed a limit. The report comes ahead of them. */
   readonly onLimit?: SignalHandler<State, Signals['limit'], Out>
   readonly onComponents?: SignalHandler<State, Signals['components'], Out>
+  /** Input that an earlier step rejected. Only a key that already has state hears of it, so bad names make none. */
+  readonly onRejected?: (state: State, rejection: Rejection, context: Context<Out>) => void
 }
 
 /** A keyed step's state is its own business, so a chain forgets its type. */

@@ -8,7 +8,8 @@ import type { Chain } from './chain.ts'
 import { checkLimits } from './limits/check-limits.ts'
 import { withLimitChannels } from './limits/plan.ts'
 import { type Limit, type Limits, limitsOf } from './limits/settings.ts'
-import type { Step } from './step.ts'
+import { holdRestartedEvidence } from './restarted-evidence.ts'
+import type { KeyedStep, Step } from './step.ts'
 import type { Assessment } from './verdict/assessment.ts'
 import type { FaultRules } from './verdict/fault-life.ts'
 import { trackFaults } from './verdict/faults.ts'
@@ -55,11 +56,19 @@ export function defineTopology(definition: TopologyDefinition): Topology {
   const limits = limitsOf(name, definition.limits ?? {})
   const input = withLimitChannels(definition.input, limits)
   const rules = { ...definition.faults, limitNames: limits.map((limit) => limit.name) }
-  const { steps } = definition
-    .detect(checkLimits(admit(input), input, limits, rules.clearAfterMicros))
+  const detector = definition.detect(checkLimits(admit(input), input, limits, rules.clearAfterMicros))
+  const canRestart = bundle !== undefined && detector.steps.some(holdsEvidence)
+  const chain = (canRestart ? detector.pipe(holdRestartedEvidence(labels.model, rules.clearAfterMicros)) : detector)
     .pipe(trackFaults({ ...rules, ...labels, openAt: bundle?.manifest.openAt ?? {} }))
     .pipe(publishHealth({ ...labels, everyMicros: definition.healthEveryMicros }))
+  const steps = chain.steps.map((step) =>
+    bundle && holdsEvidence(step) ? { ...step, state: { ...step.state, model: labels.model } } : step,
+  )
   return { name, model: labels.model, limits, steps, seeds: bundle && baselinesOf(bundle) }
+}
+
+function holdsEvidence(step: Step<unknown, unknown>): step is KeyedStep<unknown, unknown, unknown> {
+  return step.kind === 'keyed' && step.state.role === 'evidence'
 }
 
 export function checkTopologyName(name: string): void {

@@ -111,7 +111,7 @@ export function runKeyed(step: AnyKeyedStep, store: StateStore, items: readonly 
   const out = new Collector()
   for (const item of items) {
     const handler = item.kind === 'data' ? step.onData : handlerOf(step, item)
-    if (!handler) {
+    if (!handler || (item.kind === 'rejected' && !store.has(item.part, item.lane))) {
       out.items.push(item)
       continue
     }
@@ -155,6 +155,8 @@ function handlerOf(step: AnyKeyedStep, item: Exclude<Item, DataItem<unknown>>): 
       return step.onLimit as Handler
     case 'components':
       return step.onComponents as Handler
+    case 'rejected':
+      return step.onRejected as Handler
     case 'renewal':
       return renewalHandlerOf(step, item)
     default:

@@ -17,6 +17,8 @@ export class StateFormat {
   readonly #step: AnyKeyedStep
   readonly #layout: string
   readonly #fingerprint: string
+  /** Release 0.1.0 tied no evidence to its bundle. */
+  readonly #untiedFingerprint: string
 
   static of(step: AnyKeyedStep): StateFormat {
     if (!formats.has(step)) formats.set(step, new StateFormat(step))
@@ -26,7 +28,10 @@ export class StateFormat {
   private constructor(step: AnyKeyedStep) {
     this.#step = step
     this.#layout = fingerprintOf(toAvsc(step.state.schema), (key, value) => (key === 'doc' ? undefined : value))
-    this.#fingerprint = fingerprintOf([step.scope, step.lanes, step.state.parameters])
+    const { parameters, model } = step.state
+    const meaning = [step.scope, step.lanes, parameters]
+    this.#untiedFingerprint = fingerprintOf(meaning)
+    this.#fingerprint = model === undefined ? this.#untiedFingerprint : fingerprintOf([...meaning, model])
   }
 
   encode(state: unknown): Buffer {
@@ -52,13 +57,18 @@ export class StateFormat {
     }
   }
 
-  /** The record's payload in today's version. Undefined where the state was made under other parameters. */
+  /** Whether this is evidence that names no bundle. It is taken to be of the present one. */
+  lacksModel({ fingerprint }: StateRecord): boolean {
+    return fingerprint === this.#untiedFingerprint && fingerprint !== this.#fingerprint
+  }
+
+  /** The record's payload in today's version. Undefined where it was made under other parameters or another bundle. */
   payloadOf(record: StateRecord): Buffer | undefined {
     const { version, upgrades } = this.#step.state
     if (record.formatVersion > STATE_FORMAT_VERSION || record.version > version) {
       throw this.#refusal('was written by a newer release. Run that release or a later one.')
     }
-    if (record.fingerprint !== this.#fingerprint) return undefined
+    if (record.fingerprint !== this.#fingerprint && !this.lacksModel(record)) return undefined
     if (record.version === version) {
       if (record.layout === this.#layout) return record.payload
       throw this.#refusal("has another schema. Raise the step's version, and give it an upgrade.")

@@ -54,6 +54,11 @@ export class StateStore {
     return this.#size
   }
 
+  has(part: Part, lane: Lane): boolean {
+    const keys = this.#slotsOf(this.#hasLanes ? lane : 'live').get(part.train)
+    return keys?.has(this.#keyOf(part)) ?? false
+  }
+
   hasTrain(train: string): boolean {
     return this.#live.has(train)
   }
@@ -93,8 +98,10 @@ export class StateStore {
     const slot = this.#add(address)
     slot.touchedMicros = record.touched
     slot.setEncoded(payload)
+    // Written at once, or a parked part's evidence would be accepted under the next bundle too.
+    if (this.#format.lacksModel(record)) this.markChanged(slot)
     // One that was upgraded must be written again.
-    if (payload === record.payload) slot.store(record)
+    else if (payload === record.payload) slot.store(record)
     return true
   }
 
@@ -161,7 +168,7 @@ export class StateStore {
   }
 
   #slotByName(part: Part, lane: Lane): Slot | undefined {
-    const key = this.#scope === 'part' ? part.name : this.#scope === 'car' ? carOf(part.name) : ''
+    const key = this.#keyOf(part)
     const known = this.#slotsOf(lane).get(part.train)?.get(key)
     if (known || this.isFull) return known
     const seed = this.#seeds.get(`${part.train}\n${key}`)
@@ -169,6 +176,10 @@ export class StateStore {
     const slot = this.#add({ step: this.#step.name, train: part.train, key, lane })
     slot.state = first
     return slot
+  }
+
+  #keyOf({ name }: Part): string {
+    return this.#scope === 'part' ? name : this.#scope === 'car' ? carOf(name) : ''
   }
 
   #slotsOf(lane: Lane): Slots {

@@ -1,3 +1,4 @@
+import { reportRejectedRows } from '../operators/admission/rejections.ts'
 import type { DataItem, Item, Rejection } from '../operators/item.ts'
 import type { Runnable } from '../operators/topology.ts'
 import { codecOf } from '../schemas/codec.ts'
@@ -159,8 +160,12 @@ export class Task {
     const items: Item[] = []
     for (const input of inputs) {
       if (input.kind === 'frame') {
-        const { frame } = input
-        items.push({ kind: 'data', part: { train: frame.train, name: frame.part }, lane: 'live', input, value: frame })
+        const { frame, rejectedRows } = input
+        const address = { part: { train: frame.train, name: frame.part }, lane: 'live', input } as const
+        const report = rejectedRows && reportRejectedRows(frame, rejectedRows)
+        if (report && rejectedRows.place === 'throughout') items.push({ kind: 'sensor', ...address, value: report })
+        items.push({ kind: 'data', part: address.part, lane: 'live', input, value: frame })
+        if (report && rejectedRows.place === 'after') items.push({ kind: 'sensor', ...address, value: report })
       } else if (input.kind === 'unreadable') {
         items.push({ kind: 'rejected', part: { train: '', name: '' }, lane: 'live', input, value: input })
       } else if (this.#runnable.name === undefined || (input.event.topology ?? this.#name) === this.#name) {

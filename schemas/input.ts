@@ -13,8 +13,20 @@ export interface Origin {
   readonly bytes?: Uint8Array
 }
 
+/** So many of a part's rows were rejected that the rest cannot show it to be healthy. */
+export interface RejectedRows {
+  /** `throughout` is on each of the part's frames. `after` is on its last, which only rejected rows follow. */
+  readonly place: 'throughout' | 'after'
+  readonly count: number
+  /** All of the part's rows, good and bad. */
+  readonly total: number
+  /** Of the first of them. */
+  readonly code: string
+  readonly reason: string
+}
+
 /** What readers of topics and files hand to a task. */
 export type Input =
-  | { readonly kind: 'frame'; readonly frame: Frame; readonly origin: Origin }
+  | { readonly kind: 'frame'; readonly frame: Frame; readonly origin: Origin; readonly rejectedRows?: RejectedRows }
   | { readonly kind: 'event'; readonly event: MaintenanceEvent; readonly origin: Origin }
   | { readonly kind: 'unreadable'; readonly code: string; readonly reason: string; readonly origin: Origin }

@@ -1,6 +1,7 @@
 import type { Channel } from '../../schemas/frame.ts'
-import type { Input } from '../../schemas/input.ts'
+import type { Input, RejectedRows } from '../../schemas/input.ts'
 import { takeSamples } from '../../schemas/sample-blocks.ts'
+import { EARLIEST_MICROS, MAX_AHEAD_MICROS } from '../../schemas/time.ts'
 import { type Extent, extentFrom, SLOW_MICROS } from './frame-extent.ts'
 import type { PartPlan, PlannedChannel } from './part-plan.ts'
 import type { StoredPart } from './part-rows.ts'
@@ -16,10 +17,15 @@ export interface Upcoming {
   readonly make: () => Input
 }
 
+export interface TablePart {
+  readonly stored: StoredPart
+  readonly plan: PartPlan
+  readonly rejectedRows: RejectedRows | undefined
+}
+
 /** A part's frames, in time order. Each has the same channels, and its origin is its first row. */
 export function* framesOf(
-  stored: StoredPart,
-  plan: PartPlan,
+  { stored, plan, rejectedRows }: TablePart,
   receivedMicros: number,
   bufferBytes: number,
   spares: SpareRows | undefined,
@@ -41,11 +47,17 @@ export function* framesOf(
         samples: samplesOf(window, first, extent, channel),
       }))
     rows = extent.rows
-    return {
+    const input: Input = {
       kind: 'frame',
       frame: { train, part, start: window.times[first], durationMicros: extent.durationMicros, channels },
       origin: { source: window.sources[first], position: window.positions[first], receivedMicros },
     }
+    if (!rejectedRows) return input
+    // A time that is not credible would date the fault. Admission rejects such a frame.
+    const [fromMicros, toMicros] = [window.times[first], window.times[first + rows - 1]]
+    const isCredible = fromMicros >= EARLIEST_MICROS && toMicros <= receivedMicros + MAX_AHEAD_MICROS
+    const isMarked = isCredible && (rejectedRows.place === 'throughout' || toMicros === plan.lastMicros)
+    return isMarked ? { ...input, rejectedRows } : input
   }
   const upcoming = { timeMicros: 0, make }
   for (; window.reach(first); first = window.advanceTo(first + rows)) {

@@ -7,7 +7,7 @@ import { Span } from '../span.ts'
 import { quoted } from '../tables/table.ts'
 import { type Cadence, ChannelSteps } from './cadence.ts'
 import { PartChannels, PartRows, type StoredPart } from './part-rows.ts'
-import type { Rejections } from './rejections.ts'
+import type { Rejections, RowPlace } from './rejections.ts'
 
 /** For a channel with a single reading. */
 const LONE_READING: Cadence = { periodMicros: SECOND_MICROS, shortMicros: SECOND_MICROS, longMicros: SECOND_MICROS }
@@ -21,7 +21,13 @@ export interface PlannedChannel extends ChannelName {
   readonly holdMicros: number
 }
 
-export interface PartPlan {
+interface RowsTaken {
+  readonly rows: number
+  readonly oldestRow: RowPlace
+  readonly newestRow: RowPlace
+}
+
+export interface PartPlan extends RowsTaken {
   readonly channels: readonly PlannedChannel[]
   /** The first column that was left out for being empty throughout. */
   readonly unfitted: string | undefined
@@ -40,13 +46,13 @@ export function planPart(stored: StoredPart, receivedMicros: number, rejections:
   const known = PartChannels.of(stored)
   let repeatedRows = 0
   const rows = new PartRows(stored, known, READ_BYTES, (row, conflicting) => {
-    if (conflicting) rejectConflict(row, conflicting, part, rejections)
+    if (conflicting) rejectConflict(row, conflicting, stored, rejections)
     else repeatedRows++
   })
   const steps = new ChannelSteps(known.all.length)
   const span = new Span(receivedMicros)
   const changes: { timeMicros: number; truth: string }[] = []
-  const lastRowMicros = readThrough(rows, steps, span, changes)
+  const { lastRowMicros, ...taken } = readThrough(rows, steps, span, changes)
 
   const cadences = steps.cadences()
   const fastest = Math.min(...cadences.map((cadence) => cadence?.periodMicros ?? Infinity))
@@ -69,19 +75,22 @@ export function planPart(stored: StoredPart, receivedMicros: number, rejections:
     periodMicros,
     firstRowMicros: changes[0].timeMicros,
     ...span.ends(),
+    ...taken,
     labels,
     repeatedRows,
   }
 }
 
-/** Returns the last row's time. */
 function readThrough(
   rows: PartRows,
   steps: ChannelSteps,
   span: Span,
   changes: { timeMicros: number; truth: string }[],
-): number {
+): RowsTaken & { lastRowMicros: number } {
   let lastRowMicros = NaN
+  let count = 0
+  let oldestRow: RowPlace | undefined
+  const newestRow = { source: '', position: 0 }
   let lastTruth: string | undefined
   while (rows.next()) {
     const { timeMicros, truth } = rows
@@ -89,16 +98,26 @@ function readThrough(
     span.include(timeMicros, timeMicros)
     if (truth !== lastTruth && timeMicros !== lastRowMicros) changes.push({ timeMicros, truth: (lastTruth = truth) })
     lastRowMicros = timeMicros
+    count++
+    newestRow.source = rows.source
+    newestRow.position = rows.position
+    oldestRow ??= { ...newestRow }
   }
-  return lastRowMicros
+  return { lastRowMicros, rows: count, oldestRow: oldestRow!, newestRow }
 }
 
-function rejectConflict(row: PartRows, channel: ChannelName, part: string, rejections: Rejections): void {
+function rejectConflict(
+  row: PartRows,
+  channel: ChannelName,
+  { train, part }: StoredPart,
+  rejections: Rejections,
+): void {
   const time = formatInstant(row.timeMicros)
   const reason =
     `Another row gives ${quoted(channel.name)} of ${quoted(part)} a different value at ${time}. If the rows are of ` +
     'different parts, name the part; if times are too coarse, give "time.rateHz" in a mapping; if the clocks went ' +
     'back, export in UTC.'
   const values = Array.from(row.storedValues(), (value) => Number(value.toPrecision(7)))
-  rejections.add(row.position, row.source, 'conflicting-row', reason, [time, ...values].join())
+  const owner = { train, part, timeMicros: row.timeMicros }
+  rejections.add(row.position, row.source, 'conflicting-row', reason, [time, ...values].join(), owner)
 }

@@ -57,7 +57,7 @@ export class TableStore {
     const onBadRow = (row: Row, { code, message }: InputError): void => {
       if (bad++ === 0) firstProblem = `${placeOf(table, row.position)}: ${message}`
       const text = row.cells.map(textOf).join(table.text?.separator ?? ',')
-      this.#rejections.add(row.position, table.path, code, message, text)
+      this.#rejections.add(row.position, table.path, code, message, text, reader.ownerOf(row))
     }
     for await (const rows of table.batches(onRead, range)) {
       taken += this.#addRows(rows, table, reader, onBadRow)

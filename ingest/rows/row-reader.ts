@@ -1,9 +1,10 @@
 // Applies a mapping to the rows of one table.
 import { FRAME_LIMITS } from '../../schemas/frame.ts'
+import type { RowOwner } from '../framing/rejections.ts'
 import type { ColumnRule, Mapping, TextRule } from '../mapping/schema.ts'
 import { columnName, findColumn, type Header, splitHeader } from '../tables/header.ts'
 import { sampleRows } from '../tables/open-table.ts'
-import { badRow, detached, misreadTable, quoted, type Row, type Table } from '../tables/table.ts'
+import { badRow, detached, isBadRow, misreadTable, quoted, type Row, type Table } from '../tables/table.ts'
 import { type ChannelColumn, type ChannelContext, channelsOfRow, type ChannelsOfRow } from './channels.ts'
 import { type DecimalMark, decimalMarks, type NumberReader, numberReader, undecidedNumberReader } from './numbers.ts'
 import { suggests } from './roles.ts'
@@ -82,6 +83,8 @@ export class RowReader {
   readonly #counters = new Map<string, RowCounter>()
   #counter: RowCounter | undefined
   #dependsOnOrder = false
+  /** Whether the last row was read as far as its time. */
+  #isTimed = false
 
   constructor(table: Header, sample: readonly Row[], format: TimeFormat, { mapping, name, note }: RowContext) {
     const rule = mapping.time ?? {}
@@ -121,6 +124,7 @@ export class RowReader {
 
   /** Undefined for a row that the mapping does not want. Throws `badRow` for one that cannot be read. */
   read({ cells, problem }: Row): Reading | undefined {
+    this.#isTimed = false
     if (problem !== undefined) {
       this.#counter?.skip()
       throw badRow(problem)
@@ -129,6 +133,7 @@ export class RowReader {
     if (!reading) return undefined
     const { channels, values } = reading
     if (this.#newCounter) reading.timeMicros = this.#counterOf(reading, this.#newCounter).next(reading.timeMicros)
+    this.#isTimed = true
     for (let index = 0; index < channels.length; index++) {
       const channel = channels[index]
       values[index] = channel.read(cells[channel.column])
@@ -136,6 +141,17 @@ export class RowReader {
     this.#requireOnePart?.(cells)
     reading.truth = this.#truth?.(cells)
     return reading
+  }
+
+  /** Of the row that `read` has just refused. Undefined where its names cannot be read either. */
+  ownerOf({ cells }: Row): RowOwner | undefined {
+    try {
+      const [train, part] = [checkedName(this.#train(cells), 'train'), checkedName(this.#part(cells), 'part')]
+      return { train, part, timeMicros: this.#isTimed ? this.#reading.timeMicros : undefined }
+    } catch (error) {
+      if (isBadRow(error)) return undefined
+      throw error
+    }
   }
 
   /** A row's part, channels and stated time, without its values. */

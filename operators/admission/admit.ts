@@ -1,6 +1,7 @@
 import type { Frame } from '../../schemas/frame.ts'
 import { Chain } from '../chain.ts'
 import type { InputSpec } from './input-spec.ts'
+import { watchRejections } from './rejections.ts'
 import { keepRoster } from './roster.ts'
 import { checkSensors } from './sensors.ts'
 import { sequenceFrames } from './sequence.ts'
@@ -16,6 +17,7 @@ export function admit(input: InputSpec): Chain<Frame> {
     .pipe(validateFrames(input))
     .pipe(keepRoster())
     .pipe(sequenceFrames(input))
+    .pipe(watchRejections())
     .pipe(checkSensors(input))
   return input.silence ? checked.pipe(watchSilence(input.silence)) : checked
 }

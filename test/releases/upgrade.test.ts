@@ -35,7 +35,9 @@ const SHARED_STEPS = ['roster', 'sequence', 'sensors', 'silence', 'faults', 'hea
 function expectRestoredWhole(topology: Topology, records: StateRecord[]) {
   const task = new Task(topology)
   const dropped = [...task.restore(records).keys()]
-  const baselines = topology.steps.flatMap((step) => (step.kind === 'keyed' && step.state.role ? step.name : []))
+  const baselines = topology.steps.flatMap((step) =>
+    step.kind === 'keyed' && step.state.role === 'baseline' ? step.name : [],
+  )
   expect(baselines.filter((name) => !records.some(({ step }) => step === name))).toEqual([])
   expect(dropped.filter((step) => [...SHARED_STEPS, ...baselines].includes(step))).toEqual([])
   const kept = [...task.stores.values()].flatMap((store) => store.snapshot())

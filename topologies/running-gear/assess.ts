@@ -72,6 +72,7 @@ export function assess(settings: AssessSettings): Step<Graded, Assessment> {
       schema: stateSchema,
       version: 2,
       upgrades: { 1: (payload) => codecOf(stateSchemaV1).decode(payload) },
+      role: 'evidence',
       maxBytes: 768 * 1024,
       initial,
     },

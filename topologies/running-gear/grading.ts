@@ -92,7 +92,13 @@ export function gradePoints(bundle: Bundle): Step<Evidence, Graded> {
     name: 'grade',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: stateSchema, version: 1, maxBytes: 256 * 1024, initial: () => ({ lines: new Map() }) },
+    state: {
+      schema: stateSchema,
+      version: 1,
+      role: 'evidence',
+      maxBytes: 256 * 1024,
+      initial: () => ({ lines: new Map() }),
+    },
     onData(state, all, context) {
       const { window, monitor, learned, points, speedKmh } = all
       const isValid = speedKmh === undefined || (speedKmh >= leastKmh && speedKmh <= greatestKmh)

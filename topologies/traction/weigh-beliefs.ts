@@ -109,6 +109,7 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
     state: {
       schema: stateSchema,
       version: 1,
+      role: 'evidence',
       initial,
       parameters: modes.map(({ component, mode }) => `${component} ${mode}`),
     },

@@ -8,7 +8,9 @@ import { readStoredState } from './stored-state.ts'
 
 /** The baselines that the workers hold, as seeds for a bundle. Parts that they have not met keep the topology's own. */
 export async function storedBaselines(settings: KafkaSettings, topology: Topology): Promise<StateRecord[]> {
-  const seeding = topology.steps.filter((step) => step.kind === 'keyed' && (step.state.role || 'seedOf' in step.state))
+  const seeding = topology.steps.filter(
+    (step) => step.kind === 'keyed' && (step.state.role === 'baseline' || 'seedOf' in step.state),
+  )
   const partitions = await readStoredState(settings, topology.name, [ROSTER_STEP, ...seeding.map(({ name }) => name)])
   const tasks = partitions.map((records) => restored(topology, records))
   const owners = ownersOf(tasks)
