@@ -1,6 +1,7 @@
 // The library: what a custom topology is written, tested and run with.
 
 // Writing
+export { z } from 'zod'
 export { admit } from './operators/admission/admit.ts'
 export type { ChannelSpec, InputSpec, SensorRules } from './operators/admission/input-spec.ts'
 export type { Chain } from './operators/chain.ts'

@@ -6,7 +6,7 @@ import { type Command, Option } from 'commander'
 import type { ClusterSettings } from '../kafka/cluster.ts'
 import { DEFAULT_PREFIX } from '../runtime/kafka/names.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
-import { catalogueEntry, TOPOLOGY_NAMES } from '../workflows/catalogue.ts'
+import { checkTopologyIsKnown, topologyNames } from '../workflows/catalogue.ts'
 import type { KafkaSettings } from '../workflows/kafka/index.ts'
 
 const DEFAULT_BROKER = '127.0.0.1:9092'
@@ -65,8 +65,8 @@ export function kafkaSettingsOf(command: Command): KafkaSettings {
 
 /** All of them, if none is named. */
 export function topologiesOf(names: readonly string[]): readonly string[] {
-  for (const name of names) catalogueEntry(name)
-  return names.length > 0 ? [...new Set(names)] : TOPOLOGY_NAMES
+  for (const name of names) checkTopologyIsKnown(name)
+  return names.length > 0 ? [...new Set(names)] : topologyNames()
 }
 
 function brokerList(text: string): string[] {

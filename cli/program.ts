@@ -14,7 +14,12 @@ async function main(args: readonly string[]): Promise<void> {
     const command = program.command(name).summary(summary).description(summary)
     // Only the command that was called is loaded, so that each starts quickly.
     if (name !== called) continue
-    const [{ define }, { applySettings }] = await Promise.all([load(), import('./settings.ts')])
+    const [{ define }, { applySettings, registerListedTopologies }] = await Promise.all([
+      load(),
+      import('./settings.ts'),
+    ])
+    // First, because a command's options offer the topologies' names.
+    await registerListedTopologies()
     define(command)
     await applySettings(command)
   }

@@ -2,10 +2,11 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { Command, type Option } from 'commander'
 import { InputError, messageOf } from '../schemas/errors.ts'
-import { TOPOLOGY_NAMES } from '../workflows/catalogue.ts'
+import { registerTopologies, topologyNames } from '../workflows/catalogue.ts'
 import { COMMANDS } from './command-list.ts'
 
 const SETTINGS_FILE = 'wheeltapper.yaml'
+const TOPOLOGIES_KEY = 'topologies'
 
 export async function readSettingsFile(): Promise<Record<string, unknown>> {
   if (!existsSync(SETTINGS_FILE)) return {}
@@ -19,6 +20,16 @@ export async function readSettingsFile(): Promise<Record<string, unknown>> {
   } catch (error) {
     throw new InputError('bad-settings', `${SETTINGS_FILE} cannot be read: ${messageOf(error)}.`)
   }
+}
+
+/** Adds the user's own topologies to the catalogue. */
+export async function registerListedTopologies(): Promise<void> {
+  const listed = process.env.WHEELTAPPER_TOPOLOGIES?.split(',') ?? (await readSettingsFile())[TOPOLOGIES_KEY] ?? []
+  const paths: unknown[] = [listed].flat()
+  if (!paths.every((path) => typeof path === 'string')) {
+    throw new InputError('bad-settings', `${TOPOLOGIES_KEY} in ${SETTINGS_FILE} must list files, such as [./door.ts].`)
+  }
+  await registerTopologies(paths.map((path) => path.trim()).filter(Boolean))
 }
 
 /** Lets the variables and the file set each option of a command and its subcommands. */
@@ -64,7 +75,7 @@ function optionsOf(command: Command): Option[] {
 
 /** A misspelt setting must not pass in silence, so one that this command lacks is sought among all the others. */
 async function refuseUnknown(keys: readonly string[]): Promise<void> {
-  let unknown = keys.filter((key) => !TOPOLOGY_NAMES.includes(key))
+  let unknown = keys.filter((key) => key !== TOPOLOGIES_KEY && !topologyNames().includes(key))
   for (const { load } of Object.values(COMMANDS)) {
     if (unknown.length === 0) return
     const other = new Command()

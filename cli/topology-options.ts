@@ -1,16 +1,16 @@
 import { Argument, type Command, Option } from 'commander'
 import { InputError } from '../schemas/errors.ts'
-import { TOPOLOGY_NAMES } from '../workflows/catalogue.ts'
+import { topologyNames } from '../workflows/catalogue.ts'
 import type { TopologyChoices } from '../workflows/topologies.ts'
 import { durationMicros, repeated } from './options.ts'
 import { readSettingsFile } from './settings.ts'
 
-export function topologyOption(description: string): Option {
-  return new Option('--topology <name>', description).choices(TOPOLOGY_NAMES)
+export function topologyOption(description: string, names: readonly string[] = topologyNames()): Option {
+  return new Option('--topology <name>', description).choices(names)
 }
 
-export function topologyArgument(): Argument {
-  return new Argument('<topology>').choices(TOPOLOGY_NAMES)
+export function topologyArgument(names: readonly string[] = topologyNames()): Argument {
+  return new Argument('<topology>').choices(names)
 }
 
 export function modelsOption(): Option {
@@ -35,11 +35,11 @@ export function addTopologyOptions(command: Command): Command {
 export async function topologyChoicesOf(command: Command): Promise<TopologyChoices> {
   const { models, baseline, set = [] } = command.opts<{ models?: string; baseline?: number; set?: string[] }>()
   const file = await readSettingsFile()
-  const options: Record<string, unknown> = Object.fromEntries(TOPOLOGY_NAMES.map((name) => [name, file[name] ?? {}]))
+  const options: Record<string, unknown> = Object.fromEntries(topologyNames().map((name) => [name, file[name] ?? {}]))
   for (const setting of set) {
     const [, topology = '', path, text] = /^([^.]+)\.(\w[\w.-]*)=(.*)$/.exec(setting) ?? []
-    if (!TOPOLOGY_NAMES.includes(topology)) {
-      const form = `Write topology.option=value, where the topology is one of ${TOPOLOGY_NAMES.join(', ')}.`
+    if (!topologyNames().includes(topology)) {
+      const form = `Write topology.option=value, where the topology is one of ${topologyNames().join(', ')}.`
       throw new InputError('bad-option', `--set ${setting} cannot be used. ${form}`)
     }
     const { parse } = await import('yaml')

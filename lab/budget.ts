@@ -2,10 +2,10 @@ import { sum } from '../algorithms/statistics.ts'
 import { poissonInterval } from '../algorithms/tail.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 import type { Report, ReportSection } from '../schemas/report.ts'
-import { catalogueEntry } from '../workflows/catalogue.ts'
 import { BUDGET_PER_TRAIN_DAY, SHARE_PER_TRAIN_DAY } from '../workflows/false-faults.ts'
 import type { Extrapolation, Rate } from './unit-peaks.ts'
 import type { FalseFaultRate, Job } from './workbench.ts'
+import { loadWorkbench } from './workbenches.ts'
 
 /** A run too short to bound the rate has not met the budget, however few faults it saw. */
 export function verdictOf(budget: number, rate: number, high: number): 'met' | 'not shown' | 'MISSED' {
@@ -18,7 +18,7 @@ export async function evaluateBudget(bundles: readonly Bundle[], job: Job): Prom
   const rates = new Map<string, FalseFaultRate>()
   for (const bundle of bundles) {
     const { topology } = bundle.manifest
-    rates.set(topology, await (await catalogueEntry(topology).workbench()).falseFaults({ ...job, bundle }))
+    rates.set(topology, await (await loadWorkbench(topology)).falseFaults({ ...job, bundle }))
   }
   return reportBudget(rates, job.effort)
 }

@@ -1,3 +1,4 @@
+import type { z } from 'zod'
 import type { Schema } from '../schemas/avro.ts'
 import { baselinesOf, type Bundle } from '../schemas/bundle.ts'
 import type { Frame } from '../schemas/frame.ts'
@@ -33,30 +34,50 @@ export interface Topology extends Runnable {
   readonly inputTopic?: string
   /** Where data that leaves the last step is written. */
   readonly results?: { readonly topic: string; readonly schema: Schema<{ readonly train: string }> }
+  /** What commands build it from again, with the user's bundle, limits and settings. */
+  readonly definition?: TopologyDefinition<unknown, number | undefined>
 }
 
-export interface TopologyDefinition {
+/** What a user chose for a detector, or else the definition's defaults. */
+export interface DetectorSettings<Options, Baseline = number | undefined> {
+  /** From `--baseline`. It is always a number if the definition has a default. */
+  readonly baselineMicros: number | Baseline
+  /** From `--set <name>.<option>=<value>`, or the topology's section of `wheeltapper.yaml`. */
+  readonly options: Options
+}
+
+export interface TopologyDefinition<Options = unknown, Baseline extends number | undefined = undefined> {
   readonly name: string
   readonly bundle?: Bundle
   readonly input: InputSpec
   /** Plain limits on readings, by name. */
   readonly limits?: Limits
+  /** How much of its first data a part learns its normal from, unless the user chooses another duration. */
+  readonly baselineMicros?: Baseline
+  /** The options that a user may set: a strict object in which each has a default. */
+  readonly options?: z.ZodType<Options>
   /** The steps between admission and the fault's life. */
-  readonly detect: (frames: Chain<Frame>) => Chain<Assessment>
+  detect(frames: Chain<Frame>, settings: DetectorSettings<Options, Baseline>): Chain<Assessment>
   readonly faults: FaultRules
   /** Unchanged health is published this often, in event time. */
   readonly healthEveryMicros: number
 }
 
 /** Puts a detector between what all topologies share: admission and limits before it, faults and health after it. */
-export function defineTopology(definition: TopologyDefinition): Topology {
+export function defineTopology<Options = unknown, Baseline extends number | undefined = undefined>(
+  definition: TopologyDefinition<Options, Baseline>,
+  settings: Partial<DetectorSettings<Options>> = {},
+): Topology {
   const { name, bundle } = definition
   checkTopologyName(name)
   const labels = { topology: name, model: bundle?.manifest.hash ?? 'none' }
   const limits = limitsOf(name, definition.limits ?? {})
   const input = withLimitChannels(definition.input, limits)
   const rules = { ...definition.faults, limitNames: limits.map((limit) => limit.name) }
-  const detector = definition.detect(checkLimits(admit(input), input, limits, rules.clearAfterMicros))
+  const detector = definition.detect(checkLimits(admit(input), input, limits, rules.clearAfterMicros), {
+    baselineMicros: (settings.baselineMicros ?? definition.baselineMicros) as number | Baseline,
+    options: (settings.options ?? definition.options?.parse({})) as Options,
+  })
   const canRestart = bundle !== undefined && detector.steps.some(holdsEvidence)
   const chain = (canRestart ? detector.pipe(holdRestartedEvidence(labels.model, rules.clearAfterMicros)) : detector)
     .pipe(trackFaults({ ...rules, ...labels, openAt: bundle?.manifest.openAt ?? {} }))
@@ -64,7 +85,7 @@ export function defineTopology(definition: TopologyDefinition): Topology {
   const steps = chain.steps.map((step) =>
     bundle && holdsEvidence(step) ? { ...step, state: { ...step.state, model: labels.model } } : step,
   )
-  return { name, model: labels.model, limits, steps, seeds: bundle && baselinesOf(bundle) }
+  return { name, model: labels.model, limits, steps, seeds: bundle && baselinesOf(bundle), definition }
 }
 
 function holdsEvidence(step: Step<unknown, unknown>): step is KeyedStep<unknown, unknown, unknown> {

@@ -24,6 +24,7 @@ import { stateSchema } from '../schemas/state.ts'
 import { DAY_MICROS } from '../schemas/time.ts'
 import { encodeMessage } from '../schemas/wire.ts'
 import { simulateTrain } from '../simulator/fleet.ts'
+import { loadPlant } from '../simulator/plants.ts'
 import {
   RELEASES,
   type StoredPositions,
@@ -34,7 +35,7 @@ import {
 import * as stories from '../test/releases/stories.ts'
 import { eventAt } from '../test/support/gauge.ts'
 import { defaultBundle, writeBundle } from '../workflows/bundles.ts'
-import { catalogueEntry, TOPOLOGY_NAMES } from '../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../workflows/catalogue.ts'
 import { commissionFromFiles } from '../workflows/commission/sources.ts'
 import type { Plan } from '../workflows/replay/plan.ts'
 import { buildTopology } from '../workflows/topologies.ts'
@@ -53,7 +54,7 @@ if (existsSync(target)) {
 const base64Of = <T>(schema: Schema<T>, value: T): string => encodeMessage(schema, value).toString('base64')
 
 async function simulated(name: string, faults: 'with-faults' | 'healthy'): Promise<Frame[]> {
-  const plant = await catalogueEntry(name).plant()
+  const plant = await loadPlant(name)
   const { cars, durationMicros, faults: shown } = plant.demo
   const injected = faults === 'healthy' ? [] : shown.map((fault) => ({ ...fault, trainNumber: 1 }))
   const run = { cars, startMicros: END_MICROS - durationMicros, durationMicros, seed: 'demo', faults: injected }
@@ -62,7 +63,7 @@ async function simulated(name: string, faults: 'with-faults' | 'healthy'): Promi
 
 /** The demo's train, stopped just before its end, with a backlog in the late lane and what people did to its faults. */
 async function cutTask(folder: string, name: string, events: MaintenanceEvent[]): Promise<Output> {
-  const { baselineMicros } = (await catalogueEntry(name).plant()).demo
+  const { baselineMicros } = (await loadPlant(name)).demo
   const bundle = await defaultBundle(name)
   const driver = new EmbeddedDriver((await buildTopology(bundle, { baselineMicros })).topology)
   const frames = await simulated(name, 'with-faults')
@@ -100,7 +101,7 @@ async function cutTask(folder: string, name: string, events: MaintenanceEvent[])
 async function cutCommissioned(folder: string, scratch: string, topology: string): Promise<void> {
   const history = join(scratch, `${topology}.avro`)
   await writeContainer(history, await simulated(topology, 'healthy'))
-  const { baselineMicros } = (await catalogueEntry(topology).plant()).demo
+  const { baselineMicros } = (await loadPlant(topology)).demo
   const request = { topology, baselineMicros, budgetPerTrainDay: 1 / 2100, progress: noProgress, note() {} }
   const { bundle } = await commissionFromFiles({ ...request, files: [history] })
   await writeBundle(join(folder, 'commissioned', topology), bundle)
@@ -172,7 +173,7 @@ using staging = mkdtempDisposableSync(`${RELEASES}-`)
 const folder = join(staging.path, 'set')
 const all = emptyOutput()
 const events: MaintenanceEvent[] = []
-for (const name of TOPOLOGY_NAMES) appendOutput(all, await cutTask(folder, name, events))
+for (const name of SHIPPED_TOPOLOGIES) appendOutput(all, await cutTask(folder, name, events))
 for (const name of COMMISSIONED) await cutCommissioned(folder, scratch.path, name)
 cutRecords(folder, all, events)
 cutDatabase(folder, scratch.path, all)

@@ -15,7 +15,7 @@ import { type Rejected, rejectedSchema } from '../schemas/rejected.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
 import { Threads } from './analysis/threads.ts'
 import { findBundles } from './bundles.ts'
-import { catalogueEntry } from './catalogue.ts'
+import { loadSubsystem } from './catalogue.ts'
 import { eventsFromFile, fitBaseline, groupRunner, jobsOf } from './history.ts'
 import { describeFiles, type FileChoices } from './jobs.ts'
 import { RecordFile } from './record-file.ts'
@@ -50,7 +50,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
   const { cores = 1, progress, models, options } = request
   // Started first, so that they load their code meanwhile.
   await using threads = cores > 1 ? new Threads(cores) : undefined
-  const subsystem = await catalogueEntry(request.topology).subsystem()
+  const subsystem = await loadSubsystem(request.topology)
   const [bundle] = await findBundles([request.topology], models)
   // Before the files, which may take minutes to read.
   const limits = limitsOf(subsystem.name, buildSettingsOf(subsystem, request).limits!)

@@ -6,6 +6,8 @@ import { dirname, join } from 'node:path'
 import { z } from 'zod'
 import { type Bundle, BUNDLE_FORMAT_VERSION, manifestSchema, sealBundle } from '../schemas/bundle.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
+import { emptyBundle } from '../topologies/subsystem.ts'
+import { loadSubsystem, SHIPPED_TOPOLOGIES } from './catalogue.ts'
 
 const MANIFEST_FILE = 'bundle.json'
 const DEFAULT_MODELS = join(dirname(findPackageJSON(import.meta.url)!), 'models')
@@ -48,8 +50,9 @@ export async function writeBundle(folder: string, { manifest, files }: Bundle): 
   await writeFile(join(folder, MANIFEST_FILE), `${JSON.stringify(manifest, null, 2)}\n`)
 }
 
-export function defaultBundle(topology: string): Promise<Bundle> {
-  return readBundle(join(DEFAULT_MODELS, topology))
+export async function defaultBundle(topology: string): Promise<Bundle> {
+  if (SHIPPED_TOPOLOGIES.includes(topology)) return readBundle(join(DEFAULT_MODELS, topology))
+  return (await loadSubsystem(topology)).bundle ?? emptyBundle(topology)
 }
 
 /**

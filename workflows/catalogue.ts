@@ -1,41 +1,80 @@
-// The shipped topologies. Each piece loads only when it is used, which keeps start-up quick.
-import { InputError } from '../schemas/errors.ts'
-import type { Plant } from '../simulator/plant.ts'
+// The topologies that commands know by name: the shipped ones, and those of the user's files.
+import { existsSync } from 'node:fs'
+import { registerHooks } from 'node:module'
+import { extname, resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { InputError, messageOf } from '../schemas/errors.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
-import type { Workbench } from '../lab/workbench.ts'
 
-interface Entry {
-  subsystem(): Promise<Subsystem>
-  plant(): Promise<Plant>
-  workbench(): Promise<Workbench>
+/** Each is the module `topologies/<name>/index.ts`, which loads only when it is used. */
+export const SHIPPED_TOPOLOGIES: readonly string[] = ['running-gear', 'suspension', 'brake', 'traction']
+
+/** The URL of each topology's module, by its name. */
+const modules = new Map(SHIPPED_TOPOLOGIES.map((name) => [name, ownModule(`topologies/${name}/index`)]))
+const userFiles: string[] = []
+
+/** TypeScript in a clone, and JavaScript once built. */
+function ownModule(path: string): string {
+  return new URL(`../${path}${extname(import.meta.filename)}`, import.meta.url).href
 }
 
-const CATALOGUE: Readonly<Record<string, Entry>> = {
-  'running-gear': {
-    subsystem: async () => (await import('../topologies/running-gear/index.ts')).subsystem,
-    plant: async () => (await import('../simulator/running-gear/index.ts')).plant,
-    workbench: async () => (await import('../lab/running-gear/index.ts')).workbench,
-  },
-  suspension: {
-    subsystem: async () => (await import('../topologies/suspension/index.ts')).subsystem,
-    plant: async () => (await import('../simulator/suspension/index.ts')).plant,
-    workbench: async () => (await import('../lab/suspension/index.ts')).workbench,
-  },
-  brake: {
-    subsystem: async () => (await import('../topologies/brake/index.ts')).subsystem,
-    plant: async () => (await import('../simulator/brake/index.ts')).plant,
-    workbench: async () => (await import('../lab/brake/index.ts')).workbench,
-  },
-  traction: {
-    subsystem: async () => (await import('../topologies/traction/index.ts')).subsystem,
-    plant: async () => (await import('../simulator/traction/index.ts')).plant,
-    workbench: async () => (await import('../lab/traction/index.ts')).workbench,
-  },
+export function topologyNames(): string[] {
+  return [...modules.keys()]
 }
 
-export const TOPOLOGY_NAMES: readonly string[] = Object.keys(CATALOGUE)
+export function checkTopologyIsKnown(name: string): void {
+  if (modules.has(name)) return
+  const remedy = `Choose from ${topologyNames().join(', ')}, or list its file under "topologies" in wheeltapper.yaml.`
+  throw new InputError('no-such-topology', `"${name}" is not a topology. ${remedy}`)
+}
 
-export function catalogueEntry(name: string): Entry {
-  if (Object.hasOwn(CATALOGUE, name)) return CATALOGUE[name]
-  throw new InputError('no-such-topology', `"${name}" is not a topology. Choose from ${TOPOLOGY_NAMES.join(', ')}.`)
+export async function loadSubsystem(name: string): Promise<Subsystem> {
+  checkTopologyIsKnown(name)
+  return importSubsystem(modules.get(name)!)
+}
+
+/** A thread has its own catalogue, so it must register these too. */
+export function registeredFiles(): readonly string[] {
+  return userFiles
+}
+
+/** Runs each file, and adds the topology that it exports. */
+export async function registerTopologies(paths: readonly string[]): Promise<void> {
+  if (paths.length === 0) return
+  // The file then needs no package of its own, and cannot get another release than the one that runs it.
+  const hooks = registerHooks({
+    resolve: (specifier, context, next) => next(specifier === 'wheeltapper' ? ownModule('index') : specifier, context),
+  })
+  try {
+    for (const path of paths) {
+      await register(resolve(path)).catch((cause: unknown) => {
+        throw new InputError('bad-topology', `The topology in ${path} cannot be used. ${problemOf(cause)}`, { cause })
+      })
+    }
+  } finally {
+    hooks.deregister()
+  }
+}
+
+async function register(file: string): Promise<void> {
+  if (userFiles.includes(file)) return
+  if (!existsSync(file)) throw new Error(`There is no file ${file}.`)
+  const url = pathToFileURL(file).href
+  const { name } = await importSubsystem(url)
+  if (modules.has(name)) throw new Error(`There is already a topology named "${name}". Give it another name.`)
+  modules.set(name, url)
+  userFiles.push(file)
+}
+
+async function importSubsystem(url: string): Promise<Subsystem> {
+  const [{ subsystemOf }, exports] = await Promise.all([import('../topologies/subsystem.ts'), import(url)])
+  return subsystemOf(exports)
+}
+
+/** A mistake in the user's code is no use to them without its place. */
+function problemOf(error: unknown): string {
+  const isInCode = [SyntaxError, TypeError, ReferenceError, RangeError].some((kind) => error instanceof kind)
+  if (!isInCode) return messageOf(error)
+  const lines = String((error as Error).stack).split('\n')
+  return `\n${lines.filter((line) => !line.includes('node:')).join('\n')}`
 }

@@ -3,8 +3,8 @@ import type { Output } from '../runtime/task.ts'
 import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Progress } from '../schemas/progress.ts'
 import { simulatedTrainName, simulateTrain } from '../simulator/fleet.ts'
+import { loadPlant } from '../simulator/plants.ts'
 import { findBundles } from './bundles.ts'
-import { catalogueEntry } from './catalogue.ts'
 import { buildTopology, type TopologyChoices } from './topologies.ts'
 
 /** Fixed, so that every run of the demo gives the same faults. */
@@ -25,7 +25,7 @@ export class Demo {
   }
 
   async *run(name: string, trainNumber: number): AsyncGenerator<Output> {
-    const plant = await catalogueEntry(name).plant()
+    const plant = await loadPlant(name)
     const { cars, durationMicros, faults, baselineMicros } = plant.demo
     const [bundle] = await findBundles([name], this.#choices.models)
     const choices = { ...this.#choices, baselineMicros: this.#choices.baselineMicros ?? baselineMicros }

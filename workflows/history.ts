@@ -9,6 +9,7 @@ import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Input } from '../schemas/input.ts'
 import { formatDuration, SECOND_MICROS } from '../schemas/time.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
+import { SHIPPED_TOPOLOGIES } from './catalogue.ts'
 
 /** A baseline may take this share of a short recording, which leaves the rest to be assessed. */
 const BASELINE_SHARE = 1 / 3
@@ -61,13 +62,14 @@ export function jobsOf(groups: readonly TrainGroup[], events: readonly EventInpu
 /** Gives each group a task of its own, as a partition has, so that memory does not grow with the fleet. */
 export function groupRunner(topology: Runnable): (job: GroupJob) => AsyncGenerator<Output> {
   const seedsOf = Map.groupBy(topology.seeds ?? [], ({ train }) => train)
+  // No shipped step keeps a frame without copying it. A user's step may.
+  const terms = SHIPPED_TOPOLOGIES.includes(topology.name ?? '') ? 'lent' : 'given'
   return async function* ({ group, events }) {
     const seeds = [...group.trains].flatMap((train) => seedsOf.get(train) ?? [])
     const driver = new EmbeddedDriver({ ...topology, seeds })
     // A batch gives only a few records, and each message or write has a fixed cost.
     let all = emptyOutput()
-    // None of our own steps keeps a frame without copying it.
-    const batches = withEvents(batchesOf(group, 'lent'), new EventSchedule(events))
+    const batches = withEvents(batchesOf(group, terms), new EventSchedule(events))
     for await (const output of driver.stream(batches)) {
       appendOutput(all, output)
       const records = all.health.length + all.faults.length + all.rejected.length

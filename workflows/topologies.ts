@@ -5,7 +5,7 @@ import type { Bundle } from '../schemas/bundle.ts'
 import { InputError } from '../schemas/errors.ts'
 import type { BuildSettings, Subsystem } from '../topologies/subsystem.ts'
 import { findBundles } from './bundles.ts'
-import { catalogueEntry } from './catalogue.ts'
+import { checkTopologyIsKnown, loadSubsystem } from './catalogue.ts'
 
 /** What every command that runs a topology lets the user choose. */
 export interface TopologyChoices {
@@ -25,13 +25,13 @@ export async function loadTopologies(
   names: readonly string[],
   choices: TopologyChoices = {},
 ): Promise<LoadedTopology[]> {
-  for (const name of names) catalogueEntry(name)
+  for (const name of names) checkTopologyIsKnown(name)
   const bundles = await findBundles(names, choices.models)
   return Promise.all(bundles.map((bundle) => buildTopology(bundle, choices)))
 }
 
 export async function buildTopology(bundle: Bundle, choices: TopologyChoices = {}): Promise<LoadedTopology> {
-  const subsystem = await catalogueEntry(bundle.manifest.topology).subsystem()
+  const subsystem = await loadSubsystem(bundle.manifest.topology)
   const topology = await subsystem.build(bundle, buildSettingsOf(subsystem, choices))
   return { subsystem, bundle, topology }
 }

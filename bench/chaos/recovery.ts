@@ -9,7 +9,7 @@ import { committedOffsets, listOffsets, listTopicOffsets, type Position } from '
 import { Brokers } from '../../test/support/chaos/brokers.ts'
 import { Stage } from '../../test/support/chaos/stage.ts'
 import type { WorkerProcess } from '../../test/support/chaos/worker.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 
 const rounds = Number(process.argv[2] ?? 3)
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1))
@@ -19,17 +19,17 @@ await using brokers = await Brokers.start({
   'group.initial.rebalance.delay.ms': undefined,
   'group.min.session.timeout.ms': undefined,
 })
-const plan = { seed: 1, topologies: TOPOLOGY_NAMES, partitionCount: 3, workers: {}, log: (): void => {} }
+const plan = { seed: 1, topologies: SHIPPED_TOPOLOGIES, partitionCount: 3, workers: {}, log: (): void => {} }
 await using stage = await Stage.set(brokers, plan)
 const { cluster, names } = stage.connection
 const outputs = [...(await cluster.partitionsOf(names.health)), ...(await cluster.partitionsOf(names.faults))]
 
 /** Resolves once all that has been sent so far is committed, and readers can see that far. */
 async function cameThrough(): Promise<void> {
-  const sent = await Promise.all(TOPOLOGY_NAMES.map((name) => listTopicOffsets(cluster, names.frames(name), 'end')))
+  const sent = await Promise.all(SHIPPED_TOPOLOGIES.map((name) => listTopicOffsets(cluster, names.frames(name), 'end')))
   for (const [index, ends] of sent.entries()) {
     const isCommitted = async (): Promise<boolean> => {
-      const group = names.group(TOPOLOGY_NAMES[index])
+      const group = names.group(SHIPPED_TOPOLOGIES[index])
       const reached = await committedOffsets(cluster, group, ends[0].topic, [...ends.keys()], 'latest')
       return ends.every(({ partition, offset }) => (reached.get(partition)?.offset ?? 0) >= offset)
     }

@@ -18,7 +18,7 @@ import { chaosTopology } from '../../test/support/chaos/topologies.ts'
 import { WorkerProcess } from '../../test/support/chaos/worker.ts'
 import { launchFromJars, singleNode, whenRegistered } from '../../test/support/servers/broker.ts'
 import { freePorts, LOOPBACK } from '../../test/support/servers/server.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { DEFAULT_PARTITIONS, STATE_SETTINGS } from '../../workflows/kafka/topic-plan.ts'
 import { ensureTopics } from '../../workflows/kafka/topics.ts'
 
@@ -66,7 +66,7 @@ async function fleetState(cluster: Cluster, name: string): Promise<OutgoingRecor
 
 async function timeRestore(what: string, bytes: number): Promise<void> {
   const startedMs = performance.now()
-  const worker = new WorkerProcess({ kafka, topologies: TOPOLOGY_NAMES }, () => {})
+  const worker = new WorkerProcess({ kafka, topologies: SHIPPED_TOPOLOGIES }, () => {})
   let crash: string | undefined
   void worker.ended.then((why) => (crash = why))
   while (!worker.isAtWork && !crash) await pause(20)
@@ -77,10 +77,10 @@ async function timeRestore(what: string, bytes: number): Promise<void> {
 
 try {
   await using cluster = new Cluster(kafka.cluster)
-  await ensureTopics(kafka, { topologies: TOPOLOGY_NAMES })
+  await ensureTopics(kafka, { topologies: SHIPPED_TOPOLOGIES })
   const producer = await Producer.start(cluster)
   const partitions: OutgoingRecord[][] = []
-  for (const name of TOPOLOGY_NAMES) partitions.push(...(await fleetState(cluster, name)))
+  for (const name of SHIPPED_TOPOLOGIES) partitions.push(...(await fleetState(cluster, name)))
   for (const records of partitions) await producer.send(intoBatches(records))
   let bytes = bytesOf(partitions.flat())
   await timeRestore('Compacted', bytes)

@@ -6,7 +6,7 @@ import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { chmodSync, copyFileSync, cpSync, mkdirSync, readFileSync, statSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { megabytesOf, scratchFolder, shell } from './shell.ts'
 
 const scratch = scratchFolder()
@@ -50,7 +50,7 @@ copyFileSync(process.execPath, join(programs, 'node'))
 const [uid, gid] = settings.get('USER')!.split(':').map(Number)
 const command: string[] = ['ENTRYPOINT', 'CMD'].flatMap((name) => JSON.parse(settings.get(name)!))
 const printed = shell(`${command.join(' ')} --json`, workFolder(), { uid, gid, env: { PATH: programs } })
-for (const name of TOPOLOGY_NAMES) assert.match(printed, new RegExp(`"topology": ?"${name}"`))
+for (const name of SHIPPED_TOPOLOGIES) assert.match(printed, new RegExp(`"topology": ?"${name}"`))
 console.log(`As user ${uid}, \`${command.join(' ')}\` finds faults in all four topologies.`)
 
 const [program, ...args] = process.argv.slice(2)

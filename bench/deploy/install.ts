@@ -5,7 +5,7 @@ import assert from 'node:assert/strict'
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { EXPECTED_LINE, writeProgram } from '../../test/deploy/library-example.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { megabytesOf, scratchFolder, shell } from './shell.ts'
 
 const broker = process.env.WHEELTAPPER_TEST_BROKERS
@@ -23,7 +23,7 @@ function traced(command: string, cwd: string): { printed: string; ports: string[
 
 function useCommand(command: string, cwd: string): void {
   const { printed, ports } = traced(`${command} demo --json`, cwd)
-  for (const name of TOPOLOGY_NAMES) assert.match(printed, new RegExp(`"topology": ?"${name}"`))
+  for (const name of SHIPPED_TOPOLOGIES) assert.match(printed, new RegExp(`"topology": ?"${name}"`))
   assert.deepEqual(ports, [])
   shell(`${command} simulate --topology traction --duration 20s --format csv --out sim`, cwd)
   shell(`${command} analyze sim/traction.csv --topology traction --out out`, cwd)

@@ -3,7 +3,7 @@ import { EmbeddedDriver } from '../../runtime/embedded.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { StateRecord } from '../../schemas/state.ts'
 import { simulateTrain } from '../../simulator/fleet.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
+import { loadPlant } from '../../simulator/plants.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 import { CARS, TRAFFIC } from './traffic.ts'
 
@@ -36,7 +36,7 @@ async function knownTrain(name: string, number: number, untilMicros: number): Pr
   const [{ topology }] = await loadTopologies([name])
   const tapeStartMicros = START_MICROS + historyMicros
   const run = { cars: CARS, startMicros: START_MICROS, durationMicros: historyMicros + tapeMicros, seed: 1, faults: [] }
-  const simulated = simulateTrain(await catalogueEntry(name).plant(), run, number).frames
+  const simulated = simulateTrain(await loadPlant(name), run, number).frames
   const rest: Frame[] = []
   function* history(): Generator<Frame> {
     for (const frame of simulated) {

@@ -3,11 +3,11 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { writeContainer, writeTable } from '../../ingest/index.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { simulateTrain } from '../../simulator/fleet.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
+import { loadPlant } from '../../simulator/plants.ts'
 
 export async function simulateOne(topology: string, durationMicros: number): Promise<Frame[]> {
   const run = { cars: 8, startMicros: Date.UTC(2026, 0, 5, 8) * 1000, durationMicros, seed: 1, faults: [] }
-  return [...simulateTrain(await catalogueEntry(topology).plant(), run, 1).frames]
+  return [...simulateTrain(await loadPlant(topology), run, 1).frames]
 }
 
 const nameOf = (train: number): string => `sim-${String(train).padStart(3, '0')}`

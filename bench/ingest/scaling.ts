@@ -10,7 +10,7 @@ import { tuneGc } from '../../runtime/garbage.ts'
 import { noProgress } from '../../schemas/progress.ts'
 import { parseDurationMicros } from '../../schemas/time.ts'
 import { analyze } from '../../workflows/analyze.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
+import { loadSubsystem } from '../../workflows/catalogue.ts'
 import { type Launch, start } from '../command.ts'
 import { used } from '../usage.ts'
 import { simulateOne, writeFleetLog, writeFleetTable } from './fleet-files.ts'
@@ -46,7 +46,7 @@ async function timeCommand(label: string, cores: number, launch?: Launch): Promi
 /** In this process, so that starting and compiling are not counted against the small fleet. */
 async function microsPerFrame(runs: number): Promise<number> {
   // A recording this short would otherwise be taken for a test rig's.
-  const baselineMicros = (await catalogueEntry(topology).subsystem()).defaultBaseline?.micros
+  const baselineMicros = (await loadSubsystem(topology)).defaultBaseline?.micros
   const out = join(folder.path, 'out')
   const before = process.cpuUsage()
   let processed = 0

@@ -9,7 +9,7 @@ import type { Health } from '../../schemas/health.ts'
 import { HOUR_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
 import { encodeMessage } from '../../schemas/wire.ts'
 import { simulateFleet } from '../../simulator/fleet.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
+import { loadPlant } from '../../simulator/plants.ts'
 import { connect, type KafkaSettings } from '../../workflows/kafka/connection.ts'
 import { ensureTopics, readRecords } from '../../workflows/kafka/index.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
@@ -104,7 +104,7 @@ export async function runAmongBadRecords(brokers: string, registryUrl: string, b
 }
 
 async function goodFrames(count: number): Promise<Frame[]> {
-  const plant = await catalogueEntry(TOPOLOGY).plant()
+  const plant = await loadPlant(TOPOLOGY)
   const startMicros = Date.UTC(2026, 0, 5, 8) * 1000
   const run = { trains: TRAINS, cars: 1, startMicros, durationMicros: count * MINUTE_MICROS, seed: 1, faults: [] }
   return Iterator.from(simulateFleet(plant, run).frames).take(count).toArray()

@@ -8,7 +8,7 @@ import type { Frame } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
 import { newestSet } from '../../test/releases/sets.ts'
 import { openStoredTask } from '../../test/releases/tasks.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { used } from '../usage.ts'
 
 const PARTITIONS = 12
@@ -69,7 +69,7 @@ async function measure(name: string, kind: (typeof CASES)[number]): Promise<Memo
 const [first, ...rest] = process.argv.slice(2)
 if (first === '--case') console.log(JSON.stringify(await measure(rest[0], rest[1] as (typeof CASES)[number])))
 else {
-  for (const name of first ? [first, ...rest] : TOPOLOGY_NAMES) {
+  for (const name of first ? [first, ...rest] : SHIPPED_TOPOLOGIES) {
     for (const kind of CASES) {
       const output = execFileSync(process.execPath, ['--expose-gc', import.meta.filename, '--case', name, kind])
       const { parts, heldMegabytes, peakMegabytes } = JSON.parse(String(output)) as Memory

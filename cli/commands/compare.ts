@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander'
 import { readEvents } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { formatDuration, formatInstant, SECOND_MICROS } from '../../schemas/time.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
+import { loadSubsystem } from '../../workflows/catalogue.ts'
 import { compare, type Comparison, type Episode, type History } from '../../workflows/compare.ts'
 import { fitBaseline } from '../../workflows/history.ts'
 import { withFiles } from '../../workflows/jobs.ts'
@@ -66,7 +66,7 @@ async function compareFrom(command: Command, name: string, files: string[], opti
     return run({ batches, events: (await Array.fromAsync(events)).flat() }, choices.baselineMicros)
   }
   const events = options.events === undefined ? [] : await readEvents(options.events)
-  const subsystem = await catalogueEntry(name).subsystem()
+  const subsystem = await loadSubsystem(name)
   return withFiles({ files, mapping: options.mapping }, showProgress(), ({ batches, parts, notes }) => {
     for (const text of notes) note(text)
     return run({ batches, events }, choices.baselineMicros ?? fitBaseline(subsystem, parts, note))

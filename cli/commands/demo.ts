@@ -3,7 +3,7 @@ import type { Command } from 'commander'
 import type { Output } from '../../runtime/task.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { PLANT_NAMES } from '../../simulator/plants.ts'
 import { Demo } from '../../workflows/demo.ts'
 import { formatFaults } from '../fault-text.ts'
 import { stopSignal } from '../kafka-options.ts'
@@ -27,12 +27,12 @@ export function define(command: Command): void {
       'Run a simulated fleet with injected faults through every topology, without a broker, and show the faults. ' +
         'On a terminal it goes on serving the console.',
     )
-    .addOption(topologyOption('only this topology'))
+    .addOption(topologyOption('only this topology', PLANT_NAMES))
     .option('--serve', 'serve the console even when not on a terminal')
     .addOption(jsonOption())
     .action(async (options: Options) => {
       const demo = new Demo(await topologyChoicesOf(command), showProgress())
-      const names = options.topology ? [options.topology] : TOPOLOGY_NAMES
+      const names = options.topology ? [options.topology] : PLANT_NAMES
       note('All data in this demo is simulated.')
       const outputs = showFaults(demo, names, options)
       if (options.serve || (process.stdout.isTTY && !options.json)) await serve(demo, names, outputs, command)

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { topologyNames } from '../../workflows/catalogue.ts'
 import { type Check, examine } from '../../workflows/kafka/doctor.ts'
 import { type Role, ROLES } from '../../workflows/kafka/topic-plan.ts'
 import { addKafkaOptions, kafkaSettingsOf, topologiesOf } from '../kafka-options.ts'
@@ -27,7 +27,7 @@ Example:
 export function define(command: Command): void {
   command
     .description('Name each missing topic, setting, schema or permission, with its remedy. Changes nothing.')
-    .argument('[topologies...]', `default: ${TOPOLOGY_NAMES.join(', ')}`)
+    .argument('[topologies...]', `default: ${topologyNames().join(', ')}`)
     .option('--as <role,...>', `what this account is for (default: ${DEFAULT_ROLES.join(',')})`, roleList)
   addKafkaOptions(command)
     .addOption(jsonOption())

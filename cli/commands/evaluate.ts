@@ -1,8 +1,8 @@
 import type { Command } from 'commander'
+import { loadWorkbench, WORKBENCH_NAMES } from '../../lab/workbenches.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { evaluateBudget } from '../../lab/budget.ts'
 import { findBundles } from '../../workflows/bundles.ts'
-import { catalogueEntry, TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
 import { withJob } from '../../workflows/jobs.ts'
 import { addJobOptions, jobChoicesOf, type JobOptions } from '../job-options.ts'
 import { showReport } from '../report-output.ts'
@@ -15,7 +15,7 @@ interface Options extends JobOptions {
 }
 
 export function define(command: Command): void {
-  addJobOptions(command.addArgument(topologyArgument().argOptional()))
+  addJobOptions(command.addArgument(topologyArgument(WORKBENCH_NAMES).argOptional()))
     .description(
       'Score a bundle on labelled files or, without files, on simulated trains that it never saw. ' +
         "With no topology, set all topologies' false faults against the budget.",
@@ -30,10 +30,10 @@ export function define(command: Command): void {
           '--false-faults uses the simulator. For the rate on your own files, run commission.',
         )
       }
-      const bundles = await findBundles(topology ? [topology] : TOPOLOGY_NAMES, options.models)
+      const bundles = await findBundles(topology ? [topology] : WORKBENCH_NAMES, options.models)
       const report = await withJob(jobChoicesOf(files, options), async (job) => {
         if (!topology || options.falseFaults) return evaluateBudget(bundles, job)
-        return (await catalogueEntry(topology).workbench()).evaluate({ ...job, bundle: bundles[0] })
+        return (await loadWorkbench(topology)).evaluate({ ...job, bundle: bundles[0] })
       })
       await showReport(report, options)
     })

@@ -3,7 +3,7 @@ import { pause } from '../../kafka/waiting.ts'
 import { Throttle } from '../../runtime/kafka/throttle.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { formatDuration, formatInstant, SECOND_MICROS } from '../../schemas/time.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { topologyNames } from '../../workflows/catalogue.ts'
 import { readRecords } from '../../workflows/kafka/read.ts'
 import type { Supervisor } from '../../workflows/kafka/supervisor.ts'
 import { deleteReplay, Replay, replaySettings } from '../../workflows/replay/index.ts'
@@ -42,7 +42,7 @@ export function define(command: Command): void {
   const list = (text: string, earlier: readonly string[] = []): string[] => [...earlier, ...text.split(',')]
   command
     .description('Assess history again, writing under <prefix>.replay.<name> and leaving the live run alone.')
-    .argument('[topologies...]', `default: ${TOPOLOGY_NAMES.join(', ')}`)
+    .argument('[topologies...]', `default: ${topologyNames().join(', ')}`)
     .requiredOption('--name <name>', 'of the replay')
     .option('--from <time>', 'in event time (default: the oldest frame)', instantMicros)
     .option('--to <time>', 'not included (default: the newest frame when the replay is begun)', instantMicros)
@@ -76,7 +76,7 @@ async function prepare(command: Command, names: readonly string[], options: Opti
   const kafka = kafkaSettingsOf(command)
   const choices = await topologyChoicesOf(command)
   const begun = await readPlan(replaySettings(kafka, name))
-  const unnamed = begun?.sources.map(({ topology }) => topology) ?? TOPOLOGY_NAMES
+  const unnamed = begun?.sources.map(({ topology }) => topology) ?? topologyNames()
   const loaded = await loadTopologies(names.length > 0 ? [...new Set(names)] : unnamed, choices)
   const opened = await Replay.open(kafka, {
     name,

@@ -1,8 +1,8 @@
 import type { Command } from 'commander'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { topologyNames } from '../../workflows/catalogue.ts'
 import { Worker } from '../../workflows/kafka/worker.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
-import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
+import { addKafkaOptions, kafkaSettingsOf, topologiesOf } from '../kafka-options.ts'
 import { coresOption } from '../options.ts'
 import { addTopologyOptions, topologyChoicesOf } from '../topology-options.ts'
 import { addServiceOptions, runService } from '../worker-options.ts'
@@ -19,16 +19,13 @@ export function define(command: Command): void {
     .description(
       'Assess frames from Kafka, and publish health and faults exactly once. Serves /metrics, /healthz and /readyz.',
     )
-    .argument('[topologies...]', `default: ${TOPOLOGY_NAMES.join(', ')}`)
+    .argument('[topologies...]', `default: ${topologyNames().join(', ')}`)
     .addOption(coresOption())
   addTopologyOptions(addKafkaOptions(addServiceOptions(command)))
     .addHelpText('after', EXAMPLE)
     .action((names: string[]) =>
       runService(command, async (options) => {
-        const loaded = await loadTopologies(
-          names.length > 0 ? [...new Set(names)] : TOPOLOGY_NAMES,
-          await topologyChoicesOf(command),
-        )
+        const loaded = await loadTopologies(topologiesOf(names), await topologyChoicesOf(command))
         const topologies = loaded.map(({ topology }) => topology)
         const models = Object.fromEntries(topologies.map(({ name, model }) => [name, model]))
         return { supervisor: new Worker(kafkaSettingsOf(command), topologies, options), facts: { models } }

@@ -3,7 +3,7 @@ import { InputError } from '../../schemas/errors.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { checkFault, type FleetRun } from '../../simulator/fleet.ts'
 import type { Plant } from '../../simulator/plant.ts'
-import { catalogueEntry, TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { loadPlant, PLANT_NAMES } from '../../simulator/plants.ts'
 import { type Simulated, simulateToFiles, simulateToKafka } from '../../workflows/simulate.ts'
 import { parseFaultSpec } from '../fault-spec.ts'
 import { seedOption } from '../job-options.ts'
@@ -48,7 +48,7 @@ export function define(command: Command): void {
     .option('--duration <duration>', 'of the run, such as 10m or 30d', durationMicros)
     .addOption(seedOption())
     .option('--start <time>', `of the run (default: ${DEFAULT_START})`, instantMicros)
-    .addOption(topologyOption('only this topology (default: all)'))
+    .addOption(topologyOption('only this topology (default: all)', PLANT_NAMES))
     .option('--fault <spec>', 'inject a fault; may be repeated', repeated)
     .option('--list-faults', 'list the faults that can be injected, and exit')
     .option('--out <dir>', 'write TOPOLOGY.avro or .csv, and TOPOLOGY.labels.csv, here')
@@ -64,8 +64,8 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLE)
     .action(async (options: Options) => {
-      const names = options.topology ? [options.topology] : TOPOLOGY_NAMES
-      const plants = await Promise.all(names.map((name) => catalogueEntry(name).plant()))
+      const names = options.topology ? [options.topology] : PLANT_NAMES
+      const plants = await Promise.all(names.map((name) => loadPlant(name)))
       if (options.listFaults) return print(faultTable(plants))
       const results = await simulate(plants, options, command)
       if (options.json) return printJson(results)

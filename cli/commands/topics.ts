@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { toAvsc } from '../../schemas/avro.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { topologyNames } from '../../workflows/catalogue.ts'
 import {
   DEFAULT_PARTITIONS,
   DEFAULT_RETENTION_MICROS,
@@ -89,7 +89,7 @@ export function define(command: Command): void {
 
 function addTopicOptions(command: Command): Command {
   return addKafkaOptions(command)
-    .argument('[topologies...]', `default: ${TOPOLOGY_NAMES.join(', ')}`)
+    .argument('[topologies...]', `default: ${topologyNames().join(', ')}`)
     .option(
       '--partitions <number>',
       'the most workers that can share a topology',

@@ -1,10 +1,10 @@
 import { mkdir } from 'node:fs/promises'
 import { basename } from 'node:path'
 import { type Command, Option } from 'commander'
+import { loadWorkbench, WORKBENCH_NAMES } from '../../lab/workbenches.ts'
 import { type Method, METHODS } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { writeBundle } from '../../workflows/bundles.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
 import { withJob } from '../../workflows/jobs.ts'
 import { addJobOptions, jobChoicesOf, type JobOptions } from '../job-options.ts'
 import { formatReport, note, print, printJson } from '../output.ts'
@@ -17,7 +17,7 @@ interface Options extends JobOptions {
 }
 
 export function define(command: Command): void {
-  addJobOptions(command.addArgument(topologyArgument()))
+  addJobOptions(command.addArgument(topologyArgument(WORKBENCH_NAMES)))
     .description('Learn a bundle from labelled files or, without files, from the simulator.')
     .requiredOption('--out <dir>', 'where to write the bundle')
     .addOption(new Option('--method <name>', 'ours, or the method as published').choices(METHODS).default('default'))
@@ -32,7 +32,7 @@ export function define(command: Command): void {
       }
       // Before the work, so that a folder that cannot be made does not waste it.
       await mkdir(options.out, { recursive: true })
-      const workbench = await catalogueEntry(topology).workbench()
+      const workbench = await loadWorkbench(topology)
       const rebuild = rebuildCommand(topology, files, options)
       const { bundle, report } = await withJob(jobChoicesOf(files, options), (job) =>
         workbench.train({ ...job, method, circuit, rebuild }),

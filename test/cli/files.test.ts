@@ -1,14 +1,14 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { expect, it } from 'vitest'
 import { COMMANDS } from '../../cli/command-list.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { jsonLines, workspace } from '../support/cli.ts'
 
 it('shows an explained fault of every topology when called with nothing', async () => {
   using here = workspace()
   const { status, stdout, stderr } = await here.run('')
   expect([status, stderr]).toEqual([0, expect.stringContaining('simulated')])
-  for (const name of TOPOLOGY_NAMES)
+  for (const name of SHIPPED_TOPOLOGIES)
     expect(stdout).toMatch(new RegExp(`== ${name} ==\\n(WATCH|PLAN|URGENT)  sim-001 .*\\n {4}\\w.*\\n {4}\\w`))
 })
 

@@ -7,7 +7,7 @@ import { afterAll, describe, expect, it } from 'vitest'
 import { parse, parseAllDocuments } from 'yaml'
 import { COMMANDS } from '../../cli/command-list.ts'
 import { readTokens } from '../../console/api/access.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { compose } from './local-stack.ts'
 import { installed, run } from './programs.ts'
 
@@ -103,7 +103,7 @@ describe.skipIf(!installed('helm'))('the Helm chart', () => {
     const { version } = JSON.parse(readFileSync('package.json', 'utf8'))
     expect(parse(readFileSync(`${CHART}/Chart.yaml`, 'utf8')).appVersion).toBe(version)
     const { workers } = JSON.parse(readFileSync(`${CHART}/values.schema.json`, 'utf8')).properties
-    expect(workers.properties.pools.items.properties.topologies.items.enum).toEqual(TOPOLOGY_NAMES)
+    expect(workers.properties.pools.items.properties.topologies.items.enum).toEqual(SHIPPED_TOPOLOGIES)
   })
 })
 

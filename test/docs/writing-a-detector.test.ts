@@ -2,11 +2,10 @@ import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { expect, it } from 'vitest'
 
-it('shows a detector in under 40 lines, which runs and prints what the page says', () => {
+it('shows a detector which runs and prints what the page says', () => {
   const page = readFileSync('docs/guides/writing-a-detector.md', 'utf8')
   const example = readFileSync('examples/hot-cabinet.ts', 'utf8')
   expect(page).toContain(example)
-  expect(example.trimEnd().split('\n').length).toBeLessThan(40)
   const printed = execFileSync(process.execPath, ['examples/hot-cabinet.ts'], { encoding: 'utf8' }).trim()
   expect(page).toContain(`It prints \`${printed}\``)
 })

@@ -11,7 +11,7 @@ import { sealBundle } from '../../schemas/bundle.ts'
 import { stateSchema } from '../../schemas/state.ts'
 import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
 import { readBundle } from '../../workflows/bundles.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { buildTopology } from '../../workflows/topologies.ts'
 import { CHECKPOINT } from '../releases/stories.ts'
 import { openStoredTask } from '../releases/tasks.ts'
@@ -19,7 +19,7 @@ import { damageBytes, damageJson, damageText } from './damage.ts'
 import { fuzz } from './fuzz.ts'
 import { newestSet } from '../releases/sets.ts'
 
-const tasks = await Promise.all(TOPOLOGY_NAMES.map((name) => openStoredTask(newestSet(), name)))
+const tasks = await Promise.all(SHIPPED_TOPOLOGIES.map((name) => openStoredTask(newestSet(), name)))
 
 fuzz('state records', 1000, (random) => {
   const { topology, state } = random.pick(tasks)

@@ -5,9 +5,9 @@ import { formatBif, parseBif } from '../../algorithms/bayes/bif.ts'
 import { parseFaultSpec } from '../../cli/fault-spec.ts'
 import { parseMapping, recordMapper } from '../../ingest/index.ts'
 import { parseDurationMicros, parseInstantMicros } from '../../schemas/time.ts'
+import { loadPlant } from '../../simulator/plants.ts'
 import { valueDecoder } from '../../workflows/bridge/decoder.ts'
 import { Joiner } from '../../workflows/bridge/joiner.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
 import { damageBytes, damageJson, damageText } from './damage.ts'
 import { fuzz } from './fuzz.ts'
 
@@ -32,7 +32,7 @@ fuzz('instants agree with Date', 2000, (random) => {
   ok(Math.abs(micros / 1000 - Date.parse(text.trim().toUpperCase().replace(' ', 'T'))) <= 1)
 })
 
-const plant = await catalogueEntry('running-gear').plant()
+const plant = await loadPlant('running-gear')
 
 fuzz('fault specs', 1000, (random) => {
   const text = damageText('wear,train=2,part=car3/bogie1,component=A1,at=10d,size=1', random)

@@ -9,7 +9,7 @@ import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import type { Channel, Frame } from '../../schemas/frame.ts'
 import { healthSchema } from '../../schemas/health.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { openStoredTask } from '../releases/tasks.ts'
 import { eventAt } from '../support/gauge.ts'
 import { damageJson, ODD_WORDS } from './damage.ts'
@@ -52,7 +52,7 @@ function oddEvent({ id, train, part, topology, time }: Fault, random: Random): M
   return codecOf(eventSchema).type.isValid(event, { noUndeclaredFields: true }) && 'part' in event ? [event] : []
 }
 
-for (const name of TOPOLOGY_NAMES) {
+for (const name of SHIPPED_TOPOLOGIES) {
   const { resume, nextFrames, openFaults } = await openStoredTask(newestSet(), name)
   const last = nextFrames.at(-1)!
   const spanMicros = last.start + last.durationMicros - nextFrames[0].start

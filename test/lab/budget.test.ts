@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
+import { loadWorkbench } from '../../lab/workbenches.ts'
 import { noteDoubt } from '../../operators/admission/doubts.ts'
 import { noProgress } from '../../schemas/progress.ts'
 import { reportBudget } from '../../lab/budget.ts'
 import { defaultBundle } from '../../workflows/bundles.ts'
-import { catalogueEntry } from '../../workflows/catalogue.ts'
 import { withDoubts } from '../../lab/sensor-doubts.ts'
 import { extrapolateUnits } from '../../lab/unit-peaks.ts'
 
@@ -91,7 +91,7 @@ it.each([
   ['traction', "a current's offset"],
 ] as const)('hears the sensor checks of %s', async (topology, check) => {
   const job = { bundle: await defaultBundle(topology), seed: 5, effort: 'quick', progress: noProgress } as const
-  const { sensorChecks } = await (await catalogueEntry(topology).workbench()).falseFaults(job)
+  const { sensorChecks } = await (await loadWorkbench(topology)).falseFaults(job)
   const { nearest } = sensorChecks.hazards.find(({ hazard }) => hazard === check)!
   expect(nearest).toBeGreaterThan(0)
   expect(nearest).toBeLessThan(1)

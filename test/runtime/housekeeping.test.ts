@@ -7,7 +7,7 @@ import type { MaintenanceEvent } from '../../schemas/event.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
 import { stateKeyOf, type StateRecord } from '../../schemas/state.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { newestSet } from '../releases/sets.ts'
 import { openStoredTask } from '../releases/tasks.ts'
 import { around, at, brief, eventAt, frameAt, gauge } from '../support/gauge.ts'
@@ -138,7 +138,7 @@ describe('a flood of part names', () => {
     expect(log.size).toBe(before)
   })
 
-  it.each(TOPOLOGY_NAMES)(
+  it.each(SHIPPED_TOPOLOGIES)(
     "leaves %s's known parts their state, and each record small enough for Kafka",
     async (name) => {
       const { topology, state, nextFrames } = await openStoredTask(newestSet(), name)

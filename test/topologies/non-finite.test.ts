@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import type { EmbeddedDriver } from '../../runtime/embedded.ts'
 import type { Frame } from '../../schemas/frame.ts'
-import { TOPOLOGY_NAMES } from '../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { newestSet } from '../releases/sets.ts'
 import { openStoredTask } from '../releases/tasks.ts'
 
@@ -24,7 +24,7 @@ function nonFiniteIn(value: unknown, path: string): string[] {
 const nonFiniteState = ({ task }: EmbeddedDriver) =>
   [...task.stores].flatMap(([step, store]) => [...store.slots()].flatMap(({ state }) => nonFiniteIn(state, step)))
 
-it.each(TOPOLOGY_NAMES)(
+it.each(SHIPPED_TOPOLOGIES)(
   '%s flags each channel that reads NaN or infinity, and its state stays finite',
   async (name) => {
     const { resume, nextFrames } = await openStoredTask(newestSet(), name)

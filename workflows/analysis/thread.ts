@@ -7,14 +7,21 @@ import { FileReader, type Reader } from '../../ingest/index.ts'
 import { tuneGc } from '../../runtime/garbage.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
+import { registerTopologies } from '../catalogue.ts'
 import { type GroupJob, groupRunner } from '../history.ts'
 import { buildTopology, type TopologyChoices } from '../topologies.ts'
 
 const PROGRESS_INTERVAL_MS = 100
 
+interface BuildJob {
+  readonly topologyFiles: readonly string[]
+  readonly bundle: Bundle
+  readonly choices: TopologyChoices
+}
+
 /** Each takes a job, and may tell of its progress before it returns. */
 export interface Service extends Reader {
-  build(job: { readonly bundle: Bundle; readonly choices: TopologyChoices }, tell: (news: never) => void): Promise<void>
+  build(job: BuildJob, tell: (news: never) => void): Promise<void>
   /** Outputs go to a scratch file, so that no thread waits for its turn and none piles them up in memory. */
   run(job: GroupJob, onOutput: (output: Written) => void): Promise<void>
 }
@@ -41,7 +48,8 @@ let runGroup: ReturnType<typeof groupRunner>
 const service: Service = {
   read: (job, onDone) => reader.read(job, nowAndThen(onDone)),
   plan: (job, onDone) => reader.plan(job, nowAndThen(onDone)),
-  async build({ bundle, choices }) {
+  async build({ topologyFiles, bundle, choices }) {
+    await registerTopologies(topologyFiles)
     // A Buffer arrives as a plain array of bytes.
     const files = new Map([...bundle.files].map(([name, bytes]) => [name, Buffer.from(bytes)]))
     runGroup = groupRunner((await buildTopology({ ...bundle, files }, choices)).topology)

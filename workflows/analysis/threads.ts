@@ -9,6 +9,7 @@ import type { Reader } from '../../ingest/index.ts'
 import type { Output } from '../../runtime/task.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
+import { registeredFiles } from '../catalogue.ts'
 import type { GroupJob } from '../history.ts'
 import type { TopologyChoices } from '../topologies.ts'
 import type { Call, Reply, Service } from './thread.ts'
@@ -31,7 +32,8 @@ export class Threads implements AsyncDisposable {
   /** Starts on the jobs, in their order, and gives each one's output. A failure comes out in its job's place. */
   async run(bundle: Bundle, choices: TopologyChoices, jobs: readonly GroupJob[]): Promise<AsyncIterable<Output>[]> {
     const threads = this.#threads.slice(0, jobs.length)
-    await Promise.all(threads.map((thread) => thread.build({ bundle, choices }, () => {})))
+    const job = { topologyFiles: registeredFiles(), bundle, choices }
+    await Promise.all(threads.map((thread) => thread.build(job, () => {})))
     const queues = jobs.map(() => new OutputQueue())
     const waiting = jobs.entries()
     const work = async (thread: Thread): Promise<void> => {

@@ -1,4 +1,5 @@
 import type { Survey } from '../../ingest/index.ts'
+import { loadWorkbench, WORKBENCH_NAMES } from '../../lab/workbenches.ts'
 import { EmbeddedDriver } from '../../runtime/embedded.ts'
 import { BASELINES_FILE, type Bundle, sealBundle, withBaselines } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
@@ -7,7 +8,6 @@ import type { Health } from '../../schemas/health.ts'
 import type { Input } from '../../schemas/input.ts'
 import type { Report } from '../../schemas/report.ts'
 import type { StateRecord } from '../../schemas/state.ts'
-import { catalogueEntry } from '../catalogue.ts'
 import { estimateFalseFaults } from '../false-faults.ts'
 import { type PartStrengths, StrengthRecord } from '../strength-record.ts'
 import { buildTopology, type TopologyChoices } from '../topologies.ts'
@@ -66,7 +66,7 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     { manifest: { ...manifest, openAt, rebuild: request.rebuild, trainedOn }, files },
     baselines,
   )
-  const workbench = await catalogueEntry(manifest.topology).workbench()
+  const workbench = WORKBENCH_NAMES.includes(manifest.topology) ? await loadWorkbench(manifest.topology) : undefined
   const report = commissioningReport({
     bundle,
     conditions,
@@ -79,7 +79,7 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     health,
     rejected,
     survey: request.survey,
-    smallest: workbench.smallestDetectable(bundle),
+    smallest: workbench?.smallestDetectable(bundle) ?? [],
   })
   return { bundle, report }
 }

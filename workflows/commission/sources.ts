@@ -6,7 +6,7 @@ import type { Bundle } from '../../schemas/bundle.ts'
 import type { Progress } from '../../schemas/progress.ts'
 import type { Report } from '../../schemas/report.ts'
 import { findBundles } from '../bundles.ts'
-import { catalogueEntry } from '../catalogue.ts'
+import { loadSubsystem } from '../catalogue.ts'
 import { fitBaseline, scheduleFromFile, scheduleOf, withEvents } from '../history.ts'
 import { describeFiles, type FileChoices, withFiles } from '../jobs.ts'
 import { type KafkaSettings, openFrames, readRecords } from '../kafka/index.ts'
@@ -49,8 +49,7 @@ async function run(
   const { topology, note } = request
   for (const text of files.notes) note(text)
   const [base] = await findBundles([topology], request.models)
-  const baselineMicros =
-    request.baselineMicros ?? fitBaseline(await catalogueEntry(topology).subsystem(), files.parts, note)
+  const baselineMicros = request.baselineMicros ?? fitBaseline(await loadSubsystem(topology), files.parts, note)
   const baseline = baselineMicros === undefined ? '' : ` --baseline ${baselineMicros / 1e6}s`
   return commission({
     ...request,

@@ -2,7 +2,7 @@
 // not the timing, so a run that fails is likely, not certain, to fail again.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Random } from '../../../algorithms/random.ts'
-import { TOPOLOGY_NAMES } from '../../../workflows/catalogue.ts'
+import { SHIPPED_TOPOLOGIES } from '../../../workflows/catalogue.ts'
 import { type Relay, startRelay } from '../servers/relay.ts'
 import type { Brokers } from './brokers.ts'
 import { Stage, type Verdict } from './stage.ts'
@@ -34,7 +34,7 @@ export async function runStorm(brokers: Brokers, plan: StormPlan): Promise<Verdi
   relayed.port = String(registry.port)
   await using stage = await Stage.set(brokers, {
     seed,
-    topologies: TOPOLOGY_NAMES,
+    topologies: SHIPPED_TOPOLOGIES,
     partitionCount: 3,
     registry: { direct: registryUrl, relayed: relayed.href },
     workers: { timing: { sessionTimeoutMs: SESSION_TIMEOUT_MS } },
