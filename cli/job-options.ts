@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import type { JobChoices } from '../workflows/jobs.ts'
+import type { JobChoices } from '../lab/job.ts'
 import { jsonOption, wholeNumber } from './options.ts'
 import { showProgress } from './output.ts'
 import { baselineOption } from './topology-options.ts'

@@ -1,9 +1,8 @@
 import { sum } from '../algorithms/statistics.ts'
-import { poissonInterval } from '../algorithms/tail.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 import type { Report, ReportSection } from '../schemas/report.ts'
 import { BUDGET_PER_TRAIN_DAY, SHARE_PER_TRAIN_DAY } from '../workflows/false-faults.ts'
-import type { Extrapolation, Rate } from './unit-peaks.ts'
+import { countedRate, type Extrapolation, type Rate } from './unit-peaks.ts'
 import type { FalseFaultRate, Job } from './workbench.ts'
 import { loadWorkbench } from './workbenches.ts'
 
@@ -30,10 +29,10 @@ function totalOf(rates: readonly Rate[]): Rate {
   return { perTrainDay, low, high }
 }
 
-/** Faults that really opened overrule a tail that cannot explain them. Some checks have no tail at all. */
+/** Uses the count instead where more faults opened than the tail can explain. Some checks have no tail at all. */
 function orCounted<Own extends Rate>(rate: Own, faults: number, trainDays: number): Own {
-  const [low, high] = poissonInterval(faults).map((count) => count / trainDays)
-  return low > rate.high ? { ...rate, perTrainDay: faults / trainDays, low, high } : rate
+  const counted = countedRate(faults, trainDays)
+  return counted.low > rate.high ? { ...rate, ...counted } : rate
 }
 
 function withCounts(rate: FalseFaultRate): FalseFaultRate {
@@ -88,7 +87,7 @@ export function reportBudget(fitted: ReadonlyMap<string, FalseFaultRate>, effort
             simulatedTrainDays,
             detectorFaults,
             sensorFaults,
-            (poissonInterval(sensorFaults)[1] / simulatedTrainDays).toExponential(1),
+            countedRate(sensorFaults, simulatedTrainDays).high.toExponential(1),
           ]),
         },
       },

@@ -3,7 +3,7 @@ import type { Input } from '../schemas/input.ts'
 import type { Label } from '../schemas/label.ts'
 import type { Progress } from '../schemas/progress.ts'
 import type { Report } from '../schemas/report.ts'
-import type { Extrapolation, HazardRate, Rate } from './unit-peaks.ts'
+import type { Extrapolation, FleetCounts, HazardRate, Rate } from './unit-peaks.ts'
 
 /** A user's labelled files. */
 export interface Recordings {
@@ -24,20 +24,18 @@ export interface Job {
   readonly progress: Progress
 }
 
+export interface Evaluation extends Job {
+  readonly bundle: Bundle
+}
+
 /** How often a healthy eight-car train would get a fault from one topology's detectors. */
-export interface FalseFaultRate extends Rate {
-  /** Where the rate comes from one peak of each unit. */
+export interface FalseFaultRate extends Rate, FleetCounts {
+  /** Absent where the rate was counted, not extrapolated. */
   readonly hazards?: readonly HazardRate[]
   /** The same fleet with fewer sensors, where the topology supports that. */
   readonly lesserEquipped?: Extrapolation & { readonly name: string }
-  /** The false faults of this topology's sensor checks, which have a share of their own. */
-  readonly sensorChecks: Extrapolation
   /** The duty assumed for a train-day, how the rate was extrapolated, and how correlation was allowed for. */
   readonly method: string
-  /** The healthy running that went through the whole chain, and the faults that it really opened. */
-  readonly simulatedTrainDays: number
-  readonly detectorFaults: number
-  readonly sensorFaults: number
 }
 
 export interface TrainingJob extends Job {
@@ -51,9 +49,17 @@ export interface TrainingJob extends Job {
 /** How one topology's bundles are learned and scored. */
 export interface Workbench {
   train(job: TrainingJob): Promise<{ bundle: Bundle; report: Report }>
-  evaluate(job: Job & { readonly bundle: Bundle }): Promise<Report>
+  evaluate(job: Evaluation): Promise<Report>
   /** On a healthy simulated fleet, at the bundle's thresholds. */
-  falseFaults(job: Job & { readonly bundle: Bundle }): Promise<FalseFaultRate>
+  falseFaults(job: Evaluation): Promise<FalseFaultRate>
   /** For each condition, the smallest fault that a commissioned bundle could detect, given the scatter in its baselines. */
   smallestDetectable(bundle: Bundle): { readonly condition: string; readonly size: string }[]
+}
+
+/** What one experiment adds to a report. */
+export type ReportPart = Omit<Report, 'title'>
+
+export function joinReport(title: string, parts: readonly ReportPart[]): Report {
+  const figures = Object.fromEntries(parts.flatMap((part) => Object.entries(part.figures)))
+  return { title, figures, sections: parts.flatMap(({ sections }) => sections) }
 }

@@ -17,7 +17,7 @@ import { Threads } from './analysis/threads.ts'
 import { findBundles } from './bundles.ts'
 import { loadSubsystem } from './catalogue.ts'
 import { eventsFromFile, fitBaseline, groupRunner, jobsOf } from './history.ts'
-import { describeFiles, type FileChoices } from './jobs.ts'
+import { describeFiles, type FileChoices } from './files.ts'
 import { RecordFile } from './record-file.ts'
 import { buildSettingsOf, buildTopology, type TopologyChoices } from './topologies.ts'
 

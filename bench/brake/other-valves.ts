@@ -5,7 +5,9 @@ import { formatTable, print } from '../../cli/output.ts'
 import { BENCH_VALVE, type ValveDesign } from '../../simulator/brake/valve.ts'
 import { FIVE_KPA_LEAK_MM2 } from '../../lab/brake/evaluate-simulated.ts'
 import type { Service } from '../../lab/brake/service.ts'
-import { delayOf, runTrial, summariseDelays, type Trial, wrongFaultsOf } from '../../lab/brake/trials.ts'
+import { type Experiment, runValves } from '../../lab/brake/trials.ts'
+import { runnerOf } from '../../lab/runner.ts'
+import { summariseDelays } from '../../lab/scorer.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 
 const unlike = (changes: Partial<ValveDesign>): Service['settings'] => ({ design: { ...BENCH_VALVE, ...changes } })
@@ -34,22 +36,26 @@ const rows = []
 for (const [name, settings] of Object.entries(VARIANTS)) {
   let wrongFaults = 0
   const cells = []
-  const trials: Omit<Trial, 'name'>[] = [
+  const experiments: (Omit<Experiment, 'name'> & { valves: number })[] = [
     { valves: 10, applications: 8, fault: { condition: 'internal-leak', size: FIVE_KPA_LEAK_MM2 } },
     { valves: 10, applications: 40, fault: { condition: 'external-leak' } },
     { valves: 4, applications: 200 },
   ]
-  for (const [index, trial] of trials.entries()) {
-    const outcomes = await runTrial(topology, { ...trial, name: `${name} ${index}`, settings }, random)
-    const condition = trial.fault?.condition
-    wrongFaults += wrongFaultsOf(outcomes, condition)
-    if (!condition) {
+  for (const [index, experiment] of experiments.entries()) {
+    const outcomes = await runValves(
+      runnerOf(topology),
+      { ...experiment, name: `${name} ${index}`, settings },
+      experiment.valves,
+      random,
+    )
+    wrongFaults += outcomes.flatMap(({ wrong }) => wrong).length
+    if (!experiment.fault) {
       const judged = outcomes.flatMap((outcome) => outcome.judged).filter(({ status }) => status !== 'unknown')
       cells.push(judged.length)
       continue
     }
-    const { found, median } = summariseDelays(outcomes.map((outcome) => delayOf(outcome, condition)))
-    cells.push(`${found} of ${trial.valves}`, Number.isFinite(median) ? median : '')
+    const { found, median } = summariseDelays(outcomes.map(({ delay }) => delay))
+    cells.push(`${found} of ${experiment.valves}`, Number.isFinite(median) ? median : '')
   }
   rows.push([name, ...cells, wrongFaults])
 }

@@ -7,8 +7,8 @@ import { MINUTE_MICROS, parseInstantMicros, SECOND_MICROS } from '../../schemas/
 import type { Status } from '../../schemas/health.ts'
 import { indexLabels } from '../../schemas/label.ts'
 import { analyze } from '../../workflows/analyze.ts'
-import { withFiles } from '../../workflows/jobs.ts'
-import { Confusion, truthOf } from '../../lab/running-gear/confusion.ts'
+import { withFiles } from '../../workflows/files.ts'
+import { GradeConfusion, truthOf } from '../../lab/running-gear/confusion.ts'
 
 const MAPPINGS = join(import.meta.dirname, '../../examples/mappings')
 const SKAB_TRAINING_ROWS = 400
@@ -93,10 +93,10 @@ export async function scorePronostia(folder: string): Promise<BearingLife[]> {
 /** The leaderboard's protocol: every row after a file's first 400, pooled. A row takes the status that stood at its time. */
 export async function scoreSkab(
   folder: string,
-): Promise<{ experiments: Confusion; faultFree: Confusion; faultFreeFaults: number }> {
+): Promise<{ experiments: GradeConfusion; faultFree: GradeConfusion; faultFreeFaults: number }> {
   const chosen = { files: await tablesIn(folder), mapping: join(MAPPINGS, 'skab.yaml') }
   const { health, faults } = await analyzed(chosen.files, chosen.mapping, SKAB_TRAINING_ROWS * SECOND_MICROS)
-  const [experiments, faultFree] = [new Confusion(), new Confusion()]
+  const [experiments, faultFree] = [new GradeConfusion(), new GradeConfusion()]
   const isFaultFree = (part: string): boolean => part.startsWith('anomaly-free')
   const cursors = new Map(
     Array.from(

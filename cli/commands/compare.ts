@@ -5,7 +5,7 @@ import { formatDuration, formatInstant, SECOND_MICROS } from '../../schemas/time
 import { loadSubsystem } from '../../workflows/catalogue.ts'
 import { compare, type Comparison, type Episode, type History } from '../../workflows/compare.ts'
 import { fitBaseline } from '../../workflows/history.ts'
-import { withFiles } from '../../workflows/jobs.ts'
+import { withFiles } from '../../workflows/files.ts'
 import { openFrames, readRecords } from '../../workflows/kafka/read.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 import { mappingOption } from '../job-options.ts'

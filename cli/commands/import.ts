@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { surveyFiles } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { withFiles } from '../../workflows/jobs.ts'
+import { withFiles } from '../../workflows/files.ts'
 import { publishInputs } from '../../workflows/kafka/publish.ts'
 import { mappingOption } from '../job-options.ts'
 import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'

@@ -1,18 +1,17 @@
-import type { Topology } from '../../operators/topology.ts'
-import { runEmbedded } from '../../runtime/embedded.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Report } from '../../schemas/report.ts'
-import type { Recordings } from '../workbench.ts'
+import type { CycleClass } from '../../topologies/brake/cycle.ts'
+import { runnerFor } from '../runner.ts'
+import { Confusion, summariseDelays } from '../scorer.ts'
+import type { Evaluation, Recordings } from '../workbench.ts'
 import { CLASSES, classLookup } from './labelled.ts'
-import { delayCells, summariseDelays } from './trials.ts'
 
-const ANSWERS = [...CLASSES, 'unknown']
-
-export async function evaluateRecorded(topology: Topology, recordings: Recordings): Promise<Report> {
-  const { health, faults } = await runEmbedded(topology, recordings.read())
+export async function evaluateRecorded(job: Evaluation, recordings: Recordings): Promise<Report> {
+  const run = await runnerFor(job)
+  const { health, opened } = await run({ feed: recordings.read(), keepsHealth: true })
   const classOf = classLookup(recordings.labels)
-  const classAt = ({ train, part, time }: Pick<Health, 'train' | 'part' | 'time'>): string | undefined =>
+  const classAt = ({ train, part, time }: Pick<Health, 'train' | 'part' | 'time'>): CycleClass | undefined =>
     classOf(train, part, time, time)
   const cycles = health.filter((record) => 'pilotKpa' in record.indicators && classAt(record))
   if (cycles.length === 0) {
@@ -20,15 +19,11 @@ export async function evaluateRecorded(topology: Topology, recordings: Recording
     throw new InputError('no-labelled-cycles', `No whole application lies inside a label. ${remedy}`)
   }
   const byClass = Map.groupBy(cycles, classAt)
-  const confusion = CLASSES.map((truth) => [
-    truth,
-    ...ANSWERS.map((answer) => byClass.get(truth)?.filter((record) => answerOf(record) === answer).length ?? 0),
-  ])
-
-  const opened = [...Map.groupBy(faults, ({ id }) => id).values()]
-    .map(([first]) => first)
-    .filter(({ condition }) => condition !== 'sensor')
-  const wrongFaults = opened.filter((fault) => (classAt(fault) ?? fault.condition) !== fault.condition).length
+  const confusion = new Confusion(CLASSES)
+  for (const record of cycles) confusion.add(classAt(record)!, answerOf(record))
+  const wrongFaults = opened.filter(
+    (fault) => fault.condition !== 'sensor' && (classAt(fault) ?? fault.condition) !== fault.condition,
+  ).length
   const figures: Record<string, number> = { cycles: cycles.length, wrongFaults }
   const rows = CLASSES.slice(1).flatMap((leak) => {
     const valves = Map.groupBy(byClass.get(leak) ?? [], ({ train, part }) => `${train}\n${part}`)
@@ -38,7 +33,7 @@ export async function evaluateRecorded(topology: Topology, recordings: Recording
     if (delays.length === 0) return []
     const summary = summariseDelays(delays)
     figures[leak === 'internal-leak' ? 'internalFoundShare' : 'externalFoundShare'] = summary.found / delays.length
-    return [[leak, ...delayCells(summary, delays.length)]]
+    return [[leak, ...summary.cells]]
   })
   return {
     title: `Brake leaks in ${recordings.description}`,
@@ -52,7 +47,7 @@ export async function evaluateRecorded(topology: Topology, recordings: Recording
       {
         heading: 'Cycles',
         text: "Labels in rows, and the valve's status after each cycle in columns. It is unknown during a baseline.",
-        table: { columns: ['label', ...ANSWERS], rows: confusion },
+        table: confusion.table('label'),
       },
     ],
   }

@@ -1,38 +1,27 @@
 import { Random } from '../../algorithms/random.ts'
 import { mean } from '../../algorithms/statistics.ts'
-import type { Topology } from '../../operators/topology.ts'
-import type { Bundle } from '../../schemas/bundle.ts'
-import type { Report, ReportSection } from '../../schemas/report.ts'
+import type { Report } from '../../schemas/report.ts'
 import { CLASS_SIGNS } from '../../topologies/brake/assess.ts'
 import type { Leak } from '../../topologies/brake/cycle.ts'
 import { DEFAULT_OPTIONS } from '../../topologies/brake/index.ts'
-import type { Job } from '../workbench.ts'
+import { runnerFor } from '../runner.ts'
+import { summariseDelays } from '../scorer.ts'
+import { type Evaluation, type Job, joinReport, type ReportPart } from '../workbench.ts'
 import { CYCLE_CORRELATION, CYCLES_PER_BASELINE } from './cycle-statistics.ts'
-import { runHealthyFleet } from './healthy-fleet.ts'
-import {
-  BASELINE_APPLICATIONS,
-  delayCells,
-  delayOf,
-  runTrial,
-  summariseDelays,
-  type ValveOutcome,
-  wrongFaultsOf,
-} from './trials.ts'
+import { runHealthyValves } from './healthy-fleet.ts'
+import { BASELINE_APPLICATIONS, type Experiment, runValves, type ValveOutcome } from './trials.ts'
 
-interface LeakTrial {
-  readonly name: string
+interface LeakExperiment extends Experiment {
   readonly title: string
   readonly fault: { readonly condition: Leak; readonly size?: number }
   readonly valves: Readonly<Record<Job['effort'], number>>
-  readonly applications: number
-  readonly soundApplications?: number
 }
 
 /** An internal leak of this size lifts the following error by 5 kPa on the paper's bench. */
 export const FIVE_KPA_LEAK_MM2 = 0.055
 const SMALL_INTERNAL = { condition: 'internal-leak', size: FIVE_KPA_LEAK_MM2 } as const
 
-const TRIALS: readonly LeakTrial[] = [
+const EXPERIMENTS: readonly LeakExperiment[] = [
   {
     name: 'internal5Kpa',
     title: 'internal, 5 kPa',
@@ -64,39 +53,31 @@ const TRIALS: readonly LeakTrial[] = [
   },
 ]
 
-interface Measured {
-  readonly figures: Record<string, number>
-  readonly section: ReportSection
+export async function evaluateSimulated(job: Evaluation): Promise<Report> {
+  const title = `Brake leaks on simulated valves, ${job.bundle.manifest.method} method`
+  return joinReport(title, [await measureLeaks(job), await measureHealthy(job)])
 }
 
-export async function evaluateSimulated(topology: Topology, job: Job & { readonly bundle: Bundle }): Promise<Report> {
-  const parts = [await measureLeaks(topology, job), await measureHealthy(topology, job)]
-  return {
-    title: `Brake leaks on simulated valves, ${job.bundle.manifest.method} method`,
-    figures: Object.fromEntries(parts.flatMap(({ figures }) => Object.entries(figures))),
-    sections: parts.map(({ section }) => section),
-  }
-}
-
-async function measureLeaks(topology: Topology, job: Job): Promise<Measured> {
+async function measureLeaks(job: Evaluation): Promise<ReportPart> {
+  const run = await runnerFor(job)
   const random = new Random(job.seed).fork('evaluate')
   const figures: Record<string, number> = { wrongFaults: 0 }
   const rows: (string | number)[][] = []
   const addDelays = (name: string, title: string, delays: number[], rest: (string | number)[]): void => {
     const summary = summariseDelays(delays)
-    rows.push([title, ...delayCells(summary, delays.length), ...rest])
+    rows.push([title, ...summary.cells, ...rest])
     figures[`${name}FoundShare`] = summary.found / delays.length
     if (Number.isFinite(summary.median)) figures[`${name}MedianCycles`] = summary.median
     if (Number.isFinite(summary.percentile95)) figures[`${name}Percentile95Cycles`] = summary.percentile95
   }
-  for (const [index, trial] of TRIALS.entries()) {
-    job.progress('Leaking valves', index, TRIALS.length)
-    const { condition } = trial.fault
-    const outcomes = await runTrial(topology, { ...trial, valves: trial.valves[job.effort] }, random)
-    const wrong = wrongFaultsOf(outcomes, condition)
+  for (const [index, experiment] of EXPERIMENTS.entries()) {
+    job.progress('Leaking valves', index, EXPERIMENTS.length)
+    const { condition } = experiment.fault
+    const outcomes = await runValves(run, experiment, experiment.valves[job.effort], random)
+    const wrong = outcomes.flatMap((outcome) => outcome.wrong).length
     figures.wrongFaults += wrong
-    const delays = outcomes.map((outcome) => delayOf(outcome, condition))
-    addDelays(trial.name, trial.title, delays, [wrong, svmRecallOf(outcomes, CLASS_SIGNS[condition])])
+    const delays = outcomes.map(({ delay }) => delay)
+    addDelays(experiment.name, experiment.title, delays, [wrong, svmRecallOf(outcomes, CLASS_SIGNS[condition])])
     if (condition !== 'external-leak' || !outcomes.some(({ judged }) => judged.at(-1)?.indicators.loweredEvidence))
       continue
     const levelDelays = outcomes.map(
@@ -109,11 +90,11 @@ async function measureLeaks(topology: Topology, job: Job): Promise<Measured> {
     `${BASELINE_APPLICATIONS} applications. Delays are in judged cycles. A wrong fault is one of another kind, ` +
     'or from before the leak. The last column is the share of single cycles that the SVM named rightly.'
   const columns = ['leak', 'found', 'median', '95%', 'worst', 'wrong faults', 'SVM']
-  return { figures, section: { heading: 'Detection', text, table: { columns, rows } } }
+  return { figures, sections: [{ heading: 'Detection', text, table: { columns, rows } }] }
 }
 
-async function measureHealthy(topology: Topology, job: Job & { readonly bundle: Bundle }): Promise<Measured> {
-  const { outcomes, cycles, faults, statistics } = await runHealthyFleet(topology, job)
+async function measureHealthy(job: Evaluation): Promise<ReportPart> {
+  const { outcomes, cycles, faults, statistics } = await runHealthyValves(job)
   const figures = { healthyCycles: cycles, healthyFaults: faults.length }
   const rows = [['sample by sample, through the whole chain', cycles, faults.length]]
   if (statistics) rows.push(['from per-cycle statistics', statistics.cycles, statistics.alarms])
@@ -128,7 +109,7 @@ async function measureHealthy(topology: Topology, job: Job & { readonly bundle: 
     figures: statistics
       ? { ...figures, statisticalCycles: statistics.cycles, statisticalAlarms: statistics.alarms }
       : figures,
-    section: { heading: 'False faults', text, table: { columns: ['simulated', 'cycles', 'false faults'], rows } },
+    sections: [{ heading: 'False faults', text, table: { columns: ['simulated', 'cycles', 'false faults'], rows } }],
   }
 }
 

@@ -1,19 +1,19 @@
 import { mean, quantile } from '../../algorithms/statistics.ts'
 import type { Item } from '../../operators/item.ts'
 import { resultsOf } from '../../runtime/embedded.ts'
-import type { Bundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { Label } from '../../schemas/label.ts'
 import { percent, type Report, type ReportSection } from '../../schemas/report.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
 import type { Evidence } from '../../topologies/running-gear/evidence.ts'
-import { buildRunningGear, DEFAULT_BASELINE_MICROS, evidenceChain } from '../../topologies/running-gear/index.ts'
+import { DEFAULT_BASELINE_MICROS, evidenceChain } from '../../topologies/running-gear/index.ts'
 import { GRADES } from '../../topologies/running-gear/model.ts'
-import type { Job, Recordings } from '../workbench.ts'
+import { runnerFor } from '../runner.ts'
+import type { Evaluation, Recordings } from '../workbench.ts'
 import { isHourly } from './examples.ts'
 import { CARS, fleetOf, planOf } from './fleets.ts'
 import { type Rivals, trainRivals } from './rivals.ts'
-import { GradeScores, Trial } from './trial.ts'
+import { FleetScores, GradeScores } from './scores.ts'
 
 interface Panel {
   readonly rivals: Rivals
@@ -22,12 +22,12 @@ interface Panel {
 
 const TITLE = 'Running gear: evaluation'
 
-export async function evaluate(job: Job & { readonly bundle: Bundle }): Promise<Report> {
+export async function evaluate(job: Evaluation): Promise<Report> {
   if (job.recordings) return evaluateRecordings(job, job.recordings)
   const plan = planOf('test', job.effort)
-  const topology = buildRunningGear(job.bundle, job)
+  const run = await runnerFor(job)
   const evidenceStep = evidenceChain(job.bundle.manifest.method).steps.at(-1)!.name
-  const trial = new Trial()
+  const scored = new FleetScores()
   const panels = (await trainRivals(job)).map((rivals) => ({
     rivals,
     scores: rivals.names.map(() => new GradeScores()),
@@ -41,7 +41,7 @@ export async function evaluate(job: Job & { readonly bundle: Bundle }): Promise<
       const { method } = panel.rivals
       // The rivals of the bundle's own method share its run.
       if (method === job.bundle.manifest.method)
-        await trial.run(topology, kept, labels, (step, items) => step === evidenceStep && score(items))
+        await scored.add(run, kept, labels, (step, items) => step === evidenceStep && score(items))
       else for await (const items of resultsOf(evidenceChain(method, job.baselineMicros), kept)) score(items)
     }
   }
@@ -50,10 +50,10 @@ export async function evaluate(job: Job & { readonly bundle: Bundle }): Promise<
   const rivalRows = panels.flatMap(({ rivals, scores }) =>
     rivals.names.map((name, index) => rowOf(name, scores[index])),
   )
-  const faults = faultFigures(trial)
+  const faults = faultFigures(scored)
   return {
     title: TITLE,
-    figures: { ...gradeFigures(trial.grades), ...faults, paperAccuracy: panels[0].scores[0].all.accuracy },
+    figures: { ...gradeFigures(scored.grades), ...faults, paperAccuracy: panels[0].scores[0].all.accuracy },
     sections: [
       {
         heading: 'Grades',
@@ -67,32 +67,32 @@ export async function evaluate(job: Job & { readonly bundle: Bundle }): Promise<
             'two-grade errors',
             'squared error',
           ],
-          rows: [rowOf('this bundle, whole chain', trial.grades), ...rivalRows],
+          rows: [rowOf('this bundle, whole chain', scored.grades), ...rivalRows],
         },
       },
-      { heading: 'Confusion of this bundle', table: trial.grades.all.table() },
+      { heading: 'Confusion of this bundle', table: scored.grades.all.table('truth') },
       faultSection(faults),
     ],
   }
 }
 
-async function evaluateRecordings(job: Job & { readonly bundle: Bundle }, recordings: Recordings): Promise<Report> {
-  const trial = new Trial()
+async function evaluateRecordings(job: Evaluation, recordings: Recordings): Promise<Report> {
+  const scored = new FleetScores()
   job.progress('Scoring the recordings')
-  await trial.run(buildRunningGear(job.bundle, job), recordings.read(), recordings.labels)
-  const { all } = trial.grades
+  await scored.add(await runnerFor(job), recordings.read(), recordings.labels)
+  const { all } = scored.grades
   if (all.total === 0) {
     throw new InputError(
       'nothing-scored',
       'No labelled time was assessed. Check that the labels name these trains and parts, and give a --baseline shorter than the recordings.',
     )
   }
-  const faults = faultFigures(trial)
+  const faults = faultFigures(scored)
   const text = `Recorded: ${recordings.description}. Counting degraded and faulty as alarms, F1 is ${all.f1.toFixed(3)} at ${percent(all.falseAlarmShare)} false alarms. Grade accuracy is ${percent(all.accuracy)}.`
   return {
     title: TITLE,
-    figures: { ...gradeFigures(trial.grades), ...faults, f1: all.f1, falseAlarmShare: all.falseAlarmShare },
-    sections: [{ heading: 'Grades', text, table: all.table() }, faultSection(faults)],
+    figures: { ...gradeFigures(scored.grades), ...faults, f1: all.f1, falseAlarmShare: all.falseAlarmShare },
+    sections: [{ heading: 'Grades', text, table: all.table('truth') }, faultSection(faults)],
   }
 }
 
@@ -137,7 +137,7 @@ export function gradeFigures({ all, wearing }: GradeScores): Record<string, numb
   }
 }
 
-export function faultFigures({ points, falseFaults }: Trial): Record<string, number> {
+export function faultFigures({ points, falseFaults }: FleetScores): Record<string, number> {
   const turning = points.filter(({ turnsBadMicros }) => turnsBadMicros !== null)
   const warningsDays = turning.flatMap(({ turnsBadMicros, records }) =>
     records.length > 0 ? (turnsBadMicros! - records[0].time) / DAY_MICROS : [],

@@ -7,8 +7,7 @@ import { LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
 import { PAPER_CLASSES, PAPER_NOISE_SHARE, paperClassOf, paperDesign } from '../../topologies/suspension/networks.ts'
 import { learnNetwork, lessonOf, SCHEDULES, splitByGroup } from '../../topologies/suspension/recipe.ts'
-import type { Job } from '../workbench.ts'
-import type { Findings } from './accuracy.ts'
+import type { Job, ReportPart } from '../workbench.ts'
 import { accuracyOf, lateralMissesOf } from './scores.ts'
 import { PAPER_HEALTHS, paperWindows } from './sources.ts'
 
@@ -47,7 +46,7 @@ function andrewsPlot(title: string, hidden: readonly Float32Array[], classes: re
   return { title, xLabel: 't [rad]', yLabel: 'f(t)', x, series }
 }
 
-export async function runAblation({ effort, progress }: Job, random: Random): Promise<Findings> {
+export async function runAblation({ effort, progress }: Job, random: Random): Promise<ReportPart> {
   const { trainingRuns, testRuns, epochs } = SIZES[effort]
   const conditions = Object.entries({
     'line A, new': [LINES.A, 0],

@@ -3,7 +3,7 @@ import { fitGaussian, likeliest } from '../../algorithms/gaussian-mixture.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
 import { resultsOf } from '../../runtime/embedded.ts'
-import { percent, type Report } from '../../schemas/report.ts'
+import { percent } from '../../schemas/report.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { type LineName, LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
@@ -13,12 +13,11 @@ import { input } from '../../topologies/suspension/input.ts'
 import type { DamperModel } from '../../topologies/suspension/model.ts'
 import { type DamperHealth, DAMPERS, paperClassOf } from '../../topologies/suspension/networks.ts'
 import type { Observation } from '../../topologies/suspension/observe.ts'
-import type { Job } from '../workbench.ts'
+import { shareOf } from '../scorer.ts'
+import type { Job, ReportPart } from '../workbench.ts'
 import { drawScenario, framesOf, LONE_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
-import { accuracyOf, type Call, confusionOf, lateralMissesOf, pooled, shareOf, WEAK_BELOW_HEALTH } from './scores.ts'
+import { accuracyOf, type Call, confusionOf, lateralMissesOf, pooled, WEAK_BELOW_HEALTH } from './scores.ts'
 import { PAPER_HEALTHS, PAPER_SPEED_KMH, paperWindows } from './sources.ts'
-
-export type Findings = Omit<Report, 'title'>
 
 const UNSEEN_LINES: readonly LineName[] = ['B', 'C']
 const AT_PAPER_SPEED = [PAPER_SPEED_KMH, PAPER_SPEED_KMH] as const
@@ -40,7 +39,7 @@ function spectraOf({ own, sibling }: Observation): number[] {
   return [...own.levelsDb, ...sibling!.levelsDb]
 }
 
-export class AccuracyTrials {
+export class AccuracyTests {
   readonly #chain
   readonly #job: Job
   readonly #random: Random
@@ -51,7 +50,7 @@ export class AccuracyTrials {
     this.#random = random
   }
 
-  async atPaperSpeed(): Promise<Findings> {
+  async atPaperSpeed(): Promise<ReportPart> {
     const minutes = await this.#run('Four classes at 250 km/h', PAPER_HEALTHS, UNSEEN_LINES, AT_PAPER_SPEED, 150)
     const rough = await this.#run('Four classes on line D', PAPER_HEALTHS, ['D'], AT_PAPER_SPEED, 25)
     const callByBands = await this.#bandPowerClassifier()
@@ -89,7 +88,7 @@ export class AccuracyTrials {
     }
   }
 
-  async acrossSpeeds(): Promise<Findings> {
+  async acrossSpeeds(): Promise<ReportPart> {
     const bands = new Map<string, Minute[]>()
     for (let fromKmh = 200; fromKmh < 350; fromKmh += 25) {
       const name = `${fromKmh} to ${fromKmh + 25} km/h`
@@ -120,7 +119,7 @@ export class AccuracyTrials {
     }
   }
 
-  async atHalfStrength(): Promise<Findings> {
+  async atHalfStrength(): Promise<ReportPart> {
     const healths = [PAPER_HEALTHS[0], { lateral: 0.5, yaw: 1 }, { lateral: 1, yaw: 0.5 }]
     const minutes = await this.#run('Half strength', healths, UNSEEN_LINES, [200, 350], 300)
     const scores = DAMPERS.map((damper, index) => {

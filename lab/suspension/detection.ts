@@ -1,14 +1,13 @@
 // Whether the whole topology opens the right fault, and how soon.
 import type { Random } from '../../algorithms/random.ts'
 import { median } from '../../algorithms/statistics.ts'
-import type { Topology } from '../../operators/topology.ts'
-import { runEmbedded } from '../../runtime/embedded.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import { percent } from '../../schemas/report.ts'
 import { MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import { DAMPERS } from '../../topologies/suspension/networks.ts'
-import type { Job } from '../workbench.ts'
-import type { Findings } from './accuracy.ts'
+import { runnerFor } from '../runner.ts'
+import { scoreFaults, shareOf } from '../scorer.ts'
+import type { Evaluation, ReportPart } from '../workbench.ts'
 import {
   drawScenario,
   framesOf,
@@ -18,7 +17,6 @@ import {
   START_MICROS,
   withLoneTwin,
 } from './scenarios.ts'
-import { shareOf } from './scores.ts'
 
 const ALLOWED_SECONDS = 600
 /** The default baseline, and a little for windows that it passes over. */
@@ -48,33 +46,32 @@ const CASES = [
   },
 ]
 
-interface Outcome {
+interface Detection {
   /** Until the last of the right faults opened. Infinite if one never did. */
   readonly minutes: number
   /** Any damper fault, on either bogie, that was not injected. */
   readonly strays: number
 }
 
-function outcomeOf({ health, part, onsetSeconds }: Scenario, faults: readonly Fault[]): Outcome {
-  const onsetMicros = START_MICROS + onsetSeconds * SECOND_MICROS
-  const wanted = DAMPERS.filter((damper) => health[damper] < 1).map((damper) => `${damper}-damper`)
-  const isWanted = (fault: Fault): boolean =>
-    fault.part === part && wanted.includes(fault.condition) && fault.time > onsetMicros
-  const openings = wanted.map(
-    (condition) => faults.find((fault) => isWanted(fault) && fault.condition === condition)?.time ?? Infinity,
+function detectionOf({ health, part, onsetSeconds }: Scenario, train: string, opened: readonly Fault[]): Detection {
+  const fromMicros = START_MICROS + onsetSeconds * SECOND_MICROS
+  const where = { train, part, component: null, fromMicros, toMicros: Infinity }
+  const { foundMicros, wrong } = scoreFaults(
+    DAMPERS.filter((damper) => health[damper] < 1).map((damper) => ({ ...where, condition: `${damper}-damper` })),
+    opened.filter((fault) => fault.train === train && fault.condition.endsWith('-damper')),
   )
-  const strays = faults.filter((fault) => fault.condition.endsWith('-damper') && !isWanted(fault)).length
-  return { minutes: (Math.max(...openings) - onsetMicros) / MINUTE_MICROS, strays }
+  return { minutes: (Math.max(...foundMicros) - fromMicros) / MINUTE_MICROS, strays: wrong.length }
 }
 
-export async function measureDetection(topology: Topology, job: Job, random: Random): Promise<Findings> {
+export async function measureDetection(job: Evaluation, random: Random): Promise<ReportPart> {
+  const runTrial = await runnerFor(job)
   const runs = job.effort === 'full' ? 60 : 1
   const figures: Record<string, number> = {}
   const rows: (string | number)[][] = []
-  const isRight = ({ minutes, strays }: Outcome): boolean => Number.isFinite(minutes) && strays === 0
+  const isRight = ({ minutes, strays }: Detection): boolean => Number.isFinite(minutes) && strays === 0
   for (const { key, name, health, onsetSeconds } of CASES) {
-    const paired: Outcome[] = []
-    const lone: Outcome[] = []
+    const paired: Detection[] = []
+    const lone: Detection[] = []
     for (let run = 0; run < runs; run++) {
       job.progress(`Detection: ${name}`, run, runs)
       const conditions = {
@@ -85,19 +82,9 @@ export async function measureDetection(topology: Topology, job: Job, random: Ran
         speedsKmh: [200, 350],
       } as const
       const scenario = drawScenario(conditions, random.fork(`${key} ${run}`))
-      const { faults } = await runEmbedded(topology, withLoneTwin(framesOf(scenario), scenario.part))
-      paired.push(
-        outcomeOf(
-          scenario,
-          faults.filter(({ train }) => train === PAIRED_TRAIN),
-        ),
-      )
-      lone.push(
-        outcomeOf(
-          scenario,
-          faults.filter(({ train }) => train === LONE_TRAIN),
-        ),
-      )
+      const { opened } = await runTrial({ feed: withLoneTwin(framesOf(scenario), scenario.part) })
+      paired.push(detectionOf(scenario, PAIRED_TRAIN, opened))
+      lone.push(detectionOf(scenario, LONE_TRAIN, opened))
     }
     figures[`${key}Found`] = shareOf(paired, isRight)
     const minutes = median(paired.filter(isRight).map((outcome) => outcome.minutes))

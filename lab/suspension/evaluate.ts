@@ -1,7 +1,6 @@
 import { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
 import { resultsOf } from '../../runtime/embedded.ts'
-import type { Bundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { percent, type Report } from '../../schemas/report.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
@@ -10,38 +9,31 @@ import { input } from '../../topologies/suspension/input.ts'
 import { DamperModel } from '../../topologies/suspension/model.ts'
 import type { DamperHealth } from '../../topologies/suspension/networks.ts'
 import { isSteady } from '../../topologies/suspension/observe.ts'
-import { buildTopology } from '../../workflows/topologies.ts'
-import type { Job, Recordings } from '../workbench.ts'
+import { shareOf } from '../scorer.ts'
+import { type Evaluation, joinReport, type Recordings, type ReportPart } from '../workbench.ts'
 import { runAblation } from './ablation.ts'
-import { AccuracyTrials, callOf, type Findings } from './accuracy.ts'
+import { AccuracyTests, callOf } from './accuracy.ts'
 import { measureDetection } from './detection.ts'
 import { BOGIE_HOURS_PER_TRAIN_DAY, falseFaults } from './healthy-fleet.ts'
-import { accuracyOf, type Call, confusionOf, pooled, shareOf, WEAK_BELOW_HEALTH } from './scores.ts'
+import { accuracyOf, type Call, confusionOf, pooled, WEAK_BELOW_HEALTH } from './scores.ts'
 import { truthFinder } from './sources.ts'
-
-type Evaluation = Job & { readonly bundle: Bundle }
 
 export async function evaluate(job: Evaluation): Promise<Report> {
   const model = await DamperModel.load(job.bundle)
   if (job.recordings) return evaluateRecorded(model, job.recordings)
   const random = new Random(job.seed).fork('evaluation')
-  const trials = new AccuracyTrials(model, job, random)
-  const parts = [await trials.atPaperSpeed()]
-  // The paper's method knows one speed and no half measures.
+  const tests = new AccuracyTests(model, job, random)
+  const parts = [await tests.atPaperSpeed()]
+  // The paper's method covers one speed, and only dampers that are sound or removed.
   if (job.bundle.manifest.method !== 'paper') {
-    const { topology } = await buildTopology(job.bundle, { baselineMicros: job.baselineMicros })
-    parts.push(await trials.acrossSpeeds(), await trials.atHalfStrength())
-    parts.push(await measureDetection(topology, job, random.fork('detection')), await healthyRunning(job))
+    parts.push(await tests.acrossSpeeds(), await tests.atHalfStrength())
+    parts.push(await measureDetection(job, random.fork('detection')), await healthyRunning(job))
     parts.push(await runAblation(job, random.fork('ablation')))
   }
-  return {
-    title: 'Suspension, on simulated vehicles',
-    figures: Object.fromEntries(parts.flatMap(({ figures }) => Object.entries(figures))),
-    sections: parts.flatMap(({ sections }) => sections),
-  }
+  return joinReport('Suspension, on simulated vehicles', parts)
 }
 
-async function healthyRunning(job: Evaluation): Promise<Findings> {
+async function healthyRunning(job: Evaluation): Promise<ReportPart> {
   const { perTrainDay, low, high, method, simulatedTrainDays, detectorFaults, sensorFaults } = await falseFaults(job)
   const healthyBogieHours = Math.round(simulatedTrainDays * BOGIE_HOURS_PER_TRAIN_DAY)
   const [expected, least, most] = [perTrainDay, low, high].map((rate) => rate.toPrecision(2))

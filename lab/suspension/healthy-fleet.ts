@@ -1,12 +1,8 @@
 // Many sound cars for a short time each, since what comes nearest to a false fault is an unusual bogie, not an unusual hour.
 import { Random } from '../../algorithms/random.ts'
 import { sum } from '../../algorithms/statistics.ts'
-import type { Topology } from '../../operators/topology.ts'
 import type { Assessment } from '../../operators/verdict/assessment.ts'
 import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
-import { runEmbedded } from '../../runtime/embedded.ts'
-import type { StepObserver } from '../../runtime/task.ts'
-import type { Bundle } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { Label } from '../../schemas/label.ts'
@@ -18,10 +14,9 @@ import { LINES } from '../../simulator/suspension/lines.ts'
 import { oneChange, secondsToChange } from '../../simulator/suspension/service.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
 import { optionsSchema } from '../../topologies/suspension/options.ts'
-import { withDoubts } from '../sensor-doubts.ts'
-import { buildTopology } from '../../workflows/topologies.ts'
-import { extrapolateUnits } from '../unit-peaks.ts'
-import type { FalseFaultRate, Job } from '../workbench.ts'
+import { runHealthyFleet, type Runner, tap } from '../runner.ts'
+import { countFleet, extrapolateUnits, type Extrapolation } from '../unit-peaks.ts'
+import type { Evaluation, FalseFaultRate } from '../workbench.ts'
 import { BOGIES, LONE_TRAIN, PAIRED_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
 
 const CARS = { quick: 1, full: 560 }
@@ -79,18 +74,16 @@ interface CarOutcome {
   readonly hours: readonly number[]
 }
 
-async function runCar(topology: Topology, index: number, random: Random): Promise<CarOutcome> {
+async function runCar(run: Runner, index: number, random: Random): Promise<CarOutcome> {
   const shifts = shiftsOf(index, random)
   const assessed: { train: string; part: string; assessment: Assessment }[] = []
-  const observe: StepObserver = (stepName, items) => {
-    if (stepName !== FAULTS_STEP) return
-    for (const { kind, part, value } of items)
-      if (kind === 'data') assessed.push({ train: part.train, part: part.name, assessment: value as Assessment })
-  }
+  const observer = tap<Assessment>(FAULTS_STEP, ({ part, value }) =>
+    assessed.push({ train: part.train, part: part.name, assessment: value }),
+  )
   function* frames(): Generator<Frame> {
     for (const shift of shifts) yield* withLoneTwin(shift.frames, BOGIES[(index >> 4) & 1])
   }
-  const { faults } = await runEmbedded(topology, frames(), { observe })
+  const { opened } = await run({ feed: frames(), observers: [observer] })
   const spells = shifts.flatMap((shift) => shift.truth()).filter(({ condition }) => condition === 'hunting')
   const peaks = new Map<string, number>()
   for (const { train, part, assessment } of assessed) {
@@ -100,7 +93,6 @@ async function runCar(topology: Topology, index: number, random: Random): Promis
       if (condition !== 'hunting' || !isTrueHunting(spells, part, assessment.timeMicros)) peaks.set(key, strength)
     }
   }
-  const opened = [...Map.groupBy(faults, ({ id }) => id).values()].map(([first]) => first)
   const isTrue = ({ condition, part, time }: Fault): boolean =>
     condition === 'hunting' && isTrueHunting(spells, part, time)
   return {
@@ -122,20 +114,13 @@ function describeHunting(cars: readonly CarOutcome[], bogieHours: number): strin
   )
 }
 
-export async function falseFaults(job: Job & { readonly bundle: Bundle }): Promise<FalseFaultRate> {
-  const { topology } = await buildTopology(job.bundle, { baselineMicros: job.baselineMicros })
+export async function falseFaults(job: Evaluation): Promise<FalseFaultRate> {
   const random = new Random(job.seed).fork('healthy fleet')
-  const [cars, doubts] = await withDoubts(async (nextTrain) => {
-    const outcomes: CarOutcome[] = []
-    for (let index = 0; index < CARS[job.effort]; index++) {
-      job.progress('Healthy cars', index, CARS[job.effort])
-      nextTrain()
-      outcomes.push(await runCar(topology, index, random.fork(index)))
-    }
-    return outcomes
-  })
+  const { results: cars, sensorPeaks } = await runHealthyFleet(job, CARS[job.effort], (run, index) =>
+    runCar(run, index, random.fork(index)),
+  )
   const bogieHours = BOGIES.length * sum(cars.flatMap(({ hours }) => hours))
-  const rateOf = (train: string, bogies: number): ReturnType<typeof extrapolateUnits> => {
+  const rateOf = (train: string, bogies: number): Extrapolation => {
     const peaksOf = (condition: string): number[] =>
       cars.map(({ peaks }) => (peaks.get(`${train} ${condition}`) ?? 0) / (job.bundle.manifest.openAt[condition] ?? 1))
     // In service nearly all running comes after the baseline, so the first shift adds its peaks but not its hours.
@@ -143,18 +128,13 @@ export async function falseFaults(job: Job & { readonly bundle: Bundle }): Promi
     return extrapolateUnits(new Map(CONDITIONS.map((condition) => [condition, peaksOf(condition)])), trainDays)
   }
   const opened = cars.flatMap((car) => car.falseFaults)
-  const sensorFaults = opened.filter(({ condition }) => condition === 'sensor').length
-  const simulatedTrainDays = bogieHours / BOGIE_HOURS_PER_TRAIN_DAY
   return {
+    ...countFleet(opened, sensorPeaks, bogieHours / BOGIE_HOURS_PER_TRAIN_DAY),
     ...rateOf(PAIRED_TRAIN, BOGIES.length),
     lesserEquipped: { name: 'no sibling', ...rateOf(LONE_TRAIN, 1) },
     method:
       `Extrapolated, for 16 bogies in service 16 hours a day, from ${cars.length} cars that learn a baseline and then run ` +
       `${SHIFT_SECONDS.second / 60} minutes with more wear. Each car gives one peak for each condition, which allows for ` +
       `correlation and for unusual bogies. One bogie of each is also judged alone. ${describeHunting(cars, bogieHours)}`,
-    simulatedTrainDays,
-    detectorFaults: opened.length - sensorFaults,
-    sensorFaults,
-    sensorChecks: extrapolateUnits(doubts, simulatedTrainDays),
   }
 }

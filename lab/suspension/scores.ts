@@ -1,6 +1,7 @@
 import { mean } from '../../algorithms/statistics.ts'
 import type { Table } from '../../schemas/report.ts'
 import { type DamperHealth, PAPER_CLASSES, paperClassOf } from '../../topologies/suspension/networks.ts'
+import { Confusion } from '../scorer.ts'
 
 /** About half-way between the estimates of a sound damper and of one at half strength. */
 export const WEAK_BELOW_HEALTH = 0.72
@@ -18,29 +19,23 @@ export function pooled(calls: readonly Call[]): Call {
   return { truth: calls[0].truth, estimate: 2 * known.length >= calls.length ? estimate : undefined }
 }
 
-export function shareOf<T>(items: readonly T[], holds: (item: T) => boolean): number {
-  return items.filter(holds).length / items.length
+/** Over the paper's four classes. */
+function matrixOf(calls: readonly Call[]): Confusion<string> {
+  const matrix = new Confusion<string>(PAPER_CLASSES)
+  const nameOf = (health: DamperHealth): string => PAPER_CLASSES[paperClassOf(health)]
+  for (const { truth, estimate } of calls) matrix.add(nameOf(truth), estimate ? nameOf(estimate) : null)
+  return matrix
 }
 
-/** Over the paper's four classes. */
 export function accuracyOf(calls: readonly Call[]): number {
-  return shareOf(
-    calls,
-    ({ truth, estimate }) => estimate !== undefined && paperClassOf(estimate) === paperClassOf(truth),
-  )
+  return matrixOf(calls).accuracy
 }
 
 /** The share of windows without lateral dampers, and with yaw dampers, that were not called so. */
 export function lateralMissesOf(calls: readonly Call[]): number {
-  return 1 - accuracyOf(calls.filter(({ truth }) => paperClassOf(truth) === 1))
+  return 1 - matrixOf(calls).recall(PAPER_CLASSES[1])
 }
 
 export function confusionOf(calls: readonly Call[]): Table {
-  const rows = PAPER_CLASSES.map((name) => ({ name, counts: [0, 0, 0, 0, 0] }))
-  for (const { truth, estimate } of calls)
-    rows[paperClassOf(truth)].counts[estimate ? paperClassOf(estimate) : PAPER_CLASSES.length]++
-  return {
-    columns: ['true \\ called', ...PAPER_CLASSES, 'unknown'],
-    rows: rows.map(({ name, counts }) => [name, ...counts]),
-  }
+  return matrixOf(calls).table('true \\ called')
 }

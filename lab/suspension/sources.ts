@@ -5,7 +5,7 @@ import { resultsOf } from '../../runtime/embedded.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
 import type { Progress } from '../../schemas/progress.ts'
 import type { Line } from '../../simulator/suspension/lines.ts'
-import { buildCar, runTrainingTrial, type Trial } from '../../simulator/suspension/trials.ts'
+import { buildCar, simulateTrainingRun, type TrainingRun } from '../../simulator/suspension/training-runs.ts'
 import { nominalVehicle, SOUND_DAMPERS } from '../../simulator/suspension/vehicle.ts'
 import { WINDOW_MICROS, WINDOW_SAMPLES, WINDOW_SECONDS } from '../../topologies/suspension/features.ts'
 import { input } from '../../topologies/suspension/input.ts'
@@ -28,7 +28,10 @@ export const WINDOWS_PER_MINUTE = 12
 const observeCars = carObserver(HUNTING_BAND)
 
 /** The simulator's samples lie on the grid already, so they need none of the steps before measuring. */
-export async function windowsOf({ lateral, dampers, fromKmh, toKmh }: Trial, group: string): Promise<LabelledWindow[]> {
+export async function windowsOf(
+  { lateral, dampers, fromKmh, toKmh }: TrainingRun,
+  group: string,
+): Promise<LabelledWindow[]> {
   const count = lateral[0].length / WINDOW_SAMPLES
   const change = (toKmh - fromKmh) / count
   const cars = Array.from({ length: count }, (_, window) =>
@@ -47,17 +50,13 @@ export async function windowsOf({ lateral, dampers, fromKmh, toKmh }: Trial, gro
 }
 
 /** Short runs of many vehicles teach more than long runs of a few. */
-const TRIAL_SECONDS = 4 * WINDOW_SECONDS
+const RUN_SECONDS = 4 * WINDOW_SECONDS
 export const TRAINING_SPEEDS_KMH = [180, 365] as const
 
-export async function* variedWindows(
-  trials: number,
-  random: Random,
-  progress: Progress,
-): AsyncGenerator<LabelledWindow> {
-  for (let trial = 0; trial < trials; trial++) {
-    progress('Simulating vehicles', trial, trials)
-    yield* await windowsOf(runTrainingTrial(TRIAL_SECONDS, TRAINING_SPEEDS_KMH, random.fork(trial)), `run${trial}`)
+export async function* variedWindows(runs: number, random: Random, progress: Progress): AsyncGenerator<LabelledWindow> {
+  for (let run = 0; run < runs; run++) {
+    progress('Simulating vehicles', run, runs)
+    yield* await windowsOf(simulateTrainingRun(RUN_SECONDS, TRAINING_SPEEDS_KMH, random.fork(run)), `run${run}`)
   }
 }
 
@@ -76,13 +75,13 @@ export async function* paperWindows(
       car.dynamics.setDampers(bogie, health)
       car.run(10, PAPER_SPEED_KMH)
       const lateral = car.run(WINDOWS_PER_MINUTE * WINDOW_SECONDS, PAPER_SPEED_KMH)
-      const trial = {
+      const recorded = {
         fromKmh: PAPER_SPEED_KMH,
         toKmh: PAPER_SPEED_KMH,
         dampers: [SOUND_DAMPERS, SOUND_DAMPERS].with(bogie, health),
         lateral,
       }
-      yield* (await windowsOf(trial, group)).filter((_, place) => place % 2 === bogie)
+      yield* (await windowsOf(recorded, group)).filter((_, place) => place % 2 === bogie)
     }
   }
 }

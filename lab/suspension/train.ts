@@ -21,7 +21,7 @@ import { paperWindows, recordedWindows, variedWindows } from './sources.ts'
 
 type TrainingJob = Parameters<Workbench['train']>[0]
 
-const TRIALS = { quick: 400, full: 36_000 }
+const RUNS = { quick: 400, full: 36_000 }
 /** 72 minutes are the paper's 864 windows a class. */
 const PAPER_RUNS_PER_CLASS = { quick: 2, full: 72 }
 /** About 4 GB. */
@@ -45,8 +45,8 @@ function sourceOf({ recordings, method, effort, progress }: TrainingJob, random:
     const description = `${runs} simulated minutes of each class at 250 km/h on line A, with new and with worn wheels`
     return { windows: paperWindows(LINES.A, [0, WORN_MILEAGE_KM], runs, random), description }
   }
-  const description = `${TRIALS[effort]} simulated vehicles, each for 20 s on a line of its own`
-  return { windows: variedWindows(TRIALS[effort], random, progress), description, speedsKmh: [190, 360] }
+  const description = `${RUNS[effort]} simulated vehicles, each for 20 s on a line of its own`
+  return { windows: variedWindows(RUNS[effort], random, progress), description, speedsKmh: [190, 360] }
 }
 
 /** The dampers of which there are enough sound and enough failed windows. */

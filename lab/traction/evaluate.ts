@@ -1,26 +1,20 @@
 import { deriveNetwork } from '../../algorithms/bond-graph/derive-network.ts'
 import { Random } from '../../algorithms/random.ts'
-import { EmbeddedDriver } from '../../runtime/embedded.ts'
-import { type Bundle, fileOf } from '../../schemas/bundle.ts'
+import { fileOf } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Label } from '../../schemas/label.ts'
-import type { Report, ReportSection } from '../../schemas/report.ts'
+import type { Report } from '../../schemas/report.ts'
 import { parseCircuit } from '../../topologies/traction/circuit-file.ts'
 import { recordOf } from '../../topologies/traction/learn.ts'
 import { CIRCUIT_FILE } from '../../topologies/traction/model.ts'
 import { SHARE_PER_TRAIN_DAY } from '../../workflows/false-faults.ts'
-import { extrapolate, falseFaultRateOf, runHealthyFleet } from './healthy-fleet.ts'
-import { buildTopology } from '../../workflows/topologies.ts'
-import type { Job, Recordings } from '../workbench.ts'
+import { extrapolate, falseFaultRateOf, runHealthyDrives } from './healthy-fleet.ts'
+import { runnerFor } from '../runner.ts'
+import { ANY_TIME, isDuring, scoreFaults, shareOf } from '../scorer.ts'
+import { type Evaluation, joinReport, type Recordings, type ReportPart } from '../workbench.ts'
 import { loneCase } from './cases.ts'
 import { DATA_KINDS, type LeafScore, learnGroup, RECORDS, runOnReferenceLeg, scoreLeaves } from './paper-experiment.ts'
 import { DRIVE_CLASSES, locateFaults, SIGNAL_SETS } from './trials.ts'
-
-type Evaluation = Job & { readonly bundle: Bundle }
-interface Part {
-  readonly figures: Record<string, number>
-  readonly section: ReportSection
-}
 
 const GROUPS = 10
 const SIZES = {
@@ -31,19 +25,14 @@ const LEAF_COLUMNS = ['leaf', 'accuracy', 'always the commoner', 'Brier', 'calib
 
 export async function evaluate(job: Evaluation): Promise<Report> {
   const parts = job.recordings
-    ? [await scoreRecordings(job.bundle, job.recordings)]
+    ? [await scoreRecordings(job, job.recordings)]
     : [await scoreLocation(job), await scoreHealthy(job), scoreReferenceLeg(job), scoreSimulatedPrognosis(job)]
-  return {
-    title: `Traction, on ${job.recordings ? 'recorded' : 'simulated'} data`,
-    figures: Object.assign({}, ...parts.map(({ figures }) => figures)),
-    sections: parts.map(({ section }) => section),
-  }
+  return joinReport(`Traction, on ${job.recordings ? 'recorded' : 'simulated'} data`, parts)
 }
 
-async function scoreLocation(job: Evaluation): Promise<Part> {
-  const trials = await locateFaults((await buildTopology(job.bundle)).topology, SIZES[job.effort].faults, job)
-  const locatedShare = (some: typeof trials): number =>
-    some.filter(({ outcome }) => outcome === 'located').length / some.length
+async function scoreLocation(job: Evaluation): Promise<ReportPart> {
+  const trials = await locateFaults(await runnerFor(job), SIZES[job.effort].faults, job)
+  const locatedShare = (some: typeof trials): number => shareOf(some, ({ outcome }) => outcome === 'located')
   const rows = SIGNAL_SETS.flatMap((signals) =>
     DRIVE_CLASSES.flatMap((driveClass) =>
       ['open', 'short'].map((mode) => {
@@ -63,16 +52,18 @@ async function scoreLocation(job: Evaluation): Promise<Part> {
     'of control. A fifth are at even pulse ratios. Foreign drives have other voltages, ratings, carriers and sample rates.'
   return {
     figures: { locatedWithAllSignals, locatedFromCurrents },
-    section: {
-      heading: 'Faults located to the switch',
-      text,
-      table: { columns: ['signals', 'drives', 'fault', 'trials', 'located', 'missed', 'wrong'], rows },
-    },
+    sections: [
+      {
+        heading: 'Faults located to the switch',
+        text,
+        table: { columns: ['signals', 'drives', 'fault', 'trials', 'located', 'missed', 'wrong'], rows },
+      },
+    ],
   }
 }
 
-async function scoreHealthy(job: Evaluation): Promise<Part> {
-  const run = await runHealthyFleet(job)
+async function scoreHealthy(job: Evaluation): Promise<ReportPart> {
+  const run = await runHealthyDrives(job)
   const { captures, byManoeuvre, atEvenRatio, faults } = run
   const text =
     `Simulated: ${captures} healthy captures (${[...byManoeuvre].map(([kind, count]) => `${count} ${kind}`).join(', ')}; ` +
@@ -91,11 +82,13 @@ async function scoreHealthy(job: Evaluation): Promise<Part> {
       falseFaultsPerTrainDay: rates[0].perTrainDay,
       falseFaultsPerTrainDayFromCurrents: rates[1].perTrainDay,
     },
-    section: {
-      heading: 'Healthy drives',
-      text: [text, ...opened, falseFaultRateOf(run).method].join(' '),
-      table: { columns: ['signals', 'nearest (1 opens)', 'false faults a train-day', 'low', 'high', 'budget'], rows },
-    },
+    sections: [
+      {
+        heading: 'Healthy drives',
+        text: [text, ...opened, falseFaultRateOf(run).method].join(' '),
+        table: { columns: ['signals', 'nearest (1 opens)', 'false faults a train-day', 'low', 'high', 'budget'], rows },
+      },
+    ],
   }
 }
 
@@ -103,7 +96,7 @@ function leafRow({ leaf, accuracy, majorityAccuracy, brier, calibrationError }: 
   return [leaf, accuracy, majorityAccuracy, brier, calibrationError]
 }
 
-function scoreReferenceLeg({ seed }: Evaluation): Part {
+function scoreReferenceLeg({ seed }: Evaluation): ReportPart {
   const results = runOnReferenceLeg(GROUPS, new Random(seed).fork('reference leg'))
   const [naturalComplete, naturalIncomplete, complete, incomplete] = results.map(({ posteriorError }) => posteriorError)
   const text =
@@ -119,15 +112,17 @@ function scoreReferenceLeg({ seed }: Evaluation): Part {
       posteriorErrorNaturalComplete: naturalComplete,
       posteriorErrorNaturalIncomplete: naturalIncomplete,
     },
-    section: {
-      heading: "The paper's experiment, on a known network",
-      text,
-      table: { columns: ['training', 'records', 'posterior error', ...LEAF_COLUMNS], rows },
-    },
+    sections: [
+      {
+        heading: "The paper's experiment, on a known network",
+        text,
+        table: { columns: ['training', 'records', 'posterior error', ...LEAF_COLUMNS], rows },
+      },
+    ],
   }
 }
 
-function scoreSimulatedPrognosis({ bundle, seed, effort, progress }: Evaluation): Part {
+function scoreSimulatedPrognosis({ bundle, seed, effort, progress }: Evaluation): ReportPart {
   const { network } = deriveNetwork({
     ...parseCircuit(fileOf(bundle, CIRCUIT_FILE).toString(), CIRCUIT_FILE),
     sensors: [],
@@ -155,35 +150,28 @@ function scoreSimulatedPrognosis({ bundle, seed, effort, progress }: Evaluation)
     'are predicted from the switches alone, so the load, which decides whether an open overheats the motor, is unknown.'
   return {
     figures: {},
-    section: {
-      heading: "The paper's experiment, on the simulator",
-      text,
-      table: { columns: ['records', ...LEAF_COLUMNS], rows },
-    },
+    sections: [
+      {
+        heading: "The paper's experiment, on the simulator",
+        text,
+        table: { columns: ['records', ...LEAF_COLUMNS], rows },
+      },
+    ],
   }
 }
 
-async function scoreRecordings(bundle: Bundle, recordings: Recordings): Promise<Part> {
+async function scoreRecordings(job: Evaluation, recordings: Recordings): Promise<ReportPart> {
   const { labels, description } = recordings
-  const opened = new Map<string, Fault>()
-  for await (const { faults } of new EmbeddedDriver((await buildTopology(bundle)).topology).stream(recordings.read())) {
-    for (const fault of faults) if (fault.condition !== 'sensor' && !opened.has(fault.id)) opened.set(fault.id, fault)
-  }
-  const faultsDuring = (label: Label): Fault[] =>
-    [...opened.values()].filter(
-      ({ train, part, time }) =>
-        train === label.train && part === label.part && time > label.fromMicros && time <= label.toMicros,
-    )
+  const run = await runnerFor(job)
+  const opened = (await run({ feed: recordings.read() })).opened.filter(({ condition }) => condition !== 'sensor')
+  const faultsDuring = (label: Label): Fault[] => opened.filter((fault) => isDuring(label, fault))
   const faulty = labels.filter(({ condition }) => condition === 'igbt-open' || condition === 'igbt-short')
-  const names = (label: Label, { condition, component }: Fault): boolean =>
-    condition === label.condition && component === label.component
-  // Without this, a detector that named every switch would score in full.
-  const isMisnamed = (fault: Fault): boolean =>
-    !faulty.some((label) => label.train === fault.train && label.part === fault.part && names(label, fault))
+  // Without the misnamed faults, a detector that named every switch would score in full.
+  const switches = faulty.map((label) => ({ ...label, ...ANY_TIME }))
   const figures = {
     labelledFaults: faulty.length,
-    located: faulty.filter((label) => faultsDuring(label).some((fault) => names(label, fault))).length,
-    misnamed: new Set(faulty.flatMap(faultsDuring).filter(isMisnamed)).size,
+    located: scoreFaults(faulty, opened).foundMicros.filter(Number.isFinite).length,
+    misnamed: new Set(scoreFaults(switches, faulty.flatMap(faultsDuring)).wrong).size,
     falseFaults: new Set(labels.filter(({ status }) => status === 'healthy').flatMap(faultsDuring)).size,
   }
   const rows = faulty.map((label) => [
@@ -196,10 +184,12 @@ async function scoreRecordings(bundle: Bundle, recordings: Recordings): Promise<
   const text = `${description}: ${figures.located} of ${faulty.length} labelled faults were located. ${figures.misnamed} faults named another switch or condition, and ${figures.falseFaults} opened in time labelled healthy.`
   return {
     figures,
-    section: {
-      heading: 'Faults located to the switch',
-      text,
-      table: { columns: ['inverter', 'label', 'opened'], rows },
-    },
+    sections: [
+      {
+        heading: 'Faults located to the switch',
+        text,
+        table: { columns: ['inverter', 'label', 'opened'], rows },
+      },
+    ],
   }
 }

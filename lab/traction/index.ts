@@ -1,12 +1,12 @@
 import type { Workbench } from '../workbench.ts'
 import { evaluate } from './evaluate.ts'
-import { falseFaultRateOf, runHealthyFleet } from './healthy-fleet.ts'
+import { falseFaultRateOf, runHealthyDrives } from './healthy-fleet.ts'
 import { train } from './train.ts'
 
 export const workbench: Workbench = {
   train,
   evaluate,
-  falseFaults: async (job) => falseFaultRateOf(await runHealthyFleet(job)),
+  falseFaults: async (job) => falseFaultRateOf(await runHealthyDrives(job)),
   // A switch works or does not, and no baseline is involved.
   smallestDetectable: () => [
     {

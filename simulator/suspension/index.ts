@@ -7,7 +7,7 @@ import { HuntingWatch } from './hunting.ts'
 import { LINES, type Line } from './lines.ts'
 import { timetable } from './service.ts'
 import { Track } from './track.ts'
-import { ROUGHNESS_SPREAD } from './trials.ts'
+import { ROUGHNESS_SPREAD } from './training-runs.ts'
 import { nominalVehicle, withTolerances, WORN_MILEAGE_KM, type Vehicle } from './vehicle.ts'
 
 const CAR_LENGTH_M = 25

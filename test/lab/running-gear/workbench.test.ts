@@ -3,11 +3,12 @@ import type { Input } from '../../../schemas/input.ts'
 import { noProgress } from '../../../schemas/progress.ts'
 import { buildRunningGear } from '../../../topologies/running-gear/index.ts'
 import { defaultBundle } from '../../../workflows/bundles.ts'
-import { Confusion } from '../../../lab/running-gear/confusion.ts'
+import { GradeConfusion } from '../../../lab/running-gear/confusion.ts'
 import { faultFigures, gradeFigures } from '../../../lab/running-gear/evaluate.ts'
 import { fleetOf } from '../../../lab/running-gear/fleets.ts'
 import { workbench } from '../../../lab/running-gear/index.ts'
-import { Trial } from '../../../lab/running-gear/trial.ts'
+import { FleetScores } from '../../../lab/running-gear/scores.ts'
+import { runnerOf } from '../../../lab/runner.ts'
 import { BASELINES_FILE, baselinesSchema, sealBundle } from '../../../schemas/bundle.ts'
 import { codecOf } from '../../../schemas/codec.ts'
 import { EmbeddedDriver } from '../../../runtime/embedded.ts'
@@ -17,17 +18,17 @@ const bundle = await defaultBundle('running-gear')
 const job = { seed: 7, effort: 'quick', progress: noProgress } as const
 
 it('grades held-out trains and names each wearing point before it is bad', async () => {
-  const trial = new Trial()
+  const scores = new FleetScores()
   for (const { frames, labels } of fleetOf('test', 7, { trains: 6, days: 60, points: ['A1', 'A2'] })) {
-    await trial.run(buildRunningGear(bundle), frames, labels)
+    await scores.add(runnerOf(buildRunningGear(bundle)), frames, labels)
   }
   // Looser than the documented figures: twelve points are few.
-  const grades = gradeFigures(trial.grades)
+  const grades = gradeFigures(scores.grades)
   expect(grades.accuracy).toBeGreaterThan(0.98)
   expect(grades.wearingAccuracy).toBeGreaterThan(0.93)
   expect(grades.badRecall).toBeGreaterThan(0.92)
   expect(grades.twoGradeErrors).toBe(0)
-  expect(faultFigures(trial)).toMatchObject({ wearingPoints: 12, namedBeforeBad: 12, reopened: 0, falseFaults: 0 })
+  expect(faultFigures(scores)).toMatchObject({ wearingPoints: 12, namedBeforeBad: 12, reopened: 0, falseFaults: 0 })
 })
 
 it("sets the paper's method, ours, a flat SVM and naive Bayes side by side", async () => {
@@ -94,7 +95,7 @@ it('says what commissioned baselines can detect', async () => {
 })
 
 it("gives the paper's published figures for its confusion matrix", () => {
-  const confusion = new Confusion()
+  const confusion = new GradeConfusion()
   const cells = [
     ['healthy', 'healthy', 31],
     ['degraded', 'healthy', 1],

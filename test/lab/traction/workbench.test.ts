@@ -11,7 +11,9 @@ import { CIRCUIT_FILE, loadModel } from '../../../topologies/traction/model.ts'
 import { buildTopology } from '../../../workflows/topologies.ts'
 import { workbench } from '../../../lab/traction/index.ts'
 import { runOnReferenceLeg } from '../../../lab/traction/paper-experiment.ts'
-import { locateFaults, runHealthy } from '../../../lab/traction/trials.ts'
+import { runnerOf } from '../../../lab/runner.ts'
+import { runHealthyDrives } from '../../../lab/traction/healthy-fleet.ts'
+import { locateFaults } from '../../../lab/traction/trials.ts'
 import type { Recordings } from '../../../lab/workbench.ts'
 import { bundle, capture, named, timeOf, topology } from '../../topologies/traction/captures.ts'
 
@@ -48,13 +50,13 @@ function recordings(): Recordings {
 
 describe('the default bundle', () => {
   it('locates faults on unseen drives, with all signals and from the currents', async () => {
-    const trials = await locateFaults(topology, 200, job)
+    const trials = await locateFaults(runnerOf(topology), 200, job)
     expect(trials.filter(({ outcome }) => outcome === 'wrong')).toEqual([])
     expect(trials.filter(({ outcome }) => outcome === 'located').length / trials.length).toBeGreaterThanOrEqual(0.99)
   })
 
   it('raises nothing on healthy drives', async () => {
-    expect((await runHealthy(bundle, 200, job)).faults).toEqual([])
+    expect((await runHealthyDrives({ ...job, bundle }, 10)).faults).toEqual([])
   })
 
   it('is refused once its bond graph no longer matches its network', () => {

@@ -15,7 +15,7 @@ export function buildCar(design: Vehicle, line: Line, random: Random): Car {
 }
 
 /** A short run of one car. Pairs hold the leading bogie, then the trailing one. */
-export interface Trial {
+export interface TrainingRun {
   readonly fromKmh: number
   readonly toKmh: number
   /** Against the design, tolerances included, so a sound damper lies between 0.9 and 1.1. */
@@ -26,7 +26,11 @@ export interface Trial {
 const SETTLING_SECONDS = 4
 
 /** Draws everything afresh: line, design, wear, speed and the health of all four dampers. */
-export function runTrainingTrial(seconds: number, speedsKmh: readonly [number, number], random: Random): Trial {
+export function simulateTrainingRun(
+  seconds: number,
+  speedsKmh: readonly [number, number],
+  random: Random,
+): TrainingRun {
   const mileageKm = WORN_MILEAGE_KM * random.uniform(-0.15, 1.15)
   const design = random.next() < 0.65 ? nominalVehicle(mileageKm) : inventDesign(mileageKm, random)
   const car = buildCar(design, inventLine(random), random)

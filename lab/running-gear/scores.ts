@@ -1,14 +1,15 @@
 // Runs labelled data through the whole topology, and scores its statuses and its faults.
 import type { DataItem } from '../../operators/item.ts'
-import type { Topology } from '../../operators/topology.ts'
 import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
 import type { Verdict } from '../../operators/verdict/verdict.ts'
-import { EmbeddedDriver, type Feed } from '../../runtime/embedded.ts'
+import type { Feed } from '../../runtime/embedded.ts'
 import type { StepObserver } from '../../runtime/task.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Status } from '../../schemas/health.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
-import { Confusion, truthOf } from './confusion.ts'
+import { type Runner, tap } from '../runner.ts'
+import { ANY_TIME, matches, scoreFaults, type TrueFault } from '../scorer.ts'
+import { GradeConfusion, truthOf } from './confusion.ts'
 import { isSick } from './examples.ts'
 
 /** Simulated frames hold hours, and all the windows of a batch are in memory at once. */
@@ -16,8 +17,8 @@ const BATCH_FRAMES = 16
 
 /** Grades of all parts, and of those that ever wear. */
 export class GradeScores {
-  readonly all = new Confusion()
-  readonly wearing = new Confusion()
+  readonly all = new GradeConfusion()
+  readonly wearing = new GradeConfusion()
 
   /** Gives the way to score what is said of the parts under these labels. */
   against(labels: readonly Label[]): (part: DataItem<unknown>['part'], timeMicros: number, said: Status) => void {
@@ -39,47 +40,37 @@ export interface WearingPoint {
   readonly records: readonly Fault[]
 }
 
-export class Trial {
+export class FleetScores {
   readonly grades = new GradeScores()
   readonly points: WearingPoint[] = []
   /** The first record of each fault that no label accounts for. */
   readonly falseFaults: Fault[] = []
 
   /** Each part is scored from its first grade on, so learning is left out and any later `unknown` is a miss. */
-  async run(topology: Topology, feed: Feed, labels: readonly Label[], alsoObserve?: StepObserver): Promise<void> {
+  async add(run: Runner, feed: Feed, labels: readonly Label[], ...observers: StepObserver[]): Promise<void> {
     const score = this.grades.against(labels)
     const graded = new Set<string>()
-    const driver = new EmbeddedDriver(topology, {
-      batchSize: BATCH_FRAMES,
-      observe(step, items, ...rest) {
-        alsoObserve?.(step, items, ...rest)
-        if (step !== FAULTS_STEP) return
-        for (const { kind, part, value } of items) {
-          if (kind !== 'data') continue
-          const { status, timeMicros, coveredMicros } = value as Verdict
-          const key = `${part.train}\n${part.name}`
-          if (status !== 'unknown') graded.add(key)
-          if (coveredMicros > 0 && graded.has(key)) score(part, timeMicros, status)
-        }
-      },
+    const scoreVerdicts = tap<Verdict>(FAULTS_STEP, ({ part, value: { status, timeMicros, coveredMicros } }) => {
+      const key = `${part.train}\n${part.name}`
+      if (status !== 'unknown') graded.add(key)
+      if (coveredMicros > 0 && graded.has(key)) score(part, timeMicros, status)
     })
-    const records: Fault[] = []
-    for await (const { faults } of driver.stream(feed)) records.push(...faults)
-
-    const names = (label: Label, fault: Fault): boolean =>
-      label.train === fault.train &&
-      label.part === fault.part &&
-      (label.component ?? fault.component) === fault.component &&
-      (label.condition === 'sensor') === (fault.condition === 'sensor')
-    for (const own of Map.groupBy(
+    const { records, opened } = await run({ feed, observers: [...observers, scoreVerdicts], batchSize: BATCH_FRAMES })
+    const byPoint = Map.groupBy(
       labels.filter(isSick),
       ({ train, part, component }) => `${train}\n${part}\n${component}`,
-    ).values()) {
+    )
+    for (const own of byPoint.values()) {
       const turnsBadMicros = own.find(({ status }) => status === 'faulty')?.fromMicros ?? null
-      this.points.push({ turnsBadMicros, records: records.filter((fault) => names(own[0], fault)) })
+      const truth = trueFaultOf(own[0])
+      this.points.push({ turnsBadMicros, records: records.filter((fault) => matches(truth, fault)) })
     }
-    for (const [first] of Map.groupBy(records, ({ id }) => id).values()) {
-      if (!labels.some((label) => label.status !== 'healthy' && names(label, first))) this.falseFaults.push(first)
-    }
+    const truths = labels.filter(({ status }) => status !== 'healthy').map(trueFaultOf)
+    this.falseFaults.push(...scoreFaults(truths, opened).wrong)
   }
+}
+
+/** Wear begins before its label does, and may be reported as an anomaly, so any time and any condition count. */
+function trueFaultOf(label: Label): TrueFault {
+  return { ...label, ...ANY_TIME, condition: label.condition === 'sensor' ? 'sensor' : null }
 }

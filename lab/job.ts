@@ -1,38 +1,8 @@
-// Training and evaluation, on the simulator or on a user's labelled files.
-import { basename, resolve } from 'node:path'
-import { loadMapping, type OpenedFiles, openFiles, readLabels } from '../ingest/index.ts'
+// Sets up training or evaluation, on the simulator or on a user's labelled files.
+import { readLabels } from '../ingest/index.ts'
 import { InputError } from '../schemas/errors.ts'
-import type { Progress } from '../schemas/progress.ts'
-import type { Job } from '../lab/workbench.ts'
-
-export interface FileChoices {
-  readonly files: readonly string[]
-  readonly mapping?: string
-}
-
-/** Without their folders, since reports and bundles get shared. */
-export function describeFiles(files: readonly string[]): string {
-  const names = files.slice(0, 3).map((file) => basename(resolve(file)))
-  return names.join(', ') + (files.length > 3 ? ' and others' : '')
-}
-
-/** Opens files for as long as `use` runs. */
-export async function withFiles<T>(
-  { files, mapping }: FileChoices,
-  progress: Progress,
-  use: (opened: OpenedFiles) => Promise<T>,
-): Promise<T> {
-  const opened = await openFiles(files, {
-    mapping: mapping === undefined ? undefined : await loadMapping(mapping),
-    receivedMicros: Date.now() * 1000,
-    progress,
-  })
-  try {
-    return await use(opened)
-  } finally {
-    opened.close()
-  }
-}
+import { describeFiles, type FileChoices, withFiles } from '../workflows/files.ts'
+import type { Job } from './workbench.ts'
 
 export interface JobChoices extends FileChoices, Omit<Job, 'recordings'> {
   readonly labels?: string
