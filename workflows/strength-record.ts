@@ -1,13 +1,13 @@
 import { PeakFinder } from '../algorithms/tail.ts'
-import type { Assessment } from '../operators/verdict/assessment.ts'
 import { FAULTS_STEP } from '../operators/verdict/faults.ts'
+import type { Verdict } from '../operators/verdict/verdict.ts'
 import type { StepObserver } from '../runtime/task.ts'
 import { DAY_MICROS } from '../schemas/time.ts'
 
 export interface PartStrengths {
   readonly train: string
   readonly part: string
-  /** The time over which it was being assessed. A pause counts for at most a day. */
+  /** The time that led up to a status other than `unknown`. A pause counts for at most a day. */
   assessedMicros: number
   newestMicros: number
   readonly finders: Map<string, Map<string | null, PeakFinder>>
@@ -21,7 +21,7 @@ export class StrengthRecord {
   readonly observe: StepObserver = (stepName, items) => {
     if (stepName !== FAULTS_STEP) return
     for (const { kind, lane, part, value } of items) {
-      if (kind === 'data' && lane === 'live') this.#add(part.train, part.name, value as Assessment)
+      if (kind === 'data' && lane === 'live') this.#add(part.train, part.name, value as Verdict)
     }
   }
 
@@ -34,7 +34,7 @@ export class StrengthRecord {
     return [...new Set(this.parts.flatMap(({ finders }) => [...finders.keys()]))].sort()
   }
 
-  #add(train: string, part: string, { timeMicros, coveredMicros, findings }: Assessment): void {
+  #add(train: string, part: string, { timeMicros, coveredMicros, status, findings }: Verdict): void {
     if (findings.length === 0) return
     const key = `${train}\n${part}`
     let record = this.#parts.get(key)
@@ -42,7 +42,8 @@ export class StrengthRecord {
       record = { train, part, assessedMicros: 0, newestMicros: timeMicros - coveredMicros, finders: new Map() }
       this.#parts.set(key, record)
     }
-    record.assessedMicros += Math.min(DAY_MICROS, Math.max(0, timeMicros - record.newestMicros))
+    if (status !== 'unknown')
+      record.assessedMicros += Math.min(DAY_MICROS, Math.max(0, timeMicros - record.newestMicros))
     record.newestMicros = timeMicros
     for (const { condition, component, strength } of findings) {
       let byComponent = record.finders.get(condition)

@@ -62,7 +62,8 @@ it('commissions from history with a sick part, after which parts are assessed at
   await here.run('simulate --topology brake --trains 3 --cars 1 --duration 5h --out sim --fault internal-leak,at=4h')
   const report = jsonLines((await here.run('commission brake sim/brake.avro --out pilot --json')).stdout)[0]
   expect(report.figures).toMatchObject({ trains: 3, assessedParts: 6, sickParts: 1 })
-  expect(report.figures.falseFaultsPerWeekLow).toBeLessThanOrEqual(report.figures.falseFaultsPerWeekHigh)
+  expect(report.figures.assessedTrainDays).toSatisfy((days: number) => days > 0 && days < 1)
+  expect(report.figures).not.toHaveProperty('falseFaultsPerWeek')
 
   await here.run(
     'simulate --topology brake --trains 3 --cars 1 --duration 20m --out later --start 2025-04-01T08:00:00Z',

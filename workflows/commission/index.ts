@@ -11,7 +11,8 @@ import type { StateRecord } from '../../schemas/state.ts'
 import { estimateFalseFaults } from '../false-faults.ts'
 import { type PartStrengths, StrengthRecord } from '../strength-record.ts'
 import { buildTopology, type TopologyChoices } from '../topologies.ts'
-import { commissioningReport, type Findings, type Trial } from './report.ts'
+import type { Trial } from './rate.ts'
+import { commissioningReport, type Findings } from './report.ts'
 import { chooseHeldOut, chooseOpenAt, findSickParts, trainDaysOf } from './thresholds.ts'
 
 export interface CommissioningRequest extends Pick<TopologyChoices, 'baselineMicros' | 'options'> {
@@ -73,7 +74,7 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     budgetPerTrainDay: request.budgetPerTrainDay,
     calibration: trialOf(calibration),
     heldOut: trialOf(healthy.filter(({ train }) => heldOutTrains.has(train))),
-    assessed: parts,
+    parts,
     sick,
     faults,
     health,

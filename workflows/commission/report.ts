@@ -1,27 +1,12 @@
-import { poissonInterval } from '../../algorithms/tail.ts'
 import type { Survey } from '../../ingest/index.ts'
 import { MAX_OPEN_AT } from '../../operators/verdict/assessment.ts'
-import type { Bundle } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Report, ReportSection } from '../../schemas/report.ts'
-import type { Estimate } from '../false-faults.ts'
-import { type PartStrengths, peaksOf } from '../strength-record.ts'
+import type { PartStrengths } from '../strength-record.ts'
+import { describeRate, type RateFindings } from './rate.ts'
 
-/** The chosen thresholds, tried on some trains' healthy parts. */
-export interface Trial {
-  readonly parts: readonly PartStrengths[]
-  readonly trainDays: number
-  readonly estimate: Estimate
-}
-
-export interface Findings {
-  readonly bundle: Bundle
-  readonly conditions: readonly string[]
-  readonly budgetPerTrainDay: number
-  readonly calibration: Trial
-  readonly heldOut: Trial
-  readonly assessed: readonly PartStrengths[]
+export interface Findings extends RateFindings {
   readonly sick: ReadonlyMap<PartStrengths, string>
   readonly faults: readonly Fault[]
   /** Each part's last. */
@@ -32,39 +17,9 @@ export interface Findings {
 }
 
 export function commissioningReport(findings: Findings): Report {
-  const { bundle, conditions, calibration, heldOut, assessed, sick } = findings
+  const { bundle, conditions, sick } = findings
   const { openAt, topology } = bundle.manifest
-  const trains = new Set(assessed.map(({ train }) => train)).size
-  const weekly = ({ estimate: { expected, low, high }, trainDays }: Trial): number[] =>
-    [expected, low, high].map((count) => (7 * trains * count) / trainDays)
-  const passesIn = ({ parts }: Trial): number =>
-    conditions.flatMap((name) => peaksOf(parts, name).filter((peak) => peak >= (openAt[name] ?? 1))).length
-  const trials = Object.entries({ 'chose the thresholds': calibration, 'held out': heldOut }).filter(
-    ([, { trainDays }]) => trainDays > 0,
-  )
-  const [expected, low, high] = trials.length > 0 ? weekly(trials.at(-1)![1]) : []
-  const budget = 7 * trains * findings.budgetPerTrainDay
-
-  const falseFaults: ReportSection = {
-    heading: 'Expected false faults per week',
-    text: [
-      `The budget for ${trains === 1 ? 'this train' : `these ${trains} trains`} is ${budget.toPrecision(2)} a week. ${verdictOf(budget, expected, high)}`,
-      heldOut.trainDays > 0
-        ? ''
-        : 'No train could be held out, so nothing checks the thresholds: give history from at least two with healthy parts.',
-      'The rate is extrapolated from the peaks of the evidence on parts that were not set aside, and its interval is 90%.',
-      'It cannot foresee weather, routes or loads that the history lacks. The last column is what the count alone proves.',
-    ]
-      .filter(Boolean)
-      .join(' '),
-    table: {
-      columns: ['Trains that', 'Train-days', 'Faults seen', 'Per week', 'Low', 'High', 'Proven under'],
-      rows: trials.map(([name, trial]) => {
-        const provenUnder = (7 * trains * poissonInterval(passesIn(trial))[1]) / trial.trainDays
-        return [name, trial.trainDays, passesIn(trial), ...weekly(trial), provenUnder]
-      }),
-    },
-  }
+  const rate = describeRate(findings)
   const thresholds: ReportSection = {
     heading: 'Thresholds',
     text: `Each is a multiple of the detector's own, from 1 to ${MAX_OPEN_AT}.`,
@@ -77,29 +32,21 @@ export function commissioningReport(findings: Findings): Report {
   return {
     title: `Commissioning ${topology}: bundle ${bundle.manifest.hash}`,
     figures: {
-      trains,
-      assessedParts: assessed.length,
+      ...rate.figures,
+      assessedParts: assessedOf(findings).length,
       sickParts: sick.size,
-      budgetPerWeek: budget,
-      ...(trials.length > 0 && {
-        falseFaultsPerWeek: expected,
-        falseFaultsPerWeekLow: low,
-        falseFaultsPerWeekHigh: high,
-      }),
     },
-    sections: [partsSection(findings), falseFaults, thresholds, smallest, qualitySection(findings)],
+    sections: [partsSection(findings), rate.section, thresholds, smallest, qualitySection(findings)],
   }
 }
 
-function verdictOf(budget: number, expected: number | undefined, high: number): string {
-  if (expected === undefined) return 'No healthy part is left to estimate it from.'
-  if (expected > budget) return 'The budget is not met: look at the data quality, or learn from a longer baseline.'
-  return high > budget
-    ? `This history is too short to show that it is met: the rate could be as high as ${Number(high.toPrecision(2))} a week.`
-    : 'The extrapolated rate meets it, with its whole interval.'
+function assessedOf({ parts }: Findings): PartStrengths[] {
+  return parts.filter(({ assessedMicros }) => assessedMicros > 0)
 }
 
-function partsSection({ assessed, sick, faults, health }: Findings): ReportSection {
+function partsSection(findings: Findings): ReportSection {
+  const { sick, faults, health } = findings
+  const assessed = assessedOf(findings)
   const keyOf = ({ train, part }: { train: string; part: string }): string => `${train}\n${part}`
   const isAssessed = new Set(assessed.map(keyOf))
   const faultsOf = Map.groupBy(faults, keyOf)
