@@ -6,8 +6,8 @@ import {
   type Finding,
   type Grade,
 } from '../../operators/verdict/assessment.ts'
-import { type Compared, renews } from './baseline.ts'
-import { type Alarm, type BogieEvidence, evidenceSchema, followSpectra, noEvidence } from './evidence.ts'
+import type { Compared } from './baseline.ts'
+import { type Alarm, type BogieEvidence, evidenceSchema, followSpectra, noEvidence, renewEvidence } from './evidence.ts'
 import { followRoughness, isFlanging, weighAnomaly, weighDamper, weighHunting } from './evidence.ts'
 import { explainAnomaly, explainDamper, explainHunting, FAULTY_BELOW_HEALTH } from './explain.ts'
 import { WINDOW_MICROS } from './features.ts'
@@ -33,28 +33,26 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
     name: 'assess',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: evidenceSchema, version: 1, initial: noEvidence },
-    onData(evidence, window, context) {
-      const { own } = window
-      const known = trusted(evidence, window.estimate)
-      const estimate = withinRoughness(known, followRoughness(evidence, window))
-      const findings = own.speedKmh > MOVING_ABOVE_KMH ? findingsOf(evidence, window, estimate, options) : []
-      const indicators: Record<string, number> = { speedKmh: own.speedKmh, huntingRms: own.huntingRms }
-      for (const damper of judgedBy(estimate)) indicators[NAMES[damper].indicator] = evidence[damper].health
-      const reason = whyUnjudged(evidence, estimate, estimate === known ? 'judged' : 'too-rough')
-      const timeMicros = own.endMicros
-      context.emit({ timeMicros, coveredMicros: WINDOW_MICROS, reason, indicators, findings })
-    },
+    state: { schema: evidenceSchema, version: 1, role: 'evidence', initial: noEvidence },
+    onData: (evidence, window, context) => context.emit(assessWindow(evidence, window, options)),
     onGap({ hunting }) {
       hunting.recent = []
     },
-    onRenewal(evidence, renewal) {
-      const fresh = noEvidence()
-      for (const damper of DAMPERS) if (renews(renewal, damper)) evidence[damper] = fresh[damper]
-      if (renews(renewal, 'spectrum'))
-        Object.assign(evidence, { ...fresh, lateral: evidence.lateral, yaw: evidence.yaw })
-    },
+    onRenewal: renewEvidence,
   })
+}
+
+/** Changes the evidence in place. */
+export function assessWindow(evidence: BogieEvidence, window: Compared, options: SuspensionOptions): Assessment {
+  const { own } = window
+  const known = trusted(evidence, window.estimate)
+  const estimate = withinRoughness(known, followRoughness(evidence, window))
+  const findings = own.speedKmh > MOVING_ABOVE_KMH ? findingsOf(evidence, window, estimate, options) : []
+  const indicators: Record<string, number> = { speedKmh: own.speedKmh, huntingRms: own.huntingRms }
+  for (const damper of judgedBy(estimate)) indicators[NAMES[damper].indicator] = evidence[damper].health
+  const reason = whyUnjudged(evidence, estimate, estimate === known ? 'judged' : 'too-rough')
+  const timeMicros = own.endMicros
+  return { timeMicros, coveredMicros: WINDOW_MICROS, reason, indicators, findings }
 }
 
 function judgedBy(estimate: Estimate): readonly Damper[] {

@@ -1,9 +1,12 @@
 import { mean } from '../../algorithms/statistics.ts'
-import { type Renewal, touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
+import type { Assessment } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
+import { type BogieEvidence, renews } from './evidence.ts'
 import { BAND_COUNT, WINDOW_MICROS } from './features.ts'
+import { ANY_LIMIT, followFindings, holdFor, holdSchema, isHeld, noHold, renewHold } from './learning-hold.ts'
 import type { Estimate } from './model.ts'
 import { type Damper, DAMPERS, type NetworkKind } from './networks.ts'
 import { isSteady, type Observation } from './observe.ts'
@@ -39,7 +42,7 @@ export interface Compared extends Estimated {
 }
 
 export const BASELINE_STEP = 'baseline'
-export const baselineSchema = avro.record('SuspensionBaseline', {
+const firstFields = {
   /** The fingerprint of the networks whose estimates are in `averages`. */
   model: avro.string,
   /** Under keys such as `250 levels` and `250 yaw paired`. */
@@ -54,7 +57,9 @@ export const baselineSchema = avro.record('SuspensionBaseline', {
   /** Data seen since each of `spectrum`, `lateral` and `yaw` began to learn. */
   ageMicros: avro.namedNumbers,
   doubt: avro.namedNumbers,
-})
+}
+export const baselineSchema = avro.record('SuspensionBaseline', { ...firstFields, hold: holdSchema })
+const baselineSchemaV1 = avro.record('SuspensionBaseline', firstFields)
 type Baseline = avro.Infer<typeof baselineSchema>
 const SUBJECTS = ['spectrum', ...DAMPERS] as const
 type Subject = (typeof SUBJECTS)[number]
@@ -84,13 +89,11 @@ export interface BaselineSettings {
   /** If given, all learning ends after this much data. Otherwise each speed learns from its own first ten minutes. */
   readonly baselineMicros: number | undefined
   readonly huntingRms: number
+  readonly assessWindow: (evidence: BogieEvidence, window: Compared) => Assessment
 }
 
-/** Whether the work puts an end to what is known of a damper, or of the bogie's vibration as a whole. */
-export function renews({ cause, component }: Renewal, subject: Subject): boolean {
-  if (cause === 'wheels-reprofiled') return subject === 'spectrum'
-  if (touches(component, 'lateral')) return true
-  return subject === 'spectrum' ? component !== 'speed' : component === `${subject}-damper`
+function isSuspect({ doubt, hold }: Baseline): boolean {
+  return isHeld(hold) || Math.max(doubt.lateral, doubt.yaw) >= MOST_DOUBT
 }
 
 function forget(baseline: Baseline, subject: Subject): void {
@@ -129,16 +132,18 @@ export function compareWithBaseline(settings: BaselineSettings): Step<Estimated,
     return hasGrown
   }
 
-  function learn(baseline: Baseline, window: Estimated, normal: Normal): void {
-    const { averages, ageMicros, doubt } = baseline
-    const { own, estimate } = window
+  function learn(baseline: Baseline, window: Compared): void {
+    const { averages, ageMicros, doubt, hold } = baseline
+    const { own, estimate, normal } = window
+    followFindings(hold, settings.assessWindow(hold.evidence, window))
     for (const damper of DAMPERS) {
       const usual = normal.health[damper]
       if (estimate.kind !== 'estimated' || usual === undefined) continue
       doubt[damper] += (usual - estimate.health[damper] - doubt[damper]) / DOUBT_WINDOWS
     }
-    const isFit =
-      isSteady(own) && own.huntingRms < settings.huntingRms && Math.max(doubt.lateral, doubt.yaw) < MOST_DOUBT
+    // The time for learning is not used up either.
+    if (isHeld(hold)) return
+    const isFit = isSteady(own) && own.huntingRms < settings.huntingRms && !isSuspect(baseline)
     const hasGrown = isFit && addWindow(baseline, window)
     const ending: Subject[] = []
     for (const subject of SUBJECTS) {
@@ -160,7 +165,8 @@ export function compareWithBaseline(settings: BaselineSettings): Step<Estimated,
     lanes: 'shared',
     state: {
       schema: baselineSchema,
-      version: 1,
+      version: 2,
+      upgrades: { 1: (payload) => ({ ...codecOf(baselineSchemaV1).decode(payload), hold: noHold() }) },
       parameters: { bands: BAND_COUNT, speedBandKmh: SPEED_BAND_KMH },
       role: 'baseline',
       initial: () => ({
@@ -168,17 +174,31 @@ export function compareWithBaseline(settings: BaselineSettings): Step<Estimated,
         averages: new Map(),
         ageMicros: { spectrum: 0, lateral: 0, yaw: 0 },
         doubt: { lateral: 0, yaw: 0 },
+        hold: noHold(),
       }),
     },
     onData(baseline, window, context) {
-      if (baseline.model !== model) for (const damper of DAMPERS) forget(baseline, damper)
-      baseline.model = model
-      const normal = normalOf(baseline, window)
-      if (context.lane === 'live') learn(baseline, window, normal)
+      // Under a fault the old networks' estimates stay, since they are the only record of the sound dampers.
+      if (baseline.model !== model && !isSuspect(baseline)) {
+        for (const damper of DAMPERS) forget(baseline, damper)
+        baseline.model = model
+      }
       const { own, sibling, aligned, estimate } = window
-      context.emit({ own, sibling, aligned, estimate, normal })
+      const compared = { own, sibling, aligned, estimate, normal: normalOf(baseline, window) }
+      if (context.lane === 'live') learn(baseline, compared)
+      context.emit(compared)
+    },
+    onGap({ hold }, _gap, { lane }) {
+      if (lane === 'live') hold.evidence.hunting.recent = []
+    },
+    onLimit({ hold }, { change }, { lane }) {
+      if (lane === 'live' && change === 'passed') holdFor(hold, ANY_LIMIT)
+    },
+    onSensor({ hold }, { change, suspect }, { lane }) {
+      if (lane === 'live' && change === 'failed' && suspect) holdFor(hold, suspect.condition)
     },
     onRenewal(baseline, renewal) {
+      renewHold(baseline.hold, renewal)
       for (const subject of SUBJECTS) if (renews(renewal, subject)) forget(baseline, subject)
     },
   })

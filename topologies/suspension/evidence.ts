@@ -1,12 +1,13 @@
 // What is accumulated about one bogie. Evidence counts by distance, because it is new track that brings new information.
 import { clamp, median, quantile } from '../../algorithms/statistics.ts'
+import { type Renewal, touches } from '../../operators/item.ts'
 import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import { HOUR_MICROS } from '../../schemas/time.ts'
 import type { Compared } from './baseline.ts'
 import { BAND_CENTRES_HZ, BAND_COUNT, WINDOW_MICROS, WINDOW_SECONDS } from './features.ts'
 import type { Estimate } from './model.ts'
-import type { Damper } from './networks.ts'
+import { type Damper, DAMPERS } from './networks.ts'
 import type { Reading } from './observe.ts'
 import type { SuspensionOptions } from './options.ts'
 
@@ -110,6 +111,19 @@ export function noEvidence(): BogieEvidence {
     ownDb: new Float32Array(),
     siblingDb: new Float32Array(),
   }
+}
+
+/** Whether the work puts an end to what is known of a damper, or of the bogie's vibration as a whole. */
+export function renews({ cause, component }: Renewal, subject: Damper | 'spectrum'): boolean {
+  if (cause === 'wheels-reprofiled') return subject === 'spectrum'
+  if (touches(component, 'lateral')) return true
+  return subject === 'spectrum' ? component !== 'speed' : component === `${subject}-damper`
+}
+
+export function renewEvidence(evidence: BogieEvidence, renewal: Renewal): void {
+  const fresh = noEvidence()
+  for (const damper of DAMPERS) if (renews(renewal, damper)) evidence[damper] = fresh[damper]
+  if (renews(renewal, 'spectrum')) Object.assign(evidence, { ...fresh, lateral: evidence.lateral, yaw: evidence.yaw })
 }
 
 function distanceKmOf({ speedKmh }: Reading): number {

@@ -4,7 +4,7 @@ import { defineTopology } from '../../operators/topology.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
 import type { Subsystem } from '../subsystem.ts'
-import { assess } from './assess.ts'
+import { assess, assessWindow } from './assess.ts'
 import { compareWithBaseline, DEFAULT_BASELINE_MICROS, type Estimated } from './baseline.ts'
 import { CLEAR_AFTER_MICROS } from './evidence.ts'
 import { input } from './input.ts'
@@ -49,7 +49,14 @@ export const subsystem: Subsystem<SuspensionOptions> = {
       limits,
       detect: (frames) =>
         estimateWindows(frames, model, [options.huntingLowHz, options.huntingHighHz])
-          .pipe(compareWithBaseline({ model: model.fingerprint, baselineMicros, huntingRms: options.huntingRms }))
+          .pipe(
+            compareWithBaseline({
+              model: model.fingerprint,
+              baselineMicros,
+              huntingRms: options.huntingRms,
+              assessWindow: (evidence, window) => assessWindow(evidence, window, options),
+            }),
+          )
           .pipe(assess(options)),
       faults: { clearAfterMicros: CLEAR_AFTER_MICROS, curedByReprofiling: ['hunting'] },
       healthEveryMicros: MINUTE_MICROS,

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { butterworthBandPass, filterInPlace, restingMemory } from '../../../algorithms/signal/butterworth.ts'
 import { EmbeddedDriver, runEmbedded } from '../../../runtime/embedded.ts'
 import { sealBundle } from '../../../schemas/bundle.ts'
@@ -27,6 +27,23 @@ async function learned() {
   const driver = new EmbeddedDriver(topology)
   await driver.run(healthy)
   return driver
+}
+
+async function withOtherNetworks() {
+  const { manifest, files } = await defaultBundle('suspension')
+  // An empty doc string makes other bytes of the same network.
+  const other = new Map(files).set('lone.onnx', Buffer.concat([files.get('lone.onnx')!, Buffer.of(0x32, 0)]))
+  return (await buildTopology(sealBundle(manifest, other))).topology
+}
+
+function resonance() {
+  const band = butterworthBandPass(2, 5, 9, 250)
+  const memory = restingMemory(band)
+  return (value: number) => {
+    const sample = Float64Array.of(value)
+    filterInPlace(band, sample, memory)
+    return value + 1.5 * sample[0]
+  }
 }
 
 it.each(['lateral', 'yaw'])(
@@ -74,10 +91,7 @@ it('starts afresh for a replaced damper, and for that one alone', async () => {
 
 it("keeps the spectra under another bundle, but not the old networks' estimates", async () => {
   const first = await learned()
-  const { manifest, files } = await defaultBundle('suspension')
-  // An empty doc string makes other bytes of the same network.
-  const other = new Map(files).set('lone.onnx', Buffer.concat([files.get('lone.onnx')!, Buffer.of(0x32, 0)]))
-  const second = new EmbeddedDriver((await buildTopology(sealBundle(manifest, other))).topology, {
+  const second = new EmbeddedDriver(await withOtherNetworks(), {
     state: first.state(),
   })
   await second.run(ride({ from: 200, seconds: 20 }))
@@ -87,16 +101,9 @@ it("keeps the spectra under another bundle, but not the old networks' estimates"
 })
 
 it('reports a new resonance as an anomaly at a speed that the network does not know', async () => {
-  const band = butterworthBandPass(2, 5, 9, 250)
-  const memory = restingMemory(band)
-  const resonate = (value: number) => {
-    const sample = Float64Array.of(value)
-    filterInPlace(band, sample, memory)
-    return value + 1.5 * sample[0]
-  }
   const { faults } = await runEmbedded(
     topology,
-    tamper(ride({ seconds: 900, speed: () => 160 }), 'lateral', resonate, 150),
+    tamper(ride({ seconds: 900, speed: () => 160 }), 'lateral', resonance(), 150),
   )
   expect(faults).toMatchObject([{ part: FRONT, condition: 'anomaly', component: 'lateral' }])
   expect(faults[0].evidence.values.centreHz).toBeCloseTo(7, -0.5)
@@ -107,4 +114,43 @@ it('does not close hunting while the train runs too slowly to hunt', async () =>
   const { faults, health } = await runEmbedded(topology, frames)
   expect(story(faults).sort()).toEqual([`${FRONT} hunting open`, `${FRONT} yaw-damper open`])
   expect(health.findLast(({ part }) => part === FRONT)!.status).toBe('faulty')
+})
+
+describe('under a fault', () => {
+  const slow = (from: number, seconds: number, kmh: number) => ride({ from, seconds, speed: () => kmh })
+
+  it.each(['open', 'dismissed'])('that is %s, learns no new speed until a replacement', async (standing) => {
+    const driver = new EmbeddedDriver(await topologyWith())
+    const { faults } = await driver.run(tamper(slow(0, 1500, 150), 'lateral', resonance(), 650))
+    expect(story(faults)).toEqual([`${FRONT} anomaly open`])
+    const before = frozenIn(driver)
+    if (standing === 'dismissed') {
+      const finding = { kind: 'inspection-finding', finding: 'nothing-found', fault: faults[0].id } as const
+      const dismissal = await driver.run([{ ...replacement(null, 1550), ...finding, id: 'e0' }])
+      expect(story(dismissal.faults)).toEqual([`${FRONT} anomaly closed`])
+    }
+    await driver.run(tamper(slow(1600, 650, 100), 'lateral', resonance()))
+    expect(frozenIn(driver)).toEqual(before)
+
+    await driver.run([replacement(null, 2300), ...slow(2400, 650, 100)])
+    expect(Object.keys(frozenIn(driver))).toEqual(['100 spectrum levels', '100 spectrum ratios'])
+  })
+
+  it('keeps the estimates of the sound dampers, and the fault, when the networks change', async () => {
+    const first = await learned()
+    const weak = (from: number) => ride({ from, seconds: 480, faults: [['lateral-damper', 0.5, 0]] })
+    expect(story((await first.run(weak(200))).faults)).toEqual([`${FRONT} lateral-damper open`])
+    const second = new EmbeddedDriver(await withOtherNetworks(), { state: first.state() })
+    const { faults, health } = await second.run([...weak(700), ...weak(1200)])
+    expect(frozenIn(second)).toEqual(frozenIn(first))
+    expect(faults).toEqual([])
+    expect(health.filter(({ part, status }) => part === FRONT && status === 'healthy')).toEqual([])
+  })
+
+  it("learns nothing while one of the user's limits is passed", async () => {
+    const options = { suspension: { limits: { overspeed: { channel: 'speed', above: 240, for: '5s' } } } }
+    const driver = new EmbeddedDriver(await topologyWith({ baselineMicros, options }))
+    await driver.run(healthy)
+    expect(frozenIn(driver)).toEqual({})
+  })
 })

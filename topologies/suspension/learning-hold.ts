@@ -1,0 +1,51 @@
+// Stops a bogie from learning a new normal while it has a fault, whether that is open or dismissed.
+// A step cannot read what later steps found, because each takes a whole batch in turn. So the baseline weighs each live
+// window itself, as `assess` will, and counts down the healthy evidence that each fault still needs in order to close.
+import type { Renewal } from '../../operators/item.ts'
+import { type Assessment, CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
+import * as avro from '../../schemas/avro.ts'
+import { CLEAR_AFTER_MICROS, evidenceSchema, noEvidence, renewEvidence, renews } from './evidence.ts'
+import { DAMPERS } from './networks.ts'
+
+/** Stands for any of the user's limits. No finding speaks for one, so all running time counts against it. */
+export const ANY_LIMIT = 'limit'
+
+export const holdSchema = avro.record('LearningHold', {
+  evidence: evidenceSchema,
+  /** By condition. */
+  remainingMicros: avro.map('HeldCondition', avro.double),
+})
+export type LearningHold = avro.Infer<typeof holdSchema>
+
+export function noHold(): LearningHold {
+  return { evidence: noEvidence(), remainingMicros: new Map() }
+}
+
+export function isHeld({ remainingMicros }: LearningHold): boolean {
+  return remainingMicros.size > 0
+}
+
+export function holdFor({ remainingMicros }: LearningHold, condition: string): void {
+  remainingMicros.set(condition, CLEAR_AFTER_MICROS)
+}
+
+export function followFindings(hold: LearningHold, { findings, coveredMicros }: Assessment): void {
+  const countDown = (condition: string): void => {
+    const leftMicros = (hold.remainingMicros.get(condition) ?? 0) - coveredMicros
+    if (leftMicros > 0) hold.remainingMicros.set(condition, leftMicros)
+    else hold.remainingMicros.delete(condition)
+  }
+  countDown(ANY_LIMIT)
+  for (const { condition, strength } of findings) {
+    if (strength >= 1) holdFor(hold, condition)
+    else if (strength < CLEAR_STRENGTH) countDown(condition)
+  }
+}
+
+export function renewHold({ evidence, remainingMicros }: LearningHold, renewal: Renewal): void {
+  renewEvidence(evidence, renewal)
+  for (const condition of remainingMicros.keys()) {
+    const subject = DAMPERS.find((damper) => condition === `${damper}-damper`) ?? 'spectrum'
+    if (renews(renewal, subject)) remainingMicros.delete(condition)
+  }
+}
