@@ -8,21 +8,42 @@ export type { Chain } from './operators/chain.ts'
 export { defineDerivedTopic } from './operators/derived-topic.ts'
 export { type Lane, type LimitReport, type Part, type Renewal, type SensorReport, touches } from './operators/item.ts'
 export type { Limits, LimitSettings } from './operators/limits/settings.ts'
-export { batchStep, type Context, keyedStep, mapStep, type Step } from './operators/step.ts'
+export {
+  batchStep,
+  type Context,
+  type Debounce,
+  type GoodRun,
+  keyedStep,
+  mapStep,
+  type Step,
+} from './operators/step.ts'
 export { defineTopology, type Topology } from './operators/topology.ts'
 export type { Assessment, Explanation, Finding } from './operators/verdict/assessment.ts'
 export * as avro from './schemas/avro.ts'
 export { copySamples } from './schemas/sample-blocks.ts'
 export { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from './schemas/time.ts'
 
-// Ready-made steps
-export { accumulate, type Accumulated } from './operators/cusum.ts'
-export { kalmanInnovation } from './operators/kalman.ts'
-export { type OnnxInput, type OnnxOptions, runOnnx } from './operators/onnx.ts'
-export { type GridSamples, resample } from './operators/resample.ts'
-export { pairSiblings, type WithSiblings } from './operators/siblings.ts'
-export { sequentialTests, type Tested } from './operators/sprt.ts'
-export { cutWindows, type SignalWindow } from './operators/window.ts'
+// The detector kit
+export { fade, fadingGain } from './algorithms/fading-mean.ts'
+export { accumulate, type Accumulated } from './operators/kit/cusum.ts'
+export { kalmanInnovation } from './operators/kit/kalman.ts'
+export { type Baseline, type BaselineSettings, learnThenFreeze } from './operators/kit/learn-then-freeze.ts'
+export { type OnnxInput, type OnnxOptions, runOnnx } from './operators/kit/onnx.ts'
+export { type GridSamples, resample } from './operators/kit/resample.ts'
+export {
+  type Alarm,
+  type AlarmRule,
+  type Alarms,
+  alarmsSchema,
+  hasFailed,
+  renewAlarms,
+  type SensorAlarm,
+  sensorAlarm,
+  type SensorCheck,
+} from './operators/kit/sensor-alarm.ts'
+export { pairSiblings, type WithSiblings } from './operators/kit/siblings.ts'
+export { sequentialTests, type Tested } from './operators/kit/sprt.ts'
+export { cutWindows, type SignalWindow } from './operators/kit/window.ts'
 
 // Records
 export type { Output } from './runtime/task.ts'

@@ -96,7 +96,7 @@ export function reportBudget(fitted: ReadonlyMap<string, FalseFaultRate>, effort
       {
         heading: 'Method: sensor checks',
         text:
-          'Extrapolated from the nearest that each check came to failing a sensor on each unit. Where that takes several doubts, the weakest of them counts. ' +
+          'Extrapolated from the nearest that each check came to failing a sensor on each unit. Where that takes several bad results, the weakest of them counts. ' +
           'The checks for missing, impossible, silent and disagreeing readings need data that is really lost or wrong, and sound simulated sensors give none.',
       },
     ],

@@ -2,11 +2,12 @@
 import type { DataItem } from '../operators/item.ts'
 import type { Topology } from '../operators/topology.ts'
 import { EmbeddedDriver, type Feed } from '../runtime/embedded.ts'
+import type { NearnessListener } from '../runtime/run-step.ts'
 import type { StepObserver } from '../runtime/task.ts'
 import type { Fault } from '../schemas/fault.ts'
 import type { Health } from '../schemas/health.ts'
 import { buildTopology } from '../workflows/topologies.ts'
-import { withDoubts } from './sensor-doubts.ts'
+import { SensorPeaks } from './sensor-peaks.ts'
 import type { UnitPeaks } from './unit-peaks.ts'
 import type { Evaluation } from './workbench.ts'
 
@@ -17,6 +18,7 @@ export interface Trial {
   /** Off by default, since long recordings give more health records than fit in memory. */
   readonly keepsHealth?: boolean
   readonly batchSize?: number
+  readonly onNearness?: NearnessListener
 }
 
 export interface Outcome {
@@ -39,11 +41,11 @@ export function tap<Value>(step: string, take: (item: DataItem<Value>) => void):
 
 /** The runner throws if a step fails, since a broken detector would otherwise score as one with no false faults. */
 export function runnerOf(topology: Topology): Runner {
-  return async ({ feed, observers = [], keepsHealth, batchSize }) => {
+  return async ({ feed, observers = [], keepsHealth, batchSize, onNearness }) => {
     const observe: StepObserver = (...output) => observers.forEach((observer) => observer(...output))
     const records: Fault[] = []
     const health: Health[] = []
-    for await (const output of new EmbeddedDriver(topology, { observe, batchSize }).stream(feed)) {
+    for await (const output of new EmbeddedDriver(topology, { observe, batchSize, onNearness }).stream(feed)) {
       const failure = output.rejected.find(({ code }) => code === 'step-failed')
       if (failure) throw new Error(failure.reason)
       records.push(...output.faults)
@@ -72,12 +74,11 @@ export async function runHealthyFleet<Result>(
 ): Promise<FleetOutcome<Result>> {
   const run = await runnerFor(job)
   const results: Result[] = []
-  const [, sensorPeaks] = await withDoubts(async (nextTrain) => {
-    for (let index = 0; index < size; index++) {
-      job.progress('Running healthy trains', index, size)
-      nextTrain()
-      results.push(await runTrain(run, index))
-    }
-  })
-  return { results, sensorPeaks }
+  const sensors = new SensorPeaks()
+  for (let index = 0; index < size; index++) {
+    job.progress('Running healthy trains', index, size)
+    const onNearness = sensors.addTrain()
+    results.push(await runTrain((trial) => run({ ...trial, onNearness }), index))
+  }
+  return { results, sensorPeaks: sensors.peaks() }
 }

@@ -7,6 +7,17 @@ import type { Schema } from '../schemas/avro.ts'
 import type { Input } from '../schemas/input.ts'
 import type { Lane, Notices, Part, Rejection, Signals } from './item.ts'
 
+/** A run of good results from a sensor check, measured in results or in time since the latest bad one. */
+export type GoodRun = { readonly count: number } | { readonly micros: number }
+
+/** How a sensor alarm turns the results on one channel into a failure. */
+export interface Debounce {
+  readonly channel: string
+  readonly timeMicros: number
+  readonly failAfter: { readonly count: number }
+  readonly forgetAfter: GoodRun
+}
+
 /** Where the present item belongs, and the way to send results on. It is valid only during the call. */
 export interface Context<Out> {
   readonly part: Part
@@ -17,7 +28,12 @@ export interface Context<Out> {
   unknown(timeMicros: number, reason: string): void
   /** Sends any other kind of item, such as a gap or a sensor report. */
   send<Kind extends keyof Notices>(kind: Kind, value: Notices[Kind]): void
-  /** The same, for another part of this train or another lane. */
+  /**
+   * Gives a sensor check's measure over its limit, and changes no output. A sound sensor almost never fails, so
+   * `evaluate` estimates the rate of false sensor faults from these. `sensorAlarm` calls it for you.
+   */
+  noteNearness(check: string, nearness: number, debounce?: Debounce): void
+  /** This context, for another part of this train or another lane. */
   to(partName: string, lane?: Lane): Context<Out>
 }
 

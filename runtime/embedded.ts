@@ -7,6 +7,7 @@ import type { Frame } from '../schemas/frame.ts'
 import type { Input } from '../schemas/input.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { collectIfDue } from './garbage.ts'
+import type { NearnessListener } from './run-step.ts'
 import { appendOutput, emptyOutput, type Output, type StepObserver, Task } from './task.ts'
 
 /** Small enough for a batch's items to stay in the processor's cache, large enough to batch inference. */
@@ -24,6 +25,7 @@ export interface EmbeddedOptions {
   /** State to start from. */
   readonly state?: Iterable<StateRecord>
   readonly observe?: StepObserver
+  readonly onNearness?: NearnessListener
 }
 
 export class EmbeddedDriver {
@@ -79,7 +81,7 @@ export class EmbeddedDriver {
   }
 
   #start(state: Iterable<StateRecord>): Task {
-    const task = new Task(this.#runnable, this.#options.observe)
+    const task = new Task(this.#runnable, this.#options.observe, this.#options.onNearness)
     task.restore(state)
     return task
   }

@@ -1,6 +1,6 @@
 // Runs a batch of items through one step.
 import type { DataItem, Item, Lane, Notices, Part, SignalItem } from '../operators/item.ts'
-import type { BatchStep, Context, KeyedStep, MapStep, SignalHandler } from '../operators/step.ts'
+import type { BatchStep, Context, Debounce, KeyedStep, MapStep, SignalHandler } from '../operators/step.ts'
 import { messageOf } from '../schemas/errors.ts'
 import type { Input } from '../schemas/input.ts'
 import type { Slot } from './state-slot.ts'
@@ -9,14 +9,19 @@ import type { StateStore } from './state-store.ts'
 type AnyKeyedStep = KeyedStep<unknown, unknown, unknown>
 type Address = Pick<Item, 'part' | 'lane' | 'input'>
 
+/** Hears each `noteNearness` of a task's steps. */
+export type NearnessListener = (part: Part, check: string, nearness: number, debounce?: Debounce) => void
+
 /** One collector serves a whole batch, and is pointed at each item in turn. */
 class Collector implements Context<unknown> {
   readonly items: Item[]
+  readonly #onNearness: NearnessListener | undefined
   part!: Part
   lane!: Lane
   input!: Input
 
-  constructor(items: Item[] = []) {
+  constructor(onNearness?: NearnessListener, items: Item[] = []) {
+    this.#onNearness = onNearness
     this.items = items
   }
 
@@ -39,8 +44,16 @@ class Collector implements Context<unknown> {
     this.items.push({ kind, part: this.part, lane: this.lane, input: this.input, value } as Item)
   }
 
+  noteNearness(check: string, nearness: number, debounce?: Debounce): void {
+    this.#onNearness?.(this.part, check, nearness, debounce)
+  }
+
   to(partName: string, lane = this.lane): Context<unknown> {
-    return new Collector(this.items).at({ part: { train: this.part.train, name: partName }, lane, input: this.input })
+    return new Collector(this.#onNearness, this.items).at({
+      part: { train: this.part.train, name: partName },
+      lane,
+      input: this.input,
+    })
   }
 
   /** A throw is a bug in a step, but it must not halt a partition. What the step emitted before it is withdrawn. */
@@ -55,8 +68,8 @@ class Collector implements Context<unknown> {
   }
 }
 
-export function runMap(step: MapStep<unknown, unknown>, items: readonly Item[]): Item[] {
-  const out = new Collector()
+export function runMap(step: MapStep<unknown, unknown>, items: readonly Item[], onNearness?: NearnessListener): Item[] {
+  const out = new Collector(onNearness)
   for (const item of items) {
     if (item.kind !== 'data') {
       out.items.push(item)
@@ -107,8 +120,13 @@ async function runIsolating(
   }
 }
 
-export function runKeyed(step: AnyKeyedStep, store: StateStore, items: readonly Item[]): Item[] {
-  const out = new Collector()
+export function runKeyed(
+  step: AnyKeyedStep,
+  store: StateStore,
+  items: readonly Item[],
+  onNearness?: NearnessListener,
+): Item[] {
+  const out = new Collector(onNearness)
   for (const item of items) {
     const handler = item.kind === 'data' ? step.onData : handlerOf(step, item)
     if (!handler || (item.kind === 'rejected' && !store.has(item.part, item.lane))) {

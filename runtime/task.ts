@@ -11,7 +11,7 @@ import { MAX_REJECTED_BYTES, type Rejected } from '../schemas/rejected.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { Housekeeping } from './housekeeping.ts'
 import type { Priority } from './idle-compression.ts'
-import { runBatch, runKeyed, runMap } from './run-step.ts'
+import { type NearnessListener, runBatch, runKeyed, runMap } from './run-step.ts'
 import { type StateChange, StateStore } from './state-store.ts'
 
 const MAX_REASON_LENGTH = 2000
@@ -59,10 +59,12 @@ export class Task {
   readonly #runnable: Runnable
   readonly #name: string
   readonly #observe: StepObserver | undefined
+  readonly #onNearness: NearnessListener | undefined
   readonly #stores = new Map<string, StateStore>()
   readonly #housekeeping = new Housekeeping(this.#stores)
 
-  constructor(runnable: Runnable, observe?: StepObserver) {
+  constructor(runnable: Runnable, observe?: StepObserver, onNearness?: NearnessListener) {
+    this.#onNearness = onNearness
     this.#runnable = runnable
     this.#name = runnable.name ?? 'chain'
     this.#observe = observe
@@ -92,8 +94,8 @@ export class Task {
     let items = this.#itemsOf(inputs)
     for (const step of this.#runnable.steps) {
       const startedMs = this.#observe ? performance.now() : 0
-      if (step.kind === 'map') items = runMap(step, items)
-      else if (step.kind === 'keyed') items = runKeyed(step, this.#stores.get(step.name)!, items)
+      if (step.kind === 'map') items = runMap(step, items, this.#onNearness)
+      else if (step.kind === 'keyed') items = runKeyed(step, this.#stores.get(step.name)!, items, this.#onNearness)
       else items = await runBatch(step, items)
       this.#observe?.(step.name, items, performance.now() - startedMs)
     }

@@ -1,6 +1,6 @@
 // Judges one channel sample by sample, so that how the samples were cut into frames changes nothing.
 import * as avro from '../../schemas/avro.ts'
-import { noteDoubt } from './doubts.ts'
+import type { Context } from '../step.ts'
 import type { SensorRules } from './input-spec.ts'
 
 /** A good sample repays this share of a bad one, so a channel that is often bad fails too. */
@@ -64,6 +64,7 @@ export interface Stretch {
   readonly activity: Float32Array | undefined
   /** An optional channel may be sparse, so only an unbroken absence counts against it. */
   readonly presence: 'required' | 'optional'
+  readonly context: Context<never>
 }
 
 export interface Change {
@@ -208,7 +209,7 @@ function onPossible(watch: Watch, rules: SensorRules, stretch: Stretch, index: n
   }
   if (value !== watch.lastValue) {
     if (watch.runSamples > 0 && rules.stuck)
-      noteDoubt(
+      stretch.context.noteNearness(
         'stuck',
         Math.min(watch.runSamples / rules.stuck.leastSamples, watch.runMicros / rules.stuck.afterMicros),
       )
@@ -229,7 +230,7 @@ function onPossible(watch: Watch, rules: SensorRules, stretch: Stretch, index: n
     if (isUnusual && watch.runSamples >= leastSamples && reaches(watch.runMicros, afterMicros, periodMicros))
       return 'stuck'
   }
-  return rules.saturation && onOscillation(watch, rules.saturation, Math.abs(value))
+  return rules.saturation && onOscillation(watch, rules.saturation, Math.abs(value), stretch.context)
 }
 
 /** Noise turns a reading back by more than one step of its rounding, which a slow or coarse signal seldom does. */
@@ -250,13 +251,14 @@ function onOscillation(
   watch: Watch,
   rule: NonNullable<SensorRules['saturation']>,
   magnitude: number,
+  context: Context<never>,
 ): Problem | undefined {
   if (magnitude > watch.blockPeak) {
     watch.blockPeak = magnitude
     watch.peakHits = 1
   } else if (magnitude === watch.blockPeak) watch.peakHits++
   if (++watch.blockSamples < rule.blockSamples) return undefined
-  noteDoubt('saturated', watch.peakHits / (SATURATED_SHARE * rule.blockSamples))
+  context.noteNearness('saturated', watch.peakHits / (SATURATED_SHARE * rule.blockSamples))
   // A block that never moved is for the stuck rule to judge.
   const isClipped =
     watch.blockPeak >= rule.leastMagnitude &&

@@ -61,7 +61,7 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
         const check = checks[index]
         if (!check) continue
         const channel = channels[index]
-        const samples = judge(watchAt(watches, watched++, channel.name), check, channel, frame, reports)
+        const samples = judge(watchAt(watches, watched++, channel.name), check, channel, frame, reports, context)
         if (samples !== channel.samples) channels = channels.with(index, { ...channel, samples })
       }
       if (watches.length > FRAME_LIMITS.channels) watches.length = Math.max(watched, FRAME_LIMITS.channels)
@@ -69,7 +69,7 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
       for (; watched < watches.length; watched++) {
         const watch = watches[watched]
         const check = checkOf(watch.channel)
-        if (check) judge(watch, check, blank(frame, watch.channel, ''), frame, reports)
+        if (check) judge(watch, check, blank(frame, watch.channel, ''), frame, reports, context)
       }
       const raw = sent === frame.channels ? frame : { ...frame, channels: sent }
       emitInOrder(channels === sent ? raw : { ...frame, channels, raw }, reports, context)
@@ -119,7 +119,14 @@ function blank(frame: Frame, name: string, unit: string): Channel {
   return { name, unit, samples: new Float32Array(sampleCountOf(frame)).fill(Number.NaN) }
 }
 
-function judge(watch: Watch, check: Checked, channel: Channel, frame: Frame, reports: SensorReport[]): Float32Array {
+function judge(
+  watch: Watch,
+  check: Checked,
+  channel: Channel,
+  frame: Frame,
+  reports: SensorReport[],
+  context: Context<never>,
+): Float32Array {
   const { rules, bounds, presence } = check
   const { samples } = channel
   const from = skipOrdinary(watch, bounds, samples, 0)
@@ -133,6 +140,7 @@ function judge(watch: Watch, check: Checked, channel: Channel, frame: Frame, rep
     periodMicros: frame.durationMicros / samples.length,
     activity,
     presence,
+    context,
   }
   const changes: Change[] = []
   const believed = inspect(watch, rules, stretch, changes)

@@ -1,11 +1,10 @@
 import { expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
 import { loadWorkbench } from '../../lab/workbenches.ts'
-import { noteDoubt } from '../../operators/admission/doubts.ts'
 import { noProgress } from '../../schemas/progress.ts'
 import { reportBudget } from '../../lab/budget.ts'
 import { defaultBundle } from '../../workflows/bundles.ts'
-import { withDoubts } from '../../lab/sensor-doubts.ts'
+import { SensorPeaks } from '../../lab/sensor-peaks.ts'
 import { extrapolateUnits } from '../../lab/unit-peaks.ts'
 
 function rateOf(seed: number, draw: (exponential: number, unit: number) => number) {
@@ -61,29 +60,29 @@ it('bounds a handful of units only by their count', () => {
   expect(extrapolateUnits(new Map([['wear', [0.1, 0.2]]]), 2).high).toBeCloseTo(1.5, 1)
 })
 
-it('keeps one doubt for each train or part, and listens no longer than the run', async () => {
-  const [, peaks] = await withDoubts(async (nextTrain) => {
-    nextTrain()
-    for (const nearness of [0.2, 0.4, Number.NaN]) noteDoubt('stuck', nearness)
-    nextTrain()
-    noteDoubt('drifting', 0.1, 'front')
-    noteDoubt('drifting', 0.3, 'rear')
-  })
-  noteDoubt('stuck', 2)
-  expect(Object.fromEntries(peaks)).toEqual({ stuck: [0.4, 0], drifting: [0, 0.1, 0.3] })
+const partOf = (name: string) => ({ train: 't', name })
+
+it('keeps one peak of each sensor check for each part', () => {
+  const sensors = new SensorPeaks()
+  const [first, second] = [sensors.addTrain(), sensors.addTrain()]
+  for (const nearness of [0.2, 0.4, Number.NaN]) first(partOf('front'), 'stuck', nearness)
+  second(partOf('front'), 'drifting', 0.1)
+  second(partOf('rear'), 'drifting', 0.3)
+  expect(Object.fromEntries(sensors.peaks())).toEqual({ stuck: [0.4, 0], drifting: [0, 0.1, 0.3] })
 })
 
-it('gives a check that needs repeated doubts the weakest of its best chain', async () => {
-  const nearestOf = async (series: number[]) => {
-    const [, peaks] = await withDoubts(async (nextTrain) => {
-      nextTrain()
-      for (const nearness of series)
-        noteDoubt('drifting', nearness, 'front', { channel: 'bc', failAt: 3, forgetAfter: 2 })
-    })
-    return peaks.get('drifting')
+it.each([{ count: 2 }, { micros: 20 }])('gives an alarm the weakest strike of its best run, with %o', (forgetAfter) => {
+  const nearestOf = (series: number[]) => {
+    const sensors = new SensorPeaks()
+    const note = sensors.addTrain()
+    for (const [index, nearness] of series.entries()) {
+      const debounce = { channel: 'bc', timeMicros: 10 * index, failAfter: { count: 3 }, forgetAfter }
+      note(partOf('front'), 'drifting', nearness, debounce)
+    }
+    return sensors.peaks().get('drifting')
   }
-  expect(await nearestOf([0.9, 0.1, 0.7, 0.8, 0.2])).toEqual([0.7])
-  expect(await nearestOf([0.9, 0.1, 0.2, 0.7, 0.8])).toEqual([0.2])
+  expect(nearestOf([0.9, 0.1, 0.7, 0.8, 0.2])).toEqual([0.7])
+  expect(nearestOf([0.9, 0.1, 0.2, 0.7, 0.8])).toEqual([0.2])
 })
 
 it.each([

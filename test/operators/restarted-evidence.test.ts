@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import * as tapper from '../../index.ts'
-import { accumulate } from '../../operators/cusum.ts'
+import { accumulate } from '../../operators/kit/cusum.ts'
 import { sealBundle } from '../../schemas/bundle.ts'
 import type { StateRecord } from '../../schemas/state.ts'
 import { at, frameAt, gaugeInput } from '../support/gauge.ts'

@@ -1,7 +1,6 @@
 // Sets one cycle against the valve's own frozen model, and says what each test makes of the difference.
 import { shiftLogLikelihoodRatio } from '../../algorithms/sprt.ts'
 import { clamp } from '../../algorithms/statistics.ts'
-import { noteDoubt } from '../../operators/admission/doubts.ts'
 import { BLOCK_ENDS_SECONDS, BLOCK_SECONDS, type Cycle, type Skipped } from './cycle.ts'
 import { fastDecayRatio } from './decay.ts'
 import { type Expectation, expectationOf, featureResiduals, levelOf, type ValveModel } from './valve-model.ts'
@@ -53,6 +52,8 @@ export interface Compared {
   readonly decayRatio: number | null
   /** Since the baseline. Null where unknown, or where the hold shows that the cylinder really holds air at rest. */
   readonly zeroShifts: Readonly<Record<'cv1' | 'bc', ZeroShift | null>>
+  /** The pilot's departure from the demand, over the limit at which a sensor is suspected. */
+  readonly pilotNearness: number
   /** The eight features' residuals, in units of their scatter. Null if one of them could not be measured. */
   readonly featureScores: readonly number[] | null
 }
@@ -108,6 +109,7 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
     },
     decayRatio: decayRatioOf(model, expected, correctedKpa),
     zeroShifts: { cv1, bc: isExplained || (bc && bc.kpa < 0) ? bc : null },
+    pilotNearness: pilotNearnessOf(pilot),
     featureScores: features.includes(null)
       ? null
       : features.map((value, index) => value! / model.features[index].scatter),
@@ -167,12 +169,14 @@ function zeroShiftOf(
   return { kpa: hasSunk ? Math.min(readKpa, heldShiftKpa) : readKpa, scatterKpa }
 }
 
+function pilotNearnessOf(pilot: ZeroShift): number {
+  return Math.abs(pilot.kpa) / Math.max(1.5, 8 * pilot.scatterKpa)
+}
+
 /** The channel that the other two contradict, as one that clips at the end of its range does. */
 function suspectOf({ features }: Cycle, levelKpa: number, pilot: ZeroShift): string | undefined {
   if (features.highestKpa === features.lowestKpa && levelKpa < -EXPLAINED_KPA) return 'bc'
-  const nearness = Math.abs(pilot.kpa) / Math.max(1.5, 8 * pilot.scatterKpa)
-  noteDoubt('contradicted', nearness)
-  if (nearness < 1) return undefined
+  if (pilotNearnessOf(pilot) < 1) return undefined
   // A pilot that only reads wrongly shifts the following error by as much the other way.
   if (Math.abs(levelKpa + pilot.kpa) < Math.abs(pilot.kpa) / 2) return 'cv1'
   return Math.abs(pilot.kpa) > 5 && Math.abs(levelKpa) < Math.abs(pilot.kpa) / 2 ? 'demand' : undefined

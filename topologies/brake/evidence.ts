@@ -1,8 +1,8 @@
 // Two tiers of evidence. Within a hold, sequential tests look for a large shift. Across cycles, cumulative sums look
 // for a small one: samples of one hold share that cycle's offset, so more of them cannot reveal it.
 import { clamp } from '../../algorithms/statistics.ts'
-import { accumulate, type Accumulated, type CusumObservation } from '../../operators/cusum.ts'
-import { sequentialTests, type Tested } from '../../operators/sprt.ts'
+import { accumulate, type Accumulated, type CusumObservation } from '../../operators/kit/cusum.ts'
+import { sequentialTests, type Tested } from '../../operators/kit/sprt.ts'
 import type { Step } from '../../operators/step.ts'
 import { type Judged, renewsValve } from './baseline.ts'
 import type { Compared, Direction } from './compare.ts'

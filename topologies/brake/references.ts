@@ -1,58 +1,93 @@
 // Sensor checks that need the valve's baseline: zeros against a released brake, and each channel against the others.
-import { noteDoubt } from '../../operators/admission/doubts.ts'
-import { touches } from '../../operators/item.ts'
+import {
+  type AlarmRule,
+  type Alarms,
+  alarmsSchema,
+  renewAlarms,
+  sensorAlarm,
+} from '../../operators/kit/sensor-alarm.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import type { Judged } from './baseline.ts'
-import { hasFailed, newStrikes, noteStrike, type StrikeRule, type Strikes, strikesSchema } from './strikes.ts'
+import { strikesSchemaV1, upgradeStrikes } from './strikes-v1.ts'
 
 /** About the size of the smallest leak that is sought. */
 const DRIFTED = { leastKpa: 0.75, scatters: 5 } as const
-const DRIFT: StrikeRule = { problem: 'drifting', failAt: 5, forgetAfter: 2, recoverAfter: 20 }
-const CONTRADICTION: StrikeRule = { problem: 'contradicted', failAt: 3, forgetAfter: 15, recoverAfter: 60 }
+const DRIFT: AlarmRule = {
+  problem: 'drifting',
+  failAfter: { count: 5 },
+  forgetAfter: { count: 2 },
+  recoverAfter: { count: 20 },
+  releaseAt: 0.5,
+}
+const CONTRADICTION: AlarmRule = {
+  problem: 'contradicted',
+  failAfter: { count: 3 },
+  forgetAfter: { count: 15 },
+  recoverAfter: { count: 60 },
+}
 const CONTRADICTED = 'is contradicted by the other brake pressures, as if it were clipping'
+
+const drifting = sensorAlarm(DRIFT)
+const contradicted = sensorAlarm(CONTRADICTION)
 
 const referencesSchema = avro.record('References', {
   restMicros: avro.double,
-  strikes: avro.map('NamedStrikes', strikesSchema),
+  drifts: alarmsSchema,
+  contradictions: alarmsSchema,
+})
+type References = avro.Infer<typeof referencesSchema>
+
+const referencesSchemaV1 = avro.record('References', {
+  restMicros: avro.double,
+  strikes: avro.map('NamedStrikes', strikesSchemaV1),
 })
 
-export const checkReferences: Step<Judged, Judged> = keyedStep<Judged, Judged, avro.Infer<typeof referencesSchema>>({
+function upgradeV1(payload: Buffer): References {
+  const { restMicros, strikes } = codecOf(referencesSchemaV1).decode(payload)
+  const alarmsOf = (rule: AlarmRule): Alarms =>
+    new Map(
+      [...strikes].flatMap(([key, each]) =>
+        key.endsWith(rule.problem) ? upgradeStrikes(key.split(' ')[0], each, rule) : [],
+      ),
+    )
+  return { restMicros, drifts: alarmsOf(DRIFT), contradictions: alarmsOf(CONTRADICTION) }
+}
+
+export const checkReferences: Step<Judged, Judged> = keyedStep<Judged, Judged, References>({
   name: 'references',
   scope: 'part',
   lanes: 'separate',
-  state: { schema: referencesSchema, version: 1, initial: () => ({ restMicros: 0, strikes: new Map() }) },
+  state: {
+    schema: referencesSchema,
+    version: 2,
+    upgrades: { 1: upgradeV1 },
+    initial: () => ({ restMicros: 0, drifts: new Map(), contradictions: new Map() }),
+  },
   onData(state, judged, context) {
-    const strikesOf = (channel: string, { problem }: StrikeRule): Strikes => {
-      const key = `${channel} ${problem}`
-      if (!state.strikes.has(key)) state.strikes.set(key, newStrikes())
-      return state.strikes.get(key)!
-    }
-    const note = (channel: string, rule: StrikeRule, timeMicros: number, strike: string | null): void =>
-      noteStrike(strikesOf(channel, rule), rule, { channel, timeMicros, strike }, context)
+    const contradict = (channel: string, timeMicros: number, nearness: boolean): boolean =>
+      contradicted.observe(state.contradictions, { channel, timeMicros, nearness, detail: CONTRADICTED }, context)
 
-    if (judged.kind === 'skipped' && judged.suspect)
-      note(judged.suspect, CONTRADICTION, judged.timeMicros, CONTRADICTED)
+    if (judged.kind === 'skipped' && judged.suspect) contradict(judged.suspect, judged.timeMicros, true)
     if (judged.kind !== 'compared') return context.emit(judged)
-    const { rest, toMicros } = judged.cycle
-    for (const channel of ['demand', 'cv1', 'bc']) note(channel, CONTRADICTION, toMicros, null)
+    const { rest, toMicros: timeMicros } = judged.cycle
+    context.noteNearness(CONTRADICTION.problem, judged.pilotNearness)
+    for (const channel of ['demand', 'cv1', 'bc']) contradict(channel, timeMicros, false)
     if (!rest || rest.timeMicros === state.restMicros) return context.emit(judged)
 
     state.restMicros = rest.timeMicros
     for (const channel of ['cv1', 'bc'] as const) {
       const shift = judged.zeroShifts[channel]
       if (!shift) continue
-      // A zero must come halfway back to recover, or one that stands at the limit would come and go.
-      const share = hasFailed(strikesOf(channel, DRIFT), DRIFT) ? 0.5 : 1
       const nearness = Math.abs(shift.kpa) / Math.max(DRIFTED.leastKpa, DRIFTED.scatters * shift.scatterKpa)
-      noteDoubt(DRIFT.problem, nearness, context.part.name, { ...DRIFT, channel })
       const detail = `has drifted by ${shift.kpa.toFixed(1)} kPa, as the released brake shows`
-      note(channel, DRIFT, toMicros, nearness > share ? detail : null)
+      drifting.observe(state.drifts, { channel, timeMicros, nearness, detail }, context)
     }
     context.emit(judged)
   },
-  // A sensor that stays must keep its strikes, or its recovery would never be reported.
-  onRenewal({ strikes }, { component }) {
-    for (const key of strikes.keys()) if (touches(component, key.split(' ')[0])) strikes.delete(key)
+  onRenewal({ drifts, contradictions }, renewal) {
+    renewAlarms(drifts, renewal)
+    renewAlarms(contradictions, renewal)
   },
 })

@@ -1,25 +1,39 @@
 // Demand, pilot and cylinder move together. One that stands still while the other two move is stuck, even if it has
 // been so from the start, or is a demand, whose holding still is no fault in itself.
-import { noteDoubt } from '../../operators/admission/doubts.ts'
-import { touches } from '../../operators/item.ts'
+import { type AlarmRule, alarmsSchema, renewAlarms, sensorAlarm } from '../../operators/kit/sensor-alarm.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import { type Frame, samplesOf } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
-import { newStrikes, noteStrike, type StrikeRule, strikesSchema } from './strikes.ts'
+import { strikesSchemaV1, upgradeStrikes } from './strikes-v1.ts'
 
 const CHANNELS = ['demand', 'cv1', 'bc'] as const
 const LOOK_MICROS = SECOND_MICROS / 4
 const RANGE_KPA = { still: 5, moved: 60 } as const
 /** The third channel gets this many looks to follow the other two. */
 const FOLLOWING_LOOKS = 12
-const RULE: StrikeRule = { problem: 'unresponsive', failAt: 4, forgetAfter: 1, recoverAfter: 10 }
+const RULE: AlarmRule = { problem: 'unresponsive', failAfter: { count: 4 }, recoverAfter: { count: 10 } }
+const unresponsive = sensorAlarm(RULE)
 
+const rangeFields = { lowKpa: avro.double, highKpa: avro.double }
 const responsesSchema = avro.record('Responses', {
   looks: avro.int,
-  channels: avro.array(avro.record('Response', { lowKpa: avro.double, highKpa: avro.double, strikes: strikesSchema })),
+  channels: avro.array(avro.record('Response', rangeFields)),
+  alarms: alarmsSchema,
 })
 type Responses = avro.Infer<typeof responsesSchema>
+
+const responsesSchemaV1 = avro.record('Responses', {
+  looks: avro.int,
+  channels: avro.array(avro.record('Response', { ...rangeFields, strikes: strikesSchemaV1 })),
+})
+
+function upgradeV1(payload: Buffer): Responses {
+  const { looks, channels } = codecOf(responsesSchemaV1).decode(payload)
+  const alarms = new Map(channels.flatMap(({ strikes }, index) => upgradeStrikes(CHANNELS[index], strikes, RULE)))
+  return { looks, channels: channels.map(({ lowKpa, highKpa }) => ({ lowKpa, highKpa })), alarms }
+}
 
 const UNSEEN = { lowKpa: Number.MAX_VALUE, highKpa: -Number.MAX_VALUE } as const
 
@@ -29,8 +43,9 @@ export const checkResponses: Step<Frame, Frame> = keyedStep<Frame, Frame, Respon
   lanes: 'separate',
   state: {
     schema: responsesSchema,
-    version: 1,
-    initial: () => ({ looks: 0, channels: CHANNELS.map(() => ({ ...UNSEEN, strikes: newStrikes() })) }),
+    version: 2,
+    upgrades: { 1: upgradeV1 },
+    initial: () => ({ looks: 0, channels: CHANNELS.map(() => ({ ...UNSEEN })), alarms: new Map() }),
   },
   onData(state, frame, context) {
     const { start, durationMicros } = frame
@@ -44,10 +59,9 @@ export const checkResponses: Step<Frame, Frame> = keyedStep<Frame, Frame, Respon
     }
     context.emit(frame)
   },
-  onRenewal(state, { component }) {
+  onRenewal(state, renewal) {
     restart(state)
-    for (const [index, name] of CHANNELS.entries())
-      if (touches(component, name)) state.channels[index].strikes = newStrikes()
+    renewAlarms(state.alarms, renewal)
   },
 })
 
@@ -61,14 +75,10 @@ function look(state: Responses, readingsKpa: readonly number[], timeMicros: numb
     if (channel.highKpa - channel.lowKpa > RANGE_KPA.moved) moved++
   }
   if (moved < 2 || ++state.looks < FOLLOWING_LOOKS) return
-  for (const [index, { lowKpa, highKpa, strikes }] of state.channels.entries()) {
+  for (const [index, { lowKpa, highKpa }] of state.channels.entries()) {
     const detail = `stays at ${lowKpa.toFixed(0)} kPa while the brake is applied and released`
-    noteDoubt(RULE.problem, RANGE_KPA.still / (highKpa - lowKpa), context.part.name, {
-      ...RULE,
-      channel: CHANNELS[index],
-    })
-    const strike = highKpa - lowKpa < RANGE_KPA.still ? detail : null
-    noteStrike(strikes, RULE, { channel: CHANNELS[index], timeMicros, strike }, context)
+    const nearness = RANGE_KPA.still / (highKpa - lowKpa)
+    unresponsive.observe(state.alarms, { channel: CHANNELS[index], timeMicros, nearness, detail }, context)
   }
   restart(state)
 }

@@ -1,6 +1,5 @@
 // A loose temperature probe leaps about among readings that are each possible. A bearing can heat quickly, but it
 // cannot cool by tens of kelvin in seconds, so falls give the probe away and a real rise is never dropped.
-import { noteDoubt } from '../../operators/admission/doubts.ts'
 import { touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
@@ -39,7 +38,7 @@ export function checkProbes(): Step<Window, Window> {
         const probe = entryOf(probes, channel, () => ({ celsius, timeMicros, falls: 0, lastFallMicros: 0 }))
         const report = { ...COMPLAINT, channel, sinceMicros: probe.lastFallMicros, timeMicros }
         const isSoon = Math.abs(timeMicros - probe.timeMicros) <= IMPOSSIBLE_FALL.withinMicros
-        if (isSoon) noteDoubt('erratic', (probe.celsius - celsius) / IMPOSSIBLE_FALL.kelvin, context.part.name)
+        if (isSoon) context.noteNearness('erratic', (probe.celsius - celsius) / IMPOSSIBLE_FALL.kelvin)
         if (isSoon && probe.celsius - celsius > IMPOSSIBLE_FALL.kelvin) {
           if (++probe.falls === FALLS_TO_FAIL) context.send('sensor', { ...report, change: 'failed' })
           probe.lastFallMicros = timeMicros

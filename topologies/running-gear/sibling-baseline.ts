@@ -1,7 +1,7 @@
 // Compares each channel with the same one on the train's other bogies, which share its weather, speed and track.
 import { median, sum } from '../../algorithms/statistics.ts'
 import { touches } from '../../operators/item.ts'
-import { type Member, pairSiblings, type WithSiblings } from '../../operators/siblings.ts'
+import { type Member, pairSiblings, type WithSiblings } from '../../operators/kit/siblings.ts'
 import { type KeyedStep, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { HOUR_MICROS } from '../../schemas/time.ts'

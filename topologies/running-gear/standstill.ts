@@ -1,5 +1,4 @@
 // Sensor checks that need a physical reference, which a standstill gives: cold bearings agree, and nothing shakes.
-import { noteDoubt } from '../../operators/admission/doubts.ts'
 import { touches } from '../../operators/item.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
@@ -90,7 +89,7 @@ function weigh(
   }))
   suspicion.level += -Math.expm1(-coveredMicros / SMOOTHING_MICROS) * (level - suspicion.level)
   const size = Math.abs(suspicion.level)
-  noteDoubt(problem, size, context.part.name)
+  context.noteNearness(problem, size)
   if (size < SOUND_LEVEL) suspicion.soundMicros = timeMicros
   if (suspicion.standing === 'sound' ? size < 1 : size >= SOUND_LEVEL) return
   suspicion.standing = size >= 1 ? 'failed' : 'sound'

@@ -1,3 +1,4 @@
+import { fade } from '../../algorithms/fading-mean.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import {
   type Assessment,
@@ -64,7 +65,7 @@ function judgedBy(estimate: Estimate): readonly Damper[] {
 function trusted(evidence: BogieEvidence, estimate: Estimate): Estimate {
   if (estimate.kind === 'out-of-range') return estimate
   const isOdd = estimate.kind !== 'estimated' || estimate.fit === 'marginal'
-  evidence.unfamiliarShare += (Number(isOdd) - evidence.unfamiliarShare) / FAMILIARITY_WINDOWS
+  evidence.unfamiliarShare = fade(evidence.unfamiliarShare, Number(isOdd), 1 / FAMILIARITY_WINDOWS)
   return evidence.unfamiliarShare > MOST_UNFAMILIAR_SHARE ? UNFAMILIAR : estimate
 }
 

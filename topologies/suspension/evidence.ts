@@ -1,4 +1,5 @@
 // What is accumulated about one bogie. Evidence counts by distance, because it is new track that brings new information.
+import { fade, fadingGain } from '../../algorithms/fading-mean.ts'
 import { clamp, median, quantile } from '../../algorithms/statistics.ts'
 import { type Renewal, touches } from '../../operators/item.ts'
 import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
@@ -132,7 +133,7 @@ function distanceKmOf({ speedKmh }: Reading): number {
 
 /** This window's share in an exponential average over distance. */
 function shareOf(reading: Reading, memoryKm: number): number {
-  return 1 - Math.exp(-distanceKmOf(reading) / memoryKm)
+  return fadingGain(distanceKmOf(reading), memoryKm)
 }
 
 // These two work in place. What is made anew for each window lives just long enough to need a full collection.
@@ -196,10 +197,10 @@ export function weighDamper(
   const confirmed = network === 'paper' ? score : quantile(recentScores, CONFIRMATION.quantile)
   const share = shareOf(own, DAMPER_MEMORY_KM)
   evidence.distanceKm += distanceKmOf(own)
-  evidence.weight += share * (1 - evidence.weight)
-  evidence.suspicion += share * (Math.max(absolute, score / WIDENING) - evidence.suspicion)
+  evidence.weight = fade(evidence.weight, 1, share)
+  evidence.suspicion = fade(evidence.suspicion, Math.max(absolute, score / WIDENING), share)
   // Quicker than the alarm, so that when a fault opens this tells of the damper as it is now.
-  evidence.health += Math.max(share / evidence.weight, shareOf(own, RECENT_MEMORY_KM)) * (health - evidence.health)
+  evidence.health = fade(evidence.health, health, Math.max(share / evidence.weight, shareOf(own, RECENT_MEMORY_KM)))
   if (usual !== null || alarm.standing === 'quiet') evidence.usualHealth = usual
   const strength = alarm.strength + share * (clamp(confirmed, -1, MOST_SCORE) - alarm.strength)
   const lagMicros = network === 'paper' ? 0 : (1 - CONFIRMATION.quantile) * (recentScores.length - 1) * WINDOW_MICROS
@@ -285,8 +286,8 @@ export function weighAnomaly(evidence: BogieEvidence['anomaly'], window: Compare
   for (let group = 0; group < scores.length; group++) {
     let db = 0
     for (let band = group; band < group + BANDS_PER_GROUP; band++) db += excess.db[band] / BANDS_PER_GROUP
-    scores[group] += share * (clamp(db / excess.limitDb, -MOST_SCORE, MOST_SCORE) - scores[group])
-    excessesDb[group] += recentShare * (db - excessesDb[group])
+    scores[group] = fade(scores[group], clamp(db / excess.limitDb, -MOST_SCORE, MOST_SCORE), share)
+    excessesDb[group] = fade(excessesDb[group], db, recentShare)
     strength = Math.max(strength, scores[group])
   }
   setStrength(alarm, strength, onsetOf(window.own, ANOMALY_MEMORY_KM, 1))
@@ -301,14 +302,14 @@ export function loudestGroup({ scores, excessesDb }: BogieEvidence['anomaly']): 
 export function followRoughness(evidence: BogieEvidence, { own }: Compared): number {
   const levelDb = (own.levelsDb[0] + own.levelsDb[1]) / 2
   const held = evidence.roughnessDb ?? levelDb
-  return (evidence.roughnessDb = held + shareOf(own, RECENT_MEMORY_KM) * (levelDb - held))
+  return (evidence.roughnessDb = fade(held, levelDb, shareOf(own, RECENT_MEMORY_KM)))
 }
 
 export function followSpectra(evidence: BogieEvidence, { own, sibling }: Compared): void {
   const share = shareOf(own, RECENT_MEMORY_KM)
   const follow = (held: Float32Array, levelsDb: Float32Array): Float32Array => {
     if (held.length !== BAND_COUNT) return levelsDb.slice()
-    for (let band = 0; band < BAND_COUNT; band++) held[band] += share * (levelsDb[band] - held[band])
+    for (let band = 0; band < BAND_COUNT; band++) held[band] = fade(held[band], levelsDb[band], share)
     return held
   }
   evidence.ownDb = follow(evidence.ownDb, own.levelsDb)

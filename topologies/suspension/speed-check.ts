@@ -1,6 +1,9 @@
+import { fade } from '../../algorithms/fading-mean.ts'
 import { touches } from '../../operators/item.ts'
+import { alarmsSchema, newAlarm, sensorAlarm } from '../../operators/kit/sensor-alarm.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import { WINDOW_MICROS } from './features.ts'
 import { type Observation, type Reading, spacingM } from './observe.ts'
 
@@ -8,21 +11,43 @@ const WINDOWS_TO_DECIDE = 12
 const USUAL_SPACING_M = 17.5
 const CHANGES_TO_DECIDE = 3
 
-const checkSchema = avro.record('SpeedCheck', {
+const disagreeing = sensorAlarm({
+  problem: 'disagreeing',
+  failAfter: { count: WINDOWS_TO_DECIDE },
+  recoverAfter: { count: WINDOWS_TO_DECIDE },
+})
+
+const spacingFields = {
   /** Between the bogies, as measured while their speeds agreed. */
   spacingM: avro.double,
   suspect: avro.oneOf(['neither', 'either', 'own', 'sibling']),
-  /** Windows in a row that speak for a failure or, once failed, for a recovery. */
-  windows: avro.int,
+}
+const speedFields = {
   lastKmh: avro.array(avro.double),
   /** In how many windows of this disagreement the own and the sibling's speed have changed. */
   changes: avro.array(avro.int),
   failure: avro.nullable(avro.record('SpeedFailure', { readKmh: avro.double, trueKmh: avro.double })),
-})
+}
+const checkSchema = avro.record('SpeedCheck', { ...spacingFields, ...speedFields, alarms: alarmsSchema })
+const checkSchemaV1 = avro.record('SpeedCheck', { ...spacingFields, windows: avro.int, ...speedFields })
 type Check = avro.Infer<typeof checkSchema>
 
 function initialCheck(): Check {
-  return { spacingM: USUAL_SPACING_M, suspect: 'neither', windows: 0, lastKmh: [0, 0], changes: [0, 0], failure: null }
+  return {
+    spacingM: USUAL_SPACING_M,
+    suspect: 'neither',
+    lastKmh: [0, 0],
+    changes: [0, 0],
+    failure: null,
+    alarms: new Map(),
+  }
+}
+
+/** Version 1 kept no time for its strikes, so a count that has not yet failed the sensor starts again. */
+function upgradeV1(payload: Buffer): Check {
+  const { windows, ...check } = codecOf(checkSchemaV1).decode(payload)
+  const alarm = { ...newAlarm('disagreeing', 0), hasFailed: true, passes: windows }
+  return { ...check, alarms: new Map(check.failure ? [['speed', alarm]] : []) }
 }
 
 function agree(firstKmh: number, secondKmh: number): boolean {
@@ -38,7 +63,7 @@ export function checkSpeed(): Step<Observation, Observation> {
     name: 'speed-check',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: checkSchema, version: 1, initial: initialCheck },
+    state: { schema: checkSchema, version: 2, upgrades: { 1: upgradeV1 }, initial: initialCheck },
     onData(check, observation, context) {
       const { own, sibling } = observation
       if (sibling) {
@@ -66,7 +91,7 @@ function suspectOf(check: Check, { own, aligned }: Observation, sibling: Reading
   if (agree(own.speedKmh, sibling.speedKmh)) {
     // Only from equal readings, or a slow drift would drag the referee along.
     if (aligned && Math.abs(own.speedKmh - sibling.speedKmh) < 2) {
-      check.spacingM += 0.1 * (spacingM(aligned, own.speedKmh) - check.spacingM)
+      check.spacingM = fade(check.spacingM, spacingM(aligned, own.speedKmh), 0.1)
     }
     return 'neither'
   }
@@ -84,21 +109,14 @@ function suspectOf(check: Check, { own, aligned }: Observation, sibling: Reading
 function report(check: Check, own: Reading, sibling: Reading, context: Context<Observation>): void {
   const { failure, suspect } = check
   // A stuck reading is right whenever the train passes through it, and a clipped one at every lower speed.
-  const speaks = failure
-    ? suspect === 'neither' &&
-      !agree(own.speedKmh, failure.readKmh) &&
-      (own.speedKmh > failure.trueKmh || agree(own.speedKmh, failure.trueKmh))
+  const isBad = failure
+    ? suspect !== 'neither' ||
+      agree(own.speedKmh, failure.readKmh) ||
+      (own.speedKmh <= failure.trueKmh && !agree(own.speedKmh, failure.trueKmh))
     : suspect === 'own'
-  check.windows = speaks ? check.windows + 1 : 0
-  if (check.windows < WINDOWS_TO_DECIDE) return
-  check.windows = 0
-  check.failure = failure ? null : { readKmh: own.speedKmh, trueKmh: sibling.speedKmh }
-  context.send('sensor', {
-    change: failure ? 'recovered' : 'failed',
-    channel: 'speed',
-    problem: 'disagreeing',
-    detail: `reads ${Math.round(own.speedKmh)} km/h while ${sibling.part} runs at ${Math.round(sibling.speedKmh)} km/h`,
-    sinceMicros: own.endMicros - WINDOWS_TO_DECIDE * WINDOW_MICROS,
-    timeMicros: own.endMicros,
-  })
+  if (!isBad && check.alarms.size === 0) return
+  const detail = `reads ${Math.round(own.speedKmh)} km/h while ${sibling.part} runs at ${Math.round(sibling.speedKmh)} km/h`
+  const times = { fromMicros: own.endMicros - WINDOW_MICROS, timeMicros: own.endMicros }
+  const hasFailed = disagreeing.observe(check.alarms, { channel: 'speed', ...times, nearness: isBad, detail }, context)
+  check.failure = hasFailed ? (failure ?? { readKmh: own.speedKmh, trueKmh: sibling.speedKmh }) : null
 }

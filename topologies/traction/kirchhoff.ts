@@ -1,7 +1,7 @@
 // Physical references for the sensors of a running drive: the phase currents sum to zero, and a leg's two Vce sum to
 // the link voltage. A failed switch obeys both laws, so a breach is always a sensor's.
 import { mean, median, standardDeviation, sum } from '../../algorithms/statistics.ts'
-import { noteDoubt } from '../../operators/admission/doubts.ts'
+import type { Context } from '../../operators/step.ts'
 import { CURRENTS, FLAGS, GATES, LINK, LOGIC_THRESHOLD, partnerOf, VCES } from './channels.ts'
 import { completeCurrents, type Currents, isConstant, onesidednessOf, residualOf, rmsOf } from './excerpt.ts'
 import { fundamentalOf, powerOfLine } from './period.ts'
@@ -17,7 +17,7 @@ const MOST_RESIDUAL = { offset: 0.6, alternating: 0.35 }
 const DRIFT = { ofPresent: 0.25, ofHighest: 0.2, ofNoise: 9 }
 const MOST_GAIN_ERROR = 0.15
 /** A failure takes four strikes. Two are one capture's, and a drive that holds its load may repeat those. */
-const TWICE_RUNNING = { channel: 'currents', failAt: 2, forgetAfter: 1 }
+const TWICE_RUNNING = { channel: 'currents', timeMicros: 0, failAfter: { count: 2 }, forgetAfter: { count: 1 } }
 const PILED_UP_SHARE = 0.05
 /** A leg's two Vce are set aside past the first. Two poor but sound channels can come near that, so a fault takes more. */
 const MOST_VOLTAGE_ERROR = { used: 0.15, sound: 0.25 }
@@ -36,6 +36,7 @@ export function checkCurrents(
   cyclesPerSample: number,
   highestRmsAmps: number,
   standings: Standings,
+  context: Context<never>,
 ): Currents | undefined {
   const currents = completeCurrents(measured)!
   const rebuilt = currents.findIndex((samples, leg) => samples !== measured[leg])
@@ -54,13 +55,15 @@ export function checkCurrents(
   const spreads = alternatingAmps > 0.03 * rmsAmps ? currents.map(standardDeviation) : undefined
   if (spreads && Math.max(...spreads) < 3 * Math.min(...spreads) && alternatingAmps > 0.9 * Math.max(...spreads)) {
     const left = currents.map((samples) => standardDeviation(residual.map((amps, at) => amps - 2 * samples[at])))
-    noteDoubt('one current reversed', (LEFT_WHEN_TURNED * alternatingAmps) / Math.min(...left))
+    context.noteNearness('one current reversed', (LEFT_WHEN_TURNED * alternatingAmps) / Math.min(...left))
     const reversed = left.findIndex((amps) => amps < LEFT_WHEN_TURNED * alternatingAmps)
     // Two reversed sensors look just like the third, so turning this one round could name the opposite switches.
     if (reversed >= 0) standings.set(CURRENTS[reversed], 'reversed')
     return undefined
   }
-  const clipped = spreads ? currents.findIndex((samples) => isClipped(samples, residual, offsetAmps, rmsAmps)) : -1
+  const clipped = spreads
+    ? currents.findIndex((samples) => isClipped(samples, residual, offsetAmps, rmsAmps, context))
+    : -1
   if (clipped >= 0) {
     standings.set(CURRENTS[clipped], 'saturated')
     return completeCurrents(measured.with(clipped, undefined))
@@ -71,8 +74,8 @@ export function checkCurrents(
   const offsetError =
     Math.abs(offsetAmps) /
     Math.max(DRIFT.ofPresent * rmsAmps, DRIFT.ofHighest * highestRmsAmps, DRIFT.ofNoise * alternatingAmps)
-  noteDoubt("a current's gain", gainError, undefined, TWICE_RUNNING)
-  noteDoubt("a current's offset", offsetError)
+  context.noteNearness("a current's gain", gainError, TWICE_RUNNING)
+  context.noteNearness("a current's offset", offsetError)
   if (spreads && gainError > 1) {
     blame(
       'drifting',
@@ -96,6 +99,7 @@ export function areAllReversed(
   vces: Channels,
   linkVolts: number,
   cyclesPerSample: number,
+  context: Context<never>,
 ): boolean {
   // A lower switch's Vce is its leg's voltage.
   const legs = vces.slice(3).filter((samples) => samples !== undefined)
@@ -106,7 +110,7 @@ export function areAllReversed(
   // From 0 for a current that lags by a right angle.
   const lead = (1 + leading / (sizeAmps * sizeVolts)) / (1 + LEADING.sine)
   const nearness = Math.min(sizeVolts / (LEADING.ofLink * linkVolts), lead)
-  noteDoubt('all currents reversed', nearness, undefined, TWICE_RUNNING)
+  context.noteNearness('all currents reversed', nearness, TWICE_RUNNING)
   return nearness > 1
 }
 
@@ -122,7 +126,13 @@ export function isThirdFromReversed(currents: Currents): boolean {
 }
 
 /** Samples pile up at one extreme, and the other two phases say that the current went further. */
-function isClipped(samples: Float32Array, residual: Float32Array, offsetAmps: number, rmsAmps: number): boolean {
+function isClipped(
+  samples: Float32Array,
+  residual: Float32Array,
+  offsetAmps: number,
+  rmsAmps: number,
+  context: Context<never>,
+): boolean {
   return [1, -1].some((sign) => {
     let extreme = -Infinity
     let hits = 0
@@ -135,7 +145,7 @@ function isClipped(samples: Float32Array, residual: Float32Array, offsetAmps: nu
       hits++
       lostAmps -= sign * (residual[index] - offsetAmps)
     }
-    noteDoubt('a current clipping', hits / (PILED_UP_SHARE * samples.length))
+    context.noteNearness('a current clipping', hits / (PILED_UP_SHARE * samples.length))
     return hits > PILED_UP_SHARE * samples.length && lostAmps > 0.05 * rmsAmps * hits
   })
 }
@@ -176,12 +186,13 @@ export function checkVoltages(
   measured: Channels,
   link: Float32Array | undefined,
   standings: Standings,
+  context: Context<never>,
 ): { vces: Channels; linkVolts: number } {
   const vces = [...checkSwitching(measured, VCES, standings)]
   const { linkVolts, witnesses } = linkVoltsOf(vces, link)
   if (link && witnesses > 2) {
     const errorVolts = Math.abs(mean(link) - linkVolts)
-    noteDoubt('the link voltage', errorVolts / (MOST_LINK_ERROR * linkVolts))
+    context.noteNearness('the link voltage', errorVolts / (MOST_LINK_ERROR * linkVolts))
     standings.set(LINK, errorVolts > MOST_LINK_ERROR * linkVolts ? 'drifting' : 'sound')
   }
   for (let leg = 0; leg < 3; leg++) {
@@ -189,7 +200,7 @@ export function checkVoltages(
     if (!upper || !lower) continue
     const { breachingShare, errorVolts } = legErrorOf(upper, lower, linkVolts)
     const nearness = errorVolts / (MOST_VOLTAGE_ERROR.sound * linkVolts)
-    noteDoubt('a Vce', nearness)
+    context.noteNearness('a Vce', nearness)
     if (breachingShare < LEAST_BREACHING_SHARE) continue
     const culprit = railError(upper, linkVolts) > railError(lower, linkVolts) ? leg : partnerOf(leg)
     if (witnesses > 2 && nearness > 1) standings.set(VCES[culprit], 'drifting')

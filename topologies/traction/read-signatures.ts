@@ -1,7 +1,15 @@
-import { noteDoubt } from '../../operators/admission/doubts.ts'
+import {
+  type Alarms,
+  alarmsSchema,
+  hasFailed,
+  newAlarm,
+  renewAlarms,
+  type SensorAlarm,
+  sensorAlarm,
+} from '../../operators/kit/sensor-alarm.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
-import { touches } from '../../operators/item.ts'
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import { CURRENTS, FLAGS, GATES, LEGS, LOGIC_THRESHOLD, TEMPERATURE, VCES } from './channels.ts'
 import { conductionOf } from './conduction.ts'
 import {
@@ -58,7 +66,16 @@ const DETAILS = {
   reversed: 'has the opposite sign to what the other sensors imply (positive is into the motor)',
 }
 
-const stateSchema = avro.record('Signatures', {
+/** They share one map, so a channel has one problem at a time. */
+const ALARMS: Readonly<Record<string, SensorAlarm>> = Object.fromEntries(
+  Object.entries(PASSES_TO_RECOVER).map(([problem, count]) => [
+    problem,
+    sensorAlarm({ problem, failAfter: { count: STRIKES_TO_FAIL }, recoverAfter: { count } }),
+  ]),
+)
+
+const stateSchema = avro.record('Signatures', { highestRmsAmps: avro.double, suspects: alarmsSchema })
+const stateSchemaV1 = avro.record('Signatures', {
   highestRmsAmps: avro.double,
   suspects: avro.map(
     'SuspectChannel',
@@ -72,18 +89,33 @@ const stateSchema = avro.record('Signatures', {
 })
 type State = avro.Infer<typeof stateSchema>
 
+function upgradeV1(payload: Buffer): State {
+  const old = codecOf(stateSchemaV1).decode(payload)
+  const suspects: Alarms = new Map()
+  for (const [channel, { problem, sinceMicros, strikes, passes }] of old.suspects) {
+    suspects.set(channel, { ...newAlarm(problem, sinceMicros), hasFailed: strikes >= STRIKES_TO_FAIL, strikes, passes })
+  }
+  return { highestRmsAmps: old.highestRmsAmps, suspects }
+}
+
 /** Turns waveforms into the states of the network's sensor nodes, and reports sensors that break Kirchhoff's laws. */
 export function readSignatures(): Step<Excerpt, Observation> {
   return keyedStep<Excerpt, Observation, State>({
     name: SIGNATURES_STEP,
     scope: 'part',
     lanes: 'separate',
-    state: { schema: stateSchema, version: 1, initial: () => ({ highestRmsAmps: 0, suspects: new Map() }) },
+    state: {
+      schema: stateSchema,
+      version: 2,
+      upgrades: { 1: upgradeV1 },
+      initial: () => ({ highestRmsAmps: 0, suspects: new Map() }),
+    },
     onData(state, excerpt, context) {
       const { activity } = excerpt
       const standings: Standings = new Map()
       let observation: Observation
-      if (activity.kind === 'running') observation = readRunning(state, excerpt, activity.frequencyHz, standings)
+      if (activity.kind === 'running')
+        observation = readRunning(state, excerpt, activity.frequencyHz, standings, context)
       else if (activity.kind !== 'unreadable') observation = readTrip(state, excerpt)
       else {
         findFrozenCurrents(state, excerpt.waveforms, standings)
@@ -92,9 +124,9 @@ export function readSignatures(): Step<Excerpt, Observation> {
       reportSensors(state, standings, excerpt, context)
       context.emit(observation)
     },
-    onRenewal(state, { component }) {
-      if (component === null) state.highestRmsAmps = 0
-      for (const name of state.suspects.keys()) if (touches(component, name)) state.suspects.delete(name)
+    onRenewal(state, renewal) {
+      if (renewal.component === null) state.highestRmsAmps = 0
+      renewAlarms(state.suspects, renewal)
     },
   })
 }
@@ -103,7 +135,13 @@ function unread(excerpt: Excerpt, reason: string): Observation {
   return { excerpt, signatures: new Map(), values: {}, reason }
 }
 
-function readRunning(state: State, excerpt: Excerpt, frequencyHz: number, standings: Standings): Observation {
+function readRunning(
+  state: State,
+  excerpt: Excerpt,
+  frequencyHz: number,
+  standings: Standings,
+  context: Context<never>,
+): Observation {
   const { waveforms, statorCelsius } = excerpt
   const cyclesPerSample = frequencyHz / waveforms.sampleHz
   const complete = completeCurrents(waveforms.currents)
@@ -111,7 +149,7 @@ function readRunning(state: State, excerpt: Excerpt, frequencyHz: number, standi
   if (!complete || rmsOf(complete) < Math.max(LEAST_CURRENT.amps, LEAST_CURRENT.ofHighest * state.highestRmsAmps)) {
     return unread(excerpt, NO_CURRENT)
   }
-  const currents = checkCurrents(waveforms.currents, cyclesPerSample, state.highestRmsAmps, standings)
+  const currents = checkCurrents(waveforms.currents, cyclesPerSample, state.highestRmsAmps, standings, context)
   if (!currents) return unread(excerpt, 'The three phase currents do not sum to zero.')
   if (isThirdFromReversed(currents)) return unread(excerpt, THIRD_FROM_REVERSED)
   if (!isSteady(currents, cyclesPerSample)) {
@@ -120,8 +158,8 @@ function readRunning(state: State, excerpt: Excerpt, frequencyHz: number, standi
   }
   const rmsAmps = rmsOf(currents)
   state.highestRmsAmps = Math.max(state.highestRmsAmps, rmsAmps)
-  const { vces, linkVolts } = checkVoltages(waveforms.vces, waveforms.link, standings)
-  if (areAllReversed(currents, vces, linkVolts, cyclesPerSample)) {
+  const { vces, linkVolts } = checkVoltages(waveforms.vces, waveforms.link, standings, context)
+  if (areAllReversed(currents, vces, linkVolts, cyclesPerSample, context)) {
     for (const name of CURRENTS) standings.set(name, 'reversed')
     return unread(excerpt, 'The phase currents lead the voltages, so their signs are reversed.')
   }
@@ -187,29 +225,15 @@ function reportSensors(
   context: Context<Observation>,
 ): void {
   for (const [channel, standing] of standings) {
-    let suspect = suspects.get(channel)
-    if (!suspect) {
-      // One bad current sensor spoils the sum for all three, and the blame for it may wander.
-      const isExplained =
-        standing === 'drifting' &&
-        CURRENTS.includes(channel) &&
-        CURRENTS.some((name) => (suspects.get(name)?.strikes ?? 0) >= STRIKES_TO_FAIL)
-      if (standing === 'sound' || isExplained) continue
-      suspects.set(channel, (suspect = { problem: standing, sinceMicros: startMicros, strikes: 0, passes: 0 }))
-    }
-    const { sinceMicros } = suspect
-    const send = (change: 'failed' | 'recovered', problem: keyof typeof DETAILS): void =>
-      context.send('sensor', { change, channel, problem, detail: DETAILS[problem], sinceMicros, timeMicros: endMicros })
-    if (standing !== 'sound') {
-      suspect.passes = 0
-      // The other standings have measures of their own.
-      if (standing === 'stuck') noteDoubt('standing still', (suspect.strikes + 1) / STRIKES_TO_FAIL)
-      if (suspect.strikes < STRIKES_TO_FAIL && ++suspect.strikes === STRIKES_TO_FAIL)
-        send('failed', (suspect.problem = standing))
-    } else if (suspect.strikes < STRIKES_TO_FAIL) suspects.delete(channel)
-    else if (++suspect.passes >= PASSES_TO_RECOVER[suspect.problem]) {
-      suspects.delete(channel)
-      send('recovered', suspect.problem)
-    }
+    const suspect = suspects.get(channel)
+    // One bad current sensor spoils the sum for all three, and the blame for it may wander.
+    const isExplained =
+      standing === 'drifting' && CURRENTS.includes(channel) && CURRENTS.some((name) => hasFailed(suspects, name))
+    if (!suspect && (standing === 'sound' || isExplained)) continue
+    // The other standings have measures of their own.
+    if (standing === 'stuck') context.noteNearness('standing still', ((suspect?.strikes ?? 0) + 1) / STRIKES_TO_FAIL)
+    const [problem, detail] = standing === 'sound' ? [suspect!.problem, ''] : [standing, DETAILS[standing]]
+    const check = { channel, fromMicros: startMicros, timeMicros: endMicros, nearness: standing !== 'sound', detail }
+    ALARMS[problem].observe(suspects, check, context)
   }
 }

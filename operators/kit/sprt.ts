@@ -1,6 +1,6 @@
-import { scaledRatio, sprtBoundaries, sprtVerdict } from '../algorithms/sprt.ts'
-import * as avro from '../schemas/avro.ts'
-import { keyedStep, type Step } from './step.ts'
+import { scaledRatio, sprtBoundaries, sprtVerdict } from '../../algorithms/sprt.ts'
+import * as avro from '../../schemas/avro.ts'
+import { keyedStep, type Step } from '../step.ts'
 
 const ratiosSchema = avro.record('SprtRatios', { ratios: avro.map('SprtRatio', avro.double) })
 

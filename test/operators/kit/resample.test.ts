@@ -1,14 +1,14 @@
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { Random } from '../../algorithms/random.ts'
-import { admit } from '../../operators/admission/admit.ts'
-import { resample } from '../../operators/resample.ts'
-import { cutWindows } from '../../operators/window.ts'
-import { checkSteps } from '../../runtime/checks.ts'
-import { EmbeddedDriver, resultsOf } from '../../runtime/embedded.ts'
-import type { Frame } from '../../schemas/frame.ts'
-import { recut } from '../support/recut.ts'
-import { describeWithReference, readOracle } from '../support/reference.ts'
+import { Random } from '../../../algorithms/random.ts'
+import { admit } from '../../../operators/admission/admit.ts'
+import { resample } from '../../../operators/kit/resample.ts'
+import { cutWindows } from '../../../operators/kit/window.ts'
+import { checkSteps } from '../../../runtime/checks.ts'
+import { EmbeddedDriver, resultsOf } from '../../../runtime/embedded.ts'
+import type { Frame } from '../../../schemas/frame.ts'
+import { recut } from '../../support/recut.ts'
+import { describeWithReference, readOracle } from '../../support/reference.ts'
 
 const START = Date.UTC(2026, 0, 1) * 1000
 const channels = ['x', 'speed'].map((name) => ({ name, unit: '1', presence: 'required' as const }))

@@ -1,7 +1,7 @@
-import { type KalmanNoise, type ScalarKalman, updateScalar } from '../algorithms/kalman.ts'
-import * as avro from '../schemas/avro.ts'
-import type { Frame } from '../schemas/frame.ts'
-import { keyedStep, type Step } from './step.ts'
+import { type KalmanNoise, type ScalarKalman, updateScalar } from '../../algorithms/kalman.ts'
+import * as avro from '../../schemas/avro.ts'
+import type { Frame } from '../../schemas/frame.ts'
+import { keyedStep, type Step } from '../step.ts'
 
 const trackSchema = avro.record('KalmanTrack', {
   filter: avro.nullable(avro.record('ScalarKalman', { estimate: avro.double, variance: avro.double })),

@@ -1,8 +1,8 @@
-import * as avro from '../schemas/avro.ts'
-import { copySamples } from '../schemas/sample-blocks.ts'
-import { SECOND_MICROS } from '../schemas/time.ts'
+import * as avro from '../../schemas/avro.ts'
+import { copySamples } from '../../schemas/sample-blocks.ts'
+import { SECOND_MICROS } from '../../schemas/time.ts'
 import type { GridSamples } from './resample.ts'
-import { keyedStep, type Step } from './step.ts'
+import { keyedStep, type Step } from '../step.ts'
 
 export const windowSchema = avro.record('SignalWindow', {
   endMicros: avro.long,

@@ -1,7 +1,7 @@
-import { advanceCusum } from '../algorithms/cusum.ts'
-import * as avro from '../schemas/avro.ts'
-import type { Renewal } from './item.ts'
-import { keyedStep, type Step } from './step.ts'
+import { advanceCusum } from '../../algorithms/cusum.ts'
+import * as avro from '../../schemas/avro.ts'
+import type { Renewal } from '../item.ts'
+import { keyedStep, type Step } from '../step.ts'
 
 /** Sums stop at this many thresholds, so that a long fault does not take as long again to clear. */
 const CEILING = 3

@@ -1,10 +1,10 @@
 import { fromBinary, toBinary } from '@bufbuild/protobuf'
 import { ModelProtoSchema, TensorProto_DataLocation as DataLocation } from 'onnx-buf'
 import { describe, expect, it } from 'vitest'
-import { Graph } from '../../algorithms/cnn/graph.ts'
-import { Random } from '../../algorithms/random.ts'
-import { runOnnx } from '../../operators/onnx.ts'
-import type { BatchStep } from '../../operators/step.ts'
+import { Graph } from '../../../algorithms/cnn/graph.ts'
+import { Random } from '../../../algorithms/random.ts'
+import { runOnnx } from '../../../operators/kit/onnx.ts'
+import type { BatchStep } from '../../../operators/step.ts'
 
 const WIDTH = 37
 const random = new Random(1)

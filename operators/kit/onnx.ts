@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises'
-import { BatchedModel, type ModelInput } from '../algorithms/cnn/batched-model.ts'
-import { InputError, messageOf } from '../schemas/errors.ts'
-import { batchStep, type Step } from './step.ts'
+import { BatchedModel, type ModelInput } from '../../algorithms/cnn/batched-model.ts'
+import { InputError, messageOf } from '../../schemas/errors.ts'
+import { batchStep, type Step } from '../step.ts'
 
 export interface OnnxInput<In> {
   /** Without the batch, which must come first in the model: `[1, 1250]` for a model that takes `[N, 1, 1250]`. */

@@ -1,5 +1,5 @@
-import * as avro from '../schemas/avro.ts'
-import { type Context, keyedStep, type Step } from './step.ts'
+import * as avro from '../../schemas/avro.ts'
+import { type Context, keyedStep, type Step } from '../step.ts'
 
 /** A part that has missed this many windows in a row is no longer waited for, until it sends again. */
 const FORGET_AFTER_MISSES = 100

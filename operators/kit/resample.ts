@@ -1,9 +1,9 @@
-import { REACH_OUTPUT_SAMPLES, resampleInto } from '../algorithms/signal/resample.ts'
-import * as avro from '../schemas/avro.ts'
-import { type Frame, samplesOf } from '../schemas/frame.ts'
-import { takeSamples } from '../schemas/sample-blocks.ts'
-import { SECOND_MICROS } from '../schemas/time.ts'
-import { type Context, keyedStep, type Step } from './step.ts'
+import { REACH_OUTPUT_SAMPLES, resampleInto } from '../../algorithms/signal/resample.ts'
+import * as avro from '../../schemas/avro.ts'
+import { type Frame, samplesOf } from '../../schemas/frame.ts'
+import { takeSamples } from '../../schemas/sample-blocks.ts'
+import { SECOND_MICROS } from '../../schemas/time.ts'
+import { type Context, keyedStep, type Step } from '../step.ts'
 
 /** Samples on the grid of event time that all parts share. */
 export interface GridSamples {

@@ -9,8 +9,8 @@ import {
   runEmbedded,
   SECOND_MICROS,
   type WithSiblings,
-} from '../../index.ts'
-import { around, frameAt, gaugeInput, secondsOf } from '../support/gauge.ts'
+} from '../../../index.ts'
+import { around, frameAt, gaugeInput, secondsOf } from '../../support/gauge.ts'
 
 const chainOf = (scope: 'car' | 'train', fullGroup?: number) =>
   admit(gaugeInput)
