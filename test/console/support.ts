@@ -8,6 +8,7 @@ import { CHROMIUM, launchBrowser } from '../../bench/console/browser.ts'
 import { NOON_MICROS } from '../../bench/console/made-up-fleet.ts'
 import { type ConsoleSettings, type RecordBatch, startConsole } from '../../console/index.ts'
 import type { MaintenanceEvent } from '../../schemas/event.ts'
+import { SKIPS_NOTHING } from '../support/skips.ts'
 
 export const MARKUP = `</script><img src=x onerror="document.title='run'"><b id=injected>&amp;#?/..`
 
@@ -17,8 +18,8 @@ export function scratchFile(name: string) {
   return join(folder, name)
 }
 
-/** A test that needs a missing program is skipped, except under CI, where it runs and fails. */
-export const lacks = (program: string) => !process.env.CI && spawnSync(program, ['--version']).error !== undefined
+/** A test that needs a missing program is skipped, except under `.ci/run`, where it runs and fails. */
+export const lacks = (program: string) => !SKIPS_NOTHING && spawnSync(program, ['--version']).error !== undefined
 export const lacksChromium = () => lacks(CHROMIUM)
 
 /** A console whose records and clock the test supplies. */

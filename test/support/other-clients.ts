@@ -7,6 +7,7 @@ import { promisify } from 'node:util'
 import kafkajs from 'kafkajs'
 import { onTestFinished, type TestContext } from 'vitest'
 import { brokers, freshPrefix } from './kafka.ts'
+import { SKIPS_NOTHING } from './skips.ts'
 
 export const runProgram = promisify(execFile)
 
@@ -36,11 +37,11 @@ export async function kafkajsProducer(kind: 'plain' | 'transactional') {
   return producer
 }
 
-/** Skips the test with a message where a program is missing, and under CI fails it. */
+/** Skips the test with a message where a program is missing, and under `.ci/run` fails it. */
 export function needs(program: string, context: TestContext) {
   if (!spawnSync(program, ['-V']).error) return
   const message = `${program} is not installed`
-  if (process.env.CI === 'true') throw new Error(message)
+  if (SKIPS_NOTHING) throw new Error(message)
   console.warn(`Skipping "${context.task.name}": ${message}`)
   context.skip(message)
 }

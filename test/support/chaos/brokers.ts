@@ -9,15 +9,16 @@ import { hasJava, type JavaProcess } from '../servers/java.ts'
 import { type Relay, startRelay } from '../servers/relay.ts'
 import { freePorts, LOOPBACK, whenAnswering } from '../servers/server.ts'
 import { Network } from './network.ts'
+import { SKIPS_NOTHING } from '../skips.ts'
 
 export const OFFSETS_TOPIC = '__consumer_offsets'
 export const TRANSACTIONS_TOPIC = '__transaction_state'
 
-/** Says so where it cannot, and under CI throws. */
+/** Says so where it cannot, and under `.ci/run` throws. */
 export function canRunCluster(): boolean {
   if (hasJava() && !spawnSync('kcat', ['-V']).error) return true
   const message = 'A cluster of three brokers and its checker need Java 17 or later, Maven and kcat.'
-  if (process.env.CI === 'true') throw new Error(message)
+  if (SKIPS_NOTHING) throw new Error(message)
   console.warn(`Skipping the chaos tests. ${message}`)
   return false
 }

@@ -1,11 +1,12 @@
 import { findEngine, NO_ENGINE, startServers } from './index.ts'
+import { SKIPS_NOTHING } from '../skips.ts'
 
 /** One broker and one registry for all `*.kafka.test.ts` files of a run. Test processes inherit the addresses. */
 export default async function setup() {
   if (process.env.WHEELTAPPER_TEST_BROKERS && process.env.WHEELTAPPER_TEST_REGISTRY) return undefined
   const engine = await findEngine()
   if (!engine) {
-    if (process.env.CI === 'true') throw new Error(NO_ENGINE)
+    if (SKIPS_NOTHING) throw new Error(NO_ENGINE)
     console.warn(`\nSKIPPING EVERY KAFKA TEST. ${NO_ENGINE}\n`)
     return undefined
   }

@@ -6,6 +6,7 @@ import { launchFromJars, singleNode, whenRegistered } from './broker.ts'
 import { makeCertificates } from './certificates.ts'
 import { hasJava } from './java.ts'
 import { freePorts, LOOPBACK } from './server.ts'
+import { SKIPS_NOTHING } from '../skips.ts'
 
 /** Each may log in with SCRAM or PLAIN, and has no permission until a test grants it. */
 export const USERS = ['setup', 'gateway', 'worker', 'console', 'replay', 'bridge']
@@ -18,11 +19,11 @@ export interface SecuredBroker {
   readonly listeners: Readonly<Record<'open' | 'tls' | 'mutual' | 'sasl', string>>
 }
 
-/** Says so where it cannot, and under CI throws. */
+/** Says so where it cannot, and under `.ci/run` throws. */
 export function canSecure(): boolean {
   if (hasJava() && !spawnSync('openssl', ['version']).error) return true
   const message = 'A secured broker needs Java 17 or later, Maven and OpenSSL 3.'
-  if (process.env.CI === 'true') throw new Error(message)
+  if (SKIPS_NOTHING) throw new Error(message)
   console.warn(`Skipping the security tests. ${message}`)
   return false
 }

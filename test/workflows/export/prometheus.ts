@@ -4,8 +4,9 @@ import { writeFileSync } from 'node:fs'
 import { installed, run } from '../../deploy/programs.ts'
 import { eventually } from '../../support/kafka.ts'
 import { freePorts, LOOPBACK } from '../../support/servers/server.ts'
+import { SKIPS_NOTHING } from '../../support/skips.ts'
 
-export const hasPrometheus = Boolean(installed('prometheus') && installed('promtool')) || process.env.CI === 'true'
+export const hasPrometheus = Boolean(installed('prometheus') && installed('promtool')) || SKIPS_NOTHING
 
 /** A real Prometheus that holds nothing but the blocks that promtool made of this file. */
 export async function prometheusWith(file: string) {
