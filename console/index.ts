@@ -6,12 +6,13 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { getRequestListener } from '@hono/node-server'
 import { HTTPException } from 'hono/http-exception'
 import { InputError, messageOf } from '../schemas/errors.ts'
+import { NO_HISTORY } from '../schemas/event-warnings.ts'
 import { isLoopback, readTokens } from './api/access.ts'
 import { createApp } from './api/app.ts'
 import type { Services } from './api/operations.ts'
 import { type Clock, Fleet } from './fleet.ts'
 import { renderPage } from './page.ts'
-import type { EventSink, Link, RecordBatch, RecordSource } from './source.ts'
+import type { EventHistoryReader, EventSink, Link, RecordBatch, RecordSource } from './source.ts'
 import { Store } from './store/store.ts'
 
 export type { EventSink, LogIdentity, Positions, RecordBatch, RecordSource } from './source.ts'
@@ -20,6 +21,8 @@ export interface ConsoleSettings {
   readonly source: RecordSource
   /** Without one, the console only shows. */
   readonly sink?: EventSink
+  /** Without one, a repeated event or an orphaned fault gets no warning. */
+  readonly history?: EventHistoryReader
   readonly clock: Clock
   /** Loopback unless given. Any other address needs `tokensFile`. */
   readonly host?: string
@@ -61,6 +64,15 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
     fleet: new Fleet(store, clock, settings.staleAfterMicros),
     clock: clock === 'data' ? 'data' : 'wall',
     intake: () => ({ link, ready: store.isComplete, records }),
+    async history(train, faults) {
+      try {
+        return (await settings.history?.(train, faults)) ?? NO_HISTORY
+      } catch (error) {
+        // The event matters more than its warnings.
+        onError(error)
+        return NO_HISTORY
+      }
+    },
     record:
       sink &&
       (async (event) => {

@@ -1,4 +1,5 @@
 // What the console is handed. It knows nothing of Kafka or of the drivers.
+import type { EventHistory, KnownFault } from '../schemas/event-warnings.ts'
 import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Fault } from '../schemas/fault.ts'
 import type { Health } from '../schemas/health.ts'
@@ -39,3 +40,6 @@ export type RecordSource = (reader: RecordReader) => AsyncIterable<RecordBatch>
 
 /** Resolves once the event is safely recorded. A sink that applies it at once returns the records that it caused. */
 export type EventSink = (event: MaintenanceEvent) => Promise<RecordBatch | void>
+
+/** Asked before an event is recorded. `faults` are those that it may change. */
+export type EventHistoryReader = (train: string, faults: readonly KnownFault[]) => Promise<EventHistory>

@@ -24,7 +24,9 @@ const health = jsonShapeOf<WithIsoTimes<Health, 'time'>>(healthSchema)
 const { components } = health.shape
 
 export const healthRecord = health.omit({ components: true }).meta({ id: 'Health' })
-export const eventRecord = jsonShapeOf<EventRecord>(eventSchema).meta({ id: 'Event' })
+export const recordedEvent = jsonShapeOf<EventRecord>(eventSchema)
+  .extend({ warnings: z.array(z.string()).describe('Where the event will do nothing, or less than it says.') })
+  .meta({ id: 'Event' })
 
 export const faultBrief = faultRecord
   .omit({ evidence: true })
@@ -116,6 +118,7 @@ export const statusView = z
   .meta({ id: 'Status' })
 
 export type HealthRecord = z.infer<typeof healthRecord>
+export type RecordedEvent = z.infer<typeof recordedEvent>
 export type FaultChange = z.infer<typeof faultChange>
 export type FaultBrief = z.infer<typeof faultBrief>
 export type FaultView = z.infer<typeof faultView>

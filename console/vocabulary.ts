@@ -1,5 +1,4 @@
 // Shared by the server and the page, so it imports nothing that a browser lacks.
-import type { Fault } from '../schemas/fault.ts'
 
 /** A part's status as the console judges it, from most to least pressing. `stale` overrides what it last said. */
 export const SHOWN_STATUSES = ['faulty', 'degraded', 'unknown', 'stale', 'healthy'] as const
@@ -37,12 +36,6 @@ export function worstOf(counts: StatusCounts): ShownStatus {
 
 export function isSimulated(train: string): boolean {
   return train.startsWith('sim-')
-}
-
-/** What is taken to have been replaced to cure a fault, unless someone says otherwise. Null is the whole part. */
-export function replacedComponentOf(fault: Pick<Fault, 'topology' | 'condition' | 'component'>): string | null {
-  // A damper's fault names it by the condition. A valve is only ever changed whole.
-  return fault.component ?? (fault.topology === 'brake' ? null : fault.condition)
 }
 
 export function keyOf({ train, topology, part }: PartAddress): string {

@@ -125,7 +125,4 @@ export function carOf(partName: string): string {
   return slash < 0 ? partName : partName.slice(0, slash)
 }
 
-/** Whether work on a component affects a name: `A1` touches `A1` and `A1.temperature`, but not `A10`. */
-export function touches(component: string | null, name: string): boolean {
-  return component === null || name === component || name.startsWith(`${component}.`)
-}
+export { touches } from '../schemas/replacement.ts'

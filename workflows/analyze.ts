@@ -13,6 +13,7 @@ import { type Health, healthSchema } from '../schemas/health.ts'
 import type { Progress } from '../schemas/progress.ts'
 import { type Rejected, rejectedSchema } from '../schemas/rejected.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
+import { EventAudit, type EventWarnings } from './analysis/event-audit.ts'
 import { Threads } from './analysis/threads.ts'
 import { findBundles } from './bundles.ts'
 import { loadSubsystem } from './catalogue.ts'
@@ -43,6 +44,8 @@ export interface Analysis {
   readonly health: Health[]
   /** For each code, how many were rejected and the first of them. */
   readonly rejections: { readonly count: number; readonly first: Rejected }[]
+  /** The events that did nothing, or less than they say. */
+  readonly eventWarnings: EventWarnings[]
 }
 
 /** Runs files through a topology, and writes what a worker would have published. */
@@ -73,8 +76,10 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
       : jobs.map(groupRunner((await buildTopology(bundle, choices)).topology))
 
     using report = new AnalysisReport()
+    const audit = new EventAudit(subsystem.name, events, files.parts)
     const analysis = {
-      ...(await writeRecords(outputs, report, request)),
+      ...(await writeRecords(outputs, [report, audit], request)),
+      eventWarnings: audit.warnings(),
       model: bundle.manifest.hash,
       detectors: detectorsOf(subsystem, bundle, limits, files.parts),
     }
@@ -89,9 +94,9 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
 /** `groups` holds each group's output. */
 async function writeRecords(
   groups: readonly AsyncIterable<Output>[],
-  report: AnalysisReport,
+  readers: readonly { add(output: Output): void }[],
   { out, progress }: AnalysisRequest,
-): Promise<Omit<Analysis, 'model' | 'detectors'>> {
+): Promise<Omit<Analysis, 'model' | 'detectors' | 'eventWarnings'>> {
   await prepareFolder(out).catch(refuseFolder)
   await using healthFile = await RecordFile.create(join(out, 'health.jsonl'), healthSchema)
   await using faultFile = await RecordFile.create(join(out, 'faults.jsonl'), faultSchema)
@@ -102,7 +107,7 @@ async function writeRecords(
   const rejections = new Map<string, { count: number; first: Rejected }>()
   for (const [index, outputs] of groups.entries()) {
     for await (const output of outputs) {
-      report.add(output)
+      for (const reader of readers) reader.add(output)
       await healthFile.append(output.health)
       await faultFile.append(output.faults)
       await rejectedFile.append(output.rejected)

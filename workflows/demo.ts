@@ -1,5 +1,6 @@
 import { EmbeddedDriver } from '../runtime/embedded.ts'
 import type { Output } from '../runtime/task.ts'
+import type { EventHistory } from '../schemas/event-warnings.ts'
 import type { MaintenanceEvent } from '../schemas/event.ts'
 import type { Progress } from '../schemas/progress.ts'
 import { simulatedTrainName, simulateTrain } from '../simulator/fleet.ts'
@@ -17,6 +18,7 @@ export class Demo {
   readonly #progress: Progress
   /** For each topology and train whose run has ended. */
   readonly #finished: { readonly train: string; readonly driver: EmbeddedDriver }[] = []
+  readonly #events: MaintenanceEvent[] = []
   #running: Promise<unknown> = Promise.resolve()
 
   constructor(choices: TopologyChoices, progress: Progress) {
@@ -52,9 +54,14 @@ export class Demo {
     }
   }
 
+  async history(train: string): Promise<EventHistory> {
+    return { earlier: this.#events.filter((event) => event.train === train), orphans: [] }
+  }
+
   /** Waits for the run that is under way, since a task takes one batch at a time. */
   async apply(event: MaintenanceEvent): Promise<Pick<Output, 'health' | 'faults'>> {
     await this.#running
+    this.#events.push(event)
     const outputs: Output[] = []
     for (const { train, driver } of this.#finished) if (train === event.train) outputs.push(await driver.run([event]))
     return { health: outputs.flatMap(({ health }) => health), faults: outputs.flatMap(({ faults }) => faults) }

@@ -6,6 +6,7 @@ import { pause } from '../kafka/waiting.ts'
 import { namesUnder } from '../runtime/kafka/names.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import type { KafkaSettings } from './kafka/connection.ts'
+import { readEventHistory } from './kafka/event-history.ts'
 import { writeEvent } from './kafka/events.ts'
 import { followOutputs, identifyOutputs } from './kafka/follow.ts'
 
@@ -16,7 +17,7 @@ export interface ServeLog {
   warn(message: string): void
 }
 
-export interface ServeRequest extends Omit<ConsoleSettings, 'source' | 'sink' | 'clock' | 'onError'> {
+export interface ServeRequest extends Omit<ConsoleSettings, 'source' | 'sink' | 'history' | 'clock' | 'onError'> {
   readonly kafka: KafkaSettings
   /** The default is `data` for a replay's prefix, and otherwise `wall`. */
   readonly clock?: ConsoleSettings['clock']
@@ -36,6 +37,7 @@ export function serve(request: ServeRequest): Promise<RunningConsole> {
     source: kafkaSource(kafka, log),
     // A replay takes its events from the live prefix, so nothing would read one that was written under its own.
     sink: isReplay ? undefined : (event) => writeEvent(kafka, event),
+    history: (train, faults) => readEventHistory(kafka, train, faults),
     onError: (error) => log.warn(`A request failed: ${messageOf(error)}`),
   })
 }

@@ -2,9 +2,11 @@ import { join } from 'node:path'
 import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
 import { InputError } from '../../schemas/errors.ts'
+import { eventSchema } from '../../schemas/event.ts'
 import { faultSchema } from '../../schemas/fault.ts'
 import { healthSchema, STATUSES } from '../../schemas/health.ts'
 import { type Analysis, analyze } from '../../workflows/analyze.ts'
+import { formatEventWarnings } from '../event-text.ts'
 import { formatFaults } from '../fault-text.ts'
 import { mappingOption } from '../job-options.ts'
 import { coresOption, jsonOption } from '../options.ts'
@@ -56,17 +58,18 @@ export function define(command: Command): void {
     })
 }
 
-function jsonOf({ model, counts, detectors, faults, health }: Analysis): unknown {
+function jsonOf({ model, counts, detectors, faults, health, eventWarnings }: Analysis): unknown {
   return {
     model,
     frames: counts,
     detectors: Object.fromEntries(detectors),
     health: health.map((record) => healthSchema.display(record)),
     faults: faults.map((fault) => faultSchema.display(fault)),
+    eventWarnings: eventWarnings.map(({ event, warnings }) => ({ event: eventSchema.display(event), warnings })),
   }
 }
 
-function textOf({ counts, detectors, faults, health, rejections }: Analysis): string {
+function textOf({ counts, detectors, faults, health, rejections, eventWarnings }: Analysis): string {
   const channels = Map.groupBy(detectors.keys(), (channel) => detectors.get(channel)!)
   const statuses = Map.groupBy(health, ({ status }) => status)
   const unknown = statuses.get('unknown')?.[0]
@@ -87,6 +90,7 @@ function textOf({ counts, detectors, faults, health, rejections }: Analysis): st
       rows: [...channels].map(([detector, names]) => [detector, names.join(', ')]),
     }),
     summary.join('\n'),
+    ...(eventWarnings.length > 0 ? [formatEventWarnings(eventWarnings)] : []),
     formatFaults(faults) || 'No faults.',
   ].join('\n\n')
 }

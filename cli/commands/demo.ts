@@ -69,7 +69,14 @@ async function serve(
     for (const trainNumber of HEALTHY_TRAINS) for (const name of names) yield* demo.run(name, trainNumber)
   }
   const { host, port, tokens: tokensFile } = options
-  const settings = { source, sink: demo.apply.bind(demo), clock: 'data', host, tokensFile } as const
+  const settings = {
+    source,
+    sink: demo.apply.bind(demo),
+    history: demo.history.bind(demo),
+    clock: 'data',
+    host,
+    tokensFile,
+  } as const
   await using running = await startConsole({ ...settings, port }).catch((error: unknown) => {
     const isTaken = error instanceof InputError && error.code === 'cannot-listen'
     if (!isTaken || command.getOptionValueSource('port') !== 'default') throw error

@@ -1,20 +1,23 @@
 import { randomUUID } from 'node:crypto'
 import { userInfo } from 'node:os'
 import { Argument, type Command, Option } from 'commander'
-import { replacedComponentOf } from '../../console/vocabulary.ts'
 import { writeLabels } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
+import { faultsInReach, type KnownPart, refusalOf, REPROFILING, warningsOn } from '../../schemas/event-warnings.ts'
 import {
   eventSchema,
   INSPECTION_RESULTS,
   type InspectionResult,
   type MaintenanceEvent,
   MAX_SHELF_MICROS,
+  problemWithComponent,
 } from '../../schemas/event.ts'
-import type { Fault } from '../../schemas/fault.ts'
+import { replacedComponentOf } from '../../schemas/replacement.ts'
 import { formatInstant, MINUTE_MICROS } from '../../schemas/time.ts'
-import { findFault, lookForPart, writeEvent } from '../../workflows/kafka/events.ts'
+import { readEventHistory } from '../../workflows/kafka/event-history.ts'
+import { type PresentFault, presentFaults, recentParts, writeEvent } from '../../workflows/kafka/events.ts'
 import { labelsFromFindings } from '../../workflows/kafka/findings.ts'
+import { formatEvent } from '../event-text.ts'
 import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
 import { durationMicros, instantMicros, jsonOption } from '../options.ts'
 import { note, print, printJson } from '../output.ts'
@@ -28,8 +31,18 @@ interface Signature {
 }
 
 type Place = Partial<Record<'train' | 'part' | 'topology' | 'component', string>>
+type TrainPlace = Omit<Place, 'component'> & { readonly train: string }
 type Details = Pick<MaintenanceEvent, 'kind' | 'train'> & Partial<MaintenanceEvent>
 
+/** An event to be signed, and what was learned in checking it. */
+interface Draft {
+  readonly details: Details
+  /** Of every train. */
+  readonly faults: readonly PresentFault[]
+  readonly parts: readonly KnownPart[]
+}
+
+const NAMES_SHOWN = 8
 const CLOCK_TOLERANCE_MICROS = 5 * MINUTE_MICROS
 
 const UNSEEN_HELP = 'record it although the train or part has no recent health'
@@ -57,7 +70,7 @@ export function define(command: Command): void {
   subcommand('acknowledge', 'Say that a fault has been seen. It stays open.')
     .argument('<fault>', "the fault's id")
     .action(async (id: string, _options: unknown, own: Command) => {
-      await record(own, { kind: 'fault-acknowledged', ...addressOf(await openFault(own, id)) })
+      await record(own, await onFault(own, id, { kind: 'fault-acknowledged' }))
     })
 
   subcommand('shelve', 'Silence a fault for a time. Give the reason with --note.')
@@ -70,14 +83,14 @@ export function define(command: Command): void {
       if (until <= (options.effective ?? nowMicros()))
         refuse(`The shelf would expire at ${formatInstant(until)}, before it began.`)
       if (until > nowMicros() + MAX_SHELF_MICROS) refuse('A shelf can last at most a year.')
-      await record(own, { kind: 'fault-shelved', ...addressOf(await openFault(own, id)), until })
+      await record(own, await onFault(own, id, { kind: 'fault-shelved', until }))
     })
 
   subcommand('finding', 'Record what an inspection found. A confirmed fault stays open until the replacement.')
     .argument('<fault>', "the fault's id")
     .addArgument(new Argument('<result>').choices(INSPECTION_RESULTS))
     .action(async (id: string, finding: InspectionResult, _options: unknown, own: Command) => {
-      await record(own, { kind: 'inspection-finding', ...addressOf(await lookUp(own, id)), finding })
+      await record(own, await onFault(own, id, { kind: 'inspection-finding', finding }))
     })
 
   subcommand('replaced', "Record a new component. It closes the old one's faults, and learns its own baseline.")
@@ -88,7 +101,7 @@ export function define(command: Command): void {
     .option('--component <name>', "such as A1 or yaw-damper (default: the fault's, or else the whole part)")
     .option('--unseen', UNSEEN_HELP)
     .action(async (id: string | undefined, options: Place, own: Command) => {
-      await record(own, { kind: 'part-replaced', ...(await replacedAt(own, id, options)) })
+      await record(own, await (id === undefined ? replacementAt(own, options) : replacementFor(own, id, options)))
     })
 
   subcommand('reprofiled', 'Record that wheels were turned.')
@@ -96,8 +109,10 @@ export function define(command: Command): void {
     .option('--part <name>', 'one bogie (default: all of the train)')
     .option('--unseen', UNSEEN_HELP)
     .action(async ({ train, part }: Place, own: Command) => {
-      await checkKnown(own, { train: train!, part })
-      await record(own, { kind: 'wheels-reprofiled', train: train!, part: part ?? null })
+      const parts = await partsOf(own, { train: train!, part, topology: REPROFILING.topology })
+      checkKnown(own, { train: train!, part }, parts)
+      const details = { kind: 'wheels-reprofiled', train: train!, part: part ?? null } as const
+      await record(own, { details, faults: await faultsOf(own), parts: parts ?? [] })
     })
 
   addKafkaOptions(
@@ -118,47 +133,78 @@ function refuse(problem: string): never {
   throw new InputError('bad-event', problem)
 }
 
-function lookUp(command: Command, id: string): Promise<Fault> {
-  return findFault(kafkaSettingsOf(command), id, note)
+function faultsOf(command: Command): Promise<PresentFault[]> {
+  return presentFaults(kafkaSettingsOf(command), note)
 }
 
-async function openFault(command: Command, id: string): Promise<Fault> {
-  const fault = await lookUp(command, id)
-  return fault.state === 'closed' ? refuse(`The fault ${id} was closed at ${formatInstant(fault.time)}.`) : fault
+async function lookUp(command: Command, id: string): Promise<{ fault: PresentFault; faults: PresentFault[] }> {
+  const faults = await faultsOf(command)
+  const fault = faults.find((each) => each.id === id)
+  if (fault) return { fault, faults }
+  const { prefix } = kafkaSettingsOf(command)
+  const remedy = '`wheeltapper tail faults --from-start --until-idle` lists them.'
+  throw new InputError('no-such-fault', `There is no fault with the id "${id}" under the prefix ${prefix}. ${remedy}`)
 }
 
-function addressOf({ id, train, part, topology, component }: Fault): Omit<Details, 'kind'> {
+async function onFault(command: Command, id: string, act: Omit<Details, 'train'>): Promise<Draft> {
+  const { fault, faults } = await lookUp(command, id)
+  const refusal = refusalOf(act, fault)
+  return refusal ? refuse(refusal) : { details: { ...act, ...addressOf(fault) }, faults, parts: [] }
+}
+
+function addressOf({ id, train, part, topology, component }: PresentFault): Omit<Details, 'kind'> {
   return { fault: id, train, part, topology, component }
 }
 
-/** An event for a misspelt name would change nothing, while the real part kept its faults and its old baseline. */
-async function checkKnown(command: Command, place: Place & { train: string }): Promise<void> {
-  if (command.opts<{ unseen?: true }>().unseen) return
-  const finding = await lookForPart(kafkaSettingsOf(command), place)
-  if (finding.kind === 'no-health') note('No health has been published yet, so the names could not be checked.')
-  if (finding.kind !== 'unknown') return
-  const known = finding.others.length > 0 ? ` Known are: ${finding.others.join(', ')}.` : ''
-  const what = finding.what === 'train' ? `The train "${place.train}"` : `The part "${place.part}" of ${place.train}`
-  const scope = finding.what === 'part' && place.topology ? `${place.topology} ` : ''
-  refuse(`${what} has no recent ${scope}health.${known} Check its spelling, or give --unseen if it is new or laid up.`)
+function partAt(place: TrainPlace, parts: readonly KnownPart[] = []): KnownPart | undefined {
+  return parts.find(({ part, topology }) => (place.part ?? part) === part && (place.topology ?? topology) === topology)
 }
 
-async function replacedAt(command: Command, id: string | undefined, given: Place): Promise<Omit<Details, 'kind'>> {
-  if (id === undefined) {
-    const { train, part, topology, component = null } = given
-    if (!train || !part || !topology) refuse("Give a fault's id, or --train, --part and --topology.")
-    await checkKnown(command, { train, part, topology })
-    return { train, part, topology, component }
-  }
-  const fault = await lookUp(command, id)
+function partsOf(command: Command, place: TrainPlace): Promise<KnownPart[] | undefined> {
+  return recentParts(kafkaSettingsOf(command), place.train, (parts) => partAt(place, parts) !== undefined)
+}
+
+/** An event for a misspelt name would change nothing, while the real part kept its faults and its old baseline. */
+function checkKnown(command: Command, place: TrainPlace, parts: readonly KnownPart[] | undefined): void {
+  if (command.opts<{ unseen?: true }>().unseen || partAt(place, parts)) return
+  if (!parts) return note('No health has been published yet, so the names could not be checked.')
+  const remedy = 'Check its spelling, or give --unseen if it is new or laid up.'
+  if (parts.length === 0) refuse(`The train "${place.train}" has no recent health. ${remedy}`)
+  const known = parts.slice(0, NAMES_SHOWN).map(({ part, topology }) => `${part} (${topology})`)
+  const scope = place.topology ? `${place.topology} ` : ''
+  refuse(
+    `The part "${place.part}" of ${place.train} has no recent ${scope}health. Known are: ${known.join(', ')}. ${remedy}`,
+  )
+}
+
+async function replacementAt(command: Command, { train, part, topology, component }: Place): Promise<Draft> {
+  if (!train || !part || !topology) refuse("Give a fault's id, or --train, --part and --topology.")
+  const place = { train, part, topology }
+  const parts = await partsOf(command, place)
+  checkKnown(command, place, parts)
+  const details = { ...place, kind: 'part-replaced', component: checked(component, partAt(place, parts)) } as const
+  return { details, faults: await faultsOf(command), parts: parts ?? [] }
+}
+
+async function replacementFor(command: Command, id: string, given: Place): Promise<Draft> {
+  const { fault, faults } = await lookUp(command, id)
   const clash = (['train', 'part', 'topology'] as const).find(
     (field) => (given[field] ?? fault[field]) !== fault[field],
   )
   if (clash) refuse(`The fault's ${clash} is ${fault[clash]}, not ${given[clash]}.`)
-  return { ...addressOf(fault), component: given.component ?? replacedComponentOf(fault) }
+  const parts = (await partsOf(command, fault)) ?? []
+  const part = partAt(fault, parts)
+  const component = checked(given.component, part) ?? replacedComponentOf(fault, part?.components ?? [])
+  return { details: { ...addressOf(fault), kind: 'part-replaced', component }, faults, parts }
 }
 
-async function record(command: Command, details: Details): Promise<void> {
+/** Also with --unseen, since the worker would reject a component that the part does not list. */
+function checked(component: string | undefined, part: KnownPart | undefined): string | null {
+  const problem = problemWithComponent(component ?? null, part?.components ?? [])
+  return problem ? refuse(problem) : (component ?? null)
+}
+
+async function record(command: Command, { details, faults, parts }: Draft): Promise<void> {
   const signature = command.opts<Signature>()
   const recorded = nowMicros()
   const effective = signature.effective ?? recorded
@@ -168,10 +214,14 @@ async function record(command: Command, details: Details): Promise<void> {
   const blank = { part: null, topology: null, component: null, fault: null, until: null, finding: null }
   const signed = { id: randomUUID(), effective, recorded, by: signature.by ?? userName(), note: signature.note ?? null }
   const event = { ...blank, ...signed, ...details }
-  await writeEvent(kafkaSettingsOf(command), event)
-  if (signature.json) return printJson(eventSchema.display(event))
-  const place = [event.train, event.part, event.component].filter(Boolean).join(' ')
-  print(`Recorded ${event.kind} for ${place}, effective ${formatInstant(effective)}, as event ${event.id}.`)
+  const settings = kafkaSettingsOf(command)
+  const ofTrain = faults.filter(({ train }) => train === event.train)
+  const history = await readEventHistory(settings, event.train, faultsInReach(event, ofTrain))
+  const warnings = warningsOn(event, { ...history, faults: ofTrain, parts })
+  await writeEvent(settings, event)
+  if (signature.json) return printJson({ ...(eventSchema.display(event) as object), warnings })
+  print(`Recorded ${formatEvent(event)}, as event ${event.id}.`)
+  for (const warning of warnings) note(`Warning: ${warning}`)
 }
 
 function userName(): string {

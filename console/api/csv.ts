@@ -20,8 +20,19 @@ function tableOf<Item>(columns: readonly (keyof Item & string)[], items: readonl
 export function faultsCsv(faults: readonly FaultBrief[]): string {
   const what = ['id', 'train', 'part', 'topology', 'condition', 'component', 'state', 'severity'] as const
   const story = ['since', 'time', 'summary', 'advice', 'limitExpected', 'by', 'note', 'until', 'late', 'model'] as const
-  const rows = faults.map((fault) => ({ ...fault, limitExpected: fault.outlook?.expected }))
-  return toCsv(tableOf([...what, ...story], rows))
+  const lastAction = ['actionKind', 'actionFinding', 'actionBy', 'actionEffective', 'actionNote'] as const
+  const rows = faults.map((fault) => {
+    const { kind, finding, by, effective, note } = fault.actions.at(-1) ?? {}
+    const action = {
+      actionKind: kind,
+      actionFinding: finding,
+      actionBy: by,
+      actionEffective: effective,
+      actionNote: note,
+    }
+    return { ...fault, limitExpected: fault.outlook?.expected, ...action }
+  })
+  return toCsv(tableOf([...what, ...story, ...lastAction], rows))
 }
 
 export function partsCsv(parts: readonly PartSummary[]): string {

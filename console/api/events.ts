@@ -3,10 +3,19 @@ import { randomUUID } from 'node:crypto'
 import { HTTPException } from 'hono/http-exception'
 import { z } from 'zod'
 import { InputError } from '../../schemas/errors.ts'
-import { INSPECTION_RESULTS, type MaintenanceEvent, MAX_NOTE_LENGTH, MAX_SHELF_MICROS } from '../../schemas/event.ts'
+import { faultsInReach, type KnownFault, refusalOf, warningsOn } from '../../schemas/event-warnings.ts'
+import {
+  INSPECTION_RESULTS,
+  type MaintenanceEvent,
+  MAX_NOTE_LENGTH,
+  MAX_SHELF_MICROS,
+  problemWithComponent,
+} from '../../schemas/event.ts'
 import { FRAME_LIMITS } from '../../schemas/frame.ts'
 import { formatInstant, MINUTE_MICROS, parseInstantMicros } from '../../schemas/time.ts'
 import type { Fleet } from '../fleet.ts'
+import type { EventHistoryReader } from '../source.ts'
+import type { FaultBrief } from '../views.ts'
 import type { Caller } from './access.ts'
 
 const CLOCK_SLACK_MICROS = 5 * MINUTE_MICROS
@@ -36,7 +45,7 @@ export const eventRequest = z
       train: name,
       topology: name,
       part: name,
-      component: name.optional().describe('Left out, it means the whole part.'),
+      component: name.optional().describe("One of the part's `components`. Left out, it means the whole part."),
       effective,
       ...signed,
     }),
@@ -83,14 +92,34 @@ export function eventFrom(request: EventRequest, caller: Caller, fleet: Fleet): 
 
 function targetOf(request: EventRequest, fleet: Fleet): Target {
   if ('fault' in request) {
-    const { id, train, part, topology, component, state } = found(fleet.fault(request.fault), 'fault')
-    if (state === 'closed') throw new HTTPException(409, { message: 'The fault is already closed.' })
+    const fault = found(fleet.fault(request.fault), 'fault')
+    const refusal = refusalOf(request, knownFaultOf(fault))
+    if (refusal) throw new HTTPException(409, { message: refusal })
+    const { id, train, part, topology, component } = fault
     return { train, part, topology, component, fault: id }
   }
   const { train, part } = request
   const { topology, component } = request.kind === 'part-replaced' ? request : {}
   found(fleet.parts({ train, part, topology, limit: 1 }).items[0], part === undefined ? 'train' : 'part')
+  const problem = request.kind === 'part-replaced' && problemWithComponent(component ?? null, fleet.components(request))
+  if (problem) throw new InputError('bad-request', `component: ${problem}`)
   return { train, part: part ?? null, topology: topology ?? null, component: component ?? null, fault: null }
+}
+
+export async function warningsFor(
+  event: MaintenanceEvent,
+  fleet: Fleet,
+  history: EventHistoryReader,
+): Promise<string[]> {
+  const { train, fault: id } = event
+  const shown = id === null ? fleet.faults({ train, state: 'active' }).items : [fleet.fault(id)!]
+  const faults = shown.map(knownFaultOf)
+  const parts = fleet.parts({ train }).items.map((part) => ({ ...part, components: fleet.components(part) }))
+  return warningsOn(event, { ...(await history(train, faultsInReach(event, faults))), faults, parts })
+}
+
+function knownFaultOf(fault: Omit<FaultBrief, 'outlook'>): KnownFault {
+  return { ...fault, since: parseInstantMicros(fault.since), time: parseInstantMicros(fault.time) }
 }
 
 export function found<T>(value: T | undefined, what: string): T {

@@ -6,12 +6,13 @@ import { FAULT_STATES, SEVERITIES } from '../../schemas/fault.ts'
 import { formatInstant } from '../../schemas/time.ts'
 import type { Fleet } from '../fleet.ts'
 import type { Intake } from '../metrics.ts'
+import type { EventHistoryReader } from '../source.ts'
 import type { PageRequest } from '../store/paging.ts'
 import * as views from '../views.ts'
 import { SHOWN_STATUSES } from '../vocabulary.ts'
 import type { Caller } from './access.ts'
 import { faultsCsv, historyCsv, partsCsv } from './csv.ts'
-import { eventFrom, eventRequest, found } from './events.ts'
+import { eventFrom, eventRequest, found, warningsFor } from './events.ts'
 
 export const API_ROOT = '/api/v1'
 
@@ -19,6 +20,7 @@ export interface Services {
   readonly fleet: Fleet
   readonly clock: views.StatusView['clock']
   intake(): Intake
+  readonly history: EventHistoryReader
   /** Absent where nothing would read an event. */
   readonly record?: (event: MaintenanceEvent) => Promise<void>
 }
@@ -78,18 +80,19 @@ function listing<Filter extends object, Item>(list: {
 const address = z.strictObject({ train: z.string(), topology: z.string(), part: z.string() })
 const nothing = z.strictObject({})
 
-const recordEvent: Operation<z.infer<typeof eventRequest>, views.EventRecord> = {
+const recordEvent: Operation<z.infer<typeof eventRequest>, views.RecordedEvent> = {
   id: 'recordEvent',
   method: 'post',
   path: '/events',
   summary: 'Record what a person did. The fault changes once a worker has applied it',
   input: eventRequest,
-  output: views.eventRecord,
+  output: views.recordedEvent,
   async answer(request, services, caller) {
     if (!services.record) throw new HTTPException(403, { message: 'This console only shows. Use the live one.' })
     const event = eventFrom(request, caller, services.fleet)
+    const warnings = await warningsFor(event, services.fleet, services.history)
     await services.record(event)
-    return eventSchema.display(event) as views.EventRecord
+    return { ...(eventSchema.display(event) as views.EventRecord), warnings }
   },
 }
 

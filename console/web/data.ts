@@ -1,7 +1,16 @@
 // Screens read through one interface, behind which is either the API or a report's snapshot.
 import type { EventRequest } from '../api/events.ts'
 import type { Snapshot } from '../contents.ts'
-import type { EventRecord, FaultBrief, FaultView, FleetView, Page, PartView, StatusView, TrainView } from '../views.ts'
+import type {
+  FaultBrief,
+  FaultView,
+  FleetView,
+  Page,
+  PartView,
+  RecordedEvent,
+  StatusView,
+  TrainView,
+} from '../views.ts'
 import { keyOf, type PartAddress } from '../vocabulary.ts'
 import { queryOf } from './routes.ts'
 
@@ -65,8 +74,8 @@ export function readStatus(): Promise<StatusView> {
   return read('status')
 }
 
-export async function recordEvent(request: EventRequest): Promise<EventRecord> {
-  return (await call('events', {}, request)).json() as Promise<EventRecord>
+export async function recordEvent(request: EventRequest): Promise<RecordedEvent> {
+  return (await call('events', {}, request)).json() as Promise<RecordedEvent>
 }
 
 /** A plain link could not carry the token. */

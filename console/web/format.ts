@@ -76,6 +76,16 @@ export function quantityOf(name: string): { label: string; unit: string } {
   return { label: bare.includes('.') ? bare : wordsOf(bare), unit: UNITS[suffix] ?? '' }
 }
 
+/** Conditions whose names do not read as a fault. Any other, such as a user's limit, is shown as its own words. */
+const CONDITION_WORDS = new Map([
+  ['dragging', 'Dragging brake'],
+  ['sensor', 'Sensor fault'],
+])
+
+export function conditionWordsOf(condition: string): string {
+  return CONDITION_WORDS.get(condition) ?? wordsOf(condition)
+}
+
 export function titleOf({ condition, component }: Pick<FaultBrief, 'condition' | 'component'>): string {
-  return component === null ? wordsOf(condition) : `${wordsOf(condition)} at ${component}`
+  return component === null ? conditionWordsOf(condition) : `${conditionWordsOf(condition)} at ${component}`
 }

@@ -44,6 +44,25 @@ it('commissions it, and the bundle then holds its baselines', async () => {
   expect(await here.faultsOf('late.csv --models pilot')).toEqual(['t1 stiff'])
 })
 
+it('says which events of a file did nothing, and why', async () => {
+  using here = project()
+  const rows = [
+    ['t9,car1/door1,', '05:00'],
+    ['t1,car1/door2,', '05:00'],
+    ['t2,car1/door1,hose', '05:00'],
+    ['t3,car1/door1,rail', '05:00'],
+    ['t1,car1/door1,motor', '09:58'],
+  ].map(([place, time]) => `part-replaced,door,${place},2026-01-01T${time}:00Z,ada\n`)
+  writeFileSync(here.pathOf('events.csv'), `kind,topology,train,part,component,effective,by\n${rows.join('')}`)
+  const { stdout, stderr } = await here.run('analyze door.csv --topology door --out out --events events.csv')
+  expect(stdout.match(/part-replaced for .*/g), stderr).toEqual([
+    expect.stringContaining('no train "t9"'),
+    expect.stringContaining('no part "car1/door2"'),
+    expect.stringMatching(/rejected.*"hose".*motor, rail/),
+    expect.stringContaining('replacing motor does not cure it'),
+  ])
+})
+
 it('plans its topics, and takes the example from the variable', async () => {
   using here = project()
   expect((await here.run('topics list')).stdout).toMatch(/frames\.door[^]*state\.door/)

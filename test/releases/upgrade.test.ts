@@ -5,7 +5,6 @@ import { describe, expect, it } from 'vitest'
 import { healthOf, NOON_MICROS } from '../../bench/console/made-up-fleet.ts'
 import { Fleet } from '../../console/fleet.ts'
 import { Store } from '../../console/store/store.ts'
-import { replacedComponentOf } from '../../console/vocabulary.ts'
 import { loadMapping, openFiles } from '../../ingest/index.ts'
 import type { Topology } from '../../operators/topology.ts'
 import manifest from '../../package.json' with { type: 'json' }
@@ -17,6 +16,7 @@ import { MessageDecoder } from '../../kafka/message-decoder.ts'
 import { Task } from '../../runtime/task.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { baselinesOf } from '../../schemas/bundle.ts'
+import { replacedComponentOf } from '../../schemas/replacement.ts'
 import { stateKeyOf, type StateRecord } from '../../schemas/state.ts'
 import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
 import { changesInFolder } from '../../workflows/export/sources.ts'
@@ -70,7 +70,7 @@ describe.each(releases())('what $version stored', ({ folder }) => {
       expect(sameFault.filter((fault) => fault.id !== id)).toEqual([])
       const micros = RECEIVED_MICROS - 1e13
       const place = { train, part, topology: name, effective: micros, recorded: micros }
-      const replaced = replacedComponentOf({ topology: name, condition, component })
+      const replaced = replacedComponentOf({ condition, component }, [])
       const applied = await driver.run([
         eventAt(1, { ...place, kind: 'fault-acknowledged', fault: id }),
         eventAt(2, { ...place, kind: 'part-replaced', component: replaced }),

@@ -4,6 +4,7 @@ import { intoBatches, partitionOf, Producer } from '../../kafka/producer.ts'
 import { readSpans } from '../../kafka/reader.ts'
 import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { InputError } from '../../schemas/errors.ts'
+import type { KnownFault, KnownPart } from '../../schemas/event-warnings.ts'
 import { eventSchema, type MaintenanceEvent, problemWithEvent } from '../../schemas/event.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import { healthSchema } from '../../schemas/health.ts'
@@ -12,7 +13,8 @@ import { decodeAll, readRecords, type Reading } from './read.ts'
 
 /** How far back in its partition a train's health is looked for, each time further. */
 const LOOK_BACK_OFFSETS = [0, 5000, 100_000, 2_000_000]
-const NAMES_SHOWN = 8
+
+export type PresentFault = KnownFault & Pick<Fault, 'train'>
 
 /** Resolves once the broker has the event. */
 export async function writeEvent(settings: KafkaSettings, event: MaintenanceEvent): Promise<void> {
@@ -37,36 +39,34 @@ export async function faultHistories(
   return Map.groupBy(wanted, ({ id }) => id)
 }
 
-/** A fault's present state. */
-export async function findFault(
+/** The present state of every fault, without its evidence. */
+export async function presentFaults(
   settings: KafkaSettings,
-  id: string,
   onUnreadable?: Reading['onUnreadable'],
-): Promise<Fault> {
-  const fault = (await faultHistories(settings, new Set([id]), onUnreadable)).get(id)?.at(-1)
-  if (fault) return fault
-  const remedy = '`wheeltapper tail faults --from-start --until-idle` lists them.'
-  throw new InputError(
-    'no-such-fault',
-    `There is no fault with the id "${id}" under the prefix ${settings.prefix}. ${remedy}`,
-  )
+): Promise<PresentFault[]> {
+  const present = new Map<string, PresentFault>()
+  for await (const faults of readRecords(settings, 'faults', { from: 'start', until: 'end', onUnreadable })) {
+    for (const { id, train, part, topology, condition, component, state, since, time } of faults) {
+      present.set(id, { id, train, part, topology, condition, component, state, since, time })
+    }
+  }
+  return [...present.values()]
 }
 
-export type PartFinding =
-  | { readonly kind: 'known' | 'no-health' }
-  /** `others` are a few of the train's parts. */
-  | { readonly kind: 'unknown'; readonly what: 'train' | 'part'; readonly others: readonly string[] }
-
-/** Whether the health topic has lately heard of a train, or of one of its parts. */
-export async function lookForPart(
+/**
+ * The parts of a train that the health topic has lately heard of. The search goes back until they are enough.
+ * Undefined if no health has been published at all.
+ */
+export async function recentParts(
   settings: KafkaSettings,
-  { train, part, topology }: { readonly train: string; readonly part?: string; readonly topology?: string },
-): Promise<PartFinding> {
+  train: string,
+  isEnough: (parts: readonly KnownPart[]) => boolean,
+): Promise<KnownPart[] | undefined> {
   await using connection = await connect(settings)
   const { cluster, registry, names } = connection
   const starts = await listTopicOffsets(cluster, names.health, 'start')
   const ends = await listTopicOffsets(cluster, names.health, 'stable-end')
-  if (ends.every(({ offset }, index) => offset <= starts[index].offset)) return { kind: 'no-health' }
+  if (ends.every(({ offset }, index) => offset <= starts[index].offset)) return undefined
   const key = Buffer.from(train)
   const own = partitionOf(key, ends.length)
   const bounds = LOOK_BACK_OFFSETS.map((back) => ({
@@ -74,17 +74,19 @@ export async function lookForPart(
     offset: Math.max(starts[own].offset, ends[own].offset - back),
   }))
   const decoder = new MessageDecoder(healthSchema, registry)
-  const others = new Set<string>()
-  for (let index = 1; index < bounds.length; index++) {
+  const parts = new Map<string, KnownPart>()
+  // An empty list means that it is not known, as in a backlog's records.
+  const isListed = (place: string): boolean => Boolean(parts.get(place)?.components.length)
+  for (let index = 1; index < bounds.length && !isEnough([...parts.values()]); index++) {
+    const fromNewer = new Set([...parts.keys()].filter(isListed))
     for await (const { records } of readSpans(settings.cluster, [bounds[index]], [bounds[index - 1]])) {
       const ofTrain = records.filter((record) => record.key?.equals(key))
-      for (const health of await decodeAll(decoder, ofTrain, () => {})) {
-        if ((part ?? health.part) === health.part && (topology ?? health.topology) === health.topology) {
-          return { kind: 'known' }
-        }
-        others.add(`${health.part} (${health.topology})`)
+      for (const { part, topology, components } of await decodeAll(decoder, ofTrain, () => {})) {
+        const place = JSON.stringify([part, topology])
+        if (fromNewer.has(place) || (components.length === 0 && isListed(place))) continue
+        parts.set(place, { part, topology, components })
       }
     }
   }
-  return { kind: 'unknown', what: others.size > 0 ? 'part' : 'train', others: [...others].slice(0, NAMES_SHOWN) }
+  return [...parts.values()]
 }

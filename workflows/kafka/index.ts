@@ -1,5 +1,5 @@
 export type { KafkaSettings } from './connection.ts'
-export { findFault, writeEvent } from './events.ts'
+export { writeEvent } from './events.ts'
 export { labelsFromFindings } from './findings.ts'
 export { type FollowedOutputs, followOutputs, identifyOutputs, type Positions } from './follow.ts'
 export { publishFrames, publishInputs } from './publish.ts'

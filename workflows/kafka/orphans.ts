@@ -11,16 +11,27 @@ const NOTE = 'Closed because its state was lost, not because the part was found 
 
 /** It is safe beside running workers, since a fault and its state are committed together. */
 export async function findOrphans(settings: KafkaSettings): Promise<Fault[]> {
-  const suspects = await openFaults(settings)
-  for (const [topology, faults] of Map.groupBy(suspects.values(), (fault) => fault.topology)) {
-    const ledgers = Map.groupBy((await readStoredState(settings, topology, [FAULTS_STEP])).flat(), ({ train }) => train)
-    // An id can be found in the bytes, whichever release wrote them.
-    for (const { id, train } of faults)
-      if (ledgers.get(train)?.some(({ payload }) => payload.includes(id))) suspects.delete(id)
-  }
+  const suspects = new Set(await unheldFaults(settings, [...(await openFaults(settings)).values()]))
   if (suspects.size === 0) return []
   // Read again, because a fault that a worker closed meanwhile is also missing from the state.
   return [...(await openFaults(settings)).values()].filter(({ id }) => suspects.has(id))
+}
+
+/** The ids of those faults that no stored ledger holds. */
+export async function unheldFaults(
+  settings: KafkaSettings,
+  faults: readonly Pick<Fault, 'id' | 'train' | 'topology'>[],
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const unheld: string[] = []
+  for (const [topology, own] of Map.groupBy(faults, (fault) => fault.topology)) {
+    const records = await readStoredState(settings, topology, [FAULTS_STEP], signal)
+    const ledgers = Map.groupBy(records.flat(), ({ train }) => train)
+    // An id can be found in the bytes, whichever release wrote them.
+    for (const { id, train } of own)
+      if (!ledgers.get(train)?.some(({ payload }) => payload.includes(id))) unheld.push(id)
+  }
+  return unheld
 }
 
 /** Gives the records that it has published. Each keeps its fault's last event time, since no new evidence has come. */

@@ -11,6 +11,7 @@ export async function readStoredState(
   settings: KafkaSettings,
   topology: string,
   steps: readonly string[],
+  signal?: AbortSignal,
 ): Promise<StateRecord[][]> {
   await using connection = await connect(settings)
   const { cluster, names } = connection
@@ -23,7 +24,7 @@ export async function readStoredState(
   const ends = await listTopicOffsets(cluster, topic, 'end')
   const keyStarts = steps.map((step) => JSON.stringify([step]).slice(0, -1))
   const latest = starts.map(() => new Map<string, Buffer>())
-  for await (const { partition, records } of readSpans(settings.cluster, starts, ends)) {
+  for await (const { partition, records } of readSpans(settings.cluster, starts, ends, signal)) {
     for (const record of records) {
       const key = String(record.key)
       if (!keyStarts.some((start) => key.startsWith(start))) continue
@@ -31,5 +32,6 @@ export async function readStoredState(
       else latest[partition].delete(key)
     }
   }
+  signal?.throwIfAborted()
   return latest.map((own) => Array.from(own.values(), decodeState))
 }

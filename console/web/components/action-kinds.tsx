@@ -1,9 +1,12 @@
 import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
 import type { InspectionResult } from '../../../schemas/event.ts'
-import type { FaultView } from '../../views.ts'
-import { type PartAddress, replacedComponentOf } from '../../vocabulary.ts'
+import { replacedComponentOf } from '../../../schemas/replacement.ts'
+import type { FaultView, PartView } from '../../views.ts'
+import { compareNames, type PartAddress } from '../../vocabulary.ts'
 import { countOf, DAY_MS } from '../format.ts'
 import type { Action, Fields } from './actions.tsx'
+import { FINDING_WORDS } from './fault-history.tsx'
 
 const SHELF_DAYS = [1, 3, 7, 14, 30, 90]
 
@@ -20,16 +23,40 @@ function effectiveOf({ effective }: Fields): string | undefined {
   return effective && new Date(effective).toISOString()
 }
 
-export function replacement({ train, topology, part }: PartAddress, component?: string): Action {
+function Component({ components, chosen }: { components: readonly string[]; chosen: string | undefined }): JSX.Element {
+  // Kept here, or the page's regular refresh would undo the person's choice.
+  const [value, setValue] = useState(chosen ?? '')
+  if (components.length === 0) {
+    return (
+      <label>
+        Component (leave empty for the whole part)
+        <input name="component" defaultValue={chosen} />
+      </label>
+    )
+  }
+  return (
+    <label>
+      Component
+      <select name="component" value={value} onChange={(event) => setValue(event.currentTarget.value)}>
+        <option value="">the whole part</option>
+        {components.toSorted(compareNames).map((name) => (
+          <option value={name}>{name}</option>
+        ))}
+      </select>
+    </label>
+  )
+}
+
+export function replacement(
+  { train, topology, part, components }: PartAddress & Pick<PartView, 'components'>,
+  component?: string,
+): Action {
   return {
     label: 'Replacement',
     effect: 'Closes the faults of what was replaced, which then learns a new baseline.',
     inputs: (
       <>
-        <label>
-          Component (leave empty for the whole part)
-          <input name="component" defaultValue={component} />
-        </label>
+        <Component components={components} chosen={component} />
         <When />
       </>
     ),
@@ -50,7 +77,6 @@ export function reprofiling(train: string, part?: string): Action {
 }
 
 export function faultActions(fault: FaultView): Action[] {
-  if (fault.state === 'closed') return []
   const acknowledge: Action = {
     label: fault.state === 'shelved' ? 'Take off the shelf' : 'Acknowledge',
     effect: 'Says that someone has it in hand. It stays in the queue.',
@@ -77,15 +103,18 @@ export function faultActions(fault: FaultView): Action[] {
   }
   const inspect: Action = {
     label: 'Finding',
-    effect: 'A confirmed fault stays until the component is replaced. The other findings close it.',
+    effect:
+      fault.state === 'closed'
+        ? 'The fault stays closed. The finding is kept as a label for training.'
+        : 'A confirmed fault stays until the component is replaced. The other findings close it.',
     inputs: (
       <>
         <label>
           The inspection
           <select name="finding">
-            <option value="confirmed">confirmed the fault</option>
-            <option value="nothing-found">found nothing</option>
-            <option value="sensor">found a sensor at fault</option>
+            {Object.entries(FINDING_WORDS).map(([finding, words]) => (
+              <option value={finding}>{words}</option>
+            ))}
           </select>
         </label>
         <When />
@@ -96,11 +125,12 @@ export function faultActions(fault: FaultView): Action[] {
       return { kind: 'inspection-finding', fault: fault.id, finding, effective: effectiveOf(fields) }
     },
   }
+  if (fault.state === 'closed') return [inspect]
   return [
     ...(fault.state === 'acknowledged' ? [] : [acknowledge]),
     shelve,
     inspect,
-    replacement(fault, replacedComponentOf(fault) ?? undefined),
+    replacement(fault, replacedComponentOf(fault, fault.components) ?? undefined),
     ...(fault.condition === 'hunting' ? [reprofiling(fault.train, fault.part)] : []),
   ]
 }

@@ -3,7 +3,7 @@ import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import { messageOf } from '../../../schemas/errors.ts'
 import type { EventRequest } from '../../api/events.ts'
-import type { EventRecord, FaultView } from '../../views.ts'
+import type { FaultView, RecordedEvent } from '../../views.ts'
 import { recordEvent } from '../data.ts'
 import { useSession } from '../session.tsx'
 import { Panel } from './shell.tsx'
@@ -25,7 +25,7 @@ export interface Action {
 export function Actions({ actions, fault }: { actions: readonly Action[]; fault?: FaultView }): JSX.Element | null {
   const { status } = useSession()
   const [label, setLabel] = useState<string>()
-  const [recorded, setRecorded] = useState<EventRecord>()
+  const [recorded, setRecorded] = useState<RecordedEvent>()
   if (status?.access !== 'write' || actions.length === 0) return null
   const chosen = actions.find((action) => action.label === label)
   const isApplied = fault?.changes.some(({ event }) => event === recorded?.id)
@@ -54,7 +54,15 @@ export function Actions({ actions, fault }: { actions: readonly Action[]; fault?
           }}
         />
       )}
-      {recorded && (
+      {recorded && recorded.warnings.length > 0 && (
+        <div class="problem" role="alert">
+          <b>Recorded, with a warning.</b>
+          {recorded.warnings.map((warning) => (
+            <p>{warning}</p>
+          ))}
+        </div>
+      )}
+      {recorded?.warnings.length === 0 && (
         <p class="muted" role="status">
           {isApplied ? 'Recorded and applied.' : 'Recorded. It takes effect when a worker has read it.'}
         </p>
@@ -63,7 +71,13 @@ export function Actions({ actions, fault }: { actions: readonly Action[]; fault?
   )
 }
 
-function ActionForm({ action, onRecorded }: { action: Action; onRecorded: (event: EventRecord) => void }): JSX.Element {
+function ActionForm({
+  action,
+  onRecorded,
+}: {
+  action: Action
+  onRecorded: (event: RecordedEvent) => void
+}): JSX.Element {
   const { status, nowMs } = useSession()
   const [isSending, setSending] = useState(false)
   const [problem, setProblem] = useState<string>()

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact'
 import type { FaultBrief, PartSummary, TrainView } from '../../views.ts'
 import { keyOf } from '../../vocabulary.ts'
-import { titleOf, wordsOf } from '../format.ts'
+import { conditionWordsOf, titleOf, wordsOf } from '../format.ts'
 import { faultLink, partLink } from '../routes.ts'
 import { GLYPHS, Mark } from './marks.tsx'
 
@@ -64,7 +64,8 @@ function bodyOf(isFirst: boolean, isLast: boolean): string {
 }
 
 export function remarkOn({ status, reported, condition, reason }: PartSummary): string | null {
-  if (status !== 'stale') return reason ?? (condition && wordsOf(condition))
+  if (status === 'unknown' || status === 'healthy') return reason ?? (condition && conditionWordsOf(condition))
+  if (status !== 'stale') return [condition && conditionWordsOf(condition), reason].filter(Boolean).join('. ') || null
   return reported === null ? 'No health is on record.' : `No recent data. It was last ${reported}.`
 }
 

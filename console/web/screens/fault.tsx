@@ -1,8 +1,8 @@
 import type { JSX } from 'preact'
-import type { FaultView } from '../../views.ts'
 import { faultActions } from '../components/action-kinds.tsx'
 import { Actions } from '../components/actions.tsx'
 import { Advice, Evidence } from '../components/evidence.tsx'
+import { FaultHistory } from '../components/fault-history.tsx'
 import { StateTag } from '../components/fault-queue.tsx'
 import { SeverityTag } from '../components/marks.tsx'
 import { Panel, Trail } from '../components/shell.tsx'
@@ -38,33 +38,12 @@ export function FaultScreen({ id }: { id: string }): JSX.Element {
             <div class="stack">
               <Actions actions={faultActions(fault)} fault={fault} />
               <Panel title="Changes">
-                <Changes changes={fault.changes} />
+                <FaultHistory fault={fault} />
               </Panel>
             </div>
           </div>
         </>
       )}
     </Loaded>
-  )
-}
-
-function Changes({ changes }: Pick<FaultView, 'changes'>): JSX.Element {
-  return (
-    <ol class="changes">
-      {changes.map(({ time, state, severity, by, note, until }) => (
-        <li class={severity}>
-          <b>
-            {state}
-            {by !== null && ` by ${by}`}
-          </b>{' '}
-          <span class="muted">{severity}</span>
-          {note !== null && <p>{note}</p>}
-          <small>
-            {formatTime(time)}
-            {until !== null && `, until ${formatTime(until)}`}
-          </small>
-        </li>
-      ))}
-    </ol>
   )
 }

@@ -33,7 +33,7 @@ export function PartScreen({ address: { train, topology, part } }: { address: Pa
               </Panel>
               <div class="stack">
                 <FaultQueue scope={address} />
-                <Actions actions={[replacement(address)]} />
+                <Actions actions={[replacement(view)]} />
               </div>
             </div>
           </>

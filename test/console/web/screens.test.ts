@@ -119,6 +119,37 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     ])
   })
 
+  test("the form offers the part's components, and shows a warning, the reason and what people did", async () => {
+    const server = await openConsole()
+    const verdict = { status: 'faulty', condition: 'dragging', reason: 'The pilot is not judged.' } as const
+    const deed = { event: 'e1', kind: 'inspection-finding', finding: 'confirmed', by: 'ben', note: 'Corroded' } as const
+    const actions = [{ ...deed, effective: NOON_MICROS, until: null }]
+    await server.push({
+      health: [healthOf({ ...verdict, components: ['cv1', 'bc', 'sensor'] })],
+      faults: [faultOf({ condition: 'sensor', component: null, actions })],
+    })
+    const page = await visit(`${server.url}#/fault?id=f1`)
+    await page.waitForSelector('.changes')
+    expect(await page.innerText('.changes')).toMatch(
+      /Inspected by ben\s+The inspection confirmed the fault.\s+Corroded/i,
+    )
+    await page.click('button:text-is("Replacement")')
+    expect(await page.locator('[name=component] option').allInnerTexts()).toEqual([
+      'the whole part',
+      'bc',
+      'cv1',
+      'sensor',
+    ])
+    expect(await page.inputValue('[name=component]')).toBe('sensor')
+    await page.selectOption('[name=component]', 'bc')
+    await page.fill('[name=by]', 'ada')
+    await page.click('button.primary')
+    expect(await page.innerText('[role=alert]')).toContain('stays open')
+    expect(server.events).toMatchObject([{ component: 'bc' }])
+    await page.goto(`${server.url}#/train?train=unit-1`)
+    await page.getByRole('cell', { name: 'Dragging brake. The pilot is not judged.' }).waitFor()
+  })
+
   test('report.html works from a file, shows evidence and rejections, and offers no buttons to write', async () => {
     using report = new AnalysisReport()
     const nodes = [

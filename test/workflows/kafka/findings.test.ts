@@ -42,3 +42,10 @@ it('labels a false alarm healthy and a bad sensor unknown, and nothing for an in
   expect(labelled('sensor', 90, [change(20, 'plan')])).toEqual(['10-90 unknown sensor'])
   expect(labelled('confirmed', 5, [change(20, 'plan')])).toEqual([])
 })
+
+it('labels each stage of a fault whose condition changed, and an anomaly by the cause that it grew into', () => {
+  const as = (condition: string, seconds: number) => ({ ...change(seconds, 'plan'), condition })
+  const history = [as('anomaly', 20), as('wear', 30), as('hot-bearing', 60)]
+  expect(labelled('confirmed', 90, history)).toEqual(['10-60 faulty wear', '60-90 faulty hot-bearing'])
+  expect(labelled('confirmed', 25, history)).toEqual(['10-25 faulty anomaly'])
+})
