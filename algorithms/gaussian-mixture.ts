@@ -34,7 +34,7 @@ export function fitGaussian(rows: Rows, ridge: number): Gaussian {
   return { mean, whitening: inverse.flatMap((row, index) => row.slice(0, index + 1)), logDeterminant }
 }
 
-/** A mixture in typed arrays, with the latest winners first in `order`, as the best ones to try first. */
+/** A mixture in typed arrays, with the Gaussians that were most recently the likeliest first in `order`. */
 interface Packed {
   readonly means: Float64Array
   readonly whitenings: Float64Array
@@ -97,7 +97,7 @@ function search(mixture: Packed, row: ArrayLike<number>, enoughCost: number): { 
   for (const index of order) {
     const distance = squaredDistance(mixture, index, row, bestCost)
     const cost = distance + mixture.logDeterminants[index]
-    // Of equals the first wins, so that the order of trying changes nothing.
+    // A tie goes to the lowest index, so the result does not depend on the order of the search.
     if (!(cost < bestCost || (cost === bestCost && index < best.index))) continue
     bestCost = cost
     best.index = index
@@ -116,7 +116,7 @@ export function fitMixture(rows: Rows, most: number, ridge: number, random: Rand
   checkRows(rows)
   const leastRows = 4 * rows[0].length
   const count = Math.min(most, Math.floor(rows.length / leastRows / 2))
-  // Round to begin with: under the whole set's covariance, far clusters look close.
+  // The Gaussians start spherical, because under the whole set's covariance, far clusters look close.
   const { whitening } = fitGaussian([rows[0]], 1)
   let gaussians = Array.from({ length: count }, (): Gaussian => ({
     whitening,

@@ -18,7 +18,7 @@ export function sprtBoundaries(alpha: number, beta: number): SprtBoundaries {
   return { upper: Math.log((1 - beta) / alpha), lower: Math.log(beta / (1 - alpha)) }
 }
 
-/** What one observation says for a mean of `shift`, of either sign, against a mean of zero. */
+/** The log-likelihood ratio of one observation for a mean of `shift`, of either sign, against a mean of zero. */
 export function shiftLogLikelihoodRatio(residual: number, shift: number, variance: number): number {
   return (shift / variance) * (residual - shift / 2)
 }

@@ -2,7 +2,7 @@
 
 export function sum(values: ArrayLike<number>): number {
   let total = 0
-  // A loop that meets every kind of array is several times slower than one that meets only samples.
+  // V8 runs a loop several times faster if it only ever sees one type of array.
   if (values instanceof Float32Array) for (let index = 0; index < values.length; index++) total += values[index]
   else for (let index = 0; index < values.length; index++) total += values[index]
   return total

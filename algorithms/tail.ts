@@ -14,7 +14,7 @@ const LEAST_CHANCE = 0.01
 
 /**
  * Cuts a non-negative series into excursions, and keeps the highest peaks. An excursion ends when the series falls to
- * half its peak, and the next begins when it doubles again, so a long correlated swell counts once.
+ * half its peak, and the next begins when it doubles again, so a long correlated rise counts once.
  */
 export class PeakFinder {
   #peaks: number[] = []

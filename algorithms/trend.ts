@@ -22,7 +22,7 @@ export interface Crossing {
 
 const NORMAL_90TH_PERCENTILE = 1.2816
 const LEAST_POINTS = 6
-/** The onset is chosen to flatter the slope, so two standard errors would find trends in noise. */
+/** Choosing the best-fitting onset biases the slope upwards, so two standard errors would find trends in noise. */
 const LEAST_SLOPE_ERRORS = 3.5
 
 /** Adds a point. Past the capacity it drops the one that is closest to its neighbours for its age. */
@@ -104,7 +104,7 @@ export function timeToLimit(trace: Trace, limit: number, noise: TrendNoise): Cro
   return { expected, earliest, latest }
 }
 
-/** The trapezium rule's, summing to 1. */
+/** Weights of the trapezium rule, which sum to 1. */
 function weightsOf(times: readonly number[]): number[] {
   const last = times.length - 1
   return times.map(

@@ -1,7 +1,8 @@
 // Runs a topology on simulated or recorded input, and collects what it gave.
+import type { Chain } from '../operators/chain.ts'
 import type { DataItem } from '../operators/item.ts'
 import type { Topology } from '../operators/topology.ts'
-import { EmbeddedDriver, type Feed } from '../runtime/embedded.ts'
+import { EmbeddedDriver, type Feed, resultsOf } from '../runtime/embedded.ts'
 import type { NearnessListener } from '../runtime/run-step.ts'
 import type { StepObserver } from '../runtime/task.ts'
 import type { Fault } from '../schemas/fault.ts'
@@ -58,6 +59,11 @@ export function runnerOf(topology: Topology): Runner {
 
 export async function runnerFor({ bundle, baselineMicros }: Evaluation): Promise<Runner> {
   return runnerOf((await buildTopology(bundle, { baselineMicros })).topology)
+}
+
+/** What leaves a chain of a topology's first steps, so that training sees the features that the detector will see. */
+export async function* runChain<Value>(chain: Chain<Value>, feed: Feed): AsyncGenerator<DataItem<Value>> {
+  for await (const items of resultsOf(chain, feed)) yield* items
 }
 
 export interface FleetOutcome<Result> {

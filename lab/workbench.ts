@@ -46,6 +46,8 @@ export interface TrainingJob extends Job {
   readonly circuit?: string
 }
 
+export type DetectableSize = Readonly<Record<'condition' | 'size', string>>
+
 /** How one topology's bundles are learned and scored. */
 export interface Workbench {
   train(job: TrainingJob): Promise<{ bundle: Bundle; report: Report }>
@@ -53,7 +55,7 @@ export interface Workbench {
   /** On a healthy simulated fleet, at the bundle's thresholds. */
   falseFaults(job: Evaluation): Promise<FalseFaultRate>
   /** For each condition, the smallest fault that a commissioned bundle could detect, given the scatter in its baselines. */
-  smallestDetectable(bundle: Bundle): { readonly condition: string; readonly size: string }[]
+  smallestDetectable(bundle: Bundle): DetectableSize[]
 }
 
 /** What one experiment adds to a report. */

@@ -20,7 +20,7 @@ export interface TrainRun {
   readonly startMicros: number
   readonly durationMicros: number
   readonly faults: readonly InjectedFault[]
-  /** The run's only source of chance. */
+  /** The run's only source of random numbers. */
   readonly random: Random
 }
 

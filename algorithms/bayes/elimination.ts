@@ -3,7 +3,7 @@ import { type BayesNetwork, NETWORK_LIMITS } from './network.ts'
 
 export interface Elimination {
   readonly node: number
-  /** Its neighbours at the moment it goes. With it they form a clique of the triangulated graph. */
+  /** Its neighbours when it is eliminated. With it they form a clique of the triangulated graph. */
   readonly neighbours: readonly number[]
 }
 

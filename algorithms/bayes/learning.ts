@@ -32,7 +32,7 @@ export function estimateTables(
   return estimateFromVisibleFamilies(network, records, prior)
 }
 
-/** Expectation-maximisation, without end. The first step is the start itself. */
+/** Yields the steps of expectation-maximisation until the caller stops. The first is the starting network. */
 export function* emSteps(
   start: BayesNetwork,
   records: readonly CaseRecord[],

@@ -29,7 +29,7 @@ export interface Derivation {
 
 /** In a qualitative table each abnormal parent passes its fault on with this probability. */
 const PASSES_ON = 0.9
-/** The probability of being abnormal without a cause. Sensors mislead far more often than physics does. */
+/** The probability of being abnormal without a cause. A sensor reads wrongly far more often than a quantity departs by itself. */
 const LEAK = { quantity: 0.001, sensor: 0.2 }
 
 export function deriveNetwork(circuit: Circuit): Derivation {
@@ -82,7 +82,7 @@ function collapse(
       throw badGraph(`${other} and ${name} are one variable, or lie in one algebraic loop. Keep one of them.`)
     owners.set(variable, name)
   }
-  /** An end has no effects, so any number of them can read one variable. */
+  /** A terminal node has no effects, so any number of them can read one variable. */
   const addEnd = (variable: string, name: string): void => {
     next.set(variable, [...(next.get(variable) ?? []), `end ${name}`])
     owners.set(`end ${name}`, name)

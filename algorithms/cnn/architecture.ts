@@ -83,7 +83,7 @@ export function outputCount({ heads }: Pick<Architecture, 'heads'>): number {
   return heads.reduce((total, classes) => total + classes, 0)
 }
 
-/** Log powers rise and fall together, so a fixed whitening layer follows them. Without it training crawls. */
+/** Log powers rise and fall together, so a fixed whitening layer follows them. Without it training converges slowly. */
 export function endsInLogPower({ blocks }: Architecture): boolean {
   return blocks[blocks.length - 1].kind === 'filter-bank'
 }

@@ -12,11 +12,11 @@ export interface ModelInput<Value> {
 
 /**
  * A small model needs many rows to repay the cost of a call. A large one gains nothing from them, and overflows the
- * processor's cache with them. The lesser sizes take what is left over.
+ * processor's cache with them. The smaller batch sizes are for the remaining rows.
  */
 const BATCH_SIZES = { small: [2, 4, 8, 12, 16], large: [2, 4] }
 const LARGE_MODEL_BYTES = 1 << 20
-/** Each differs, so that another order of summing cannot give the same bits by luck. */
+/** Each probe row differs, so that another order of summing cannot give the same bits by chance. */
 const PROBE_ROWS = 32
 
 type Inputs<Value> = Readonly<Record<string, ModelInput<Value>>>
@@ -115,7 +115,7 @@ export class BatchedModel<Value> {
     }
     const expected = await resultsOf(most)
     if (!isDeepStrictEqual(await resultsOf(most, [0]), expected)) return [1]
-    // Noise that saturates the model shows nothing.
+    // A saturated model gives equal outputs at any batch size, so such a probe proves nothing.
     if (new Set(expected).size < PROBE_ROWS) return [most]
     const lesser: number[] = []
     for (const size of sizes.slice(0, -1)) if (isDeepStrictEqual(await resultsOf(size), expected)) lesser.push(size)

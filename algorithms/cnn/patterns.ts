@@ -1,4 +1,4 @@
-// Questions about an ONNX graph, for the rewrites that `prepare` makes.
+// Pattern matching on an ONNX graph, for the rewrites that `prepare` makes.
 import type { GraphProto, NodeProto, TensorProto } from 'onnx-buf'
 import { FLOAT_TYPE } from './graph.ts'
 

@@ -6,7 +6,7 @@ import { scaleFirst } from './scale-first.ts'
 /** The model as the runtime should be given it. */
 export function prepare(onnx: Uint8Array): Uint8Array {
   const model = fromBinary(ModelProtoSchema, onnx)
-  // The runtime would seek them in the current directory, where no bundle's hash covers them.
+  // The runtime would look for external weights in the current directory, where no bundle's hash covers them.
   if (hasExternalWeights(model))
     throw new Error('Its weights are in another file. Save it as one file, as onnx.save(onnx.load(path), path) does.')
   const { graph } = model

@@ -9,7 +9,7 @@ export function scaleFirst(graph: GraphProto): void {
   for (const scaling of graph.node.filter((node) => isScaling(graph, node))) {
     const relu = soleSourceOf(graph, scaling.input[0])
     if (!isStandard(relu, 'Relu')) continue
-    // Each takes the other's place, so the nodes stay in order and every value keeps its shape.
+    // The two nodes swap places, so the nodes stay in order and every value keeps its shape.
     ;[relu.input[0], scaling.input[0]] = [scaling.input[0], relu.input[0]]
     ;[relu.output, scaling.output] = [scaling.output, relu.output]
     graph.node = graph.node.map((node) => (node === relu ? scaling : node === scaling ? relu : node))

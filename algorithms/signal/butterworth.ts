@@ -76,7 +76,7 @@ function filterThrice(samples: Float64Array): void {
   passMemory.set([u1, u2, v1, v2, w1, w2])
 }
 
-/** Filters a signal from rest, less a level. */
+/** Subtracts a level from a signal and filters it, starting from rest. */
 export type WindowFilter = (out: Float32Array, samples: Float32Array, level: number) => void
 
 /** Its three sections have the same two zeros, so it takes 7 products a sample where `filterInPlace` takes 15. */
@@ -86,7 +86,7 @@ export function thirdOrderBandPass(lowHz: number, highHz: number, rateHz: number
 }
 
 function bandPassInto(out: Float32Array, sections: Sections, samples: Float32Array, level: number): void {
-  // One by one: V8 keeps what was destructured as objects, which makes the loop four times slower.
+  // Not destructured, because V8 boxes destructured numbers, which makes the loop four times slower.
   const gain = sections[0] * sections[5] * sections[10]
   const a1 = sections[3]
   const a2 = sections[4]

@@ -51,7 +51,7 @@ export class DelayFinder {
 
 /** Gives the correlation at each lag, to one beyond the most on either side. */
 function graphOf({ length, band: [low, high], mostSamples }: DelaySettings): Uint8Array {
-  // Without it a strong tone leaks into every bin, and the phase transform then hears nothing else.
+  // Without a taper a strong tone leaks into every bin, and then dominates the phase transform.
   const taper = Float64Array.from(
     { length },
     (_, n) => Math.sin(Math.PI * Math.min(0.25, n / length, 1 - n / length) * 2) ** 2,

@@ -1,4 +1,4 @@
-/** Outputs are made this many at a time, because they share their taps and most of their samples. More run out of registers. */
+/** Outputs are made this many at a time, because they share their taps and most of their samples. More would not fit in registers. */
 const BLOCK = 5
 
 /** How far past the last sample that an output needs `correlate` may read. Leave that room, with anything in it. */

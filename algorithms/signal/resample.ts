@@ -47,7 +47,7 @@ export interface Positions {
 let padded = new Float32Array()
 
 /**
- * Fills `out` with the signal at evenly spaced positions, without what a rate `ratio` times lower could not hold. The
+ * Fills `out` with the signal at evenly spaced positions, low-pass filtered for a rate `ratio` times lower. The
  * signal is its pieces end to end, and zero outside them.
  */
 export function resampleInto(out: Float32Array, pieces: readonly Float32Array[], positions: Positions): void {
@@ -132,7 +132,7 @@ const LEAST_RUN = 12
 let runRoom = new Float32Array()
 
 /**
- * As a real clock needs, whose stamps pull a little at the stride. Long runs of outputs then lie between the same two
+ * For a stride near a whole number, as a slightly drifting clock gives. Long runs of outputs then lie between the same two
  * places of the bank, so this gives what `atAnyStride` does, and sooner.
  */
 function atNearlyWholeStride(out: Float32Array, before: number, { first, stride }: Positions, bank: Bank): void {

@@ -41,7 +41,7 @@ function graphOf({ rateHz, length, segmentLength, overlap, bandsHz }: WelchSetti
     return binsOf(first, Math.min(end - 1, segmentLength >> 1))
   })
   const bins = [...new Set(binsOfBands.flat())]
-  // A filter without a mean cannot see a segment's mean.
+  // Removing the filter's mean has the same effect as removing each segment's mean.
   const filters = fourierRows(hann, bins).map((row) => {
     const centre = mean(row)
     return row.map((tap) => tap - centre)

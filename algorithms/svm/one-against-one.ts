@@ -46,7 +46,7 @@ export function fitPairs<Row, Machine>(
 export function vote<Machine>(pairs: readonly Pair<Machine>[], decide: (machine: Machine) => number): Vote {
   const decisions = pairs.map((pair) => decide(pair.machine))
   let best = { label: pairs[0].positive, votes: -1, margin: 0 }
-  // The first class meets every other, so its pairs name them all.
+  // The first class is paired with every other, so its pairs list all the classes.
   for (let index = -1; index < 0 || pairs[index]?.positive === pairs[0].positive; index++) {
     const label = index < 0 ? pairs[0].positive : pairs[index].negative
     let votes = 0

@@ -31,7 +31,7 @@ const MOST_STEPS = 5_000_000
 
 export function solveDual(problem: DualProblem): DualSolution {
   const solver = new Solver(problem)
-  // Rows that were set aside may have become violators, so the last word is always had by all of them.
+  // Rows that were set aside may have become violators, so the final check uses all rows.
   for (solver.activateAll(); solver.step(); solver.activateAll()) {
     while (solver.step()) if (solver.steps % STEPS_BETWEEN_SHRINKS === 0) solver.shrink()
   }
@@ -133,7 +133,7 @@ class Solver {
     return true
   }
 
-  /** Sets aside the rows that rest on a bound and are pressed against it. */
+  /** Shrinking: sets aside the rows at a bound whose gradient points out of the feasible range. */
   shrink(): void {
     this.#active = this.#active.filter((row) => {
       if (this.#coefficients[row] === this.#highest[row]) return this.#slopes[row] <= this.#steepestRise

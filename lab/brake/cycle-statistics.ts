@@ -4,7 +4,6 @@ import { advanceCusum } from '../../algorithms/cusum.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { sprtBoundaries } from '../../algorithms/sprt.ts'
 import { admit } from '../../operators/admission/admit.ts'
-import { resultsOf } from '../../runtime/embedded.ts'
 import type { Progress } from '../../schemas/progress.ts'
 import { SERVICE_SETTINGS } from '../../simulator/brake/index.ts'
 import { noiseOfMeanKpa } from '../../simulator/brake/transducer.ts'
@@ -16,10 +15,11 @@ import { type Fleet, followingErrorOf } from '../../topologies/brake/fleet.ts'
 import { DEFAULT_OPTIONS } from '../../topologies/brake/index.ts'
 import { input } from '../../topologies/brake/input.ts'
 import { learnValveModel } from '../../topologies/brake/valve-model.ts'
+import { runChain } from '../runner.ts'
 import { simulateService } from './service.ts'
 
 export const CYCLE_CORRELATION = 0.5
-/** Each baseline has an error of its own, so many short lives test more than a few long ones. */
+/** Each baseline has an error of its own, so many short runs test more than a few long ones. */
 export const CYCLES_PER_BASELINE = 4000
 const TEMPLATES = { cars: 4, applications: 200 } as const
 
@@ -69,7 +69,7 @@ export async function countFalseAlarms(run: StatisticsRun, random: Random): Prom
   return { cycles, alarms, peaks }
 }
 
-/** True whenever an SPRT would decide for the shift, since a floored sum is never the smaller. */
+/** True whenever an SPRT would decide for the shift, since a CUSUM is never below the SPRT's sum. */
 function mayDecide(ratios: readonly number[], upper: number): boolean {
   let sum = 0
   return ratios.some((ratio) => (sum = advanceCusum(sum, ratio)) >= upper)
@@ -80,11 +80,9 @@ async function noiseFreeCycles({ fleet }: StatisticsRun, random: Random): Promis
   const service = { ...TEMPLATES, train: 'sim-templates', settings: { noise: 0.01, frictionKpa: 0 } }
   const chain = admit(input).pipe(cutCycles({ followingErrorKpa: followingErrorOf(fleet), peaksOf: [] }))
   const valves = new Map<string, Cycle[]>()
-  for await (const results of resultsOf(chain, simulateService(service, random).frames)) {
-    for (const { part, value } of results) {
-      if (!valves.has(part.name)) valves.set(part.name, [])
-      if (value.kind === 'cycle') valves.get(part.name)!.push(value)
-    }
+  for await (const { part, value } of runChain(chain, simulateService(service, random).frames)) {
+    if (!valves.has(part.name)) valves.set(part.name, [])
+    if (value.kind === 'cycle') valves.get(part.name)!.push(value)
   }
   return [...valves.values()]
 }

@@ -1,7 +1,8 @@
 import type { Chain } from '../../operators/chain.ts'
-import { type Feed, resultsOf } from '../../runtime/embedded.ts'
+import type { Feed } from '../../runtime/embedded.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
 import type { Cycle, CycleClass } from '../../topologies/brake/cycle.ts'
+import { runChain } from '../runner.ts'
 
 export const CLASSES: readonly CycleClass[] = ['normal', 'internal-leak', 'external-leak']
 
@@ -10,7 +11,7 @@ export interface LabelledFrames {
   readonly labels: readonly Label[]
 }
 
-/** Returns a look-up of a span's class. It has none unless exactly one label, and a brake's, covers it. */
+/** Returns a look-up of a span's class. It is undefined unless all labels that cover the span give the same brake class. */
 export function classLookup(
   labels: readonly Label[],
 ): (train: string, part: string, fromMicros: number, toMicros: number) => CycleClass | undefined {
@@ -37,13 +38,11 @@ export async function examplesOf<Out, Value>(
 ): Promise<Example<Value>[]> {
   const classOf = classLookup(source.labels)
   const examples: Example<Value>[] = []
-  for await (const results of resultsOf(chain, source.read())) {
-    for (const { part, value: result } of results) {
-      const picked = pick(result)
-      if (!picked || picked.value === null) continue
-      const label = classOf(part.train, part.name, picked.cycle.fromMicros, picked.cycle.toMicros)
-      if (label) examples.push({ value: picked.value, label, valve: `${part.train}\n${part.name}` })
-    }
+  for await (const { part, value: result } of runChain(chain, source.read())) {
+    const picked = pick(result)
+    if (!picked || picked.value === null) continue
+    const label = classOf(part.train, part.name, picked.cycle.fromMicros, picked.cycle.toMicros)
+    if (label) examples.push({ value: picked.value, label, valve: `${part.train}\n${part.name}` })
   }
   return examples
 }

@@ -4,10 +4,10 @@ import { codecOf } from '../../schemas/codec.ts'
 import { BASELINE_STEP, baselineSchema } from '../../topologies/brake/baseline.ts'
 import { testedShiftsOf } from '../../topologies/brake/compare.ts'
 import { THRESHOLDS } from '../../topologies/brake/evidence.ts'
-import type { Workbench } from '../workbench.ts'
+import type { DetectableSize } from '../workbench.ts'
 
 /** For the median valve at a middling level. It leaves out the decay test, which usually finds an external leak sooner. */
-export function smallestDetectable(bundle: Bundle): ReturnType<Workbench['smallestDetectable']> {
+export function smallestDetectable(bundle: Bundle): DetectableSize[] {
   const tests = baselinesOf(bundle)
     .filter(({ step }) => step === BASELINE_STEP)
     .flatMap(({ payload }) => codecOf(baselineSchema).decode(payload).model ?? [])

@@ -96,7 +96,7 @@ async function evaluateRecordings(job: Evaluation, recordings: Recordings): Prom
   }
 }
 
-/** Gives the way to score a panel of rivals on the evidence that a chain makes of one train. */
+/** Returns a function that scores the rival classifiers on the evidence that a chain makes of one train. */
 function scorerOf(
   { rivals, scores }: Panel,
   labels: readonly Label[],

@@ -1,7 +1,7 @@
-// Labelled rows for training, taken from the steps that serve.
+// Labelled rows for training, taken from the same steps that run in service.
 import { hash32 } from '../../algorithms/random.ts'
 import type { DataItem } from '../../operators/item.ts'
-import { type Feed, resultsOf } from '../../runtime/embedded.ts'
+import type { Feed } from '../../runtime/embedded.ts'
 import type { Method } from '../../schemas/bundle.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
 import { dayOf, HOUR_MICROS } from '../../schemas/time.ts'
@@ -12,6 +12,7 @@ import { levelOf } from '../../topologies/running-gear/neighbours.ts'
 import { evidenceChain } from '../../topologies/running-gear/index.ts'
 import type { Grade } from '../../topologies/running-gear/model.ts'
 import type { Window } from '../../topologies/running-gear/windows.ts'
+import { runChain } from '../runner.ts'
 
 export interface Example {
   readonly own: PointEvidence
@@ -42,13 +43,11 @@ export class Examples {
   async read(feed: Feed, labels: readonly Label[]): Promise<void> {
     const labelsAt = indexLabels(labels)
     const sickness = Map.groupBy(labels.filter(isSick), ({ train, part }) => `${train}\n${part}`)
-    for await (const items of resultsOf(evidenceChain(this.#method, this.#baselineMicros), feed)) {
-      for (const item of items) {
-        const { timeMicros } = item.value.window
-        if (!isHourly(item.value.window)) continue
-        const { train, name } = item.part
-        this.#take(item, labelsAt(train, name, timeMicros, timeMicros), sickness.get(`${train}\n${name}`) ?? [])
-      }
+    for await (const item of runChain(evidenceChain(this.#method, this.#baselineMicros), feed)) {
+      const { timeMicros } = item.value.window
+      if (!isHourly(item.value.window)) continue
+      const { train, name } = item.part
+      this.#take(item, labelsAt(train, name, timeMicros, timeMicros), sickness.get(`${train}\n${name}`) ?? [])
     }
   }
 
@@ -62,7 +61,7 @@ export class Examples {
       const label = now.find((each) => isSick(each) && (each.component ?? highest) === name)
       const isBeside = ever.some(({ component }) => component !== null && mayBeNeighbours(name, component))
       const history = isBeside || ever.some(({ component }) => (component ?? name) === name) ? 'wears' : 'sound'
-      // Our grader never sees the lesser of two neighbours as it is. The paper's must learn to tell it apart.
+      // A worn point also raises its neighbour's readings. Our method corrects those before grading, so only the paper's trains on them.
       if (this.#method === 'default' && isBeside && !ever.some(({ component }) => component === name)) continue
       const neighbour = points.find(({ point }) => point.name === neighbourOf(name))
       const run = `${part.train}\n${part.name}\n${name}\n${dayOf(value.window.timeMicros)}`

@@ -21,7 +21,7 @@ import type { Example } from './examples.ts'
 
 /** The paper does not give its C. */
 export const COST = 1
-/** C times the number of tensors. It leaves a margin of about a grade's width, so most of them have a say. */
+/** C times the number of tensors. It leaves a margin of about a grade's width, so most tensors are support vectors. */
 const SUMMED_COST = 5
 /** Sound points lie far from every boundary, so a few of them are enough. */
 const SOUND_SHARE = 0.2
@@ -82,7 +82,7 @@ export function* trainingSets(
 
 /**
  * Whitened on healthy points, every direction has the same noise, so the machine's widest margin is also its least
- * noisy. All are kept: on residuals the paper's rule keeps one, weighted against hourly noise and not that of days.
+ * noisy. All features are kept. The paper's rule would keep one, which suppresses hourly noise but not noise that lasts days.
  */
 function featuresOfNoise(healthyRuns: readonly (readonly GraderInput[])[]): SlowFeatures {
   const fitted = fitSlowFeatures(healthyRuns.map((run) => run.map(({ rows }) => rows[0])))

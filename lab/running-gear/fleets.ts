@@ -1,4 +1,4 @@
-// The simulated fleets. Each purpose has its own stream of chance, so no seed can put one train on both sides.
+// The simulated fleets. Each purpose has its own random stream, so no train is in both training and test.
 import { Random } from '../../algorithms/random.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { Label } from '../../schemas/label.ts'
@@ -51,7 +51,7 @@ export function* fleetOf(purpose: Purpose, seed: number, plan: FleetPlan): Gener
 
 /**
  * A test train has one point wearing on each of two bogies, from day 10 to 20 until the last day. A training train has
- * one on each axle position, with lives of 20 to 80 days, so that the grader learns no one rate. Two on one position
+ * one on each axle position, with lives of 20 to 80 days, so that the grader does not learn a single rate of wear. Two on one position
  * would raise the siblings' mean, and the grader would then read too high on trains that have one.
  */
 function faultsOf(

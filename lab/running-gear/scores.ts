@@ -20,7 +20,7 @@ export class GradeScores {
   readonly all = new GradeConfusion()
   readonly wearing = new GradeConfusion()
 
-  /** Gives the way to score what is said of the parts under these labels. */
+  /** Returns a function that scores one status against these labels. */
   against(labels: readonly Label[]): (part: DataItem<unknown>['part'], timeMicros: number, said: Status) => void {
     const labelsAt = indexLabels(labels)
     const wears = new Set(labels.filter(isSick).map(({ train, part }) => `${train}\n${part}`))

@@ -1,5 +1,6 @@
 // The smallest faults that a commissioned bundle's baselines allow it to see.
 import { median } from '../../algorithms/statistics.ts'
+import type { Schema } from '../../schemas/avro.ts'
 import { baselinesOf, type Bundle } from '../../schemas/bundle.ts'
 import { codecOf } from '../../schemas/codec.ts'
 import {
@@ -15,9 +16,9 @@ import { MONITOR_STEP, monitorSchema, smallestShifts } from '../../topologies/ru
 import { deviationOf, type Normal, slowDeviationOf } from '../../topologies/running-gear/normal.ts'
 import { OWN_BASELINE_STEP, ownBaselineSchema } from '../../topologies/running-gear/own-baseline.ts'
 import { SIBLING_BASELINE_STEP, siblingBaselineSchema } from '../../topologies/running-gear/sibling-baseline.ts'
-import type { Schema } from '../../schemas/avro.ts'
+import type { DetectableSize } from '../workbench.ts'
 
-export function smallestDetectable(bundle: Bundle): { condition: string; size: string }[] {
+export function smallestDetectable(bundle: Bundle): DetectableSize[] {
   const baselines = baselinesOf(bundle)
   const statesOf = <State>(step: string, schema: Schema<State>): State[] =>
     baselines.filter((record) => record.step === step).map(({ payload }) => codecOf(schema).decode(payload))

@@ -11,7 +11,7 @@ import { fitGrader, trainingSets } from './fit.ts'
 import { CARS, fleetOf, planOf } from './fleets.ts'
 
 export const TENSORS = { quick: 600, full: 3000 }
-/** The paper's. On wear a higher rank scores the same, which `evaluate` shows. */
+/** The paper's rank. On wear a higher rank scores the same, which `evaluate` shows. */
 const RANK = 1
 /** Residuals are ratios and hardly depend on speed, so the grader may answer this far outside the speeds it saw. */
 const SPEED_MARGIN = 1.25

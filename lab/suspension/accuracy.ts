@@ -1,8 +1,7 @@
-// How well single windows and single minutes are called, on simulated vehicles and lines that training never saw.
+// How well single windows and single minutes are classified, on simulated vehicles and lines that training never saw.
 import { fitGaussian, likeliest } from '../../algorithms/gaussian-mixture.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
-import { resultsOf } from '../../runtime/embedded.ts'
 import { percent } from '../../schemas/report.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { type LineName, LINES } from '../../simulator/suspension/lines.ts'
@@ -13,6 +12,7 @@ import { input } from '../../topologies/suspension/input.ts'
 import type { DamperModel } from '../../topologies/suspension/model.ts'
 import { type DamperHealth, DAMPERS, paperClassOf } from '../../topologies/suspension/networks.ts'
 import type { Observation } from '../../topologies/suspension/observe.ts'
+import { runChain } from '../runner.ts'
 import { shareOf } from '../scorer.ts'
 import type { Job, ReportPart } from '../workbench.ts'
 import { drawScenario, framesOf, LONE_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
@@ -158,13 +158,11 @@ export class AccuracyTests {
       const conditions = { health, lines, speedsKmh, onsetSeconds: 0, seconds: SETTLING_SECONDS + 60 }
       const scenario = drawScenario(conditions, this.#random.fork(`${name} ${run}`))
       const minute: Minute = { paired: [], lone: [], spectra: [] }
-      for await (const items of resultsOf(this.#chain, withLoneTwin(framesOf(scenario), scenario.part))) {
-        for (const { part, value } of items) {
-          if (part.name !== scenario.part || value.own.endMicros <= START_MICROS + SETTLING_SECONDS * SECOND_MICROS)
-            continue
-          minute[part.train === LONE_TRAIN ? 'lone' : 'paired'].push(callOf(health, value))
-          if (value.sibling) minute.spectra.push(spectraOf(value))
-        }
+      for await (const { part, value } of runChain(this.#chain, withLoneTwin(framesOf(scenario), scenario.part))) {
+        if (part.name !== scenario.part || value.own.endMicros <= START_MICROS + SETTLING_SECONDS * SECOND_MICROS)
+          continue
+        minute[part.train === LONE_TRAIN ? 'lone' : 'paired'].push(callOf(health, value))
+        if (value.sibling) minute.spectra.push(spectraOf(value))
       }
       minutes.push(minute)
     }
@@ -175,7 +173,7 @@ export class AccuracyTests {
     const runs = this.#job.effort === 'full' ? 120 : 6
     const mileagesKm = Array.from({ length: runs }, (_, run) => (WORN_MILEAGE_KM * run) / (runs - 1))
     const windows = await Array.fromAsync(paperWindows(LINES.A, mileagesKm, runs, this.#random.fork('band powers')))
-    // The test puts faults on either bogie, and so must this.
+    // The test puts faults on either bogie, so the training set needs both too.
     const trailing = await Array.fromAsync(
       paperWindows(LINES.A, mileagesKm, runs, this.#random.fork('band powers, trailing'), 1),
     )

@@ -1,6 +1,5 @@
 import { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
-import { resultsOf } from '../../runtime/embedded.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { percent, type Report } from '../../schemas/report.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
@@ -9,6 +8,7 @@ import { input } from '../../topologies/suspension/input.ts'
 import { DamperModel } from '../../topologies/suspension/model.ts'
 import type { DamperHealth } from '../../topologies/suspension/networks.ts'
 import { isSteady } from '../../topologies/suspension/observe.ts'
+import { runChain } from '../runner.ts'
 import { shareOf } from '../scorer.ts'
 import { type Evaluation, joinReport, type Recordings, type ReportPart } from '../workbench.ts'
 import { runAblation } from './ablation.ts'
@@ -57,13 +57,11 @@ function asFailed({ lateral, yaw }: DamperHealth): DamperHealth {
 async function evaluateRecorded(model: DamperModel, recordings: Recordings): Promise<Report> {
   const truthOf = truthFinder(recordings.labels)
   const minutes = new Map<string, Call[]>()
-  for await (const items of resultsOf(estimateWindows(admit(input), model), recordings.read())) {
-    for (const { part, value } of items) {
-      const truth = truthOf(part.train, value)
-      if (!truth || !isSteady(value.own)) continue
-      const key = JSON.stringify([part, Math.ceil(value.own.endMicros / MINUTE_MICROS), truth.health])
-      minutes.set(key, [...(minutes.get(key) ?? []), callOf(truth.health, value)])
-    }
+  for await (const { part, value } of runChain(estimateWindows(admit(input), model), recordings.read())) {
+    const truth = truthOf(part.train, value)
+    if (!truth || !isSteady(value.own)) continue
+    const key = JSON.stringify([part, Math.ceil(value.own.endMicros / MINUTE_MICROS), truth.health])
+    minutes.set(key, [...(minutes.get(key) ?? []), callOf(truth.health, value)])
   }
   if (minutes.size === 0) {
     const remedy = "Check the labels' trains, parts and times, and that they say healthy, lateral-damper or yaw-damper."

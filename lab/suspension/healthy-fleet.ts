@@ -1,4 +1,4 @@
-// Many sound cars for a short time each, since what comes nearest to a false fault is an unusual bogie, not an unusual hour.
+// Runs many sound cars for a short time each, because evidence varies more between bogies than over time.
 import { Random } from '../../algorithms/random.ts'
 import { sum } from '../../algorithms/statistics.ts'
 import type { Assessment } from '../../operators/verdict/assessment.ts'
@@ -22,7 +22,7 @@ import { BOGIES, LONE_TRAIN, PAIRED_TRAIN, START_MICROS, withLoneTwin } from './
 const CARS = { quick: 1, full: 560 }
 /** At line speed: long enough to learn a baseline, and then for the slowest evidence to settle. */
 const SHIFT_SECONDS = { first: 630, second: 780 }
-/** One car in this many stops between its shifts. Steady running is the riskier, since only it is fully judged. */
+/** One car in this many stops between its shifts. Most keep running, since only steady running is fully judged. */
 const STOP_EVERY = 5
 const LINE_SPEEDS_KMH = [200, 225, 250, 275, 300, 325, 350]
 const CONDITIONS = ['anomaly', 'hunting', 'lateral-damper', 'yaw-damper']

@@ -45,7 +45,7 @@ export function framesOf(scenario: Scenario): Iterable<Frame> {
     onsetMicros,
     size: health[damper],
   }))
-  // The filter needs a little more signal before it lets the last window go.
+  // The filter needs a little more signal before it emits the last window.
   const durationMicros = (scenario.seconds + 1) * SECOND_MICROS
   const speedsKmh = { next: () => ({ value: scenario.speedKmh }) }
   const run = { train: PAIRED_TRAIN, cars: 1, startMicros: START_MICROS, durationMicros, faults, random }

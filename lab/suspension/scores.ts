@@ -6,7 +6,7 @@ import { Confusion } from '../scorer.ts'
 /** About half-way between the estimates of a sound damper and of one at half strength. */
 export const WEAK_BELOW_HEALTH = 0.72
 
-/** What was true of a bogie, and what was made of it. Undefined stands for `unknown`, which always counts as wrong. */
+/** What was true of a bogie, and the estimate. Undefined stands for `unknown`, which always counts as wrong. */
 export interface Call {
   readonly truth: DamperHealth
   readonly estimate: DamperHealth | undefined

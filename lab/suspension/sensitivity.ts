@@ -6,10 +6,10 @@ import { LOOSENESS } from '../../topologies/suspension/evidence.ts'
 import { networksOf } from '../../topologies/suspension/model.ts'
 import { DAMPERS, NETWORK_KINDS } from '../../topologies/suspension/networks.ts'
 import { optionsSchema } from '../../topologies/suspension/options.ts'
-import type { Workbench } from '../workbench.ts'
+import type { DetectableSize } from '../workbench.ts'
 
 /** For the median baseline of the best network that has any, with the default options. */
-export function smallestDetectable(bundle: Bundle): ReturnType<Workbench['smallestDetectable']> {
+export function smallestDetectable(bundle: Bundle): DetectableSize[] {
   const frozen = baselinesOf(bundle)
     .filter(({ step }) => step === BASELINE_STEP)
     .flatMap(({ payload }) => [...codecOf(baselineSchema).decode(payload).averages])

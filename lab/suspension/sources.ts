@@ -1,7 +1,6 @@
 // Labelled windows, from the simulator or from a user's recordings.
 import type { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
-import { resultsOf } from '../../runtime/embedded.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
 import type { Progress } from '../../schemas/progress.ts'
 import type { Line } from '../../simulator/suspension/lines.ts'
@@ -13,6 +12,7 @@ import { type Damper, type DamperHealth, DAMPERS } from '../../topologies/suspen
 import { carObserver, HUNTING_BAND, isSteady, type Observation, observe } from '../../topologies/suspension/observe.ts'
 import type { LabelledWindow } from '../../topologies/suspension/recipe.ts'
 import { checkSpeed } from '../../topologies/suspension/speed-check.ts'
+import { runChain } from '../runner.ts'
 import type { Recordings } from '../workbench.ts'
 
 /** In the order of the paper's classes. */
@@ -106,10 +106,11 @@ export function truthFinder(
 
 export async function* recordedWindows(recordings: Recordings): AsyncGenerator<LabelledWindow> {
   const truthOf = truthFinder(recordings.labels)
-  for await (const items of resultsOf(observe(admit(input)).pipe(checkSpeed()), recordings.read())) {
-    for (const { part, value: observation } of items) {
-      const truth = truthOf(part.train, observation)
-      if (truth && isSteady(observation.own)) yield { observation, ...truth }
-    }
+  for await (const { part, value: observation } of runChain(
+    observe(admit(input)).pipe(checkSpeed()),
+    recordings.read(),
+  )) {
+    const truth = truthOf(part.train, observation)
+    if (truth && isSteady(observation.own)) yield { observation, ...truth }
   }
 }

@@ -28,7 +28,7 @@ const PAPER_RUNS_PER_CLASS = { quick: 2, full: 72 }
 const MOST_RECORDED_WINDOWS = 1_000_000
 /** A network needs at least this many sound windows, and as many of a failed damper. */
 const LEAST_WINDOWS = 24
-/** A small set is gone through more often, to make up these steps. */
+/** A small training set gets more epochs, so that training takes at least this many steps. */
 const LEAST_STEPS = { quick: 150, full: 1500 }
 const SPEED_MARGIN_KMH = 5
 
@@ -99,7 +99,7 @@ export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
   const sections: ReportSection[] = []
   for (const [index, kind] of kinds.entries()) {
     const dampers = learnableIn(lessons[index])
-    // What the paired network cannot judge passes to the lone one. What the hunting network refuses passes to none.
+    // The lone network stands in for the paired one. Nothing stands in for the hunting network, so it must judge both dampers.
     if (dampers.length < (kind === 'hunting' ? DAMPERS.length : 1)) {
       const text = `It is left out: the ${lessons[index].length} windows that it can take show too few sound or too few failed dampers.`
       sections.push({ heading: `The ${kind} network`, text })
@@ -110,11 +110,11 @@ export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
     const epochs: EpochReport[] = []
     const onEpoch = (report: EpochReport): void =>
       job.progress(`Training the ${kind} network`, epochs.push(report), schedule.epochs)
-    const course = { design: DESIGNS[kind], schedule, ...split, random: random.fork(kind), onEpoch }
-    files.set(`${kind}.onnx`, await learnNetwork(course))
+    const setup = { design: DESIGNS[kind], schedule, ...split, random: random.fork(kind), onEpoch }
+    files.set(`${kind}.onnx`, await learnNetwork(setup))
     const limits = Object.fromEntries(dampers.map((damper) => [damper, LIMITS[kind][damper]]))
     if (kind === 'lone' && !job.recordings) limits.lateral = { ...limits.lateral, roughestDb: LONE_ROUGHEST_DB }
-    model.networks[kind] = { limits, familiar: learnFamiliar(course, random.fork(`familiar ${kind}`)) }
+    model.networks[kind] = { limits, familiar: learnFamiliar(setup, random.fork(`familiar ${kind}`)) }
     figures[`${kind}TrainingWindows`] = split.training.length
     if (split.validation.length > 0)
       figures[`${kind}ValidationLoss`] = Math.min(...epochs.map(({ validationLoss }) => validationLoss))

@@ -101,7 +101,7 @@ export function bridgeStatesOf(open: readonly string[], shorted: readonly string
     const voltage = cannotRise ? (cannotFall ? 'floating' : 'cannot-rise') : cannotFall ? 'cannot-fall' : 'normal'
     states.set(`${leg}.voltage`, ownShort ? (ownShort.endsWith('upper') ? 'stuck-high' : 'stuck-low') : voltage)
 
-    // A phase also loses a half-wave when neither of the others can take it back.
+    // A phase also loses a half-wave when neither of the other phases can carry the return current.
     const lacks = (own: string, returning: string): boolean =>
       open.includes(`${leg}.${own}`) || LEGS.every((other) => other === leg || open.includes(`${other}.${returning}`))
     const [noPositive, noNegative] = [lacks('upper', 'lower'), lacks('lower', 'upper')]

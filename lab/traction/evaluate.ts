@@ -50,15 +50,10 @@ async function scoreLocation(job: Evaluation): Promise<ReportPart> {
   const text =
     'Simulated: one capture of a new drive for each fault, at 20 to 140 Hz, from regeneration to full load, under three kinds ' +
     'of control. A fifth are at even pulse ratios. Foreign drives have other voltages, ratings, carriers and sample rates.'
+  const table = { columns: ['signals', 'drives', 'fault', 'trials', 'located', 'missed', 'wrong'], rows }
   return {
     figures: { locatedWithAllSignals, locatedFromCurrents },
-    sections: [
-      {
-        heading: 'Faults located to the switch',
-        text,
-        table: { columns: ['signals', 'drives', 'fault', 'trials', 'located', 'missed', 'wrong'], rows },
-      },
-    ],
+    sections: [{ heading: 'Faults located to the switch', text, table }],
   }
 }
 
@@ -75,6 +70,7 @@ async function scoreHealthy(job: Evaluation): Promise<ReportPart> {
     ...[perTrainDay, low, high, SHARE_PER_TRAIN_DAY].map((rate) => rate.toExponential(1)),
   ])
   const opened = faults.slice(0, 5).map(({ signals, fault }) => `${fault.train} (${signals}): ${fault.summary}`)
+  const table = { columns: ['signals', 'nearest (1 opens)', 'false faults a train-day', 'low', 'high', 'budget'], rows }
   return {
     figures: {
       healthyCaptures: captures,
@@ -82,13 +78,7 @@ async function scoreHealthy(job: Evaluation): Promise<ReportPart> {
       falseFaultsPerTrainDay: rates[0].perTrainDay,
       falseFaultsPerTrainDayFromCurrents: rates[1].perTrainDay,
     },
-    sections: [
-      {
-        heading: 'Healthy drives',
-        text: [text, ...opened, falseFaultRateOf(run).method].join(' '),
-        table: { columns: ['signals', 'nearest (1 opens)', 'false faults a train-day', 'low', 'high', 'budget'], rows },
-      },
-    ],
+    sections: [{ heading: 'Healthy drives', text: [text, ...opened, falseFaultRateOf(run).method].join(' '), table }],
   }
 }
 
@@ -105,6 +95,7 @@ function scoreReferenceLeg({ seed }: Evaluation): ReportPart {
   const rows = results.flatMap(({ sampling, kind, posteriorError, leaves }) =>
     leaves.map((leaf) => [sampling, kind, posteriorError, ...leafRow(leaf)]),
   )
+  const table = { columns: ['training', 'records', 'posterior error', ...LEAF_COLUMNS], rows }
   return {
     figures: {
       posteriorErrorComplete: complete,
@@ -112,13 +103,7 @@ function scoreReferenceLeg({ seed }: Evaluation): ReportPart {
       posteriorErrorNaturalComplete: naturalComplete,
       posteriorErrorNaturalIncomplete: naturalIncomplete,
     },
-    sections: [
-      {
-        heading: "The paper's experiment, on a known network",
-        text,
-        table: { columns: ['training', 'records', 'posterior error', ...LEAF_COLUMNS], rows },
-      },
-    ],
+    sections: [{ heading: "The paper's experiment, on a known network", text, table }],
   }
 }
 
@@ -148,16 +133,8 @@ function scoreSimulatedPrognosis({ bundle, seed, effort, progress }: Evaluation)
   const text =
     `Simulated: ${groups.length} group(s) of three-leg drives, a quarter healthy, half with an open and a quarter with a short. The leaves ` +
     'are predicted from the switches alone, so the load, which decides whether an open overheats the motor, is unknown.'
-  return {
-    figures: {},
-    sections: [
-      {
-        heading: "The paper's experiment, on the simulator",
-        text,
-        table: { columns: ['records', ...LEAF_COLUMNS], rows },
-      },
-    ],
-  }
+  const table = { columns: ['records', ...LEAF_COLUMNS], rows }
+  return { figures: {}, sections: [{ heading: "The paper's experiment, on the simulator", text, table }] }
 }
 
 async function scoreRecordings(job: Evaluation, recordings: Recordings): Promise<ReportPart> {
@@ -182,14 +159,6 @@ async function scoreRecordings(job: Evaluation, recordings: Recordings): Promise
       .join(', ') || 'nothing',
   ])
   const text = `${description}: ${figures.located} of ${faulty.length} labelled faults were located. ${figures.misnamed} faults named another switch or condition, and ${figures.falseFaults} opened in time labelled healthy.`
-  return {
-    figures,
-    sections: [
-      {
-        heading: 'Faults located to the switch',
-        text,
-        table: { columns: ['inverter', 'label', 'opened'], rows },
-      },
-    ],
-  }
+  const table = { columns: ['inverter', 'label', 'opened'], rows }
+  return { figures, sections: [{ heading: 'Faults located to the switch', text, table }] }
 }

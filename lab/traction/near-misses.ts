@@ -31,7 +31,7 @@ const MOST_CHANGES = 3
 /** Carried log odds close half their distance to their limit with each window. */
 const HELD_WINDOWS = 7
 
-/** Each method returns the greater of its own answer and `soFar`, which spares it most of the work. */
+/** Each method returns the greater of its own answer and `soFar`, so it can skip what cannot exceed `soFar`. */
 export class FaultNearness {
   readonly #model: InverterModel
   readonly #settings: BeliefSettings
@@ -46,7 +46,7 @@ export class FaultNearness {
     return this.ofMisses(observation.signatures, nearMissesOf(observation, soFar), soFar)
   }
 
-  /** Of all the sets of misses that would open a fault, the one whose furthest member is nearest. */
+  /** A set of misses is as near as its least near member. Gives the highest nearness of any set that would open a fault. */
   ofMisses(signatures: ReadonlyMap<string, string>, misses: readonly NearMiss[], soFar: number): number {
     const sets: NearMiss[][] = [[]]
     const candidates = misses.filter(({ nearness }) => nearness > soFar)

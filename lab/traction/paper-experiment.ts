@@ -27,7 +27,7 @@ export type DataKind = (typeof DATA_KINDS)[number]
 export interface LeafScore {
   readonly leaf: string
   readonly accuracy: number
-  /** Of always predicting the commoner state. */
+  /** The accuracy of always predicting the commoner state. */
   readonly majorityAccuracy: number
   readonly brier: number
   /** The mean gap between predicted and observed frequency, over ten bins of the prediction. */

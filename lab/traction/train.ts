@@ -5,7 +5,6 @@ import { type BayesNetwork, parentCombinations } from '../../algorithms/bayes/ne
 import { type Derivation, deriveNetwork } from '../../algorithms/bond-graph/derive-network.ts'
 import { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
-import { resultsOf } from '../../runtime/embedded.ts'
 import { type Bundle, fileOf, type Method, sealBundle } from '../../schemas/bundle.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import { indexLabels } from '../../schemas/label.ts'
@@ -23,6 +22,7 @@ import {
 } from '../../topologies/traction/learn.ts'
 import { CIRCUIT_FILE, InverterModel, NETWORK_FILE } from '../../topologies/traction/model.ts'
 import { defaultBundle } from '../../workflows/bundles.ts'
+import { runChain } from '../runner.ts'
 import type { Job, Recordings } from '../workbench.ts'
 import { bridgeStatesOf, type CaseKind, loneCase } from './cases.ts'
 
@@ -50,7 +50,7 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
   const circuitText = await circuitTextOf(job.circuit)
   const circuit = parseCircuit(circuitText, job.circuit ?? CIRCUIT_FILE)
   const derivation = deriveNetwork(circuit)
-  // Before the work, so that a bond graph without the six switches does not waste it.
+  // Checked first, so that a bond graph without the six switches fails before the long simulation.
   const structure = new InverterModel(circuit, derivation.network).network
 
   const recorded = recordings && (await recordedCases(recordings))
@@ -131,12 +131,10 @@ async function simulatedCases({ seed, method, progress }: TrainingJob, captures:
     const natural = random.next() < NATURAL_FAULT_SHARE ? random.pick(['open', 'short'] as const) : 'healthy'
     const kind = method === 'paper' ? natural : OVERSAMPLED[index % OVERSAMPLED.length]
     const { frame, truth } = loneCase(kind, index % 2 === 0 ? 'reference' : 'foreign', 'all', random, 'sim-training')
-    for await (const results of resultsOf(observe(admit(input)), [frame])) {
-      for (const { value } of results) {
-        // Until the trip, a trip record shows a sound drive.
-        const isBeforeTrip = kind === 'short' && value.excerpt.activity.kind === 'running'
-        if (value.signatures.size > 0 && !isBeforeTrip) cases.push(new Map([...truth, ...value.signatures]))
-      }
+    for await (const { value } of runChain(observe(admit(input)), [frame])) {
+      // Until the trip, a trip record shows a sound drive.
+      const isBeforeTrip = kind === 'short' && value.excerpt.activity.kind === 'running'
+      if (value.signatures.size > 0 && !isBeforeTrip) cases.push(new Map([...truth, ...value.signatures]))
     }
   }
   return cases
@@ -146,26 +144,24 @@ async function simulatedCases({ seed, method, progress }: TrainingJob, captures:
 async function recordedCases(recordings: Recordings): Promise<NamedCase[]> {
   const labelsOf = indexLabels(recordings.labels)
   const cases: NamedCase[] = []
-  for await (const results of resultsOf(observe(admit(input)), recordings.read())) {
-    for (const { part, value } of results) {
-      const { activity, endMicros } = value.excerpt
-      const isRunning = activity.kind === 'running'
-      const labels = labelsOf(part.train, part.name, isRunning ? value.excerpt.startMicros : endMicros, endMicros)
-      const switchesWith = (condition: string): string[] =>
-        labels.flatMap((label) =>
-          label.condition === condition && SWITCHES.includes(label.component ?? '') ? label.component! : [],
-        )
-      const [open, shorts] = [switchesWith('igbt-open'), switchesWith('igbt-short')]
-      const understood = open.length + shorts.length + labels.filter(({ status }) => status === 'healthy').length
-      if (
-        value.signatures.size === 0 ||
-        labels.length === 0 ||
-        understood < labels.length ||
-        (isRunning && shorts.length > 0)
+  for await (const { part, value } of runChain(observe(admit(input)), recordings.read())) {
+    const { activity, endMicros } = value.excerpt
+    const isRunning = activity.kind === 'running'
+    const labels = labelsOf(part.train, part.name, isRunning ? value.excerpt.startMicros : endMicros, endMicros)
+    const switchesWith = (condition: string): string[] =>
+      labels.flatMap((label) =>
+        label.condition === condition && SWITCHES.includes(label.component ?? '') ? label.component! : [],
       )
-        continue
-      cases.push(new Map([...bridgeStatesOf(open, shorts), ...value.signatures]))
-    }
+    const [open, shorts] = [switchesWith('igbt-open'), switchesWith('igbt-short')]
+    const understood = open.length + shorts.length + labels.filter(({ status }) => status === 'healthy').length
+    if (
+      value.signatures.size === 0 ||
+      labels.length === 0 ||
+      understood < labels.length ||
+      (isRunning && shorts.length > 0)
+    )
+      continue
+    cases.push(new Map([...bridgeStatesOf(open, shorts), ...value.signatures]))
   }
   if (cases.length > 0) return cases
   throw new InputError(

@@ -114,7 +114,7 @@ interface Recording {
   readonly seconds: number
 }
 
-/** One valve with its sensors. The result records an application as a single frame. */
+/** One valve with its sensors. Returns a function that records an application as a single frame. */
 function recorderOf(part: string, run: TrainRun, settings: BrakeSettings): (recording: Recording) => Frame {
   const random: Random = run.random.fork(part)
   const valve = manufacture(settings.design, random)

@@ -9,7 +9,7 @@ export interface PointDesign {
   /** In m/s² at 300 km/h. */
   readonly vibration: number
   readonly heatedBy: 'rolling' | 'drive'
-  /** Feels half of this point's wear. */
+  /** The point that shows half of this point's wear. */
   readonly neighbour: string | null
 }
 
@@ -31,7 +31,7 @@ export const POINTS: Readonly<Record<string, PointDesign>> = {
   C4: { ...GEARBOX, neighbour: 'C3' },
 }
 
-/** Wear and the disturbances that last hours or days move on this often, which saves most of the random numbers. */
+/** Wear and the disturbances that last hours or days are updated only this often, which saves most of the random numbers. */
 export const SLOW_STEP_MINUTES = 10
 const NEIGHBOUR_SHARE = 0.5
 const SPIKE_CHANCE = 0.01

@@ -39,7 +39,7 @@ export function wearAt(fault: InjectedFault | undefined, elapsedMicros: number):
   return fault ? clamp((elapsedMicros - fault.onsetMicros) / lifeMicrosOf(fault), 0, 1) : 0
 }
 
-/** The result spoils one sensor's readings in place, frame after frame. */
+/** Returns a function that corrupts one sensor's readings in place, frame after frame. */
 export function failingSensor(fault: InjectedFault, runStartMicros: number): (frame: Frame) => void {
   const name = channelOf(fault)
   let stuckAt: number | undefined

@@ -6,7 +6,7 @@ import { failingSensor, FAULT_SIZES, pointOf, truthOf, wearAt } from './faults.t
 import { journey, type Minute } from './journey.ts'
 
 export interface RunningGearSettings {
-  /** The fitted points. */
+  /** The measuring points that each bogie has. */
   readonly points: readonly string[]
   /** Readings are a minute apart and the same at any frame length, but long frames are far cheaper. */
   readonly frameMinutes: number
@@ -61,7 +61,7 @@ function* framesOf(run: TrainRun, { points, frameMinutes }: RunningGearSettings)
   }
 }
 
-/** The result records a block of minutes as one frame. */
+/** Returns a function that records a block of minutes as one frame. */
 function bogieOf(
   run: TrainRun,
   part: string,

@@ -48,16 +48,16 @@ export function* journey(startMicros: number, random: Random): Generator<Minute,
     const seasonCelsius = 15 + 13 * Math.cos((2 * Math.PI * (day - WARMEST_DAY)) / YEAR_DAYS)
     const first = Math.max(0, Math.floor((startMicros - day * DAY_MICROS) / MINUTE_MICROS))
     for (let minute = first; minute < DAY_MINUTES; minute++) {
-      const pace = speedsKmh[minute] / 300
-      const flooredPace = Math.max(pace, 0.01)
+      const speedRatio = speedsKmh[minute] / 300
+      const flooredRatio = Math.max(speedRatio, 0.01)
       const track = Math.exp(roughness.next())
       const dailyKelvin = 5 * Math.cos((2 * Math.PI * (minute - WARMEST_MINUTE)) / DAY_MINUTES)
       yield {
         speedKmh: speedsKmh[minute],
         ambientCelsius: seasonCelsius + dailyKelvin + weather.next(),
-        heat: pace ** 0.8,
-        shake: flooredPace ** 1.2 * track,
-        impactDb: 40 + 20 * Math.log10(flooredPace * track),
+        heat: speedRatio ** 0.8,
+        shake: flooredRatio ** 1.2 * track,
+        impactDb: 40 + 20 * Math.log10(flooredRatio * track),
         driveLoad: 0.6 + 0.4 * torques[minute],
       }
     }

@@ -1,4 +1,4 @@
-// The truth about hunting, read from the wheelsets, which no sensor of the detectors sees.
+// Labels hunting from the wheelsets' own motion, which the detectors' sensors do not measure.
 import { SECOND_MICROS } from '../../schemas/time.ts'
 
 /** Ten full swings from flange to flange. Rough track alone throws a stable wheelset across only now and then. */

@@ -34,7 +34,7 @@ function partsOf(cars: number): string[] {
   return Array.from({ length: 2 * cars }, (_, index) => partName(index >> 1, index & 1))
 }
 
-/** Gives a bogie the dampers and wheels that these faults leave it with. Of two alike, the later counts. */
+/** Gives a bogie the dampers and wheels that these faults leave it with. Of two faults of one kind, the later applies. */
 function impair(car: Car, bogie: number, faults: readonly InjectedFault[]): void {
   const latest = (condition: string): InjectedFault | undefined =>
     faults.findLast((fault) => fault.condition === condition)
@@ -103,7 +103,7 @@ function truthOf(
       const status = condition === 'hunting' || (size ?? 0) < FAULTY_BELOW_HEALTH ? 'faulty' : 'degraded'
       return label(condition, status, onsetMicros, firstOnsetOf(later))
     })
-    // From a fault's onset on, its own label stands for the hunting that it causes.
+    // From a fault's onset on, hunting gets no label of its own, since the fault causes it.
     const soundMicros = firstOnsetOf(own)
     const sound: Label[] = []
     let calmFrom = 0

@@ -57,7 +57,7 @@ function tilted(gain: number, tilt: number): Line {
 export const LINES = { A: chineseBallastless, B: tilted(1.6, 0.3), C: tilted(0.7, -0.3), D: germanLowDisturbance }
 export type LineName = keyof typeof LINES
 
-/** A line that exists nowhere, for training: line A with its loudness, slopes and humps drawn afresh. */
+/** A random line for training: line A with a new level, slopes and peaks in its roughness spectrum. */
 export function inventLine(random: Random): Line {
   if (random.next() < 0.4) return tilted(2 ** random.uniform(-1.3, 1.3), random.uniform(-0.5, 0.5))
   const gain = random.next() < 0.4 ? 2 ** random.uniform(-1.7, 1.7) : 2 ** random.uniform(1.7, 4.4)

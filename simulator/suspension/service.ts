@@ -8,7 +8,7 @@ function towards(targetKmh: number, speedKmh: number): number {
   return Math.max(speedKmh - BRAKING_KMH_PER_S, Math.min(speedKmh + ACCELERATION_KMH_PER_S, targetKmh))
 }
 
-/** A speed for each second, without end: it holds the first for a time, and then makes for the second. */
+/** A speed for each second, without end: it holds the first speed for a time, and then changes to the second. */
 export function* oneChange(fromKmh: number, holdSeconds: number, toKmh: number): Generator<number, never> {
   for (let second = 0, speedKmh = fromKmh; ; second++)
     yield (speedKmh = second <= holdSeconds ? speedKmh : towards(toKmh, speedKmh))

@@ -42,10 +42,10 @@ export function simulateTrainingRun(
     const health = { lateral: draw(0.45), yaw: draw(0.24) }
     car.dynamics.setDampers(bogie, health)
     const { lateral, yaw } = car.vehicle.bogies[bogie].damperTolerance
-    // Hollow wheels make a bogie hunt with sound dampers, and the network must not blame those.
+    // Hollow wheels make a bogie hunt with sound dampers, and the network must not report those dampers as failed.
     const isHollow = random.next() < 0.03
     if (isHollow) car.dynamics.setConicity(bogie, random.uniform(0.35, 0.9))
-    // Hunting can take minutes to start by itself, and a short run would then show only the calm before it.
+    // Hunting can take minutes to start by itself, and a short run would end before it began.
     if ((isHollow || health.yaw < 0.4) && random.next() < 0.5) car.dynamics.kick(bogie, 0.7)
     return { lateral: health.lateral * lateral, yaw: health.yaw * yaw }
   })

@@ -76,7 +76,7 @@ export function withTolerances(design: Vehicle, random: Random): Vehicle {
   }
 }
 
-/** A related design with other loads, springs and sensors, so that training does not learn one vehicle by heart. */
+/** A related design with other loads, springs and sensors, so that training does not overfit one vehicle. */
 export function inventDesign(mileageKm: number, random: Random): Vehicle {
   const nominal = nominalVehicle(mileageKm)
   const vary = (value: number, spread: number): number => value * random.uniform(1 - spread, 1 + spread)

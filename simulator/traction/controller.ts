@@ -89,7 +89,7 @@ export class Controller {
     const dVolts = this.#ramp * target.dVolts + gainOhms * errorD + this.#integralD
     const qVolts = this.#ramp * target.qVolts + gainOhms * errorQ + this.#integralQ
     const kept = Math.min(1, linkVolts / Math.sqrt(3) / Math.hypot(dVolts, qVolts))
-    // The integrators give back what the link cannot supply, so they do not wind up against an open switch.
+    // Anti-windup: the voltage that the link cannot supply is subtracted from the integrators.
     const integralStep = (holdSeconds * bandwidth) / 6
     this.#integralD += integralStep * (gainOhms * errorD - (1 - kept) * dVolts)
     this.#integralQ += integralStep * (gainOhms * errorQ - (1 - kept) * qVolts)

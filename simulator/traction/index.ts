@@ -33,7 +33,7 @@ export const plant: Plant = {
     Array.from({ length: Math.max(1, cars >> 1) }, (_, index) => `car${Math.min(cars, 2 * index + 2)}/inverter1`),
   simulate(run) {
     const labels: Label[] = []
-    // The demo's train is as short as the other plants', so its second fault needs the other car motored too.
+    // A fault may name an inverter that `partsOf` lacks, as in the demo's short train. That inverter is simulated too.
     const parts = new Set([...plant.partsOf(run.cars), ...run.faults.map(({ part }) => part)])
     const inverters = [...parts].map((part) => runInverter(run, part, labels))
     return { frames: mergeByStart(inverters), truth: () => labels }

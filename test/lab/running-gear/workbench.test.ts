@@ -56,14 +56,28 @@ describe('labelled recordings', () => {
   }
   const [training, test] = [recordingsOf('training'), recordingsOf('test')]
 
-  it.each([
-    ['default', 0.9],
-    ['paper', 0.2],
-  ] as const)('train a %s bundle that runs in the topology', async (method, leastAccuracy) => {
+  const evaluateTrained = async (method: 'default' | 'paper') => {
     const trained = await workbench.train({ ...job, method, rebuild: '', recordings: training })
     expect(trained.bundle.manifest).toMatchObject({ method, trainedOn: { source: 'recorded' } })
-    const { figures } = await workbench.evaluate({ ...job, bundle: trained.bundle, recordings: test })
-    expect(figures.accuracy).toBeGreaterThan(leastAccuracy)
+    return workbench.evaluate({ ...job, bundle: trained.bundle, recordings: test })
+  }
+
+  it('train a default bundle that tells the three grades apart', async () => {
+    const { figures } = await evaluateTrained('default')
+    expect(figures.wearingAccuracy).toBeGreaterThan(0.9)
+    expect(figures.badRecall).toBeGreaterThan(0.9)
+    expect(figures).toMatchObject({ namedBeforeBad: 2, falseFaults: 0 })
+  })
+
+  // From one train, the paper's method does not learn to tell faulty from degraded.
+  it("train a bundle of the paper's method that alarms on worn bogies, and on few sound ones", async () => {
+    const { sections } = await evaluateTrained('paper')
+    const [onHealthy, onDegraded, onFaulty] = sections[0].table!.rows.map((row) => {
+      const [healthy, degraded, faulty, unknown] = row.slice(1) as number[]
+      return (degraded + faulty) / (healthy + degraded + faulty + unknown)
+    })
+    expect(onHealthy).toBeLessThan(0.3)
+    expect(Math.min(onDegraded, onFaulty)).toBeGreaterThan(0.8)
   })
 
   it('are refused where a grade is lacking, or nothing is labelled', async () => {
