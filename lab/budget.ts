@@ -1,7 +1,7 @@
 import { sum } from '../algorithms/statistics.ts'
 import type { Bundle } from '../schemas/bundle.ts'
 import type { Report, ReportSection } from '../schemas/report.ts'
-import { BUDGET_PER_TRAIN_DAY, SHARE_PER_TRAIN_DAY } from '../workflows/false-faults.ts'
+import { BUDGET_PER_TRAIN_DAY, SHARE_PER_TRAIN_DAY } from '../workflows/commission/budget.ts'
 import { countedRate, type Extrapolation, type Rate } from './unit-peaks.ts'
 import type { FalseFaultRate, Job } from './workbench.ts'
 import { loadWorkbench } from './workbenches.ts'

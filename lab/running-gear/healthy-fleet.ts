@@ -1,7 +1,7 @@
 import { sum } from '../../algorithms/statistics.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
 import { ALL_POINTS } from '../../simulator/running-gear/index.ts'
-import { peaksOf, StrengthRecord } from '../../workflows/strength-record.ts'
+import { peaksOf, StrengthRecord } from '../../workflows/commission/strength-record.ts'
 import { runHealthyFleet } from '../runner.ts'
 import { countFleet, extrapolateUnits } from '../unit-peaks.ts'
 import type { Evaluation, FalseFaultRate } from '../workbench.ts'

@@ -2,8 +2,12 @@ import { expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
 import { PeakFinder } from '../../algorithms/tail.ts'
 import { verdictOf } from '../../lab/budget.ts'
-import { chooseHeldOut, chooseOpenAt, findSickParts } from '../../workflows/commission/thresholds.ts'
-import { estimateFalseFaults } from '../../workflows/false-faults.ts'
+import {
+  chooseHeldOut,
+  chooseOpenAt,
+  estimateFalseFaults,
+  findSickParts,
+} from '../../workflows/commission/thresholds.ts'
 
 /** Parts whose evidence has 100 exponential peaks of the given mean, and any further ones. */
 function fleetOf(seed: number, count: number, meanPeak: number, extraPeaks: Record<number, number> = {}) {

@@ -8,12 +8,11 @@ import type { Health } from '../../schemas/health.ts'
 import type { Input } from '../../schemas/input.ts'
 import type { Report } from '../../schemas/report.ts'
 import type { StateRecord } from '../../schemas/state.ts'
-import { estimateFalseFaults } from '../false-faults.ts'
-import { type PartStrengths, StrengthRecord } from '../strength-record.ts'
+import { type PartStrengths, StrengthRecord } from './strength-record.ts'
 import { buildTopology, type TopologyChoices } from '../topologies.ts'
-import type { Trial } from './rate.ts'
+import type { Cohort } from './rate.ts'
 import { commissioningReport, type Findings } from './report.ts'
-import { chooseHeldOut, chooseOpenAt, findSickParts, trainDaysOf } from './thresholds.ts'
+import { chooseHeldOut, chooseOpenAt, estimateFalseFaults, findSickParts, trainDaysOf } from './thresholds.ts'
 
 export interface CommissioningRequest extends Pick<TopologyChoices, 'baselineMicros' | 'options'> {
   /** Its detectors are kept. Its baselines and thresholds are learned anew. */
@@ -55,7 +54,7 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     conditions,
     request.budgetPerTrainDay * trainDaysOf(calibration, partsPerTrain),
   )
-  const trialOf = (tried: readonly PartStrengths[]): Trial => ({
+  const cohortOf = (tried: readonly PartStrengths[]): Cohort => ({
     parts: tried,
     trainDays: trainDaysOf(tried, partsPerTrain),
     estimate: estimateFalseFaults(tried, conditions, openAt),
@@ -72,8 +71,8 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     bundle,
     conditions,
     budgetPerTrainDay: request.budgetPerTrainDay,
-    calibration: trialOf(calibration),
-    heldOut: trialOf(healthy.filter(({ train }) => heldOutTrains.has(train))),
+    calibration: cohortOf(calibration),
+    heldOut: cohortOf(healthy.filter(({ train }) => heldOutTrains.has(train))),
     parts,
     sick,
     faults,

@@ -1,9 +1,8 @@
 // The false-fault rate that a commissioning report gives, or why it gives none.
-import { poissonInterval } from '../../algorithms/tail.ts'
+import { type Estimate, poissonInterval } from '../../algorithms/tail.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
 import type { Report, ReportSection } from '../../schemas/report.ts'
-import type { Estimate } from '../false-faults.ts'
-import { type PartStrengths, peaksOf } from '../strength-record.ts'
+import { type PartStrengths, peaksOf } from './strength-record.ts'
 
 /** Less than this has not seen one whole day of a train's duty. */
 const LEAST_TRAIN_DAYS = 1
@@ -14,7 +13,7 @@ const LEAST_TRAIN_DAYS = 1
 const LEAST_FORESEEN_FAULTS = 0.01
 
 /** The chosen thresholds, tried on some trains' healthy parts. */
-export interface Trial {
+export interface Cohort {
   readonly parts: readonly PartStrengths[]
   readonly trainDays: number
   readonly estimate: Estimate
@@ -24,8 +23,8 @@ export interface RateFindings {
   readonly bundle: Bundle
   readonly conditions: readonly string[]
   readonly budgetPerTrainDay: number
-  readonly calibration: Trial
-  readonly heldOut: Trial
+  readonly calibration: Cohort
+  readonly heldOut: Cohort
   /** Those that had any finding, assessed or not. */
   readonly parts: readonly PartStrengths[]
 }
@@ -44,15 +43,15 @@ export function describeRate(findings: RateFindings): { section: ReportSection; 
   const deciding = isHeldOut ? heldOut : calibration
   const hasRate = deciding.trainDays >= LEAST_TRAIN_DAYS
 
-  const perWeek = (count: number, { trainDays }: Trial): number => (7 * trains * count) / trainDays
-  const ratesOf = (trial: Trial): number[] => withinReach(trial.estimate).map((count) => perWeek(count, trial))
-  const rowOf = (name: string, trial: Trial): (string | number)[] => {
+  const perWeek = (count: number, { trainDays }: Cohort): number => (7 * trains * count) / trainDays
+  const ratesOf = (cohort: Cohort): number[] => withinReach(cohort.estimate).map((count) => perWeek(count, cohort))
+  const rowOf = (name: string, cohort: Cohort): (string | number)[] => {
     const seen = conditions.flatMap((condition) =>
-      peaksOf(trial.parts, condition).filter((peak) => peak >= (bundle.manifest.openAt[condition] ?? 1)),
+      peaksOf(cohort.parts, condition).filter((peak) => peak >= (bundle.manifest.openAt[condition] ?? 1)),
     ).length
-    const isEnough = hasRate && trial.trainDays >= LEAST_TRAIN_DAYS
-    const rates = isEnough ? [...ratesOf(trial), perWeek(poissonInterval(seen)[1], trial)] : ['-', '-', '-', '-']
-    return [name, trial.trainDays, seen, ...rates]
+    const isEnough = hasRate && cohort.trainDays >= LEAST_TRAIN_DAYS
+    const rates = isEnough ? [...ratesOf(cohort), perWeek(poissonInterval(seen)[1], cohort)] : ['-', '-', '-', '-']
+    return [name, cohort.trainDays, seen, ...rates]
   }
 
   const [expected, low, high] = ratesOf(deciding)
@@ -83,7 +82,7 @@ function withinReach({ expected, low, high }: Estimate): number[] {
   return [Math.max(expected, least), low < least ? 0 : low, Math.max(high, least)]
 }
 
-function describeShortfall({ parts, trainDays }: Trial, isHeldOut: boolean, budgetPerTrainDay: number): string {
+function describeShortfall({ parts, trainDays }: Cohort, isHeldOut: boolean, budgetPerTrainDay: number): string {
   if (parts.length === 0) return 'No healthy part is left to estimate a rate from.'
   const short = (value: number): number => Number(value.toPrecision(2))
   const toMeetBudget = Math.max(LEAST_TRAIN_DAYS, LEAST_FORESEEN_FAULTS / budgetPerTrainDay)

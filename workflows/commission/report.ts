@@ -3,7 +3,7 @@ import { MAX_OPEN_AT } from '../../operators/verdict/assessment.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Report, ReportSection } from '../../schemas/report.ts'
-import type { PartStrengths } from '../strength-record.ts'
+import type { PartStrengths } from './strength-record.ts'
 import { describeRate, type RateFindings } from './rate.ts'
 
 export interface Findings extends RateFindings {

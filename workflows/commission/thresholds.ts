@@ -1,10 +1,10 @@
 // Chooses the strength at which each condition opens a fault, from history that is only mostly healthy.
 import { hash32 } from '../../algorithms/random.ts'
 import { clamp } from '../../algorithms/statistics.ts'
-import { expectedAbove, fitTail, levelExceeded } from '../../algorithms/tail.ts'
+import { type Estimate, estimateAbove, expectedAbove, fitTail, levelExceeded } from '../../algorithms/tail.ts'
 import { MAX_OPEN_AT } from '../../operators/verdict/assessment.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
-import { type PartStrengths, peaksOf } from '../strength-record.ts'
+import { type PartStrengths, peaksOf } from './strength-record.ts'
 
 /** At most this share of parts can be set aside as sick with one condition, and always at least one. */
 const MOST_SICK_SHARE = 0.2
@@ -65,4 +65,14 @@ export function chooseOpenAt(
     if (level > 1) openAt[condition] = clamp(Math.ceil(level * 100) / 100, 1, MAX_OPEN_AT)
   }
   return openAt
+}
+
+/** The false faults to expect from these parts in data as long as theirs. */
+export function estimateFalseFaults(
+  parts: readonly PartStrengths[],
+  conditions: readonly string[],
+  openAt: Readonly<Record<string, number>>,
+): Estimate {
+  const series = conditions.map((condition) => ({ peaks: peaksOf(parts, condition), level: openAt[condition] ?? 1 }))
+  return estimateAbove(series, fitTail)
 }

@@ -1,8 +1,8 @@
-import { PeakFinder } from '../algorithms/tail.ts'
-import { FAULTS_STEP } from '../operators/verdict/faults.ts'
-import type { Verdict } from '../operators/verdict/verdict.ts'
-import type { StepObserver } from '../runtime/task.ts'
-import { DAY_MICROS } from '../schemas/time.ts'
+import { PeakFinder } from '../../algorithms/tail.ts'
+import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
+import type { Verdict } from '../../operators/verdict/verdict.ts'
+import type { StepObserver } from '../../runtime/task.ts'
+import { DAY_MICROS } from '../../schemas/time.ts'
 
 export interface PartStrengths {
   readonly train: string
