@@ -31,7 +31,11 @@ async function buildWeb(): Promise<Build> {
     input: join(WEB, 'main.tsx'),
     tsconfig,
     write: false,
-    output: { format: 'iife', minify: true, postBanner: '/*! Includes Preact, MIT licence, (c) Jason Miller */' },
+    output: {
+      format: 'iife',
+      minify: true,
+      postBanner: '/*! Includes Preact, MIT licence, (c) Jason Miller; and D3, ISC licence, (c) Mike Bostock */',
+    },
   })
   const [{ code, moduleIds }] = output
   const sheets = await Promise.all(STYLE_SHEETS.map((path) => readFile(path, 'utf8')))

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import { correlate, overreadOf } from './fir.ts'
 
 /** The filter reaches this many output samples to either side, which is also a stream's delay. */
@@ -106,8 +107,7 @@ const PHASES_PER_OUTPUT_SAMPLE = 128
 const WIDTH_STEPS = 1 << 14
 /** 16 MB, which holds the banks of clocks that are spread over 4%. */
 const MOST_BANKED_TAPS = 1 << 21
-const banks = new Map<number, Bank>()
-let bankedTaps = 0
+const banks = new LRUCache<number, Bank>({ maxSize: MOST_BANKED_TAPS, sizeCalculation: ({ taps }) => taps.length })
 
 function bankOf(exactWidth: number): Bank {
   const key = Math.round(Math.log(exactWidth) * WIDTH_STEPS)
@@ -119,10 +119,6 @@ function bankOf(exactWidth: number): Bank {
   bank = { phases, tapCount, taps: new Float64Array((phases + 1) * tapCount) }
   for (let phase = 0; phase <= phases; phase++)
     fillTaps(bank.taps.subarray(phase * tapCount, (phase + 1) * tapCount), tapCount / 2 - 1 + phase / phases, width)
-  if ((bankedTaps += bank.taps.length) > MOST_BANKED_TAPS) {
-    banks.clear()
-    bankedTaps = bank.taps.length
-  }
   banks.set(key, bank)
   return bank
 }

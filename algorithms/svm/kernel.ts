@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import { columnsOf, dot } from '../vectors.ts'
 
 export type Kernel = { readonly kind: 'linear' } | { readonly kind: 'rbf'; readonly gamma: number }
@@ -14,11 +15,11 @@ export function kernelValue(kernel: Kernel, left: ArrayLike<number>, right: Arra
 
 const CACHE_BYTES = 128 << 20
 
-/** Rows of the kernel matrix, made when first asked for. The oldest are forgotten when memory runs short. */
+/** Rows of the kernel matrix, made when first asked for. The least used are forgotten when memory runs short. */
 export function cachedKernelRows(kernel: Kernel, rows: readonly Float64Array[]): (index: number) => Float64Array {
   const columns = columnsOf(rows)
-  const cache = new Map<number, Float64Array>()
-  const capacity = Math.max(2, CACHE_BYTES / (Float64Array.BYTES_PER_ELEMENT * rows.length))
+  const capacity = Math.floor(CACHE_BYTES / (Float64Array.BYTES_PER_ELEMENT * rows.length))
+  const cache = new LRUCache<number, Float64Array>({ max: Math.max(2, Math.min(capacity, rows.length)) })
   return (index) => {
     const cached = cache.get(index)
     if (cached) return cached
@@ -31,7 +32,6 @@ export function cachedKernelRows(kernel: Kernel, rows: readonly Float64Array[]):
     })
     if (kernel.kind === 'rbf')
       for (let row = 0; row < values.length; row++) values[row] = Math.exp(-kernel.gamma * values[row])
-    if (cache.size >= capacity) cache.delete(cache.keys().next().value!)
     cache.set(index, values)
     return values
   }

@@ -1,16 +1,10 @@
-import { stringify } from 'csv-stringify/sync'
+import { formatCsv } from '../../schemas/csv.ts'
 import { indicatorNamesOf } from '../fleet.ts'
 import type { FaultBrief, HealthRecord, PartSummary } from '../views.ts'
 
-/** Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay numbers. */
+/** The byte order mark makes Excel read UTF-8. The quotes keep a text whole where the separator is a semicolon. */
 function toCsv(rows: unknown[][]): string {
-  return stringify(rows, {
-    bom: true,
-    escape_formulas: true,
-    quoted_string: true,
-    record_delimiter: 'windows',
-    cast: { boolean: String },
-  })
+  return `\ufeff${formatCsv(rows, 'all-text')}\r\n`
 }
 
 function tableOf<Item>(columns: readonly (keyof Item & string)[], items: readonly Item[]): unknown[][] {

@@ -1,8 +1,11 @@
-import { DAY_MS, formatNumber, HOUR_MS, MINUTE_MS } from './format.ts'
+import { scaleLinear, scaleTime } from 'd3-scale'
+import { DAY_MS, formatNumber, MINUTE_MS } from './format.ts'
+
+type Span = [number, number]
 
 export interface Axis {
-  readonly low: number
-  readonly high: number
+  /** A value's place in pixels. */
+  at(value: number): number
   readonly ticks: readonly { readonly value: number; readonly label: string }[]
 }
 
@@ -21,61 +24,45 @@ export function extentOf(lists: Iterable<readonly (number | null)[]>): [number, 
   return high - low > Math.abs(low) * 1e-14 ? [low, high] : [low - room, high + room]
 }
 
-function multiplesOf(step: number, low: number, high: number): number[] {
-  const first = Math.ceil(low / step - 1e-9)
-  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, at) => (first + at) * step + 0)
+/** d3 takes the count as a hint, and labels would overlap if it gave more. */
+function ticksOf<Tick>(scale: { ticks(count: number): Tick[] }, mostTicks: number): Tick[] {
+  const candidates = [1, 0.7, 0.5, 0.3].map((share) => scale.ticks(share * mostTicks))
+  return candidates.find(({ length }) => length <= mostTicks + 1) ?? candidates.at(-1)!
 }
 
-function roundStep(least: number): number {
-  const power = 10 ** Math.floor(Math.log10(least))
-  return [1, 2, 5, 10].find((factor) => factor * power >= least)! * power
-}
-
-export function numberAxis([low, high]: [number, number], mostTicks: number): Axis {
-  const step = roundStep((high - low) / mostTicks)
-  const values = multiplesOf(step, low, high)
+export function numberAxis(extent: Span, pixels: Span, mostTicks: number): Axis {
+  const at = scaleLinear(extent, pixels)
+  const values = ticksOf(at, mostTicks)
   const short = values.map(formatNumber)
   const labels =
     new Set(short).size === short.length ? short : values.map((value) => `${Number(value.toPrecision(10))}`)
-  return { low, high, ticks: values.map((value, at) => ({ value, label: labels[at] })) }
+  return { at, ticks: values.map((value, index) => ({ value, label: labels[index] })) }
 }
 
-/** Reaches the next tick at both ends, so that no line runs along the frame. */
-export function valueAxis([low, high]: [number, number], mostTicks: number): Axis {
+/** Reaches a round number at both ends, so that no line runs along the frame. */
+export function valueAxis([low, high]: Span, pixels: Span, ticks: number): Axis {
   const size = Math.max(Math.abs(low), Math.abs(high))
   const margin = high - low < size * 1e-6 ? size * 0.1 : 0
-  const step = roundStep((high - low + 2 * margin) / mostTicks)
-  const ends: [number, number] = [Math.floor((low - margin) / step) * step, Math.ceil((high + margin) / step) * step]
-  return numberAxis(ends, (ends[1] - ends[0]) / step + 1e-6)
+  const ends = scaleLinear([low - margin, high + margin], pixels).nice(ticks - 1)
+  return numberAxis(ends.domain() as Span, pixels, ticks)
 }
-
-const TIME_STEPS_MS = [
-  ...[1, 2, 5, 15, 30].map((seconds) => seconds * 1000),
-  ...[1, 2, 5, 15, 30].map((minutes) => minutes * MINUTE_MS),
-  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR_MS),
-  ...[1, 2, 7, 14, 30, 61, 122].map((days) => days * DAY_MS),
-]
 
 /** Over microseconds, with ticks on round local times. */
-export function timeAxis([low, high]: [number, number], mostTicks: number): Axis {
-  const leastMs = (high - low) / 1000 / mostTicks
-  const stepMs =
-    leastMs < 500
-      ? roundStep(leastMs)
-      : (TIME_STEPS_MS.find((step) => step >= leastMs) ?? roundStep(leastMs / DAY_MS) * DAY_MS)
-  const offsetAt = (ms: number): number => new Date(ms).getTimezoneOffset() * MINUTE_MS
-  const offsetMs = offsetAt(low / 1000)
-  const ticks = multiplesOf(stepMs, low / 1000 - offsetMs, high / 1000 - offsetMs).map((localMs) => {
-    // Summer time may begin or end along the axis.
-    const ms = localMs + (stepMs > HOUR_MS ? offsetAt(localMs + offsetMs) : offsetMs)
-    return { value: ms * 1000, label: new Date(ms).toLocaleString('en-GB', styleOf(stepMs, localMs)) }
-  })
-  return { low, high, ticks }
+export function timeAxis(extent: Span, pixels: Span, mostTicks: number): Axis {
+  const extentMs = [Math.ceil(extent[0] / 1000), Math.floor(extent[1] / 1000)]
+  const dates = ticksOf(scaleTime(extentMs, pixels), mostTicks)
+  const stepMs = (extentMs[1] - extentMs[0]) / dates.length
+  const ticks = dates.map((date) => ({
+    value: date.getTime() * 1000,
+    label: date.toLocaleString('en-GB', styleOf(date, dates, stepMs)),
+  }))
+  return { at: scaleLinear(extent, pixels), ticks }
 }
 
-function styleOf(stepMs: number, localMs: number): Intl.DateTimeFormatOptions {
-  if (stepMs >= 30 * DAY_MS) return { day: 'numeric', month: 'short', year: '2-digit' }
-  if (localMs % DAY_MS === 0) return { day: 'numeric', month: 'short' }
-  if (stepMs >= MINUTE_MS) return { timeStyle: 'short' }
-  return stepMs >= 1000 ? { timeStyle: 'medium' } : { minute: '2-digit', second: '2-digit', fractionalSecondDigits: 3 }
+function styleOf(date: Date, all: readonly Date[], stepMs: number): Intl.DateTimeFormatOptions {
+  if (stepMs >= 14 * DAY_MS) return { day: 'numeric', month: 'short', year: '2-digit' }
+  if (date.getTime() === new Date(date).setHours(0, 0, 0, 0)) return { day: 'numeric', month: 'short' }
+  const areWhole = (unitMs: number): boolean => all.every((each) => each.getTime() % unitMs === 0)
+  if (areWhole(MINUTE_MS)) return { timeStyle: 'short' }
+  return areWhole(1000) ? { timeStyle: 'medium' } : { minute: '2-digit', second: '2-digit', fractionalSecondDigits: 3 }
 }

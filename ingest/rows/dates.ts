@@ -1,5 +1,6 @@
 // Dates and times as people write them, and the zones that they are in.
 import { createRequire } from 'node:module'
+import { LRUCache } from 'lru-cache'
 import { HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import type { DateOrder } from '../mapping/schema.ts'
 import { badRow, quoted } from '../tables/table.ts'
@@ -91,7 +92,7 @@ export function zoneConverter(zone: string): (wallMicros: number, cell: unknown)
   if (zone.toUpperCase() === 'UTC') return (wallMicros) => wallMicros
   // Loaded here, because most files need no zone and every command would pay for it at its start.
   const { Temporal } = createRequire(import.meta.url)('temporal-polyfill') as typeof import('temporal-polyfill')
-  const offsets = new Map<number, number | 'twice' | 'never'>()
+  const offsets = new LRUCache<number, number | 'twice' | 'never'>({ maxSize: 100_000, sizeCalculation: () => 1 })
   return (wallMicros, cell) => {
     const span = Math.floor(wallMicros / OFFSET_SPAN_MICROS)
     let offset = offsets.get(span)
@@ -101,7 +102,6 @@ export function zoneConverter(zone: string): (wallMicros: number, cell: unknown)
       if (earlier.equals(wall.toZonedDateTime(zone, { disambiguation: 'later' })))
         offset = earlier.offsetNanoseconds / 1000
       else offset = earlier.toPlainDateTime().equals(wall) ? 'twice' : 'never'
-      if (offsets.size > 100_000) offsets.clear()
       offsets.set(span, offset)
     }
     if (typeof offset === 'number') return wallMicros - offset

@@ -29,7 +29,7 @@ export function cellText(cell: unknown): string {
       .replaceAll(/[\u200b\ufeff]/g, '')
   }
   text = text.trim()
-  return text.startsWith("'") && /^'[=+@-]/.test(text) ? text.slice(1) : text
+  return text.startsWith("'") && /^'[=+@＝＋－＠-]/.test(text) ? text.slice(1) : text
 }
 
 /** `key` is the rule's place in the mapping, for messages. */

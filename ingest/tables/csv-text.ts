@@ -1,9 +1,9 @@
-import Papa from 'papaparse'
+import { formatCsv } from '../../schemas/csv.ts'
 import { formatInstant } from '../../schemas/time.ts'
 
-/** Cells of text as part of a CSV line. One that a spreadsheet would run as a formula gets an apostrophe. */
+/** Cells of text as part of a CSV line. */
 export function csvCells(cells: readonly string[]): string {
-  return Papa.unparse([cells], { escapeFormulae: /^[=+@\t\r-]/ })
+  return formatCsv([cells])
 }
 
 /** ISO 8601, with microseconds where there are any. */

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import type { Channel, Frame } from '../../schemas/frame.ts'
 import type { Suspect } from '../item.ts'
 
@@ -86,7 +87,7 @@ const MAX_REMEMBERED_LAYOUTS = 1000
 
 /** Works something out once for each list of channel names and units, since a fleet has very few. */
 export function perLayout<T>(derive: (channels: readonly Channel[]) => T): (frame: Frame) => T {
-  const known = new Map<string, T>()
+  const known = new LRUCache<string, { readonly derived: T }>({ max: MAX_REMEMBERED_LAYOUTS })
   let lastNames: string[] = []
   let lastUnits: string[] = []
   let last: T | undefined
@@ -102,9 +103,8 @@ export function perLayout<T>(derive: (channels: readonly Channel[]) => T): (fram
     lastNames = channels.map(({ name }) => name)
     lastUnits = channels.map(({ unit }) => unit)
     const key = JSON.stringify([lastNames, lastUnits])
-    if (known.size >= MAX_REMEMBERED_LAYOUTS) known.clear()
-    last = known.get(key) ?? derive(channels)
-    known.set(key, last)
+    if (!known.has(key)) known.set(key, { derived: derive(channels) })
+    last = known.get(key)!.derived
     return last
   }
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import { parseBif } from '../../algorithms/bayes/bif.ts'
 import { type Finding, likelihoodsOf } from '../../algorithms/bayes/evidence.ts'
 import { JunctionTree } from '../../algorithms/bayes/junction-tree.ts'
@@ -54,8 +55,8 @@ export class InverterModel {
   readonly physicalCount: number
   readonly horizonHours: number
   readonly #tree: JunctionTree
-  readonly #diagnoses = new Map<string, Diagnosis>()
-  readonly #prognoses = new Map<string, readonly number[]>()
+  readonly #diagnoses = new LRUCache<string, Diagnosis>({ max: MAX_REMEMBERED })
+  readonly #prognoses = new LRUCache<string, readonly number[]>({ max: MAX_REMEMBERED })
 
   constructor(circuit: Circuit, network: BayesNetwork) {
     this.network = network
@@ -134,10 +135,7 @@ export class InverterModel {
   }
 }
 
-function remembered<T>(answers: Map<string, T>, question: string, answer: () => T): T {
-  if (!answers.has(question)) {
-    if (answers.size >= MAX_REMEMBERED) answers.delete(answers.keys().next().value!)
-    answers.set(question, answer())
-  }
+function remembered<T extends object>(answers: LRUCache<string, T>, question: string, answer: () => T): T {
+  if (!answers.has(question)) answers.set(question, answer())
   return answers.get(question)!
 }

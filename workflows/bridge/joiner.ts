@@ -1,4 +1,5 @@
 // Puts readings in order of event time, and joins those of one part and moment: a part's channels travel together.
+import { LRUCache } from 'lru-cache'
 import { type Channel, type Frame, FRAME_LIMITS, sampleCountOf } from '../../schemas/frame.ts'
 
 const MAX_REMEMBERED_PARTS = 100_000
@@ -32,7 +33,10 @@ export class Joiner {
    * The channels that each part has had. One that never reads is not fitted, and one that stops is sent as missing.
    * Forgetting them is harmless, since admission also counts a channel that has stopped coming as missing.
    */
-  readonly #fitted = new Map<string, Map<string, string>>()
+  readonly #fitted = new LRUCache<string, Map<string, string>>({
+    maxSize: MAX_REMEMBERED_PARTS,
+    sizeCalculation: () => 1,
+  })
 
   /** Channels keep the order of `names`, and any others follow by name. */
   constructor(names: readonly string[]) {
@@ -68,7 +72,6 @@ export class Joiner {
       const kept = units.size + channels.size > FRAME_LIMITS.channels ? [] : [...units]
       const all = [...kept, ...channels.values().map(({ name, unit }) => [name, unit] as const)]
       units = new Map(all.sort(([a], [b]) => rankOf(a) - rankOf(b) || (a < b ? -1 : Number(a > b))))
-      if (this.#fitted.size >= MAX_REMEMBERED_PARTS) this.#fitted.clear()
       this.#fitted.set(key, units)
     }
     return [...units].map(([name, unit]) => {

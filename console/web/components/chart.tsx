@@ -26,17 +26,13 @@ export function useWidth<Box extends HTMLElement>(): [RefObject<Box | null>, num
   return [ref, width]
 }
 
-export function horizontalAxis(
-  label: string,
-  values: readonly number[],
-  width: number,
-): Axis & { at(value: number): number } {
+export function horizontalAxis(label: string, values: readonly number[], width: number): Axis {
   const inner = width - MARGIN.left - MARGIN.right
-  const axis = (label === 'time' ? timeAxis : numberAxis)(extentOf([values]), Math.max(2, inner / TICK_PITCH))
-  return { ...axis, at: (value) => MARGIN.left + ((value - axis.low) / (axis.high - axis.low)) * inner }
+  const axisOf = label === 'time' ? timeAxis : numberAxis
+  return axisOf(extentOf([values]), [MARGIN.left, MARGIN.left + inner], Math.max(2, inner / TICK_PITCH))
 }
 
-export function Ticks({ axis, height }: { axis: ReturnType<typeof horizontalAxis>; height: number }): JSX.Element {
+export function Ticks({ axis, height }: { axis: Axis; height: number }): JSX.Element {
   return (
     <g>
       {axis.ticks.map(({ value, label }) => (
@@ -66,11 +62,9 @@ export function Chart({ plot, height = 220 }: { plot: SparsePlot; height?: numbe
   const [pointed, setPointed] = useState<number>()
   const { title, xLabel, yLabel, x, series } = plot
   const across = horizontalAxis(xLabel, x, width)
-  const up = valueAxis(extentOf(series.map(({ y }) => y)), 5)
   const floor = height - MARGIN.bottom
-  const heightOf = (value: number): number => floor - ((value - up.low) / (up.high - up.low)) * (floor - MARGIN.top)
-  const pointAt = (y: Series['y'], at: number): string =>
-    `${across.at(x[at]).toFixed(1)} ${heightOf(y[at]!).toFixed(1)}`
+  const up = valueAxis(extentOf(series.map(({ y }) => y)), [floor, MARGIN.top], 6)
+  const pointAt = (y: Series['y'], at: number): string => `${across.at(x[at]).toFixed(1)} ${up.at(y[at]!).toFixed(1)}`
   const isKnown = (y: Series['y'], at: number): boolean => typeof y[at] === 'number'
   // The zero-length stroke shows a point that has holes on both sides.
   const lineOf = (y: Series['y']): string =>
@@ -99,7 +93,7 @@ export function Chart({ plot, height = 220 }: { plot: SparsePlot; height?: numbe
         onPointerLeave={() => setPointed(undefined)}
       >
         {up.ticks.map(({ value, label }) => (
-          <g transform={`translate(${MARGIN.left} ${heightOf(value)})`}>
+          <g transform={`translate(${MARGIN.left} ${up.at(value)})`}>
             <path class="grid" d={`M0 0H${width - MARGIN.left - MARGIN.right}`} />
             <text x="-8" y="4" text-anchor="end">
               {label}

@@ -81,7 +81,7 @@ describe('reading', () => {
 
   test('an export holds no formula, and its numbers stay numbers', async () => {
     const server = await openConsole()
-    const names = ['=1+1', '+1', '-1', '@SUM(A1)', '\t=1', '\r=1']
+    const names = ['=1+1', '+1', '-1', '@SUM(A1)', '\t=1', '\r=1', '＝1']
     await server.push({
       health: names.map((train) => healthOf({ train, indicators: { '=x': -2.5 } })),
       faults: names.map((train) => faultOf({ id: train, train, note: 'a "b",\n=c' })),

@@ -8,8 +8,8 @@ test('a value axis holds its data, with a few ticks that all read differently', 
   await fc.assert(
     fc.property(fc.array(value, { maxLength: 3 }), (pairs) => {
       const values = pairs.map(([digits, power]) => digits * 10 ** power)
-      const { low, high, ticks } = valueAxis(extentOf([values]), 5)
-      for (const each of values) expect(Math.abs((each - low) / (high - low) - 0.5)).toBeLessThan(0.500001)
+      const { at, ticks } = valueAxis(extentOf([values]), [0, 1], 6)
+      for (const each of values) expect(Math.abs(at(each) - 0.5)).toBeLessThan(0.500001)
       expect(ticks.length >= 2 && ticks.length <= 9).toBe(true)
       expect(new Set(ticks.map(({ label }) => label)).size).toBe(ticks.length)
     }),
@@ -20,7 +20,7 @@ test('a value axis holds its data, with a few ticks that all read differently', 
 test('a time axis has a few ticks, from a millisecond to a decade', () => {
   const start = Date.UTC(2026, 5, 1, 7, 13) * 1000
   for (let spanMicros = 1000; spanMicros < 4e14; spanMicros *= 3) {
-    const { length } = timeAxis([start, start + spanMicros], 8).ticks
+    const { length } = timeAxis([start, start + spanMicros], [0, 1], 8).ticks
     expect(length >= 2 && length <= 9, `${spanMicros}`).toBe(true)
   }
 })
