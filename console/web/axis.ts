@@ -5,7 +5,7 @@ type Span = [number, number]
 
 export interface Axis {
   /** A value's place in pixels. */
-  at(value: number): number
+  readonly at: (value: number) => number
   readonly ticks: readonly { readonly value: number; readonly label: string }[]
 }
 

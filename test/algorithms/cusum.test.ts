@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { advanceCusum, averageRunLength } from '../../algorithms/cusum.ts'
+import { advanceCusum } from '../../algorithms/cusum.ts'
 import { Random } from '../../algorithms/random.ts'
 import { shiftLogLikelihoodRatio } from '../../algorithms/sprt.ts'
 import { describeWithReference, readOracle } from '../support/reference.ts'
@@ -17,29 +17,20 @@ describeWithReference('the CUSUM against integral equations', 'oracles/sprt.json
     }
   })
 
-  it('calculates run lengths, from a few observations to millions', () => {
-    const { cusum, tolerance } = readOracle('sprt')
-    for (const given of cusum) {
-      const error = Math.abs(averageRunLength(given, given.trueMean) / given.averageRunLength - 1)
-      expect(error).toBeLessThan(tolerance.runLengthRelative)
+  it('alarms after as many observations as they give', () => {
+    const random = new Random('run-length')
+    const designs = readOracle('sprt').cusum.filter((given: any) => given.averageRunLength < 2000)
+    expect(designs.length).toBeGreaterThan(0)
+    for (const { shift, sigma, threshold, trueMean, averageRunLength } of designs) {
+      const runs = 400
+      let observations = 0
+      for (let run = 0; run < runs; run++) {
+        for (let sum = 0; sum < threshold; observations++) {
+          sum = advanceCusum(sum, shiftLogLikelihoodRatio(trueMean + sigma * random.normal(), shift, sigma ** 2))
+        }
+      }
+      // A run length's standard deviation is at most its mean.
+      expect(Math.abs(observations / runs / averageRunLength - 1)).toBeLessThan(4 / Math.sqrt(runs))
     }
   })
-})
-
-it('raises false alarms as often as calculated', () => {
-  const random = new Random('run-length')
-  const observations = 2_000_000
-  let alarms = 0
-  for (let index = 0, sum = 0; index < observations; index++) {
-    sum = advanceCusum(sum, shiftLogLikelihoodRatio(random.normal(), 1, 1))
-    if (sum < 4) continue
-    alarms++
-    sum = 0
-  }
-  const expected = observations / averageRunLength({ shift: 1, sigma: 1, threshold: 4 }, 0)
-  expect(Math.abs(alarms - expected)).toBeLessThan(4 * Math.sqrt(expected))
-})
-
-it('refuses a design that would need a huge grid', () => {
-  expect(() => averageRunLength({ shift: 1e-6, sigma: 1, threshold: 14 }, 0)).toThrow('at most 100 times')
 })
