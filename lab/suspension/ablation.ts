@@ -6,7 +6,7 @@ import { percent } from '../../schemas/report.ts'
 import { LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
 import { PAPER_CLASSES, PAPER_NOISE_SHARE, paperClassOf, paperDesign } from '../../topologies/suspension/networks.ts'
-import { learnNetwork, lessonOf, SCHEDULES, splitByGroup } from '../../topologies/suspension/recipe.ts'
+import { learnNetwork, exampleOf, SCHEDULES, splitByGroup } from './recipe.ts'
 import type { Job, ReportPart } from '../workbench.ts'
 import { accuracyOf, lateralMissesOf } from './scores.ts'
 import { PAPER_HEALTHS, paperWindows } from './sources.ts'
@@ -72,7 +72,7 @@ export async function runAblation({ effort, progress }: Job, random: Random): Pr
         design,
         schedule: { ...SCHEDULES.paper, epochs },
         ...splitByGroup(
-          windows.map((window) => lessonOf(design, window)!),
+          windows.map((window) => exampleOf(design, window)!),
           random.fork('split'),
         ),
         random: random.fork('weights'),

@@ -2,10 +2,10 @@ import { median } from '../../algorithms/statistics.ts'
 import { baselinesOf, type Bundle } from '../../schemas/bundle.ts'
 import { codecOf } from '../../schemas/codec.ts'
 import { BASELINE_STEP, baselineSchema } from '../../topologies/suspension/baseline.ts'
-import { LOOSENESS } from '../../topologies/suspension/evidence.ts'
 import { networksOf } from '../../topologies/suspension/model.ts'
 import { DAMPERS, NETWORK_KINDS } from '../../topologies/suspension/networks.ts'
 import { optionsSchema } from '../../topologies/suspension/options.ts'
+import { ANOMALY_WIDENING } from '../../topologies/suspension/tuning.ts'
 import type { DetectableSize } from '../workbench.ts'
 
 /** For the median baseline of the best network that has any, with the default options. */
@@ -29,7 +29,7 @@ export function smallestDetectable(bundle: Bundle): DetectableSize[] {
     }
   })
   const { huntingRms, huntingSeconds, anomalyDb } = optionsSchema.parse({})
-  const riseDb = openAt('anomaly') * anomalyDb * (learned('ratios').length > 0 ? 1 : LOOSENESS.noSibling)
+  const riseDb = openAt('anomaly') * anomalyDb * (learned('ratios').length > 0 ? 1 : ANOMALY_WIDENING.noSibling)
   return [
     ...dampers,
     { condition: 'hunting', size: `${(openAt('hunting') * huntingRms).toFixed(1)} m/s² RMS for ${huntingSeconds} s` },

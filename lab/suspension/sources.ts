@@ -9,10 +9,11 @@ import { nominalVehicle, SOUND_DAMPERS } from '../../simulator/suspension/vehicl
 import { WINDOW_MICROS, WINDOW_SAMPLES, WINDOW_SECONDS } from '../../topologies/suspension/features.ts'
 import { input } from '../../topologies/suspension/input.ts'
 import { type Damper, type DamperHealth, DAMPERS } from '../../topologies/suspension/networks.ts'
-import { carObserver, HUNTING_BAND, isSteady, type Observation, observe } from '../../topologies/suspension/observe.ts'
-import type { LabelledWindow } from '../../topologies/suspension/recipe.ts'
-import { checkSpeed } from '../../topologies/suspension/speed-check.ts'
+import { carObserver, isSteady, type Observation, observe } from '../../topologies/suspension/observe.ts'
+import { checkSpeed } from '../../topologies/suspension/sensors/speed-check.ts'
+import { HUNTING_BAND_HZ } from '../../topologies/suspension/tuning.ts'
 import { runChain } from '../runner.ts'
+import type { LabelledWindow } from './recipe.ts'
 import type { Recordings } from '../workbench.ts'
 
 /** In the order of the paper's classes. */
@@ -25,7 +26,7 @@ export const PAPER_HEALTHS: readonly DamperHealth[] = [
 export const PAPER_SPEED_KMH = 250
 export const WINDOWS_PER_MINUTE = 12
 
-const observeCars = carObserver(HUNTING_BAND)
+const observeCars = carObserver(HUNTING_BAND_HZ)
 
 /** The simulator's samples lie on the grid already, so they need none of the steps before measuring. */
 export async function windowsOf(

@@ -6,16 +6,11 @@ import { InputError } from '../../schemas/errors.ts'
 import type { ReportSection } from '../../schemas/report.ts'
 import { LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
-import { MODEL_FILE, type ModelFile } from '../../topologies/suspension/model.ts'
+import { MODEL_FILE, type ModelFile, type NetworkSettings } from '../../topologies/suspension/model.ts'
 import { type Damper, DAMPERS, DESIGNS, type NetworkKind } from '../../topologies/suspension/networks.ts'
-import {
-  type LabelledWindow,
-  learnFamiliar,
-  learnNetwork,
-  type Lesson,
-  lessonOf,
-} from '../../topologies/suspension/recipe.ts'
-import { LIMITS, LONE_ROUGHEST_DB, SCHEDULES, splitByGroup } from '../../topologies/suspension/recipe.ts'
+import { DAMPER_LIMITS, LONE_ROUGHEST_DB } from '../../topologies/suspension/tuning.ts'
+import { type LabelledWindow, learnFamiliar, learnNetwork, type WindowExample, exampleOf } from './recipe.ts'
+import { SCHEDULES, splitByGroup } from './recipe.ts'
 import type { Workbench } from '../workbench.ts'
 import { paperWindows, recordedWindows, variedWindows } from './sources.ts'
 
@@ -50,10 +45,10 @@ function sourceOf({ recordings, method, effort, progress }: TrainingJob, random:
 }
 
 /** The dampers of which there are enough sound and enough failed windows. */
-function learnableIn(lessons: readonly Lesson[]): Damper[] {
+function learnableIn(examples: readonly WindowExample[]): Damper[] {
   return DAMPERS.filter((damper) => {
-    const failed = lessons.filter(({ health }) => health[damper] < 0.75).length
-    return Math.min(failed, lessons.length - failed) >= LEAST_WINDOWS
+    const failed = examples.filter(({ health }) => health[damper] < 0.75).length
+    return Math.min(failed, examples.length - failed) >= LEAST_WINDOWS
   })
 }
 
@@ -67,8 +62,8 @@ function scheduleOf(kind: NetworkKind, windows: number, effort: TrainingJob['eff
 async function gather(
   { windows }: Source,
   kinds: readonly NetworkKind[],
-): Promise<{ lessons: Lesson[][]; speedsKmh: [number, number] }> {
-  const lessons = kinds.map((): Lesson[] => [])
+): Promise<{ examples: WindowExample[][]; speedsKmh: [number, number] }> {
+  const examples = kinds.map((): WindowExample[] => [])
   const speedsKmh: [number, number] = [Infinity, 0]
   let count = 0
   for await (const window of windows) {
@@ -81,39 +76,42 @@ async function gather(
     speedsKmh[0] = Math.min(speedsKmh[0], Math.round(window.observation.own.speedKmh) - SPEED_MARGIN_KMH)
     speedsKmh[1] = Math.max(speedsKmh[1], Math.round(window.observation.own.speedKmh) + SPEED_MARGIN_KMH)
     for (const [index, kind] of kinds.entries()) {
-      const lesson = lessonOf(DESIGNS[kind], window)
-      if (lesson) lessons[index].push(lesson)
+      const example = exampleOf(DESIGNS[kind], window)
+      if (example) examples[index].push(example)
     }
   }
-  return { lessons, speedsKmh }
+  return { examples, speedsKmh }
 }
 
 export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
   const random = new Random(job.seed).fork('training')
   const kinds: NetworkKind[] = job.method === 'paper' ? ['paper'] : ['hunting', 'paired', 'lone']
   const source = sourceOf(job, random.fork('trials'))
-  const { lessons, speedsKmh } = await gather(source, kinds)
+  const { examples, speedsKmh } = await gather(source, kinds)
   const model: ModelFile = { formatVersion: 1, networks: {} }
   const files = new Map<string, Buffer>()
   const figures: Record<string, number> = {}
   const sections: ReportSection[] = []
   for (const [index, kind] of kinds.entries()) {
-    const dampers = learnableIn(lessons[index])
+    const dampers = learnableIn(examples[index])
     // The lone network stands in for the paired one. Nothing stands in for the hunting network, so it must judge both dampers.
     if (dampers.length < (kind === 'hunting' ? DAMPERS.length : 1)) {
-      const text = `It is left out: the ${lessons[index].length} windows that it can take show too few sound or too few failed dampers.`
+      const text = `It is left out: the ${examples[index].length} windows that it can take show too few sound or too few failed dampers.`
       sections.push({ heading: `The ${kind} network`, text })
       continue
     }
-    const split = splitByGroup(lessons[index], random.fork(`split ${kind}`))
+    const split = splitByGroup(examples[index], random.fork(`split ${kind}`))
     const schedule = scheduleOf(kind, split.training.length, job.effort)
     const epochs: EpochReport[] = []
     const onEpoch = (report: EpochReport): void =>
       job.progress(`Training the ${kind} network`, epochs.push(report), schedule.epochs)
     const setup = { design: DESIGNS[kind], schedule, ...split, random: random.fork(kind), onEpoch }
     files.set(`${kind}.onnx`, await learnNetwork(setup))
-    const limits = Object.fromEntries(dampers.map((damper) => [damper, LIMITS[kind][damper]]))
-    if (kind === 'lone' && !job.recordings) limits.lateral = { ...limits.lateral, roughestDb: LONE_ROUGHEST_DB }
+    const limits: NetworkSettings['limits'] = Object.fromEntries(
+      dampers.map((damper) => [damper, DAMPER_LIMITS[kind][damper]]),
+    )
+    if (kind === 'lone' && !job.recordings)
+      limits.lateral = { ...DAMPER_LIMITS.lone.lateral, roughestDb: LONE_ROUGHEST_DB }
     model.networks[kind] = { limits, familiar: learnFamiliar(setup, random.fork(`familiar ${kind}`)) }
     figures[`${kind}TrainingWindows`] = split.training.length
     if (split.validation.length > 0)
@@ -124,7 +122,7 @@ export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
     throw new InputError(
       'one-class',
       `Training needs two minutes of steady running labelled healthy, and two labelled lateral-damper or yaw-damper, but ` +
-        `${lessons.at(-1)!.length} windows of 5 s do not give both. Check the labels' trains, parts and times, or use commission, which needs none.`,
+        `${examples.at(-1)!.length} windows of 5 s do not give both. Check the labels' trains, parts and times, or use commission, which needs none.`,
     )
   }
   files.set(MODEL_FILE, jsonFile(model))

@@ -10,25 +10,26 @@ import {
 import type { Compared } from './baseline.ts'
 import { type Alarm, type BogieEvidence, evidenceSchema, followSpectra, noEvidence, renewEvidence } from './evidence.ts'
 import { followRoughness, isFlanging, weighAnomaly, weighDamper, weighHunting } from './evidence.ts'
-import { explainAnomaly, explainDamper, explainHunting, FAULTY_BELOW_HEALTH } from './explain.ts'
+import { explainAnomaly, explainDamper, explainHunting } from './explain.ts'
 import { WINDOW_MICROS } from './features.ts'
 import { type Estimate, UNFAMILIAR } from './model.ts'
 import { type Damper, DAMPERS } from './networks.ts'
-import { isSteady, MOVING_ABOVE_KMH } from './observe.ts'
+import { isSteady } from './observe.ts'
 import type { SuspensionOptions } from './options.ts'
-
-/** Nothing is called healthy on less. */
-const LEAST_DISTANCE_KM = 2
-/** When this share of recent windows is unlike the training data or nearly so, the rest pass for familiar only by chance. */
-const MOST_UNFAMILIAR_SHARE = 0.3
-const FAMILIARITY_WINDOWS = 24
+import {
+  FAMILIARITY_WINDOWS,
+  FAULTY_BELOW_HEALTH,
+  LEAST_DISTANCE_KM,
+  MOST_UNFAMILIAR_SHARE,
+  MOVING_ABOVE_KMH,
+} from './tuning.ts'
 
 const NAMES = {
   lateral: { condition: 'lateral-damper', indicator: 'lateralHealth' },
   yaw: { condition: 'yaw-damper', indicator: 'yawHealth' },
 }
 
-/** Adds each window to its bogie's evidence, and says what that amounts to. */
+/** Adds each window to its bogie's evidence, and gives the findings. */
 export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
   return keyedStep<Compared, Assessment, BogieEvidence>({
     name: 'assess',
@@ -46,7 +47,7 @@ export function assess(options: SuspensionOptions): Step<Compared, Assessment> {
 /** Changes the evidence in place. */
 export function assessWindow(evidence: BogieEvidence, window: Compared, options: SuspensionOptions): Assessment {
   const { own } = window
-  const known = trusted(evidence, window.estimate)
+  const known = unlessOftenUnfamiliar(evidence, window.estimate)
   const estimate = withinRoughness(known, followRoughness(evidence, window))
   const findings = own.speedKmh > MOVING_ABOVE_KMH ? findingsOf(evidence, window, estimate, options) : []
   const indicators: Record<string, number> = { speedKmh: own.speedKmh, huntingRms: own.huntingRms }
@@ -62,7 +63,8 @@ function judgedBy(estimate: Estimate): readonly Damper[] {
   return limits.lateral && limits.yaw ? DAMPERS : DAMPERS.filter((damper) => limits[damper])
 }
 
-function trusted(evidence: BogieEvidence, estimate: Estimate): Estimate {
+/** Where many recent windows are unlike the training data, the others pass for familiar only by chance. */
+function unlessOftenUnfamiliar(evidence: BogieEvidence, estimate: Estimate): Estimate {
   if (estimate.kind === 'out-of-range') return estimate
   const isOdd = estimate.kind !== 'estimated' || estimate.fit === 'marginal'
   evidence.unfamiliarShare = fade(evidence.unfamiliarShare, Number(isOdd), 1 / FAMILIARITY_WINDOWS)
@@ -127,7 +129,7 @@ function whyUnjudged(evidence: BogieEvidence, estimate: Estimate, track: 'judged
   if (track === 'too-rough') return 'The track is too rough to judge all the dampers without the other bogie.'
   if (judgedBy(estimate).some((damper) => evidence[damper].distanceKm < LEAST_DISTANCE_KM))
     return `The dampers are judged after ${LEAST_DISTANCE_KM} km of steady running.`
-  // Half-way to the limit is too little to send anyone to look, and too much to call healthy.
+  // Evidence that is half-way to its limit opens no fault, but the bogie is not called healthy.
   const suspect = judgedBy(estimate).find(
     (damper) =>
       Math.max(evidence[damper].alarm.strength, evidence[damper].suspicion) >= CLEAR_STRENGTH * evidence[damper].weight,

@@ -3,30 +3,21 @@ import { keyedStep, type Step } from '../../operators/step.ts'
 import type { Assessment } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import { codecOf } from '../../schemas/codec.ts'
-import { MINUTE_MICROS } from '../../schemas/time.ts'
 import { type BogieEvidence, renews } from './evidence.ts'
 import { BAND_COUNT, WINDOW_MICROS } from './features.ts'
 import { ANY_LIMIT, followFindings, holdFor, holdSchema, isHeld, noHold, renewHold } from './learning-hold.ts'
-import type { Estimate } from './model.ts'
+import type { Estimated } from './model.ts'
 import { type Damper, DAMPERS, type NetworkKind } from './networks.ts'
-import { isSteady, type Observation } from './observe.ts'
-
-export const DEFAULT_BASELINE_MICROS = 10 * MINUTE_MICROS
-/** Bands are centred on multiples of this, where line speeds tend to lie. */
-const SPEED_BAND_KMH = 25
-/** A baseline that the user's time limit cuts short still counts if it has this many windows. */
-const LEAST_WINDOWS = 6
-/** A damper that looks weaker than this while its baseline is learned is sick already. */
-const LEAST_SOUND_HEALTH = { hunting: 0.75, paired: 0.75, lone: 0.65, paper: 0.75 }
-/** Beyond this difference in overall level, the track is not like the one that the baseline was learned on. */
-const LIKE_TRACK_DB = 4
-/** Learning stops while health is this far below a finished baseline, on average over about two minutes. */
-const MOST_DOUBT = 0.15
-const DOUBT_WINDOWS = 24
-
-export interface Estimated extends Observation {
-  readonly estimate: Estimate
-}
+import { isSteady } from './observe.ts'
+import {
+  DEFAULT_BASELINE_MICROS,
+  DOUBT_WINDOWS,
+  LEAST_SOUND_HEALTH,
+  LEAST_WINDOWS,
+  LIKE_TRACK_DB,
+  MOST_DOUBT,
+  SPEED_BAND_KMH,
+} from './tuning.ts'
 
 /** What is normal for this bogie at this speed. Each is absent until it has been learned. */
 export interface Normal {

@@ -1,41 +1,35 @@
-// What is accumulated about one bogie. Evidence counts by distance, because it is new track that brings new information.
+// What is accumulated about one bogie. Evidence is averaged over distance, because only new track gives new information.
 import { fade, fadingGain } from '../../algorithms/fading-mean.ts'
 import { clamp, median, quantile } from '../../algorithms/statistics.ts'
 import { type Renewal, touches } from '../../operators/item.ts'
 import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
-import { HOUR_MICROS } from '../../schemas/time.ts'
 import type { Compared } from './baseline.ts'
 import { BAND_CENTRES_HZ, BAND_COUNT, WINDOW_MICROS, WINDOW_SECONDS } from './features.ts'
 import type { Estimate } from './model.ts'
 import { type Damper, DAMPERS } from './networks.ts'
 import type { Reading } from './observe.ts'
 import type { SuspensionOptions } from './options.ts'
+import {
+  ANOMALY_BELOW_HZ,
+  ANOMALY_MEMORY_KM,
+  ANOMALY_WIDENING,
+  BANDS_PER_GROUP,
+  CLEAR_AFTER_MICROS,
+  CONFIRMATION,
+  DAMPER_MEMORY_KM,
+  FLANGING_SHARE,
+  HUNTING_RATIO,
+  HUNTING_TONALITY,
+  LEAST_LIVE_RMS,
+  MOST_SCORE,
+  ONSET_MEMORY_SHARE,
+  RECENT_MEMORY_KM,
+  RETEST_SPEED_SHARE,
+  WIDENING,
+} from './tuning.ts'
 
-export const CLEAR_AFTER_MICROS = HOUR_MICROS
-const DAMPER_MEMORY_KM = 8
-/** Longer than the dampers', so that a cause with a name is found first. */
-const ANOMALY_MEMORY_KM = 20
-const RECENT_MEMORY_KM = 2
-/** No window counts for more than this many limits, so a short disturbance cannot open a fault. */
-const MOST_SCORE = 3
-/** A loss counts as far as ten of the last thirteen windows show it. */
-const CONFIRMATION = { windows: 13, quantile: 0.25 }
-/** It takes this much more loss where a sound bogie's estimate is known to stray. */
-const WIDENING = 1.75
-/** From this share of the hunting limit the flanges begin to strike, and the response no longer scales with the track. */
-const FLANGING_SHARE = 0.5
-/** Above this, what the track excites depends on speed, and the rest is sensor noise. */
-const ANOMALY_BANDS = BAND_CENTRES_HZ.filter((centreHz) => centreHz < 20).length
-const BANDS_PER_GROUP = 3
-/** Multiples of `anomalyDb`, for comparisons that track and tolerances disturb more. */
-export const LOOSENESS = { unlikeTrack: 2.2, noBaseline: 2.5, noSibling: 4 }
-
-const HUNTING_RATIO = 3
-/** Hunting has at least this, even where rough track disturbs it. Vibration with less counts in proportion. */
-const HUNTING_TONALITY = 0.35
-/** In m/s². A sibling that is calmer than this at speed may have lost its sensor. */
-const LEAST_LIVE_RMS = 0.1
+const ANOMALY_BANDS = BAND_CENTRES_HZ.filter((centreHz) => centreHz < ANOMALY_BELOW_HZ).length
 
 const alarmSchema = avro.record('Alarm', {
   strength: avro.double,
@@ -114,7 +108,7 @@ export function noEvidence(): BogieEvidence {
   }
 }
 
-/** Whether the work puts an end to what is known of a damper, or of the bogie's vibration as a whole. */
+/** Whether the work invalidates what was learned about a damper, or of the bogie's vibration as a whole. */
 export function renews({ cause, component }: Renewal, subject: Damper | 'spectrum'): boolean {
   if (cause === 'wheels-reprofiled') return subject === 'spectrum'
   if (touches(component, 'lateral')) return true
@@ -136,7 +130,7 @@ function shareOf(reading: Reading, memoryKm: number): number {
   return fadingGain(distanceKmOf(reading), memoryKm)
 }
 
-// These two work in place. What is made anew for each window lives just long enough to need a full collection.
+// These two work in place, because objects made for each window would survive until a full garbage collection.
 
 function keepLastScores(scores: number[], newest: number): void {
   if (scores.length < CONFIRMATION.windows) scores.push(newest)
@@ -163,15 +157,22 @@ function setStrength(alarm: Alarm, strength: number, onsetMicros: number): void 
 
 /** An average that has come half-way to its limit began to rise about this long ago. */
 function onsetOf(reading: Reading, memoryKm: number, weight: number): number {
-  return reading.endMicros - WINDOW_MICROS * Math.max(1, (0.4 * weight * memoryKm) / distanceKmOf(reading))
+  return (
+    reading.endMicros - WINDOW_MICROS * Math.max(1, (ONSET_MEMORY_SHARE * weight * memoryKm) / distanceKmOf(reading))
+  )
 }
 
-/** Whether either bogie is so lively that a baseline from calmer running does not describe it. */
+/** Whether either bogie vibrates so strongly that a baseline from calmer running does not describe it. */
 export function isFlanging({ own, sibling }: Compared, { huntingRms }: SuspensionOptions): boolean {
   return Math.max(own.huntingRms, sibling?.huntingRms ?? 0) > FLANGING_SHARE * huntingRms
 }
 
-/** Returns whether the window could say anything about this damper. */
+/**
+ * score = loss of strength / limit, where the loss is from the baseline, or from 1 without one.
+ * strength += (1 − exp(−distance / memory)) × (lower quartile of the recent scores − strength)
+ *
+ * Returns whether the window could judge this damper.
+ */
 export function weighDamper(
   evidence: DamperEvidence,
   damper: Damper,
@@ -186,11 +187,11 @@ export function weighDamper(
   const isLateral = damper === 'lateral'
   const usual = isLateral && isFlanging(window, options) ? null : (normal.health[damper] ?? null)
   // The hunting network reads the yaw dampers from the shape of a steady wave, which rough track breaks up.
-  const isRagged = !isLateral && network === 'hunting' && own.tonality < HUNTING_TONALITY
-  const absolute = (1 - health) / (limits.absolute * (isRagged ? WIDENING : 1))
-  // What only the baseline could reveal is not disproved at a speed that has none.
+  const isUnsteadyWave = !isLateral && network === 'hunting' && own.tonality < HUNTING_TONALITY
+  const absolute = (1 - health) / (limits.absolute * (isUnsteadyWave ? WIDENING : 1))
+  // A fault that was found against the baseline cannot be cleared at a speed that has no baseline.
   if (usual === null && evidence.usualHealth !== null && alarm.standing === 'raised' && absolute < 1) return false
-  const widening = isRagged || (isLateral && normal.track === 'unlike') ? WIDENING : 1
+  const widening = isUnsteadyWave || (isLateral && normal.track === 'unlike') ? WIDENING : 1
   const score = usual === null ? absolute : (usual - health) / (widening * limits.relative)
   keepLastScores(recentScores, score)
   // A sound damper's estimate dips deeply in odd windows, whereas a weak damper is weak in all of them.
@@ -199,7 +200,7 @@ export function weighDamper(
   evidence.distanceKm += distanceKmOf(own)
   evidence.weight = fade(evidence.weight, 1, share)
   evidence.suspicion = fade(evidence.suspicion, Math.max(absolute, score / WIDENING), share)
-  // Quicker than the alarm, so that when a fault opens this tells of the damper as it is now.
+  // Its memory is shorter than the alarm's, so that a new fault quotes the damper's present strength.
   evidence.health = fade(evidence.health, health, Math.max(share / evidence.weight, shareOf(own, RECENT_MEMORY_KM)))
   if (usual !== null || alarm.standing === 'quiet') evidence.usualHealth = usual
   const strength = alarm.strength + share * (clamp(confirmed, -1, MOST_SCORE) - alarm.strength)
@@ -224,7 +225,7 @@ function huntingStrength(recent: readonly HuntingWindow[]): number {
   return least
 }
 
-/** Returns whether the window could say anything about hunting: calm below the speed at which it hunted does not. */
+/** Returns whether the window could judge hunting. Calm running below the speed at which the bogie hunted cannot. */
 export function weighHunting(
   evidence: BogieEvidence['hunting'],
   window: Compared,
@@ -240,7 +241,7 @@ export function weighHunting(
   newest.tonality = own.tonality
   if (recent.length < windows) return false
   const strength = huntingStrength(recent)
-  if (strength < 1 && own.speedKmh < 0.97 * (evidence.fromKmh ?? 0)) return false
+  if (strength < 1 && own.speedKmh < RETEST_SPEED_SHARE * (evidence.fromKmh ?? 0)) return false
   setStrength(alarm, strength, own.endMicros - windows * WINDOW_MICROS)
   if (strength >= 1) {
     // Hunting that has started lasts as the train slows, but would not start there.
@@ -263,16 +264,16 @@ function excessOf(
   const db = new Float32Array(ANOMALY_BANDS)
   for (let band = 0; band < ANOMALY_BANDS; band++) db[band] = own.levelsDb[band] - levelsDb[band]
   if (sibling) {
-    const looseness = !ratiosDb ? LOOSENESS.noBaseline : track === 'like' ? 1 : LOOSENESS.unlikeTrack
+    const widening = !ratiosDb ? ANOMALY_WIDENING.noBaseline : track === 'like' ? 1 : ANOMALY_WIDENING.unlikeTrack
     // A sibling that has gone quiet raises the ratio too, so the bogie must be louder than its own past as well.
     for (let band = 0; band < ANOMALY_BANDS; band++)
       db[band] = Math.min(own.levelsDb[band] - sibling.levelsDb[band] - (ratiosDb?.[band] ?? 0), db[band] + anomalyDb)
-    return { db, limitDb: anomalyDb * looseness }
+    return { db, limitDb: anomalyDb * widening }
   }
-  // Alone, a bogie cannot tell another spectrum of track from a change in itself.
+  // Without a sibling, a change of track cannot be told from a change in the bogie.
   if (track === 'unlike') return undefined
   const commonDb = median(db)
-  return { db: db.map((risenDb) => risenDb - commonDb), limitDb: anomalyDb * LOOSENESS.noSibling }
+  return { db: db.map((risenDb) => risenDb - commonDb), limitDb: anomalyDb * ANOMALY_WIDENING.noSibling }
 }
 
 /** Returns whether there was anything to compare the spectrum with. */

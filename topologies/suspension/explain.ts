@@ -5,9 +5,7 @@ import { type BogieEvidence, loudestGroup } from './evidence.ts'
 import { BAND_CENTRES_HZ } from './features.ts'
 import type { Damper } from './networks.ts'
 import type { SuspensionOptions } from './options.ts'
-
-/** A damper with less of its strength than this is faulty, and one with more is degraded. */
-export const FAULTY_BELOW_HEALTH = 0.3
+import { FAULTY_BELOW_HEALTH } from './tuning.ts'
 
 function spectrumPlot({ ownDb, siblingDb }: BogieEvidence, { sibling, normal }: Compared): Plot {
   const series: Plot['series'] = [{ name: 'this bogie', role: 'observed', y: [...ownDb] }]

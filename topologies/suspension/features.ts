@@ -3,6 +3,7 @@ import { DelayFinder, type SignalPair } from '../../algorithms/signal/delay.ts'
 import { correlate } from '../../algorithms/signal/fir.ts'
 import { Welch } from '../../algorithms/signal/welch.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
+import { LEAST_AGREEMENT } from './tuning.ts'
 
 export const RATE_HZ = 250
 export const WINDOW_SECONDS = 5
@@ -116,8 +117,6 @@ const delayFinder = new DelayFinder({
   leastSamples: LEAST_DELAY_SAMPLES,
   mostSamples: MOST_DELAY_SAMPLES,
 })
-/** Unrelated signals agree to 0.07 at a given delay, so this is over five standard deviations. */
-const LEAST_AGREEMENT = 0.4
 
 /**
  * The delay is measured, not computed from speed and spacing. So neither the names, the direction of travel, the car's

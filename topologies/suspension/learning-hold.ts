@@ -4,8 +4,9 @@
 import type { Renewal } from '../../operators/item.ts'
 import { type Assessment, CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
-import { CLEAR_AFTER_MICROS, evidenceSchema, noEvidence, renewEvidence, renews } from './evidence.ts'
+import { evidenceSchema, noEvidence, renewEvidence, renews } from './evidence.ts'
 import { DAMPERS } from './networks.ts'
+import { CLEAR_AFTER_MICROS } from './tuning.ts'
 
 /** Stands for any of the user's limits. No finding speaks for one, so all running time counts against it. */
 export const ANY_LIMIT = 'limit'

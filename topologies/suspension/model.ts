@@ -3,10 +3,12 @@ import { z } from 'zod'
 import { Network } from '../../algorithms/cnn/network.ts'
 import { ModelError } from '../../algorithms/errors.ts'
 import { isWithin } from '../../algorithms/gaussian-mixture.ts'
+import { batchStep, type Step } from '../../operators/step.ts'
 import { type Bundle, fileOf, jsonOf } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { type DamperHealth, DAMPERS, DESIGNS, NETWORK_KINDS, type NetworkKind } from './networks.ts'
-import { isSteady, MOVING_ABOVE_KMH, type Observation } from './observe.ts'
+import { isSteady, type Observation } from './observe.ts'
+import { MOVING_ABOVE_KMH, TYPICAL_SHARE } from './tuning.ts'
 
 export const MODEL_FILE = 'model.json'
 
@@ -53,6 +55,10 @@ export type Estimate =
     }
   | { readonly kind: 'unfamiliar' | 'out-of-range'; readonly reason: string }
 
+export interface Estimated extends Observation {
+  readonly estimate: Estimate
+}
+
 export const UNFAMILIAR: Estimate = {
   kind: 'unfamiliar',
   reason:
@@ -64,9 +70,6 @@ interface Loaded extends NetworkSettings {
   readonly network: Network
 }
 
-/** Of the most distance that is accepted. */
-const TYPICAL_SHARE = 0.65
-
 function isFamiliar(
   { gaussians, mostSquaredDistance }: NetworkSettings['familiar'],
   profile: number[],
@@ -77,18 +80,18 @@ function isFamiliar(
 
 type Judgement = Extract<Estimate, { kind: 'estimated' }>
 
-/** Whether a network with these limits could add anything. */
-function isOpenTo(estimate: Estimate | undefined, limits: NetworkSettings['limits']): boolean {
+/** Whether a network with these limits judges a damper that the estimate lacks. */
+function hasUnjudgedDamper(estimate: Estimate | undefined, limits: NetworkSettings['limits']): boolean {
   if (!estimate) return true
   return estimate.kind === 'estimated' && DAMPERS.some((damper) => limits[damper] && !estimate.limits[damper])
 }
 
-function completed(first: Judgement, later: Judgement): Judgement {
+function merged(first: Judgement, later: Judgement): Judgement {
   const [lateral, yaw] = DAMPERS.map((damper) => (first.limits[damper] ? first : later).health[damper])
   return { ...first, health: { lateral, yaw }, limits: { ...later.limits, ...first.limits } }
 }
 
-/** A bundle's networks. Each damper is judged by the first that knows the window's like, and has seen that damper fail. */
+/** A bundle's networks. Each damper is judged by the first that finds the window familiar and saw that damper fail. */
 export class DamperModel {
   /** Of the networks alone. Estimates under two fingerprints cannot be compared. */
   readonly fingerprint: string
@@ -132,15 +135,15 @@ export class DamperModel {
       const { profileOf, inputOf, healthOf } = DESIGNS[kind]
       const taken: { index: number; fit: Judgement['fit'] }[] = []
       for (const [index, observation] of observations.entries()) {
-        const profile = isOpenTo(estimates[index], limits) ? profileOf(observation) : undefined
+        const profile = hasUnjudgedDamper(estimates[index], limits) ? profileOf(observation) : undefined
         if (!profile) continue
-        // A pair that is wrong in the same way, such as in its unit, is odd in too few of its many numbers to stand out.
+        // A pair that is wrong in the same way, such as in its unit, differs in too few features to fail the paired test.
         const isOddAlone = kind === 'paired' && lone && !isFamiliar(lone, DESIGNS.lone.profileOf(observation)!)
         if (!isOddAlone && isFamiliar(familiar, profile)) {
           const isMarginal = kind === 'lone' && !isFamiliar(familiar, profile, TYPICAL_SHARE)
           taken.push({ index, fit: isMarginal ? 'marginal' : 'typical' })
         }
-        // Violent vibration that is not hunting would pass with the others for very rough track.
+        // Violent vibration that is not hunting would be taken for very rough track by the other networks.
         else if (kind === 'hunting') estimates[index] = UNFAMILIAR
       }
       const rows = await network.predict(taken.map(({ index }) => inputOf(observations[index])))
@@ -149,7 +152,7 @@ export class DamperModel {
         if (!Number.isFinite(health.lateral + health.yaw)) continue
         const first = estimates[index]
         const own: Judgement = { kind: 'estimated', network: kind, health, limits, fit }
-        estimates[index] = first?.kind === 'estimated' ? completed(first, own) : own
+        estimates[index] = first?.kind === 'estimated' ? merged(first, own) : own
       }
     }
     return estimates.map((estimate) => estimate ?? UNFAMILIAR)
@@ -163,4 +166,16 @@ export class DamperModel {
     }
     return isSteady(own) ? undefined : 'The speed is changing, and dampers are judged only in steady running.'
   }
+}
+
+export function estimateDampers(model: DamperModel): Step<Observation, Estimated> {
+  return batchStep<Observation, Estimated>('cnn', async (observations) => {
+    const estimates = await model.estimate(observations)
+    return observations.map(({ own, sibling, aligned }, index) => ({
+      own,
+      sibling,
+      aligned,
+      estimate: estimates[index],
+    }))
+  })
 }

@@ -110,7 +110,7 @@ export function paperDesign(width: number, noiseShare: number): NetworkDesign {
 }
 
 export const DESIGNS: Readonly<Record<NetworkKind, NetworkDesign>> = {
-  // A bogie that beats between its flanges no longer follows the track, so its sibling tells nothing. The dampers show
+  // A hunting bogie no longer follows the track, so its sibling is no reference. The dampers show
   // in the shape of the wave instead, which powers alone cannot see.
   hunting: {
     ...graded,

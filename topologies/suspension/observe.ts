@@ -5,8 +5,8 @@ import { type Member, pairSiblings } from '../../operators/kit/siblings.ts'
 import { batchStep } from '../../operators/step.ts'
 import { cutWindows, type SignalWindow, windowSchema } from '../../operators/kit/window.ts'
 import type { Frame } from '../../schemas/frame.ts'
-import { SECOND_MICROS } from '../../schemas/time.ts'
 import { align, type Alignment, bandLevelsDb, RATE_HZ, tonalityOf, WINDOW_SAMPLES } from './features.ts'
+import { HUNTING_BAND_HZ, MOVING_ABOVE_KMH, SIBLING_WAIT_MICROS, STEADY_WITHIN_KMH } from './tuning.ts'
 
 /** One bogie over one window. */
 export interface Reading {
@@ -31,7 +31,6 @@ export interface Observation {
 }
 
 export type Band = readonly [lowHz: number, highHz: number]
-export const HUNTING_BAND: Band = [3, 10]
 
 type Car = readonly Member<SignalWindow>[]
 
@@ -90,8 +89,8 @@ function momentsOf(window: Float32Array): { level: number; rms: number } {
   return { level, rms: Math.sqrt(Math.max(0, squares / WINDOW_SAMPLES - level * level)) }
 }
 
-/** From admitted frames to observations. Training takes its examples from these same steps. */
-export function observe(frames: Chain<Frame>, huntingBand: Band = HUNTING_BAND): Chain<Observation> {
+/** Resamples, cuts windows, pairs a car's two bogies and measures them. Training takes its examples from these same steps. */
+export function observe(frames: Chain<Frame>, huntingBand: Band = HUNTING_BAND_HZ): Chain<Observation> {
   const observeCars = carObserver(huntingBand)
   return frames
     .pipe(resample({ name: 'resample', rateHz: RATE_HZ, signal: 'lateral', companion: 'speed' }))
@@ -104,7 +103,7 @@ export function observe(frames: Chain<Frame>, huntingBand: Band = HUNTING_BAND):
         schema: windowSchema,
         version: 1,
         endMicrosOf: (window) => window.endMicros,
-        maxWaitMicros: 15 * SECOND_MICROS,
+        maxWaitMicros: SIBLING_WAIT_MICROS,
         // Ten minutes, for senders whose frames are that long.
         maxWaitingPerPart: 128,
         maxStateBytes: 2 << 20,
@@ -123,9 +122,6 @@ export function observe(frames: Chain<Frame>, huntingBand: Band = HUNTING_BAND):
       }),
     )
 }
-
-export const MOVING_ABOVE_KMH = 20
-const STEADY_WITHIN_KMH = 4
 
 export function isSteady({ speedKmh, speedChangeKmh }: Reading): boolean {
   return speedKmh > MOVING_ABOVE_KMH && speedChangeKmh <= STEADY_WITHIN_KMH

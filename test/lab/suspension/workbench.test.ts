@@ -10,7 +10,7 @@ import type { Label } from '../../../schemas/label.ts'
 import { noProgress } from '../../../schemas/progress.ts'
 import { networksOf } from '../../../topologies/suspension/model.ts'
 import { DESIGNS, NETWORK_KINDS } from '../../../topologies/suspension/networks.ts'
-import { type Lesson, splitByGroup } from '../../../topologies/suspension/recipe.ts'
+import { type WindowExample, splitByGroup } from '../../../lab/suspension/recipe.ts'
 import { defaultBundle } from '../../../workflows/bundles.ts'
 import { andrewsAt } from '../../../lab/suspension/ablation.ts'
 import { workbench } from '../../../lab/suspension/index.ts'
@@ -100,11 +100,11 @@ it('refuses labels that show no failed damper, and points to commission', async 
 })
 
 it('holds out whole groups, and never the only one of its kind', () => {
-  const lessons = range(0, 60).map((index) => ({
+  const examples = range(0, 60).map((index) => ({
     group: `g${index % 20}`,
     health: { lateral: index % 20 === 0 ? 0 : 1, yaw: 1 },
   }))
-  const { training, validation } = splitByGroup(lessons as Lesson[], new Random(1))
+  const { training, validation } = splitByGroup(examples as WindowExample[], new Random(1))
   expect(validation).toHaveLength(6)
   expect(validation.filter(({ group }) => group === 'g0' || training.some((other) => other.group === group))).toEqual(
     [],

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { noEvidence, weighDamper } from '../../../topologies/suspension/evidence.ts'
 import { optionsSchema } from '../../../topologies/suspension/options.ts'
-import { LIMITS } from '../../../topologies/suspension/recipe.ts'
+import { DAMPER_LIMITS } from '../../../topologies/suspension/tuning.ts'
 
 /** The strength after ten minutes at 300 km/h, in which the lateral estimate repeats these values. */
 function strengthAfter(healths: number[], track: 'like' | 'unlike', huntingRms = 1) {
@@ -12,7 +12,7 @@ function strengthAfter(healths: number[], track: 'like' | 'unlike', huntingRms =
     const estimate: any = {
       network: 'paired',
       health: { lateral: healths[index % healths.length] },
-      limits: LIMITS.paired,
+      limits: DAMPER_LIMITS.paired,
     }
     weighDamper(lateral, 'lateral', window, estimate, optionsSchema.parse({}))
   }

@@ -1,20 +1,17 @@
-import { fade } from '../../algorithms/fading-mean.ts'
-import { touches } from '../../operators/item.ts'
-import { alarmsSchema, newAlarm, sensorAlarm } from '../../operators/kit/sensor-alarm.ts'
-import { type Context, keyedStep, type Step } from '../../operators/step.ts'
-import * as avro from '../../schemas/avro.ts'
-import { codecOf } from '../../schemas/codec.ts'
-import { WINDOW_MICROS } from './features.ts'
-import { type Observation, type Reading, spacingM } from './observe.ts'
-
-const WINDOWS_TO_DECIDE = 12
-const USUAL_SPACING_M = 17.5
-const CHANGES_TO_DECIDE = 3
+import { fade } from '../../../algorithms/fading-mean.ts'
+import { touches } from '../../../operators/item.ts'
+import { alarmsSchema, newAlarm, sensorAlarm } from '../../../operators/kit/sensor-alarm.ts'
+import { type Context, keyedStep, type Step } from '../../../operators/step.ts'
+import * as avro from '../../../schemas/avro.ts'
+import { codecOf } from '../../../schemas/codec.ts'
+import { WINDOW_MICROS } from '../features.ts'
+import { type Observation, type Reading, spacingM } from '../observe.ts'
+import { SPEED_SENSOR } from '../tuning.ts'
 
 const disagreeing = sensorAlarm({
   problem: 'disagreeing',
-  failAfter: { count: WINDOWS_TO_DECIDE },
-  recoverAfter: { count: WINDOWS_TO_DECIDE },
+  failAfter: { count: SPEED_SENSOR.windowsToDecide },
+  recoverAfter: { count: SPEED_SENSOR.windowsToDecide },
 })
 
 const spacingFields = {
@@ -34,7 +31,7 @@ type Check = avro.Infer<typeof checkSchema>
 
 function initialCheck(): Check {
   return {
-    spacingM: USUAL_SPACING_M,
+    spacingM: SPEED_SENSOR.usualSpacingM,
     suspect: 'neither',
     lastKmh: [0, 0],
     changes: [0, 0],
@@ -51,12 +48,13 @@ function upgradeV1(payload: Buffer): Check {
 }
 
 function agree(firstKmh: number, secondKmh: number): boolean {
-  return Math.abs(firstKmh - secondKmh) <= 5 + 0.03 * Math.max(firstKmh, secondKmh)
+  const { kmh, share } = SPEED_SENSOR.tolerance
+  return Math.abs(firstKmh - secondKmh) <= kmh + share * Math.max(firstKmh, secondKmh)
 }
 
 /**
  * A car's two bogies travel at one speed. When their readings differ, the delay between their vibrations says which is
- * wrong; failing that, it is the one that stands still while the other moves.
+ * wrong. Without a delay, the wrong one is the one that stays constant while the other changes.
  */
 export function checkSpeed(): Step<Observation, Observation> {
   return keyedStep<Observation, Observation, Check>({
@@ -85,25 +83,26 @@ function suspectOf(check: Check, { own, aligned }: Observation, sibling: Reading
   const { changes, lastKmh } = check
   for (let side = 0; side < speedsKmh.length; side++) {
     const count = changes[side] + Number(speedsKmh[side] !== lastKmh[side])
-    changes[side] = check.suspect === 'neither' ? 0 : Math.min(CHANGES_TO_DECIDE, count)
+    changes[side] = check.suspect === 'neither' ? 0 : Math.min(SPEED_SENSOR.changesToDecide, count)
     lastKmh[side] = speedsKmh[side]
   }
   if (agree(own.speedKmh, sibling.speedKmh)) {
-    // Only from equal readings, or a slow drift would drag the referee along.
-    if (aligned && Math.abs(own.speedKmh - sibling.speedKmh) < 2) {
-      check.spacingM = fade(check.spacingM, spacingM(aligned, own.speedKmh), 0.1)
+    // The spacing is learned only from equal readings, or a slowly drifting speed would shift it too.
+    const { withinKmh, gain } = SPEED_SENSOR.spacingLearning
+    if (aligned && Math.abs(own.speedKmh - sibling.speedKmh) < withinKmh) {
+      check.spacingM = fade(check.spacingM, spacingM(aligned, own.speedKmh), gain)
     }
     return 'neither'
   }
   if (aligned) {
     const [ownError, siblingError] = speedsKmh.map((kmh) => Math.abs(spacingM(aligned, kmh) - check.spacingM))
-    if (ownError > 2 * siblingError) return 'own'
-    if (siblingError > 2 * ownError) return 'sibling'
+    if (ownError > SPEED_SENSOR.blameRatio * siblingError) return 'own'
+    if (siblingError > SPEED_SENSOR.blameRatio * ownError) return 'sibling'
   }
   if (check.suspect === 'own' || check.suspect === 'sibling') return check.suspect
   const [ownChanges, siblingChanges] = changes
-  if (ownChanges === 0 && siblingChanges === CHANGES_TO_DECIDE) return 'own'
-  return siblingChanges === 0 && ownChanges === CHANGES_TO_DECIDE ? 'sibling' : 'either'
+  if (ownChanges === 0 && siblingChanges === SPEED_SENSOR.changesToDecide) return 'own'
+  return siblingChanges === 0 && ownChanges === SPEED_SENSOR.changesToDecide ? 'sibling' : 'either'
 }
 
 function report(check: Check, own: Reading, sibling: Reading, context: Context<Observation>): void {

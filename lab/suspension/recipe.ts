@@ -4,9 +4,9 @@ import { type EpochReport, type Example, type Schedule, trainNetwork } from '../
 import { fitMixture, likeliest } from '../../algorithms/gaussian-mixture.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { quantile } from '../../algorithms/statistics.ts'
-import type { NetworkSettings } from './model.ts'
-import type { DamperHealth, NetworkDesign, NetworkKind } from './networks.ts'
-import type { Observation } from './observe.ts'
+import type { NetworkSettings } from '../../topologies/suspension/model.ts'
+import type { DamperHealth, NetworkDesign, NetworkKind } from '../../topologies/suspension/networks.ts'
+import type { Observation } from '../../topologies/suspension/observe.ts'
 
 export interface LabelledWindow {
   readonly observation: Observation
@@ -15,12 +15,15 @@ export interface LabelledWindow {
   readonly group: string
 }
 
-export interface Lesson extends Example, Omit<LabelledWindow, 'observation'> {
+export interface WindowExample extends Example, Omit<LabelledWindow, 'observation'> {
   readonly profile: Float32Array
 }
 
 /** Keeps only what this network needs of a window. Undefined if it cannot take it. */
-export function lessonOf(design: NetworkDesign, { observation, health, group }: LabelledWindow): Lesson | undefined {
+export function exampleOf(
+  design: NetworkDesign,
+  { observation, health, group }: LabelledWindow,
+): WindowExample | undefined {
   const profile = design.profileOf(observation)
   if (!profile) return undefined
   return {
@@ -39,48 +42,41 @@ export const SCHEDULES: Readonly<Record<NetworkKind, Schedule>> = {
   paper: { epochs: 30, batch: 32, learningRate: 0.001, weightDecay: 0 },
 }
 
-/** Chosen on simulated development runs, well clear of the worst healthy bogie there. */
-export const LIMITS: Readonly<Record<NetworkKind, Required<NetworkSettings['limits']>>> = {
-  hunting: { lateral: { absolute: 0.6, relative: 0.6 }, yaw: { absolute: 0.38, relative: 0.38 } },
-  paired: { lateral: { absolute: 0.75, relative: 0.24 }, yaw: { absolute: 0.45, relative: 0.3 } },
-  lone: { lateral: { absolute: 0.75, relative: 0.2 }, yaw: { absolute: 0.35, relative: 0.28 } },
-  paper: { lateral: { absolute: 0.8, relative: 0.6 }, yaw: { absolute: 0.8, relative: 0.6 } },
-}
-/** On simulated track rougher than this, which is between lines B and D, `lone` reads sound lateral dampers as half gone. */
-export const LONE_ROUGHEST_DB = -23
-
 const HELD_OUT_SHARE = 0.08
 
 /** Holds out whole groups, from each kind of group that has more than one, so that training sees every kind. */
-export function splitByGroup(lessons: readonly Lesson[], random: Random): { training: Lesson[]; validation: Lesson[] } {
-  const kindOf = ([, members]: [string, Lesson[]]): string =>
+export function splitByGroup(
+  examples: readonly WindowExample[],
+  random: Random,
+): { training: WindowExample[]; validation: WindowExample[] } {
+  const kindOf = ([, members]: [string, WindowExample[]]): string =>
     [...new Set(members.map(({ health }) => `${health.lateral < 0.75} ${health.yaw < 0.75}`))].sort().join()
   const heldOut = new Set<string>()
   for (const alike of Map.groupBy(
-    Map.groupBy(lessons, ({ group }) => group),
+    Map.groupBy(examples, ({ group }) => group),
     kindOf,
   ).values()) {
     const count = Math.min(alike.length - 1, Math.ceil(HELD_OUT_SHARE * alike.length))
     for (const [group] of random.shuffle(alike).slice(0, count)) heldOut.add(group)
   }
   return {
-    training: lessons.filter(({ group }) => !heldOut.has(group)),
-    validation: lessons.filter(({ group }) => heldOut.has(group)),
+    training: examples.filter(({ group }) => !heldOut.has(group)),
+    validation: examples.filter(({ group }) => heldOut.has(group)),
   }
 }
 
-export interface Course {
+export interface TrainingSetup {
   readonly design: NetworkDesign
   readonly schedule: Schedule
-  readonly training: readonly Lesson[]
-  readonly validation: readonly Lesson[]
+  readonly training: readonly WindowExample[]
+  readonly validation: readonly WindowExample[]
   readonly random: Random
   readonly onEpoch?: (report: EpochReport) => void
 }
 
-export async function learnNetwork(course: Course): Promise<Buffer> {
-  const { architecture } = course.design
-  return Buffer.from(exportOnnx(architecture, await trainNetwork({ ...course, architecture })))
+export async function learnNetwork(setup: TrainingSetup): Promise<Buffer> {
+  const { architecture } = setup.design
+  return Buffer.from(exportOnnx(architecture, await trainNetwork({ ...setup, architecture })))
 }
 
 const FAMILIAR_GAUSSIANS = 24
@@ -90,7 +86,7 @@ const VARIANCE_FLOOR = 0.2
 const FAMILIAR_SHARE = 0.99
 
 /** Describes the training windows' spectra, with a bound that all but a hundredth of held-out windows keep. */
-export function learnFamiliar({ training, validation }: Course, random: Random): NetworkSettings['familiar'] {
+export function learnFamiliar({ training, validation }: TrainingSetup, random: Random): NetworkSettings['familiar'] {
   const rows = random.shuffle(training.map(({ profile }) => profile)).slice(0, FAMILIAR_ROWS)
   const rounded = (values: readonly number[]): number[] => values.map((value) => Number(value.toPrecision(5)))
   const gaussians = fitMixture(rows, FAMILIAR_GAUSSIANS, VARIANCE_FLOOR, random).map((gaussian) => ({
