@@ -5,19 +5,15 @@ import { type Frame, samplesOf } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { CURRENTS, VCES } from '../../topologies/traction/channels.ts'
 import { conductionNearnessOf } from '../../topologies/traction/conduction.ts'
-import { hopOf, HOPS, outlastsTorqueStep } from '../../topologies/traction/cut-excerpts.ts'
+import { hopOf, outlastsTorqueStep } from '../../topologies/traction/cut-excerpts.ts'
 import { completeCurrents, type Currents, rmsOf } from '../../topologies/traction/excerpt.ts'
 import { shapesOf } from '../../topologies/traction/half-waves.ts'
-import { linkVoltsOf } from '../../topologies/traction/kirchhoff.ts'
+import { linkVoltsOf } from '../../topologies/traction/sensors/kirchhoff.ts'
 import { type InverterModel, loadModel } from '../../topologies/traction/model.ts'
 import type { Observation } from '../../topologies/traction/read-signatures.ts'
 import { riseNearnessOf, signsNearnessOf } from '../../topologies/traction/surge.ts'
-import {
-  type BeliefSettings,
-  beliefSettingsOf,
-  liftsAfter,
-  OPENING_BELIEF,
-} from '../../topologies/traction/weigh-beliefs.ts'
+import { type BeliefSettings, beliefSettingsOf, liftsAfter } from '../../topologies/traction/weigh-beliefs.ts'
+import { HOPS, OPENING_BELIEF } from '../../topologies/traction/tuning.ts'
 
 /** A signature that a sensor node nearly showed. */
 export interface NearMiss {

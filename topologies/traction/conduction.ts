@@ -1,4 +1,5 @@
 import { forwardSignOf, LOGIC_THRESHOLD } from './channels.ts'
+import { BLOCKING_SHARE, CARRYING_SHARE, LEAST_SHARE } from './tuning.ts'
 
 /** `idle` was never put to the test: it was not asked to carry current in its own direction. */
 export type ConductionSignature = 'conducts' | 'idle' | 'blocks-when-on' | 'conducts-when-off'
@@ -10,12 +11,6 @@ export interface SwitchWaveforms {
   readonly linkVolts: number
   readonly rmsAmps: number
 }
-
-/** Well clear of the noise on a conducting switch, and well below the half link at which an idle leg floats. */
-const BLOCKING_SHARE = 0.2
-const CARRYING_SHARE = 0.3
-/** Of all samples. A recorder that samples the gate and Vce slightly apart gets a few wrong at each edge. */
-const LEAST_SHARE = 0.01
 
 /**
  * Mean Vce is no use: samples lock to the carrier, and move it as much as an open does. A switch is sound if it is seen

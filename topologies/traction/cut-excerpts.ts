@@ -8,32 +8,15 @@ import { type Activity, completeCurrents, type Currents, type Excerpt, mended, N
 import { frequencyOf } from './period.ts'
 import * as recorded from './recording.ts'
 import { mayBeSurge, startOfSurge, surgeSignatures } from './surge.ts'
-
-const HOP_SECONDS = 0.005
-export const HOPS = {
-  window: 20,
-  /** A window is doubled when it holds under two periods, so the lowest frequency is about 10 Hz. */
-  longestWindow: 40,
-  /** The stretches in which a surge is sought. The longest is what a trip record holds after the trip. */
-  tails: [6, 7, 8, 9, 10],
-  /** A tail this long is enough at any speed, and leaves a trip record some room. */
-  slowTail: 8,
-  /** A surge is compared with the currents from `history` back to `beforeEnds` back. */
-  history: 30,
-  beforeEnds: 11,
-  leastBefore: 4,
-  /** How long a surge waits for its third phase, and a flag for the currents to collapse. */
-  thirdPhase: 4,
-  collapse: 8,
-  stopped: 60,
-}
-const LEAST_PERIODS = 1.85
-/** A period that lacks this share still counts, so that an error in the frequency does not lose one of only two. */
-const PERIOD_SLACK = 0.15
-/** Protection blocks the gates within microseconds of a flag. */
-const BLOCKS_WITHIN_SECONDS = 0.001
-const COLLAPSED_SHARE = 0.25
-const LEAST_SURGE_PERIODS = 1.5
+import {
+  BLOCKS_WITHIN_SECONDS,
+  COLLAPSED_SHARE,
+  HOPS,
+  HOP_SECONDS,
+  LEAST_PERIODS,
+  LEAST_SURGE_PERIODS,
+  PERIOD_SLACK,
+} from './tuning.ts'
 
 const stateSchema = avro.record('Excerpts', {
   recording: recorded.recordingSchema,

@@ -1,3 +1,5 @@
+import { MOST_MISSING_SHARE } from './tuning.ts'
+
 /** Three phase currents of equal length, positive into the motor. */
 export type Currents = readonly Float32Array[]
 
@@ -34,8 +36,6 @@ export interface Excerpt {
 }
 
 export const NO_CURRENT = 'The drive carries too little current to judge its switches.'
-
-const MOST_MISSING_SHARE = 0.05
 
 /** A sum is NaN if any term is, and adding four at a time is quicker than testing each. */
 export function mayLackSamples(samples: Float32Array): boolean {

@@ -4,6 +4,19 @@ import { mean, standardDeviation, sum } from '../../algorithms/statistics.ts'
 import { partnerOf, VCES } from './channels.ts'
 import { type Currents, onesidednessOf, residualOf, rmsOf } from './excerpt.ts'
 import { powerOfLine, unbalanceOf } from './period.ts'
+import {
+  AT_EVEN_RATIO,
+  BINS,
+  EVEN_HARMONICS,
+  EVEN_RATIO_SHARE,
+  LEAN,
+  LEAST_STEADINESS,
+  LEAST_UNBALANCE,
+  NO_CURRENT,
+  RESTING,
+  SIGNS_TOGETHER,
+  UNBALANCE_PER_EVEN_SHARE,
+} from './tuning.ts'
 
 /** `low` and `high` lean far one way, but no further than a healthy drive can at an even pulse ratio. */
 export type HalfWaveSignature = 'alternating' | 'low' | 'high' | 'no-positive' | 'no-negative' | 'none'
@@ -22,25 +35,6 @@ interface Scale {
   readonly offsetAmps: number
   readonly rmsAmps: number
 }
-
-/** A band about zero may sit a little off centre, since sensors have offsets. Its widths are 0.2 and 0.1 RMS. */
-const BINS = { perRms: 40, reach: 11, dwell: 8, rest: 4 }
-/** Even harmonics above this share of the RMS show an even pulse ratio, at which the modulator itself makes DC. */
-const EVEN_RATIO_SHARE = 0.11
-const EVEN_HARMONICS = [4, 6, 8]
-/** A logistic regression, rounded, on simulated drives at even pulse ratios. */
-const AT_EVEN_RATIO = { nines: 1, rest: 15, dwellOverOthers: 4, evenShare: -2.7, threshold: 1.7 }
-/** The modulator's DC moves a current without changing its fundamental. An open switch takes part of that away. */
-const LEAST_UNBALANCE = { always: 0.045, withoutVce: 0.08, againstVce: 0.15 }
-/** With dead time, that DC does unbalance the fundamental a little, in proportion to the even harmonics that come with it. */
-const UNBALANCE_PER_EVEN_SHARE = 0.55
-/** Dead time at no load and a torque step each give a little of one sign or two. An open gives much of at least one. */
-const SIGNS_TOGETHER = { rest: 0.45, nines: 0.07, least: 0.2 }
-/** A regenerating drive under current control gets much of the half-wave through the diode, but still rests at zero. */
-const RESTING = { lean: 0.15, overBoth: 0.12, farLean: 0.5, overEither: 0.15, still: 0.07 }
-const LEAN = { missing: 0.92, far: 0.8, farAtEvenRatio: 0.9, kept: 0.6 }
-const LEAST_STEADINESS = 0.75
-const NO_CURRENT = { dwell: 0.5, share: 0.3 }
 
 /** In a transient the level changes too much for the shape to mean anything. */
 export function isSteady(currents: Currents, cyclesPerSample: number): boolean {

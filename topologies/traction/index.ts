@@ -1,3 +1,8 @@
+// Open and shorted IGBTs of a two-level inverter, after "Bayesian Network Based Fault Prognosis via Bond Graph Modeling
+// of High-Speed Railway Traction Device" (Mathematical Problems in Engineering, 2015, article 321872).
+//
+//   once:          bond graph → causal graph → Bayesian network → learned tables    (model.ts, learn.ts)
+//   each capture:  whole periods → signatures → beliefs about each switch → prognosis for the motor
 import { z } from 'zod'
 import { specOf } from '../../operators/admission/input-spec.ts'
 import type { Chain } from '../../operators/chain.ts'

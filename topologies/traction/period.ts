@@ -1,13 +1,9 @@
 import FFT from 'fft.js'
 import { mean } from '../../algorithms/statistics.ts'
 import type { Currents } from './excerpt.ts'
+import { HIGHEST_HZ, LEAST_COHERENCE, REDUCED_HZ } from './tuning.ts'
 
 const SIZE = 512
-/** Averaging down to about this rate removes most of the switching ripple. 0.2 s of it fits the transform. */
-const REDUCED_HZ = 2000
-const HIGHEST_HZ = 400
-/** A running drive has over a third of its power in one line even at no load, and sensor noise has a few percent. */
-const LEAST_COHERENCE = 0.2
 
 const transform = new FFT(SIZE)
 const vector = new Float64Array(2 * SIZE)

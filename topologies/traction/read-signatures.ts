@@ -31,8 +31,9 @@ import {
   checkVoltages,
   linkVoltsOf,
   type Standings,
-} from './kirchhoff.ts'
+} from './sensors/kirchhoff.ts'
 import { peakOf, surgeSignatures } from './surge.ts'
+import { HIGHEST_FADES_BY, HOT_CELSIUS, LEAST_CURRENT, PASSES_TO_RECOVER, STRIKES_TO_FAIL } from './tuning.ts'
 
 /** What the sensors say of one excerpt. */
 export interface Observation {
@@ -45,16 +46,6 @@ export interface Observation {
 }
 
 export const SIGNATURES_STEP = 'signatures'
-/** In excerpts: four are two captures. */
-const STRIKES_TO_FAIL = 4
-/** Clipping and drift show only at some loads, so a quiet spell proves little. */
-const PASSES_TO_RECOVER = { stuck: 30, reversed: 30, saturated: 3000, drifting: 3000 }
-/** Less than this is the sensors' own noise and hum. A magnetised motor draws a fifth of its rated current or more. */
-const LEAST_CURRENT = { amps: 0.3, ofHighest: 0.05 }
-/** Lets the highest current fade, so that one wild reading does not blind the detector for ever. */
-const HIGHEST_FADES_BY = 0.001
-/** The limit of insulation class F. */
-const HOT_CELSIUS = 155
 
 const THIRD_FROM_REVERSED =
   'One phase current is far larger than the others. If it is worked out from them, one of their sensors is reversed.'

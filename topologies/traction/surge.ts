@@ -3,23 +3,18 @@
 import { mean } from '../../algorithms/statistics.ts'
 import { type Currents, onesidednessOf, rmsOf } from './excerpt.ts'
 import { frequencyOf } from './period.ts'
+import {
+  DEAD_BAND,
+  LEAST_LASTING_SHARE,
+  LEAST_RUNNING_HZ,
+  LEAST_SURGE_SECONDS,
+  MOST_IMBALANCE,
+  MOST_WRONG_WAY_SHARE,
+  QUIET_SHARE,
+  RISE,
+} from './tuning.ts'
 
 export type SurgeSignature = 'surge-positive' | 'surge-negative' | 'quiet'
-
-/** Within this share of the surge's RMS, a current counts as zero: sensors have offsets and noise. */
-const DEAD_BAND = 0.1
-/** A diode passes nothing the wrong way, whereas the offset from a hard torque step leaves a tenth or more. */
-const MOST_WRONG_WAY_SHARE = 0.004
-/** A phase whose mean is below this share of the faulty leg's has not conducted yet. */
-const QUIET_SHARE = 0.006
-/** Loose, because a surge often passes the range of its sensor. */
-const MOST_IMBALANCE = 0.6
-/** The RMS or the peak must rise this much. The surge has started once it passes the running peak by the third. */
-const RISE = { rms: 1.45, peak: 1.7, started: 1.05 }
-/** Below this the currents of a healthy drive keep their signs for as long as a surge does. */
-const LEAST_RUNNING_HZ = 12
-const LEAST_SURGE_SECONDS = 0.005
-const LEAST_LASTING_SHARE = 0.5
 
 /** A test that costs one pass, and that nearly all healthy stretches fail. */
 export function mayBeSurge(measured: readonly (Float32Array | undefined)[]): boolean {

@@ -8,14 +8,8 @@ import { CURRENTS, LEGS, SWITCHES } from './channels.ts'
 import { explain, explainOtherMode, type Suspect } from './explain.ts'
 import type { Diagnosis, InverterModel } from './model.ts'
 import type { Observation } from './read-signatures.ts'
+import { DEGRADED_BELIEF, MOST_LIFT, MOST_STRENGTH, OPENING_BELIEF, UNREAD_TO_UNKNOWN } from './tuning.ts'
 
-/** A fault opens at this belief, and health is `degraded` from the lower one. */
-export const OPENING_BELIEF = 0.9
-const DEGRADED_BELIEF = 0.3
-const MOST_STRENGTH = 3
-const MOST_LIFT = 12
-/** A transient spoils a window or two. Health turns `unknown` only after this many in a row. */
-const UNREAD_TO_UNKNOWN = 4
 const AMBIGUOUS =
   'A phase current leans to one side. An even pulse ratio can do that as well as an open switch, so it will be judged at another speed.'
 

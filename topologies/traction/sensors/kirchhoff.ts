@@ -1,34 +1,29 @@
 // Physical references for the sensors of a running drive: the phase currents sum to zero, and a leg's two Vce sum to
 // the link voltage. A failed switch obeys both laws, so a breach is always a sensor's.
-import { mean, median, standardDeviation, sum } from '../../algorithms/statistics.ts'
-import type { Context } from '../../operators/step.ts'
-import { CURRENTS, FLAGS, GATES, LINK, LOGIC_THRESHOLD, partnerOf, VCES } from './channels.ts'
-import { completeCurrents, type Currents, isConstant, onesidednessOf, residualOf, rmsOf } from './excerpt.ts'
-import { fundamentalOf, powerOfLine } from './period.ts'
+import { mean, median, standardDeviation, sum } from '../../../algorithms/statistics.ts'
+import type { Context } from '../../../operators/step.ts'
+import { CURRENTS, FLAGS, GATES, LINK, LOGIC_THRESHOLD, partnerOf, VCES } from '../channels.ts'
+import { completeCurrents, type Currents, isConstant, onesidednessOf, residualOf, rmsOf } from '../excerpt.ts'
+import { fundamentalOf, powerOfLine } from '../period.ts'
+import {
+  DRIFT,
+  LEADING,
+  LEAST_BREACHING_SHARE,
+  LEFT_WHEN_TURNED,
+  MOST_GAIN_ERROR,
+  MOST_LINK_ERROR,
+  MOST_RESIDUAL,
+  MOST_VOLTAGE_ERROR,
+  PILED_UP_SHARE,
+} from '../tuning.ts'
 
 export type Standing = 'sound' | 'stuck' | 'saturated' | 'drifting' | 'reversed'
 /** What one excerpt says of each channel that it could test. */
 export type Standings = Map<string, Standing>
 type Channels = readonly (Float32Array | undefined)[]
 
-/** Shares of the currents' RMS, beyond which their sum makes them unusable. */
-const MOST_RESIDUAL = { offset: 0.6, alternating: 0.35 }
-/** An offset is a drift once it passes all three: shares of the present and the highest RMS, and a multiple of the noise. */
-const DRIFT = { ofPresent: 0.25, ofHighest: 0.2, ofNoise: 9 }
-const MOST_GAIN_ERROR = 0.15
 /** A failure takes four strikes. Two are one capture's, and a drive that holds its load may repeat those. */
 const TWICE_RUNNING = { channel: 'currents', timeMicros: 0, failAfter: { count: 2 }, forgetAfter: { count: 1 } }
-const PILED_UP_SHARE = 0.05
-/** A leg's two Vce are set aside past the first. Two poor but sound channels can come near that, so a fault takes more. */
-const MOST_VOLTAGE_ERROR = { used: 0.15, sound: 0.25 }
-/** Of an excerpt's samples. Fewer may be the switching edges. */
-const LEAST_BREACHING_SHARE = 0.2
-/** Wider, since the legs outvote a wrong `udc` whether or not it is reported. */
-const MOST_LINK_ERROR = 0.2
-/** What may be left of the currents' sum, as a share of it, once a reversed one is turned round. */
-const LEFT_WHEN_TURNED = 0.15
-/** The sine of the angle by which the currents lead the voltages, and the share of the link that the voltages need. */
-const LEADING = { sine: 0.25, ofLink: 0.03 }
 
 /** Returns the currents if they can be believed, with a stuck or clipping one worked out from the other two. */
 export function checkCurrents(
