@@ -45,6 +45,9 @@ export { pairSiblings, type WithSiblings } from './operators/kit/siblings.ts'
 export { sequentialTests, type Tested } from './operators/kit/sprt.ts'
 export { cutWindows, type SignalWindow } from './operators/kit/window.ts'
 
+// Mathematics on plain arrays
+export * as algorithms from './algorithms/index.ts'
+
 // Records
 export type { Output } from './runtime/task.ts'
 export { InputError } from './schemas/errors.ts'
@@ -62,3 +65,5 @@ export { EmbeddedDriver, RESTART, resultsOf, runEmbedded } from './runtime/embed
 export { ensureTopics, type KafkaSettings, publishFrames, readRecords, writeEvent } from './workflows/kafka/index.ts'
 export { type FileRun, type KafkaRun, runOnFiles, runOnKafka, type RunOptions } from './workflows/library.ts'
 export { loadTopologies } from './workflows/topologies.ts'
+
+export type * from './library-types.ts'

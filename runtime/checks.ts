@@ -13,7 +13,7 @@ const RESTARTS = 24
 const STATE_INSPECTIONS = 32
 const TWIN_PREFIX = 'twin-of-'
 
-type Log = readonly (Frame | MaintenanceEvent)[]
+export type Log = readonly (Frame | MaintenanceEvent)[]
 
 /**
  * Throws, naming the step, unless on this log: no step throws; re-batching and restoring change nothing; trains do

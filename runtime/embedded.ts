@@ -41,6 +41,7 @@ export class EmbeddedDriver {
     this.#task = this.#start(options.state ?? [])
   }
 
+  /** @internal */
   get task(): Task {
     return this.#task
   }

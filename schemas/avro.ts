@@ -4,7 +4,7 @@ import { formatInstant } from './time.ts'
 export type AvroJson = string | readonly AvroJson[] | { readonly [key: string]: unknown }
 
 /** How a value in memory differs from the one that avsc reads and writes. */
-interface Conversion<T> {
+export interface Conversion<T> {
   toWire(value: T): unknown
   /** May change `wire`. */
   fromWire(wire: unknown): T
@@ -25,7 +25,7 @@ export interface Schema<T> {
   readonly valueType?: T
 }
 
-interface Earlier<T> {
+export interface Earlier<T> {
   readonly schema: Schema<unknown>
   upgrade(old: unknown): T
 }

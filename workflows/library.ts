@@ -1,14 +1,14 @@
 // What `analyze` and `run` do, for topologies that the caller built.
-import { destination, pino } from 'pino'
+import { destination, type Logger, pino } from 'pino'
 import { loadMapping, openFiles } from '../ingest/index.ts'
 import type { Topology } from '../operators/topology.ts'
 import { EmbeddedDriver } from '../runtime/embedded.ts'
 import { tuneGc } from '../runtime/garbage.ts'
-import { DEFAULT_TIMING } from '../runtime/kafka/pipeline.ts'
+import { DEFAULT_TIMING, type Loss } from '../runtime/kafka/pipeline.ts'
 import { serveProbes } from '../runtime/metrics/probe-server.ts'
 import type { Output } from '../runtime/task.ts'
 import { scheduleFromFile, withEvents } from './history.ts'
-import { type KafkaSettings, Worker, type WorkerOptions } from './kafka/index.ts'
+import { type KafkaSettings, Worker } from './kafka/index.ts'
 
 export interface RunOptions {
   /** By default a run tunes V8's garbage collector for speed, until the process ends. `false` leaves V8 alone. */
@@ -44,7 +44,16 @@ export async function* runOnFiles(
   }
 }
 
-export interface KafkaRun extends RunOptions, Partial<Omit<WorkerOptions, 'observer'>> {
+export interface KafkaRun extends RunOptions {
+  /** Unique among running workers, and the same after a restart. Without one, each start is a new member. */
+  readonly name?: string
+  readonly sessionTimeoutMs?: number
+  readonly commitIntervalMs?: number
+  readonly checkpointIntervalMs?: number
+  readonly until?: 'stopped' | 'idle'
+  /** Any other loss stops the worker. */
+  readonly acceptedLosses?: readonly Loss[]
+  readonly log?: Logger
   /** Aborting it commits, stores state and hands the partitions over. */
   readonly signal?: AbortSignal
   /** Where to serve /metrics, /healthz and /readyz, if anywhere. The host is loopback unless given. */
