@@ -6,7 +6,7 @@ import { describe } from 'vitest'
 export const brokers = process.env.WHEELTAPPER_TEST_BROKERS ?? ''
 export const registryUrl = process.env.WHEELTAPPER_TEST_REGISTRY ?? ''
 
-/** A suite on the real broker and registry. Where they cannot run, the global setup says so, or fails under CI. */
+/** A suite on the real broker and registry. Where they cannot run, the global setup says so, or fails under `.ci/run`. */
 export function describeWithKafka(title: string, suite: () => void) {
   describe.skipIf(!brokers || !registryUrl)(title, suite)
 }
