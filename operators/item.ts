@@ -97,7 +97,7 @@ export interface Signals {
   components: readonly string[]
 }
 
-/** What rides down the rest of the chain only to come out in order. */
+/** Outputs. They pass through the later steps unchanged, which keeps them in order. */
 export interface Outcomes {
   health: Health
   fault: Fault

@@ -106,7 +106,7 @@ export interface KeyedStep<In, Out, State> {
   readonly onRejected?: (state: State, rejection: Rejection, context: Context<Out>) => void
 }
 
-/** A keyed step's state is its own business, so a chain forgets its type. */
+/** No other step sees a keyed step's state, so a chain leaves out its type. */
 export type Step<In, Out> = MapStep<In, Out> | BatchStep<In, Out> | KeyedStep<In, Out, unknown>
 
 export function mapStep<In, Out>(name: string, apply: MapStep<In, Out>['apply']): Step<In, Out> {

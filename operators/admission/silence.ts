@@ -102,7 +102,7 @@ export function watchSilence(rule: NonNullable<InputSpec['silence']>): Step<Fram
         } else state.nextCheckMicros = Math.min(state.nextCheckMicros, part.dueMicros)
       }
     },
-    // A replacement may close the fault, or end a trip. If the part stays silent, that is news again.
+    // A replacement may close the fault, or end a trip. If the part stays silent, it is reported again.
     onEvent(state, { kind, isBeforeData }, context) {
       const part = state.parts.get(context.part.name)
       if (kind !== 'part-replaced' || isBeforeData || part?.dueMicros !== REPORTED) return

@@ -102,7 +102,7 @@ export function observe(
   }
   extendTrace(watch.trace, limit, sample)
   if (limit.risePerMinute < Infinity) followRise(watch, limit, sample)
-  // Peers move away from a stuck sensor, which says nothing about the part.
+  // A stuck reading comes to differ from its peers without any change in the part.
   const excess = excessOf(limit, reading, watch.frozen === 'stuck' ? Number.NaN : peers)
   if (excess >= 0 || watch.riseLead >= 0 || watch.frozen === 'end-of-range') {
     if (sample.isJudged) return hold(watch, limit, sample)

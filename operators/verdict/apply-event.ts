@@ -2,29 +2,29 @@
 import { type Fault, MAX_ACTIONS } from '../../schemas/fault.ts'
 import { MAX_AHEAD_MICROS } from '../../schemas/time.ts'
 import { type PartEvent, touches } from '../item.ts'
-import { amend, close, type Desk, restate } from './fault-life.ts'
+import { amend, close, type FaultScope, restate } from './fault-life.ts'
 import { isRemovedWith, type OpenFault, remember } from './ledger.ts'
 
 /** Returns whether a fault was closed or a component renewed, so that the part's status may have changed. */
-export function applyEvent(desk: Desk, event: PartEvent): boolean {
-  if (event.kind === 'part-replaced') return renew(desk, event, event.component, 'Replaced.')
+export function applyEvent(scope: FaultScope, event: PartEvent): boolean {
+  if (event.kind === 'part-replaced') return renew(scope, event, event.component, 'Replaced.')
   if (event.kind === 'wheels-reprofiled') {
-    const cured = desk.settings.curedByReprofiling ?? []
-    return cured.map((condition) => renew(desk, event, condition, 'Wheels reprofiled.')).includes(true)
+    const cured = scope.settings.curedByReprofiling ?? []
+    return cured.map((condition) => renew(scope, event, condition, 'Wheels reprofiled.')).includes(true)
   }
   const { effective, finding } = event
-  const entry = desk.ledger.open.find(({ fault }) => fault.id === event.fault)
+  const entry = scope.ledger.open.find(({ fault }) => fault.id === event.fault)
   if (!entry || hasApplied(entry, event)) return false
   const isConfirmed = finding === 'confirmed' || finding === entry.fault.condition
   if (event.kind === 'fault-shelved') {
-    amend(desk, entry, effective, { ...signed(entry, event, 'Shelved.'), state: 'shelved', until: event.until })
+    amend(scope, entry, effective, { ...signed(entry, event, 'Shelved.'), state: 'shelved', until: event.until })
   } else if (event.kind === 'fault-acknowledged' || isConfirmed) {
     // A confirmed fault is still there, so it stays until the component is replaced.
     const note = event.kind === 'fault-acknowledged' ? 'Acknowledged.' : 'Inspection confirmed it.'
-    amend(desk, entry, effective, { ...signed(entry, event, note), state: 'acknowledged', until: null })
+    amend(scope, entry, effective, { ...signed(entry, event, note), state: 'acknowledged', until: null })
   } else {
     const note = finding === 'sensor' ? 'Inspection found a sensor at fault.' : 'Inspection found nothing.'
-    close(desk, entry, effective, signed(entry, event, note), 'dismissed')
+    close(scope, entry, effective, signed(entry, event, note), 'dismissed')
     return true
   }
   return false
@@ -40,24 +40,24 @@ function signed({ fault }: OpenFault, event: PartEvent, usualNote: string): Part
   return { event: id, by, note: note ?? usualNote, actions }
 }
 
-function renew(desk: Desk, event: PartEvent, component: string | null, note: string): boolean {
-  const { ledger } = desk
+function renew(scope: FaultScope, event: PartEvent, component: string | null, note: string): boolean {
+  const { ledger } = scope
   const { effective, isBeforeData } = event
   // A repeated event must not close what has opened on the new component since.
   if (ledger.replacements.some((known) => known.component === component && known.timeMicros === effective)) return false
   const taintedUntilMicros = isBeforeData ? effective : Math.max(effective, event.recorded) + MAX_AHEAD_MICROS
   remember(ledger.replacements, { component, timeMicros: effective, taintedUntilMicros })
-  // Only a backlog can tell of a component that went before the part's data began.
+  // Only a backlog can hold data from a component that was removed before the part's data began.
   const isOld = (isLate: boolean, sinceMicros: number): boolean => sinceMicros < effective && (isLate || !isBeforeData)
   const openBefore = ledger.open.length
   for (const entry of ledger.open) {
     if (!isOld(entry.fault.late, entry.fault.since)) continue
     const kept = entry.symptoms.filter((symptom) => !isRemovedWith(component, symptom))
     if (kept.length === 0 || isRemovedWith(component, entry.fault)) {
-      close(desk, entry, effective, signed(entry, event, note), 'resolved')
+      close(scope, entry, effective, signed(entry, event, note), 'resolved')
     } else if (kept.length < entry.symptoms.length) {
       entry.symptoms = kept
-      restate(desk, entry, effective, signed(entry, event, `${component} was replaced.`))
+      restate(scope, entry, effective, signed(entry, event, `${component} was replaced.`))
     }
   }
   // The renewal restarts the component's sensor checks, which then know of no failure.

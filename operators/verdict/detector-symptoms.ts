@@ -2,36 +2,36 @@
 import { formatDuration } from '../../schemas/time.ts'
 import { type Renewal, touches } from '../item.ts'
 import { type Assessment, CLEAR_STRENGTH, type Finding, gradeOf } from './assessment.ts'
-import { closeIfClear, type Desk, present } from './fault-life.ts'
+import { closeIfClear, type FaultScope, present } from './fault-life.ts'
 import { type FailedSensor, failedIn, findEnded, findOpen, type Ledger, newSymptom } from './ledger.ts'
 import { unnoticedInBacklog } from './sensor-symptoms.ts'
 
 /** A dismissed fault returns when its size has grown by this factor. */
 const CLEARLY_WORSE = 1.5
 
-export function weighFinding(desk: Desk, finding: Finding, assessment: Assessment): void {
-  const { ledger, settings, context } = desk
+export function weighFinding(scope: FaultScope, finding: Finding, assessment: Assessment): void {
+  const { ledger, settings, context } = scope
   const { timeMicros } = assessment
   const { condition, strength, explanation } = finding
   const known = findOpen(ledger, 'detector', finding)
   if (!(strength >= 1) || !explanation) {
-    if (context.lane === 'live' && strength < 1) weighCalm(desk, finding, assessment)
+    if (context.lane === 'live' && strength < 1) weighCalm(scope, finding, assessment)
     return
   }
   if (context.lane === 'late') {
-    // A backlog may go on with the story of a fault that only it has told.
+    // A backlog may update a fault that was opened from a backlog.
     if (isBlind(unnoticedInBacklog(ledger, timeMicros), finding) || known?.entry.fault.late === false) return
   }
   if (!known && strength < (settings.openAt[condition] ?? 1)) return
   const size = explanation.size !== undefined && explanation.size > 0 ? explanation.size : strength
   const extent = Math.log(size) / Math.log(CLEARLY_WORSE)
   const symptom = newSymptom('detector', finding, { summary: explanation.summary, grade: gradeOf(finding), extent })
-  present(desk, symptom, explanation, timeMicros)
+  present(scope, symptom, explanation, timeMicros)
 }
 
-function weighCalm(desk: Desk, finding: Finding, { timeMicros, coveredMicros }: Assessment): void {
-  const { ledger } = desk
-  const { clearAfterMicros } = desk.settings
+function weighCalm(scope: FaultScope, finding: Finding, { timeMicros, coveredMicros }: Assessment): void {
+  const { ledger } = scope
+  const { clearAfterMicros } = scope.settings
   const isHealthy = finding.strength < CLEAR_STRENGTH
   const ended = findEnded(ledger, 'detector', finding)
   if (isHealthy && ended?.dismissedAt && (ended.clearMicros += coveredMicros) >= clearAfterMicros) {
@@ -42,7 +42,7 @@ function weighCalm(desk: Desk, finding: Finding, { timeMicros, coveredMicros }: 
   symptom.grade = gradeOf(finding)
   if (!isHealthy || (symptom.clearMicros += coveredMicros) < clearAfterMicros) return
   symptom.clearMicros = Infinity
-  closeIfClear(desk, entry, timeMicros, `Healthy for ${formatDuration(clearAfterMicros)} of assessed time.`)
+  closeIfClear(scope, entry, timeMicros, `Healthy for ${formatDuration(clearAfterMicros)} of assessed time.`)
 }
 
 /** Whether a sensor on the component is among the failed ones. */

@@ -27,7 +27,7 @@ export interface FaultRules {
   /** Conditions that new wheel profiles put right. */
   readonly curedByReprofiling?: readonly string[]
   /**
-   * Whether a new symptom tells of the same failure as an earlier one, whose fault opened `afterMicros` before. It then
+   * Whether a new symptom shows the same failure as an earlier one, whose fault opened `afterMicros` before. It then
    * joins that fault. By default each condition on each component is a failure of its own.
    */
   readonly isSameFailure?: (symptom: Subject, earlier: Subject, afterMicros: number) => boolean
@@ -41,39 +41,39 @@ export interface FaultSettings extends FaultRules {
   readonly limitNames: readonly string[]
 }
 
-/** One part's ledger, as one item finds it. */
-export interface Desk {
+/** What a handler needs to change one part's faults. */
+export interface FaultScope {
   readonly ledger: Ledger
   readonly settings: FaultSettings
   readonly context: Context<never>
 }
 
-/** Opens a fault for a symptom that has reached its threshold, or adds it to the fault that already tells of it. */
+/** Opens a fault for a symptom that has reached its threshold, or adds it to the open fault for the same failure. */
 export function present(
-  desk: Desk,
+  scope: FaultScope,
   seen: Symptom,
   explanation: Explanation,
   timeMicros: number,
   seenWith: readonly Symptom[] = [],
 ): void {
-  const { ledger, settings, context } = desk
+  const { ledger, settings, context } = scope
   const known = findOpen(ledger, seen.source, seen)
   if (known) {
     const { entry, symptom } = known
     symptom.channels = [...new Set([...symptom.channels, ...seen.channels])]
     symptom.extent = Math.max(symptom.extent, seen.extent)
     if (context.lane === 'live') Object.assign(symptom, { grade: seen.grade, clearMicros: 0 })
-    return show(desk, entry, symptom, explanation, timeMicros)
+    return show(scope, entry, symptom, explanation, timeMicros)
   }
-  if (isMuted(desk, seen, explanation.severity, timeMicros)) return
+  if (isMuted(scope, seen, explanation.severity, timeMicros)) return
   const entry = ledger.open.find(({ symptoms, openedMicros }) =>
     symptoms.some((other) => isSameFailure(settings, seen, other, timeMicros - openedMicros)),
   )
   if (entry) {
     entry.symptoms.push(seen)
     if (rankOf(seen, explanation.severity) <= rankOf(entry.symptoms[0], entry.fault.severity))
-      return restate(desk, entry, timeMicros)
-    return show(desk, entry, seen, explanation, timeMicros)
+      return restate(scope, entry, timeMicros)
+    return show(scope, entry, seen, explanation, timeMicros)
   }
   const { topology, model } = settings
   const { condition, component } = seen
@@ -101,8 +101,8 @@ function rankOf({ source, condition }: Pick<Symptom, 'source' | 'condition'>, se
   return 3 * SEVERITIES.indexOf(severity) + (source === 'limit' ? 2 : condition === 'anomaly' ? 0 : 1)
 }
 
-/** Whether this is evidence that a person has dismissed, or that a closed fault has already told of. */
-function isMuted({ ledger, settings, context }: Desk, seen: Symptom, severity: Severity, timeMicros: number): boolean {
+/** Whether this is evidence that a person has dismissed, or that a closed fault has already reported. */
+function isMuted({ ledger, settings, context }: FaultScope, seen: Symptom, severity: Severity, timeMicros: number): boolean {
   if (seen.source === 'sensor') return false
   const ended = findEnded(ledger, seen.source, seen)
   if (ended && timeMicros >= ended.sinceMicros && timeMicros <= ended.closedMicros) return true
@@ -113,7 +113,7 @@ function isMuted({ ledger, settings, context }: Desk, seen: Symptom, severity: S
     ended.dismissedAt = null
     return false
   }
-  // A slower detector may see the dismissed failure only now. That is no news, until it grows.
+  // A slower detector may find the dismissed failure later. It counts as dismissed too, until it grows.
   const dismissed = ledger.ended.find(
     (other) =>
       other.dismissedAt &&
@@ -128,7 +128,7 @@ function isMuted({ ledger, settings, context }: Desk, seen: Symptom, severity: S
 }
 
 /** Publishes the symptom's explanation if it is worse than the fault's, or if that is a day old. */
-function show(desk: Desk, entry: OpenFault, symptom: Symptom, explanation: Explanation, timeMicros: number): void {
+function show(scope: FaultScope, entry: OpenFault, symptom: Symptom, explanation: Explanation, timeMicros: number): void {
   const { fault, symptoms } = entry
   const { advice } = explanation
   const isLead = symptom === symptoms[0]
@@ -150,39 +150,39 @@ function show(desk: Desk, entry: OpenFault, symptom: Symptom, explanation: Expla
     summary: summaryOf(entry.symptoms),
     advice,
     evidence: evidenceOf(explanation, fault.since, Math.round(timeMicros)),
-    model: desk.settings.model,
-    late: desk.context.lane === 'late',
+    model: scope.settings.model,
+    late: scope.context.lane === 'late',
   }
-  amend(desk, entry, timeMicros, change)
+  amend(scope, entry, timeMicros, change)
 }
 
 /** Publishes the fault with the symptoms that it has now. */
-export function restate(desk: Desk, entry: OpenFault, timeMicros: number, change: Partial<Fault> = {}): void {
-  amend(desk, entry, timeMicros, { summary: summaryOf(entry.symptoms), ...change })
+export function restate(scope: FaultScope, entry: OpenFault, timeMicros: number, change: Partial<Fault> = {}): void {
+  amend(scope, entry, timeMicros, { summary: summaryOf(entry.symptoms), ...change })
 }
 
 /** Records are never changed in place, because earlier ones may still be on their way. The last note keeps its author. */
-export function amend({ context }: Desk, entry: OpenFault, timeMicros: number, change: Partial<Fault>): void {
+export function amend({ context }: FaultScope, entry: OpenFault, timeMicros: number, change: Partial<Fault>): void {
   const time = Math.max(entry.fault.time, Math.round(timeMicros))
   entry.fault = { ...entry.fault, event: null, ...change, time }
   context.send('fault', entry.fault)
 }
 
 /** Closes a fault once the evidence has cleared every symptom. An urgent one waits for a person. */
-export function closeIfClear(desk: Desk, entry: OpenFault, timeMicros: number, note: string): void {
+export function closeIfClear(scope: FaultScope, entry: OpenFault, timeMicros: number, note: string): void {
   if (entry.fault.severity === 'urgent' || entry.symptoms.some(({ clearMicros }) => clearMicros < Infinity)) return
-  close(desk, entry, timeMicros, { note, by: null, late: false }, 'resolved')
+  close(scope, entry, timeMicros, { note, by: null, late: false }, 'resolved')
 }
 
 export function close(
-  desk: Desk,
+  scope: FaultScope,
   entry: OpenFault,
   timeMicros: number,
   change: Partial<Fault>,
   ending: 'resolved' | 'dismissed',
 ): void {
-  const { ledger } = desk
-  amend(desk, entry, timeMicros, { ...change, state: 'closed', until: null })
+  const { ledger } = scope
+  amend(scope, entry, timeMicros, { ...change, state: 'closed', until: null })
   ledger.open = ledger.open.filter((other) => other !== entry)
   for (const symptom of entry.symptoms) {
     const { source, condition, component, extent, clearMicros } = symptom

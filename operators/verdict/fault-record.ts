@@ -100,7 +100,7 @@ export function explainSensor(report: SensorReport): Explanation {
 export const SHARED_CAUSE_ADVICE =
   'Find out whether the machine was shut down. If not, check what these sensors share: the recorder, its supply and its connectors. Until then, inspect the part by hand.'
 
-/** Tells of the first symptom, and names the others. */
+/** Describes the first symptom, and names the others. */
 export function summaryOf([lead, ...others]: readonly Symptom[]): string {
   const sensors = others.filter(({ source, clearMicros }) => source === 'sensor' && clearMicros < Infinity)
   if (lead.source === 'sensor') {

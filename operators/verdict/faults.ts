@@ -3,7 +3,7 @@ import { type Context, keyedStep, type Step } from '../step.ts'
 import { applyEvent } from './apply-event.ts'
 import { type Assessment, withGradedFindings } from './assessment.ts'
 import { noteRestartedBaselines, weighFinding } from './detector-symptoms.ts'
-import { type Desk, type FaultSettings, REFRESH_MICROS, restate } from './fault-life.ts'
+import { type FaultScope, type FaultSettings, REFRESH_MICROS, restate } from './fault-life.ts'
 import { isRemovedWith, type Ledger, ledgerFromV1, ledgerSchema, newLedger } from './ledger.ts'
 import { weighLimit } from './limit-symptoms.ts'
 import { clearRestartedSensors, weighSensor } from './sensor-symptoms.ts'
@@ -14,7 +14,7 @@ const NOT_SINCE = 'It has not been assessed since.'
 
 /** The life of every fault: opened by evidence, changed by people, closed by either. It gives the part's verdict. */
 export function trackFaults(settings: FaultSettings): Step<Assessment, Verdict> {
-  const deskOf = (ledger: Ledger, context: Context<Verdict>): Desk => ({ ledger, settings, context })
+  const scopeOf = (ledger: Ledger, context: Context<Verdict>): FaultScope => ({ ledger, settings, context })
   const unjudged = (ledger: Ledger, timeMicros: number, reason: string, context: Context<Verdict>): Verdict => {
     forgetRemovedLimits(ledger, settings)
     return verdictOf(ledger, { timeMicros, coveredMicros: 0, reason, indicators: {}, findings: [] }, context.lane)
@@ -39,38 +39,38 @@ export function trackFaults(settings: FaultSettings): Step<Assessment, Verdict> 
         if (strength >= 1 && !explanation)
           throw new Error(`A ${condition} finding of strength ${strength} came without an explanation`)
       }
-      const desk = deskOf(ledger, context)
-      const assessment = withoutOldComponents(desk, withGradedFindings(given))
+      const scope = scopeOf(ledger, context)
+      const assessment = withoutOldComponents(scope, withGradedFindings(given))
       const isQuiet = ledger.open.length === 0 && ledger.ended.length === 0
       for (const finding of assessment.findings) {
-        if (!isQuiet || finding.strength >= 1) weighFinding(desk, finding, assessment)
+        if (!isQuiet || finding.strength >= 1) weighFinding(scope, finding, assessment)
       }
-      if (context.lane === 'live') clearRestartedSensors(desk, assessment)
-      refresh(desk, assessment.timeMicros)
+      if (context.lane === 'live') clearRestartedSensors(scope, assessment)
+      refresh(scope, assessment.timeMicros)
       forgetRemovedLimits(ledger, settings)
       context.emit(verdictOf(ledger, assessment, context.lane))
     },
     onUnknown(ledger, { timeMicros, reason }, context) {
-      refresh(deskOf(ledger, context), timeMicros)
+      refresh(scopeOf(ledger, context), timeMicros)
       context.emit(unjudged(ledger, timeMicros, reason, context))
       return 'taken'
     },
     onLimit(ledger, report, context) {
-      weighLimit(deskOf(ledger, context), report)
+      weighLimit(scopeOf(ledger, context), report)
       const verdict = unjudged(ledger, report.timeMicros, `A limit was passed. ${NOT_SINCE}`, context)
-      // A limit that has cleared says nothing against the detector's last word.
+      // When a limit clears, the detector's last findings still stand.
       if (report.change !== 'cleared' || verdict.status !== 'unknown') context.emit({ ...verdict, isInterim: true })
     },
     onSensor(ledger, report, context) {
       const { problem, sinceMicros, timeMicros } = report
-      const desk = deskOf(ledger, context)
+      const scope = scopeOf(ledger, context)
       // No assessment will come from a silent part to withdraw its last status.
-      if (weighSensor(desk, report))
+      if (weighSensor(scope, report))
         context.emit(unjudged(ledger, problem === SILENT ? sinceMicros : timeMicros, NOT_SINCE, context))
-      else if (problem === SILENT) refresh(desk, timeMicros)
+      else if (problem === SILENT) refresh(scope, timeMicros)
     },
     onEvent(ledger, event, context) {
-      if (!applyEvent(deskOf(ledger, context), event)) return
+      if (!applyEvent(scopeOf(ledger, context), event)) return
       const work = event.kind === 'inspection-finding' ? 'A person dismissed its fault.' : 'Work was done on it.'
       // At time 0, so that it takes the time of the part's last health and the part's clock stays with its data.
       context.emit({ ...unjudged(ledger, 0, `${work} ${NOT_SINCE}`, context), isInterim: true })
@@ -84,7 +84,7 @@ export function trackFaults(settings: FaultSettings): Step<Assessment, Verdict> 
   })
 }
 
-function withoutOldComponents({ ledger: { replacements }, context }: Desk, assessment: Assessment): Assessment {
+function withoutOldComponents({ ledger: { replacements }, context }: FaultScope, assessment: Assessment): Assessment {
   const { timeMicros } = assessment
   const isLate = context.lane === 'late'
   const later = replacements.filter((old) => timeMicros <= (isLate ? old.timeMicros : old.taintedUntilMicros))
@@ -95,13 +95,13 @@ function withoutOldComponents({ ledger: { replacements }, context }: Desk, asses
 }
 
 /** For faults that no fresh evidence has refreshed: a sensor's, or one that only waits for a person. */
-function refresh(desk: Desk, timeMicros: number): void {
-  if (desk.context.lane === 'late') return
-  for (const entry of desk.ledger.open) {
+function refresh(scope: FaultScope, timeMicros: number): void {
+  if (scope.context.lane === 'late') return
+  for (const entry of scope.ledger.open) {
     const { time, condition, evidence } = entry.fault
     if (timeMicros < time + REFRESH_MICROS) continue
     const lasting = condition === 'sensor' ? { evidence: { ...evidence, to: Math.round(timeMicros) } } : {}
-    restate(desk, entry, timeMicros, lasting)
+    restate(scope, entry, timeMicros, lasting)
   }
 }
 

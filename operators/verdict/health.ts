@@ -6,7 +6,7 @@ import { keyedStep, type Step } from '../step.ts'
 import { finiteOnly } from './assessment.ts'
 import type { Verdict } from './verdict.ts'
 
-/** While only a limit speaks, its unchanged verdict is published this often, so that readers do not take it for stale. */
+/** While the detector gives nothing, a limit's unchanged verdict is published this often, so that readers do not take it for stale. */
 const INTERIM_EVERY_MICROS = 25 * MINUTE_MICROS
 
 const firstFields = {
@@ -58,7 +58,7 @@ export function publishHealth({ topology, model, everyMicros }: HealthSettings):
         reason = null,
       } = isStillValid(last, verdict) ? { ...last, status: last.status! } : verdict
       if (context.lane === 'live' && time < last.timeMicros) {
-        // Older evidence never turns a part healthy again, but it may still withdraw that word.
+        // Older evidence never makes a part healthy again, but it may end a healthy status.
         if (status === 'healthy' || (status === last.status && !verdict.isInterim)) return
         time = last.timeMicros
       }
@@ -93,13 +93,13 @@ export function publishHealth({ topology, model, everyMicros }: HealthSettings):
   })
 }
 
-/** A part at rest does not wear, so the last word on it stands for a time. `faulty` stands only through its fault. */
+/** A part at rest does not wear, so its last status stands for a time. `faulty` needs an open fault to stand. */
 function isStillValid({ status, judgedMicros }: Published, { timeMicros, restsForMicros }: Verdict): boolean {
   if (restsForMicros === undefined || (status !== 'healthy' && status !== 'degraded')) return false
   return timeMicros >= judgedMicros && timeMicros < judgedMicros + restsForMicros
 }
 
-/** A reason that only counts on, such as a baseline's progress, has not changed. */
+/** A reason that differs only in its numbers, such as a baseline's progress, counts as unchanged. */
 function isSameReason(a: string | null, b: string | null): boolean {
   return a === b || (a !== null && b !== null && withoutNumbers(a) === withoutNumbers(b))
 }

@@ -1,10 +1,10 @@
 // What limits do to a part's faults.
 import type { LimitReport } from '../item.ts'
-import { closeIfClear, type Desk, present } from './fault-life.ts'
+import { closeIfClear, type FaultScope, present } from './fault-life.ts'
 import { findEnded, findOpen, isOfOldComponent, isSameSubject, newSymptom } from './ledger.ts'
 
-export function weighLimit(desk: Desk, report: LimitReport): void {
-  const { ledger, context } = desk
+export function weighLimit(scope: FaultScope, report: LimitReport): void {
+  const { ledger, context } = scope
   const { lane } = context
   const { limit, channel, condition, component, timeMicros } = report
   ledger.breaches = ledger.breaches.filter(
@@ -19,7 +19,7 @@ export function weighLimit(desk: Desk, report: LimitReport): void {
     const channels = [channel, ...report.gateChannels]
     // The breach makes the part faulty while it lasts, and the symptom keeps it degraded until it has cleared.
     const symptom = newSymptom('limit', report, { summary: explanation.summary, grade: 'degraded', extent, channels })
-    return present(desk, symptom, explanation, timeMicros)
+    return present(scope, symptom, explanation, timeMicros)
   }
   const isStillBeyond = ledger.breaches.some((other) => other.lane === lane && isSameSubject(other, report))
   if (report.change !== 'cleared' || lane === 'late' || isStillBeyond) return
@@ -28,5 +28,5 @@ export function weighLimit(desk: Desk, report: LimitReport): void {
   const known = findOpen(ledger, 'limit', report)
   if (!known) return
   Object.assign(known.symptom, { grade: 'healthy', clearMicros: Infinity })
-  closeIfClear(desk, known.entry, timeMicros, 'The readings have stayed within the limit.')
+  closeIfClear(scope, known.entry, timeMicros, 'The readings have stayed within the limit.')
 }

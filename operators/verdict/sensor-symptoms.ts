@@ -2,7 +2,7 @@
 import { SILENT } from '../admission/silence.ts'
 import type { SensorReport } from '../item.ts'
 import type { Assessment } from './assessment.ts'
-import { closeIfClear, type Desk, present, restate } from './fault-life.ts'
+import { closeIfClear, type FaultScope, present, restate } from './fault-life.ts'
 import { describeSensor, explainSensor, SHARED_CAUSE_ADVICE } from './fault-record.ts'
 import {
   type FailedSensor,
@@ -20,8 +20,8 @@ import {
 const PLAIN_PROBLEMS = [SILENT, 'missing', 'impossible']
 
 /** Returns whether the part has one more failed sensor. */
-export function weighSensor(desk: Desk, report: SensorReport): boolean {
-  const { ledger, settings, context } = desk
+export function weighSensor(scope: FaultScope, report: SensorReport): boolean {
+  const { ledger, settings, context } = scope
   const { channel, problem, detail, sinceMicros, timeMicros, suspect } = report
   const { lane } = context
   const subject = { condition: 'sensor', component: channel }
@@ -32,7 +32,7 @@ export function weighSensor(desk: Desk, report: SensorReport): boolean {
   const known = findOpen(ledger, 'sensor', subject)
   if (report.change === 'recovered') {
     ledger.failedSensors = others
-    if (lane === 'live' && known && !hasFailed(ledger, channel)) recover(desk, known.entry, known.symptom, timeMicros)
+    if (lane === 'live' && known && !hasFailed(ledger, channel)) recover(scope, known.entry, known.symptom, timeMicros)
     return false
   }
   if (others.length < ledger.failedSensors.length) return false
@@ -50,14 +50,14 @@ export function weighSensor(desk: Desk, report: SensorReport): boolean {
       grade: 'faulty',
       extent: UNMEASURED,
     })
-    present(desk, ofPart, { ...suspect, sinceMicros }, timeMicros, known || lane === 'late' ? [] : [symptom])
+    present(scope, ofPart, { ...suspect, sinceMicros }, timeMicros, known || lane === 'late' ? [] : [symptom])
   }
   // A sensor that failed only during a backlog needs no visit. If it is still failing, live data shows that.
   if (lane === 'late') return true
   if (shared) {
     shared.symptoms.push(symptom)
-    restate(desk, shared, timeMicros, { component: null, advice: SHARED_CAUSE_ADVICE })
-  } else present(desk, symptom, explainSensor(report), timeMicros)
+    restate(scope, shared, timeMicros, { component: null, advice: SHARED_CAUSE_ADVICE })
+  } else present(scope, symptom, explainSensor(report), timeMicros)
   return true
 }
 
@@ -81,10 +81,10 @@ function hasFailed(ledger: Ledger, channel: string | null): boolean {
   return failedIn(ledger, 'live').some((failed) => failed.channel === channel)
 }
 
-function recover(desk: Desk, entry: OpenFault, symptom: Symptom, timeMicros: number): void {
+function recover(scope: FaultScope, entry: OpenFault, symptom: Symptom, timeMicros: number): void {
   symptom.clearMicros = Infinity
   closeIfClear(
-    desk,
+    scope,
     entry,
     timeMicros,
     entry.symptoms.length > 1 ? 'The sensors work again.' : 'The sensor works again.',
@@ -92,13 +92,13 @@ function recover(desk: Desk, entry: OpenFault, symptom: Symptom, timeMicros: num
 }
 
 /** A replacement restarts a sensor's checks. If its fault stayed open and they find nothing, no recovery is ever reported. */
-export function clearRestartedSensors(desk: Desk, { timeMicros, coveredMicros }: Assessment): void {
-  for (const entry of desk.ledger.open) {
+export function clearRestartedSensors(scope: FaultScope, { timeMicros, coveredMicros }: Assessment): void {
+  for (const entry of scope.ledger.open) {
     for (const symptom of entry.symptoms) {
       if (symptom.source !== 'sensor' || symptom.clearMicros === Infinity) continue
-      if (hasFailed(desk.ledger, symptom.component)) continue
+      if (hasFailed(scope.ledger, symptom.component)) continue
       symptom.clearMicros += coveredMicros
-      if (symptom.clearMicros >= desk.settings.clearAfterMicros) recover(desk, entry, symptom, timeMicros)
+      if (symptom.clearMicros >= scope.settings.clearAfterMicros) recover(scope, entry, symptom, timeMicros)
     }
   }
 }

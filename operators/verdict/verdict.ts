@@ -14,7 +14,7 @@ const NOTHING_JUDGED = 'The detector gave no finding, so nothing was judged.'
 export interface Verdict extends Omit<Assessment, 'status' | 'condition'> {
   readonly status: Status
   readonly condition: string | null
-  /** Set where no detector spoke: a limit or a person changed the standing. It is only published if it is news. */
+  /** Set where a limit or a person caused this verdict, and not the detector. It is published only if it differs from the last. */
   readonly isInterim?: true
 }
 
