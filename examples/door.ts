@@ -23,7 +23,11 @@ interface Compared extends Closing {
   readonly deviations: number
 }
 
-const unresponsive = tapper.sensorAlarm({ problem: 'unresponsive', failAfter: { count: 3 }, recoverAfter: { count: 20 } })
+const unresponsive = tapper.sensorAlarm({
+  problem: 'unresponsive',
+  failAfter: { count: 3 },
+  recoverAfter: { count: 20 },
+})
 
 const readClosings = tapper.keyedStep<tapper.Frame, Closing, { alarms: tapper.Alarms }>({
   name: 'closings',

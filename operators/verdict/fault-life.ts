@@ -102,7 +102,12 @@ function rankOf({ source, condition }: Pick<Symptom, 'source' | 'condition'>, se
 }
 
 /** Whether this is evidence that a person has dismissed, or that a closed fault has already reported. */
-function isMuted({ ledger, settings, context }: FaultScope, seen: Symptom, severity: Severity, timeMicros: number): boolean {
+function isMuted(
+  { ledger, settings, context }: FaultScope,
+  seen: Symptom,
+  severity: Severity,
+  timeMicros: number,
+): boolean {
   if (seen.source === 'sensor') return false
   const ended = findEnded(ledger, seen.source, seen)
   if (ended && timeMicros >= ended.sinceMicros && timeMicros <= ended.closedMicros) return true
@@ -128,7 +133,13 @@ function isMuted({ ledger, settings, context }: FaultScope, seen: Symptom, sever
 }
 
 /** Publishes the symptom's explanation if it is worse than the fault's, or if that is a day old. */
-function show(scope: FaultScope, entry: OpenFault, symptom: Symptom, explanation: Explanation, timeMicros: number): void {
+function show(
+  scope: FaultScope,
+  entry: OpenFault,
+  symptom: Symptom,
+  explanation: Explanation,
+  timeMicros: number,
+): void {
   const { fault, symptoms } = entry
   const { advice } = explanation
   const isLead = symptom === symptoms[0]

@@ -24,12 +24,18 @@ it('finds a stiff door, and dates it', async () => {
 })
 
 it('opens nothing for an obstruction now and then', async () => {
-  const { faults, health } = await runEmbedded(door, closings((index, amps) => (index > 60 && index % 9 === 0 ? 9 : amps)))
+  const { faults, health } = await runEmbedded(
+    door,
+    closings((index, amps) => (index > 60 && index % 9 === 0 ? 9 : amps)),
+  )
   expect([faults, health.at(-1)!.status]).toEqual([[], 'healthy'])
 })
 
 it('blames the sensor for a closing with no current', async () => {
-  const { faults, health } = await runEmbedded(door, closings((index, amps) => (index < 200 ? amps : 0)))
+  const { faults, health } = await runEmbedded(
+    door,
+    closings((index, amps) => (index < 200 ? amps : 0)),
+  )
   expect(faults).toMatchObject([{ condition: 'sensor', component: 'current' }])
   expect(health.at(-1)!.status).toBe('unknown')
 })
