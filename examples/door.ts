@@ -2,7 +2,7 @@
 // a sensor check, a baseline, accumulated evidence and an explanation.
 import * as tapper from '../index.ts'
 
-const { avro, HOUR_MICROS, MINUTE_MICROS } = tapper
+const { algorithms, avro, HOUR_MICROS, MINUTE_MICROS } = tapper
 
 /** No door closes on less. */
 const LEAST_AMPS = 0.2
@@ -59,9 +59,9 @@ const compare = tapper.learnThenFreeze<Closing, Compared, number[], { amps: numb
   gather: (currents, { amps }) => [...currents, amps],
   isComplete: (currents) => currents.length >= BASELINE_CLOSINGS,
   learn(currents) {
-    const amps = tapper.mean(currents)
+    const amps = algorithms.mean(currents)
     // Coarse readings can all be equal, which would make any change look certain.
-    return { amps, scatterAmps: Math.max(tapper.standardDeviation(currents), 0.02 * amps) }
+    return { amps, scatterAmps: Math.max(algorithms.standardDeviation(currents), 0.02 * amps) }
   },
   whileLearning(currents, { timeMicros }, context) {
     context.unknown(timeMicros, `It has learned ${currents.length} of ${BASELINE_CLOSINGS} closings.`)

@@ -40,7 +40,7 @@ it('forgets only the sensors that were replaced', () => {
   expect(alarms.size).toBe(0)
 })
 
-it('alternates failures and recoveries, and leaves no state once the sensor is sound', () => {
+it('alternates failures and recoveries, and leaves no state once the sensor is sound', async () => {
   const property = fc.property(fc.array(fc.boolean(), { minLength: 40, maxLength: 200 }), (results) => {
     const alarms: Alarms = new Map()
     const changes = reportsOf({}, [...results, 0, 0, 0, 0], alarms).map((report) => report.split(' ')[0])
@@ -48,5 +48,5 @@ it('alternates failures and recoveries, and leaves no state once the sensor is s
     expect(changes.length > 0).toBe(results.join().includes('true,true,true'))
     expect(alarms.size).toBe(0)
   })
-  fc.assert(property, { seed: 1 })
+  await fc.assert(property, { seed: 1 })
 })
