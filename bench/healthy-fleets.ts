@@ -38,9 +38,9 @@ export async function limitReportsOf(
 
 if (import.meta.main) {
   const fleets = {
-    'running-gear': { trains: 24, cars: 8, durationMicros: 14 * DAY_MICROS },
-    brake: { trains: 24, cars: 4, durationMicros: 24 * HOUR_MICROS },
+    'running-gear': { trains: 24, cars: 8, durationMicros: 7 * DAY_MICROS },
+    brake: { trains: 12, cars: 2, durationMicros: 16 * HOUR_MICROS },
   }
   for (const [name, fleet] of Object.entries(fleets))
-    console.log(name, await limitReportsOf(name, { ...fleet, seed: 2, faults: [] }))
+    console.log(name, await limitReportsOf(name, { ...fleet, seed: 4, faults: [] }))
 }

@@ -64,7 +64,7 @@ describe('hot-bearing', () => {
     },
   )
 
-  it('allows a motor to run far hotter than those that are cut out, but not to pass 120 °C', async () => {
+  it('allows a motor to run far hotter than those that are cut out, but not to pass 130 °C', async () => {
     const faultsAt = async (celsius: number) =>
       (
         await runEmbedded(
@@ -72,8 +72,8 @@ describe('hot-bearing', () => {
           bogies(200, (point, minute) => (point === 'B1' ? celsius + (minute % 3) : undefined)),
         )
       ).faults
-    expect(await faultsAt(105)).toEqual([])
-    expect(await faultsAt(121)).toMatchObject([{ condition: 'hot-bearing', component: 'B1' }])
+    expect(await faultsAt(121)).toEqual([])
+    expect(await faultsAt(131)).toMatchObject([{ condition: 'hot-bearing', component: 'B1' }])
   })
 })
 

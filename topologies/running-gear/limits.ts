@@ -17,7 +17,8 @@ export const LIMITS: Limits = {
   'drive-bearing': {
     ...hotBearing,
     channel: ['B#.temperature', 'C#.temperature', '*motor*.temperature', '*gear*.temperature', '*bearing*.temperature'],
-    above: 120,
+    // In summer, sound motor bearings of the simulator peak at 100 to 121 °C.
+    above: 130,
     advice:
       'Tell operations now, and cut out the drive if that can be done. Have the bearing, its lubrication and its cooling checked before it runs on.',
   },
