@@ -1,7 +1,7 @@
 import { median } from '../../algorithms/statistics.ts'
 import { baselinesOf, type Bundle } from '../../schemas/bundle.ts'
 import { codecOf } from '../../schemas/codec.ts'
-import { BASELINE_STEP, baselineSchema } from '../../topologies/brake/baseline.ts'
+import { BASELINE_STEP, baselineSchema, upgradeBaselineV1 } from '../../topologies/brake/baseline.ts'
 import { testedShiftsOf } from '../../topologies/brake/compare.ts'
 import { THRESHOLDS } from '../../topologies/brake/evidence.ts'
 import type { DetectableSize } from '../workbench.ts'
@@ -10,7 +10,10 @@ import type { DetectableSize } from '../workbench.ts'
 export function smallestDetectable(bundle: Bundle): DetectableSize[] {
   const tests = baselinesOf(bundle)
     .filter(({ step }) => step === BASELINE_STEP)
-    .flatMap(({ payload }) => codecOf(baselineSchema).decode(payload).model ?? [])
+    .flatMap(
+      ({ version, payload }) =>
+        (version === 1 ? upgradeBaselineV1(payload) : codecOf(baselineSchema).decode(payload)).model ?? [],
+    )
     .map((model) => testedShiftsOf(model, Math.sqrt(model.levelCovariance[0])))
   if (tests.length === 0) return []
   const shiftKpa = median(tests.map(({ cycleShiftKpa }) => cycleShiftKpa))

@@ -1,10 +1,12 @@
 import type { Renewal } from '../../operators/item.ts'
-import { keyedStep, type Step } from '../../operators/step.ts'
+import { type Baseline, baselineSchemaOf, learnThenFreeze } from '../../operators/kit/learn-then-freeze.ts'
+import type { Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import { compare, type Compared } from './compare.ts'
 import { type Cycle, cycleSchema, type Skipped } from './cycle.ts'
 import { compareWithFleet, type Fleet, type FleetVerdict } from './fleet.ts'
-import { LEAST_CYCLES, learnValveModel, valveModelSchema } from './valve-model.ts'
+import { LEAST_CYCLES, learnValveModel, type ValveModel, valveModelSchema } from './valve-model.ts'
 
 export const BASELINE_STEP = 'baseline'
 export const MOST_BASELINE_CYCLES = 200
@@ -17,11 +19,16 @@ export function renewsValve({ component }: Renewal): boolean {
   return component === null || !UNRELATED_COMPONENTS.includes(component)
 }
 
-export const baselineSchema = avro.record('ValveBaseline', {
-  /** Summaries of the cycles so far. They are dropped once the model is frozen. */
+export const baselineSchema = baselineSchemaOf(avro.array(cycleSchema), valveModelSchema)
+const baselineSchemaV1 = avro.record('ValveBaseline', {
   cycles: avro.array(cycleSchema),
   model: avro.nullable(valveModelSchema),
 })
+
+export function upgradeBaselineV1(payload: Buffer): Baseline<Cycle[], ValveModel> {
+  const { cycles, model } = codecOf(baselineSchemaV1).decode(payload)
+  return { samples: cycles, model, passedLimits: [] }
+}
 
 export interface BaselineSettings {
   readonly fleet: Fleet
@@ -45,41 +52,26 @@ export function compareWithBaseline(settings: BaselineSettings): Step<Cycle | Sk
     cycles.length >= (micros === undefined ? settings.cycles : MOST_BASELINE_CYCLES) ||
     (micros !== undefined && cycles.length >= LEAST_CYCLES && next.toMicros > cycles[0].fromMicros + micros)
 
-  return keyedStep<Cycle | Skipped, Judged, avro.Infer<typeof baselineSchema>>({
-    name: BASELINE_STEP,
-    scope: 'part',
-    lanes: 'shared',
-    state: {
-      schema: baselineSchema,
-      version: 1,
-      role: 'baseline',
-      maxBytes: 64 * 1024,
-      initial: () => ({ cycles: [], model: null }),
-    },
-    onData(state, cycle, context) {
-      if (cycle.kind === 'skipped') return context.emit(cycle)
-      const isLive = context.lane === 'live'
-      if (!state.model && isLive && isComplete(state.cycles, cycle)) {
-        state.model = learnValveModel(state.cycles, fleet.model)
-        state.cycles = []
-      }
-      if (state.model) return context.emit(compare(state.model, cycle))
-
-      const verdict = compareWithFleet(fleet, cycle)
+  return learnThenFreeze<Cycle | Skipped, Judged, Cycle[], ValveModel>(BASELINE_STEP, {
+    samples: { schema: avro.array(cycleSchema), initial: () => [] },
+    model: valveModelSchema,
+    version: 2,
+    upgrades: { 1: upgradeBaselineV1 },
+    maxBytes: 64 * 1024,
+    gather(cycles, cycle) {
+      if (cycle.kind === 'skipped') return cycles
       // A small leak shows only in long holds, so the short ones around it are not to be trusted either.
-      if (isLive) state.cycles = verdict.finding === 'leaking' ? [] : [...state.cycles, cycle]
-      context.emit({ kind: 'learning', cycle, learnedCycles: state.cycles.length, ...verdict })
+      return compareWithFleet(fleet, cycle).finding === 'leaking' ? [] : [...cycles, cycle]
     },
-    onRenewal(state, renewal) {
-      if (renewsValve(renewal)) Object.assign(state, { cycles: [], model: null })
+    isComplete: (cycles, next) => next.kind === 'cycle' && isComplete(cycles, next),
+    learn: (cycles) => learnValveModel(cycles, fleet.model),
+    compare: (model, cycle, context) => context.emit(cycle.kind === 'skipped' ? cycle : compare(model, cycle)),
+    whileLearning(cycles, cycle, context) {
+      if (cycle.kind === 'skipped') return context.emit(cycle)
+      context.emit({ kind: 'learning', cycle, learnedCycles: cycles.length, ...compareWithFleet(fleet, cycle) })
     },
-    // A brake that drags is not learned as normal.
-    onLimit(state, { change, channel }, context) {
-      if (context.lane === 'live' && change === 'passed' && (channel === 'cv1' || channel === 'bc')) state.cycles = []
-    },
-    onSensor(state, { change, channel, sinceMicros }, context) {
-      if (context.lane === 'late' || change !== 'failed' || (channel !== 'cv1' && channel !== 'bc')) return
-      state.cycles = state.cycles.filter(({ toMicros }) => toMicros < sinceMicros)
-    },
+    isEndedBy: renewsValve,
+    trusted: (cycles, channel, sinceMicros) =>
+      channel === 'cv1' || channel === 'bc' ? cycles.filter(({ toMicros }) => toMicros < sinceMicros) : cycles,
   })
 }

@@ -4,25 +4,16 @@ import { clamp } from '../../algorithms/statistics.ts'
 import { BLOCK_ENDS_SECONDS, BLOCK_SECONDS, type Cycle, type Skipped } from './cycle.ts'
 import { fastDecayRatio } from './decay.ts'
 import { type Expectation, expectationOf, featureResiduals, levelOf, type ValveModel } from './valve-model.ts'
-
-/**
- * The shifts that are tested for. Each test takes sides halfway to its shift, so the shift is widened until that
- * point lies safely beyond the valve's scatter and the model's error.
- */
-const HOLD_SHIFT = { leastKpa: 4.2, scatters: 12, errors: 10 } as const
-const CYCLE_SHIFT = { leastKpa: 0.8, scatters: 2, errors: 7 } as const
-/** Where the model's error is greater than this, the cycle is not judged. */
-const UNFAMILIAR_ERROR = { leastKpa: 1, scatters: 2 } as const
-/** A baseline is too short to measure the correlation between cycles well, so two standard errors are added to it. */
-const CORRELATION = { margin: 0.3, most: 0.55 } as const
-/** No leak that leaves the released cylinder empty lifts a held one this far at once. A second pilot does. */
-const SECOND_PILOT = { shiftKpa: 20, releasedKpa: 5 } as const
-/** A hold that follows the sensors' zeros to within this is explained by them. */
-const EXPLAINED_KPA = 2
-/** A smaller change in the zeros is mostly their noise. */
-const NOTICED_DRIFT_KPA = 0.3
-/** Of the zero in the baseline. Noise keeps a clamped reading's mean just above 0. */
-const FLOOR_SHARE = 0.1
+import {
+  CORRELATION,
+  CYCLE_SHIFT,
+  EXPLAINED_KPA,
+  FLOOR_SHARE,
+  HOLD_SHIFT,
+  NOTICED_DRIFT_KPA,
+  SECOND_PILOT,
+  UNFAMILIAR_ERROR,
+} from './tuning.ts'
 
 /**
  * From 1 to 10 s after the valve laps, which is about what the paper's following error covers. The hold's test ends
@@ -83,7 +74,7 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
   const isExplained =
     residualsKpa.every((kpa) => Math.abs(kpa - zeroKpa) < Math.max(EXPLAINED_KPA, 5 * scatterKpa)) &&
     pilot.kpa < Math.max(1.5, 5 * pilot.scatterKpa)
-  // The zeros may excuse a shift, but never accuse: they are noisy, and a leak can move them.
+  // A drifted zero can lower the leak evidence and never raises it, because zeros are noisy and a leak can move them.
   const excuseKpa = { up: isExplained ? Math.max(0, zeroKpa) : 0, down: Math.min(0, zeroKpa) }
 
   const { holdShiftKpa, cycleShiftKpa, longRunVariance } = testedShiftsOf(model, levelErrorKpa)

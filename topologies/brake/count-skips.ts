@@ -2,9 +2,7 @@ import { keyedStep, type Step } from '../../operators/step.ts'
 import type { Assessment } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import { SKIP_REASONS, type Skipped } from './cycle.ts'
-
-/** A valve keeps its status through fewer skipped applications in a row than this. */
-const UNKNOWN_AFTER_SKIPS = 5
+import { UNKNOWN_AFTER_SKIPS } from './tuning.ts'
 
 const countsSchema = avro.record('CycleCounts', {
   judged: avro.double,

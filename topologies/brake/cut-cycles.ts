@@ -8,24 +8,21 @@ import { addHeldSample, FEATURE_WINDOW_MICROS, featuresOf, timeRise } from './fe
 import { extendHold, startHold, TICKS_PER_SECOND } from './hold.ts'
 import { APPLIED_KPA } from './input.ts'
 import { interruptRest, RELEASED_KPA, watchRest } from './rest.ts'
+import {
+  DEMAND_TOLERANCE_KPA,
+  LAPPED_KPA,
+  LONGEST_RELEASE_MICROS,
+  MOST_MISSING_SAMPLES,
+  PROVEN_FALL_KPA,
+  RAMP_PAUSE_MICROS,
+  SECOND_PILOT_KPA,
+  VENTING_MICROS,
+} from './tuning.ts'
 
 const CHANNELS = ['demand', 'cv1', 'bc', 'cv2', 'reservoir']
 const TICK_MICROS = SECOND_MICROS / TICKS_PER_SECOND
 /** Keeps a sample that falls on a tick's edge on one side of it, however its time was rounded. */
 const EDGE_PERIODS = 0.37
-const MOST_MISSING_SAMPLES = 3
-const DEMAND_TOLERANCE_KPA = 4
-/** A demand that moves again sooner than this is ramping. One that stands for longer has set a level. */
-const RAMP_PAUSE_MICROS = 0.25 * SECOND_MICROS
-/** The valve has lapped once the cylinder gains less than this in a tick. */
-const LAPPED_KPA = 1
-/** The emergency pilot is in charge when it exceeds the service pilot by more than their sensors differ. */
-const SECOND_PILOT_KPA = 2
-/** Both pressures must fall by this much on release, which shows that neither sensor froze in the hold. */
-const PROVEN_FALL_KPA = 20
-const LONGEST_RELEASE_MICROS = 15 * SECOND_MICROS
-/** Until then the tail of a release could pass for a sensor's zero. */
-const VENTING_MICROS = 4 * SECOND_MICROS
 
 export interface CutSettings {
   /** The fleet's healthy bc - demand, which sets the target for the rise time. */

@@ -2,13 +2,7 @@
 // cylinder loses it slowly, and a leaking one several times faster. The healthy decay is the valve's own, as learned.
 import { shiftLogLikelihoodRatio } from '../../algorithms/sprt.ts'
 import { BLOCK_MIDDLES_SECONDS } from './cycle.ts'
-
-/** How much faster the overshoot drains: with the leak of the paper's Table 4, and with a much larger one. */
-const SPEED_UPS = [4, 16] as const
-/** A smaller overshoot, or a smaller gap between two decays, may be no more than the model's own error. */
-const LEAST = { overshootKpa: 0.3, deviations: 2.5 } as const
-/** Nearer hypotheses are pushed this far apart, so that a frozen model's error stays on the healthy side. */
-const LEAST_TESTED_DEVIATIONS = 4.2
+import { LEAST, LEAST_TESTED_DEVIATIONS, SPEED_UPS } from './tuning.ts'
 
 export interface ObservedDecay {
   readonly healthyKpa: readonly number[]

@@ -6,6 +6,7 @@ import { sequentialTests, type Tested } from '../../operators/kit/sprt.ts'
 import type { Step } from '../../operators/step.ts'
 import { type Judged, renewsValve } from './baseline.ts'
 import type { Compared, Direction } from './compare.ts'
+import { MOST_RATIO } from './tuning.ts'
 
 /** The paper's error rates. */
 export const ERROR_RATES = { alpha: 0.001, beta: 0.005 } as const
@@ -14,8 +15,6 @@ export const DIRECTIONS = ['up', 'down'] as const
 export const THRESHOLDS = { raised: 24, lowered: 26, decay: 14 } as const
 export type LeakTest = keyof typeof THRESHOLDS
 
-/** No one cycle counts for more than this, so a few odd ones cannot open a fault or close one. */
-const MOST_RATIO = { level: 5, decay: 3.6 } as const
 /** What a hold's verdict is worth. A low hold has more innocent causes than a high one, so it must come twice. */
 const HOLD_VERDICT = { up: 1.25 * THRESHOLDS.raised, down: 0.6 * THRESHOLDS.lowered } as const
 

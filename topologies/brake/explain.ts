@@ -2,11 +2,7 @@
 import type { Explanation } from '../../operators/verdict/assessment.ts'
 import type { Plot } from '../../schemas/evidence.ts'
 import { BLOCK_MIDDLES_SECONDS, type Cycle, type Leak } from './cycle.ts'
-
-/** A released cylinder that holds this much may drag its pads. */
-const DRAGGING_KPA = 10
-/** A leak that lowers the hold by this much is more than the valve can quietly make up. */
-const GROSS_LEAK_KPA = 5
+import { DRAGGING_KPA, GROSS_LEAK_KPA } from './tuning.ts'
 
 export const ADVICE: Readonly<Record<Leak, string>> = {
   'internal-leak':

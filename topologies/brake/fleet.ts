@@ -6,6 +6,7 @@ import { type Bundle, jsonOf } from '../../schemas/bundle.ts'
 import { meanShiftOf, residualsOf } from './compare.ts'
 import { type Cycle, FEATURE_NAMES, LEVEL_BLOCKS, BLOCK_ENDS_SECONDS } from './cycle.ts'
 import { expectationOf, REGRESSOR_COUNT, type ValveModel } from './valve-model.ts'
+import { DEMAND_MARGIN_KPA, EXCESS, LEAK_SIGNS } from './tuning.ts'
 
 export const FLEET_FILE = 'fleet.json'
 
@@ -61,15 +62,9 @@ export function followingErrorOf({ model }: Fleet): number {
   return model.level.coefficients[0]
 }
 
-const DEMAND_MARGIN_KPA = 15
-
 export function coversLevel({ demandKpa: [least, most] }: Fleet, { demandKpa }: Cycle): boolean {
   return demandKpa >= least - DEMAND_MARGIN_KPA && demandKpa <= most + DEMAND_MARGIN_KPA
 }
-
-const EXCESS = { leastKpa: 4, scatters: 5.5 } as const
-/** A sound valve stops feeding once it has lapped, and leaves a released cylinder empty. */
-const LEAK_SIGNS = { creepKpa: 2.5, releasedKpa: 3.5, unexplainedKpa: 2 } as const
 
 export interface FleetVerdict {
   /** `unclear`: it differs from the fleet, but as a valve of another make or a sensor's zero might. */

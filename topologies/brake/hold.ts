@@ -1,17 +1,10 @@
 // Running sums over one hold: the block means of the following error, and whether anything disturbed it.
 import * as avro from '../../schemas/avro.ts'
 import { BLOCK_ENDS_SECONDS, BLOCK_SECONDS, type SkipReason } from './cycle.ts'
+import { DISTURBED_KPA, LEAK_PACE_KPA, STEADY_DEMAND_KPA, SWING } from './tuning.ts'
 
 /** Phases and disturbances are judged on means over ticks, which makes them the same at any sample rate. */
 export const TICKS_PER_SECOND = 10
-
-/** A leak moves a held cylinder slower than this, in kPa a tick. Wheel slide and a second pilot move it far faster. */
-const LEAK_PACE_KPA = { falling: 0.6, rising: 1.5 } as const
-const DISTURBED_KPA = 5
-/** Just after lapping, a valve may swing across its dead band. */
-const SWING = { ticks: 5, kpa: 15 } as const
-/** The valve passes a smaller change of demand on as a change of following error, which would look like a leak. */
-const STEADY_DEMAND_KPA = 0.8
 
 export const holdSchema = avro.record('Hold', {
   ticks: avro.int,

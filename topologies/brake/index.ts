@@ -1,3 +1,8 @@
+// Relay valves and their cylinders, after "Latent Leakage Fault Identification and Diagnosis Based on Multi-Source
+// Information Fusion Method for Key Pneumatic Units in Chinese Standard Electric Multiple Units (EMU) Braking System",
+// Appl. Sci. 9(2), 300, 2019, doi:10.3390/app9020300:
+//
+//   pressures → Kalman filter → innovation → SPRT → features → SVM
 import { z } from 'zod'
 import type { Chain } from '../../operators/chain.ts'
 import { defineTopology } from '../../operators/topology.ts'
@@ -14,8 +19,8 @@ import { type Fleet, fleetOf, followingErrorOf } from './fleet.ts'
 import { input } from './input.ts'
 import { LIMITS } from './limits.ts'
 import { classifyCycles, paperCycles } from './paper.ts'
-import { checkReferences } from './references.ts'
-import { checkResponses } from './responses.ts'
+import { checkReferences } from './sensors/references.ts'
+import { checkResponses } from './sensors/responses.ts'
 import { LEAST_CYCLES } from './valve-model.ts'
 
 const options = z.strictObject({

@@ -2,15 +2,10 @@
 import { mean } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
 import { restSchema } from './cycle.ts'
+import { MOST_DRAGGING_KPA, SETTLED_KPA, TICKS } from './tuning.ts'
 
 /** Below this a cylinder counts as released. It is also where the paper stops timing the release. */
 export const RELEASED_KPA = 40
-
-/** A gross internal leak can hold a released cylinder this high. More is a brake applied by another pilot. */
-const MOST_DRAGGING_KPA = 200
-const TICKS = { least: 4, most: 10 } as const
-/** A greater change between the halves of the window means that air is still moving. */
-const SETTLED_KPA = 0.4
 
 export const restWatchSchema = avro.record('RestWatch', {
   cv1: avro.array(avro.double),

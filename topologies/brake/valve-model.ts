@@ -4,6 +4,7 @@ import { clamp, median, sum } from '../../algorithms/statistics.ts'
 import { dot } from '../../algorithms/vectors.ts'
 import * as avro from '../../schemas/avro.ts'
 import { BLOCK_ENDS_SECONDS, type Cycle, FEATURE_NAMES, LEVEL_BLOCKS } from './cycle.ts'
+import { OUTLIER, PRIOR_CYCLES } from './tuning.ts'
 
 /** A model needs this many cycles, and so does each block of its profile. */
 export const LEAST_CYCLES = 10
@@ -33,9 +34,6 @@ const PRIOR_VARIANCES = [30, 1.5, 0.7, 0.7, 0.5, 0.5, 1].map((deviation) => devi
 const FIXED_TIME_VARIANCES = PRIOR_VARIANCES.with(-1, 0)
 export const REGRESSOR_COUNT = PRIOR_VARIANCES.length
 const NO_PRIOR: Curve = { coefficients: PRIOR_VARIANCES.map(() => 0), scatter: 0.3 }
-/** The fleet's scatter counts as this many cycles, which keeps a short baseline from being too sure. */
-const PRIOR_CYCLES = 2
-const OUTLIER = { deviations: 4.5, leastKpa: 1, passes: 3 } as const
 const MAD_TO_DEVIATION = 1.4826
 
 export function regressorsOf(cycle: Cycle, usualReservoirKpa: number | null): number[] {

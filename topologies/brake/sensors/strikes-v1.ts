@@ -1,6 +1,6 @@
 // How version 1 of the brake's sensor checks stored an alarm.
-import { type Alarm, type AlarmRule, newAlarm } from '../../operators/kit/sensor-alarm.ts'
-import * as avro from '../../schemas/avro.ts'
+import { type Alarm, type AlarmRule, newAlarm } from '../../../operators/kit/sensor-alarm.ts'
+import * as avro from '../../../schemas/avro.ts'
 
 export const strikesSchemaV1 = avro.record('Strikes', { count: avro.int, passes: avro.int, sinceMicros: avro.double })
 

@@ -5,15 +5,14 @@ import {
   alarmsSchema,
   renewAlarms,
   sensorAlarm,
-} from '../../operators/kit/sensor-alarm.ts'
-import { keyedStep, type Step } from '../../operators/step.ts'
-import * as avro from '../../schemas/avro.ts'
-import { codecOf } from '../../schemas/codec.ts'
-import type { Judged } from './baseline.ts'
+} from '../../../operators/kit/sensor-alarm.ts'
+import { keyedStep, type Step } from '../../../operators/step.ts'
+import * as avro from '../../../schemas/avro.ts'
+import { codecOf } from '../../../schemas/codec.ts'
+import type { Judged } from '../baseline.ts'
 import { strikesSchemaV1, upgradeStrikes } from './strikes-v1.ts'
+import { DRIFTED } from '../tuning.ts'
 
-/** About the size of the smallest leak that is sought. */
-const DRIFTED = { leastKpa: 0.75, scatters: 5 } as const
 const DRIFT: AlarmRule = {
   problem: 'drifting',
   failAfter: { count: 5 },

@@ -1,18 +1,16 @@
 // Demand, pilot and cylinder move together. One that stands still while the other two move is stuck, even if it has
 // been so from the start, or is a demand, whose holding still is no fault in itself.
-import { type AlarmRule, alarmsSchema, renewAlarms, sensorAlarm } from '../../operators/kit/sensor-alarm.ts'
-import { type Context, keyedStep, type Step } from '../../operators/step.ts'
-import * as avro from '../../schemas/avro.ts'
-import { codecOf } from '../../schemas/codec.ts'
-import { type Frame, samplesOf } from '../../schemas/frame.ts'
-import { SECOND_MICROS } from '../../schemas/time.ts'
+import { type AlarmRule, alarmsSchema, renewAlarms, sensorAlarm } from '../../../operators/kit/sensor-alarm.ts'
+import { type Context, keyedStep, type Step } from '../../../operators/step.ts'
+import * as avro from '../../../schemas/avro.ts'
+import { codecOf } from '../../../schemas/codec.ts'
+import { type Frame, samplesOf } from '../../../schemas/frame.ts'
+import { SECOND_MICROS } from '../../../schemas/time.ts'
 import { strikesSchemaV1, upgradeStrikes } from './strikes-v1.ts'
+import { FOLLOWING_LOOKS, RANGE_KPA } from '../tuning.ts'
 
 const CHANNELS = ['demand', 'cv1', 'bc'] as const
 const LOOK_MICROS = SECOND_MICROS / 4
-const RANGE_KPA = { still: 5, moved: 60 } as const
-/** The third channel gets this many looks to follow the other two. */
-const FOLLOWING_LOOKS = 12
 const RULE: AlarmRule = { problem: 'unresponsive', failAfter: { count: 4 }, recoverAfter: { count: 10 } }
 const unresponsive = sensorAlarm(RULE)
 
