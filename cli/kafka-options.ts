@@ -92,7 +92,7 @@ function readSecret(flag: string, path: string): string {
   return text || refuse(`The file of ${flag} is empty.`)
 }
 
-/** Reads now, and again at each call, so that a renewal needs no restart. Files caught half written change nothing. */
+/** Reads the files again at each call, so that a renewal needs no restart. A failed read keeps the last value. */
 function renewable<T>(read: () => T): () => T {
   let value = read()
   return () => {
@@ -127,7 +127,7 @@ function readCertificates({
   const readCertificate = (flag: string, path: string): string => {
     const text = readSecret(flag, path)
     try {
-      // Node would pass over a bad authority in silence, and then trust nobody.
+      // Node ignores a CA file that it cannot parse, and every connection then fails.
       new X509Certificate(text)
     } catch {
       refuse(`The file of ${flag} holds no certificate in PEM. Convert a JKS, PKCS #12 or DER file first.`)

@@ -73,7 +73,7 @@ function optionsOf(command: Command): Option[] {
   return [...command.options, ...command.commands.flatMap(optionsOf)]
 }
 
-/** A misspelt setting must not pass in silence, so one that this command lacks is sought among all the others. */
+/** Refuses a setting that no command has, since it is probably misspelt. */
 async function refuseUnknown(keys: readonly string[]): Promise<void> {
   let unknown = keys.filter((key) => key !== TOPOLOGIES_KEY && !topologyNames().includes(key))
   for (const { load } of Object.values(COMMANDS)) {

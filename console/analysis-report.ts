@@ -33,7 +33,7 @@ export class AnalysisReport {
   }
 
   render(facts: AnalysisFacts): Promise<string> {
-    // Recordings end when they end, so nothing in them is stale.
+    // A recording has no present time, so none of its parts is stale.
     const { snapshot, omissions } = snapshotOf(new Fleet(this.#store, 'data', Infinity))
     const sections = sectionsOf(facts, omissions)
     return renderPage(facts.title, { kind: 'analysis', title: facts.title, sections, snapshot })
@@ -52,8 +52,8 @@ function snapshotOf(fleet: Fleet): { snapshot: Snapshot; omissions: string[] } {
     .flatMap(({ parts }) => parts)
     .sort((a, b) => SHOWN_STATUSES.indexOf(a.status) - SHOWN_STATUSES.indexOf(b.status))
   const parts = [...new Map<string, PartAddress>([...faults, ...byStatus].map((each) => [keyOf(each), each])).values()]
-  const faultViews = whileRoom(faults, ({ id }) => fleet.fault(id))
-  const partViews = whileRoom(parts, (part) => fleet.part(part))
+  const faultViews = takeWhileFits(faults, ({ id }) => fleet.fault(id))
+  const partViews = takeWhileFits(parts, (part) => fleet.part(part))
   const omissions = [
     next !== null && `It lists the ${MAX_LISTED_FAULTS} most pressing faults.`,
     faultViews.length < faults.length && `It holds the evidence of ${faultViews.length} faults.`,
@@ -63,7 +63,7 @@ function snapshotOf(fleet: Fleet): { snapshot: Snapshot; omissions: string[] } {
   return { snapshot: { now, fleet: overview, trains, faults, faultViews, partViews }, omissions }
 }
 
-function whileRoom<Key, View>(keys: readonly Key[], viewOf: (key: Key) => View | undefined): View[] {
+function takeWhileFits<Key, View>(keys: readonly Key[], viewOf: (key: Key) => View | undefined): View[] {
   const views: View[] = []
   let room = DETAIL_BYTES
   for (const key of keys) {

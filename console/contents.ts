@@ -7,7 +7,7 @@ export interface Snapshot {
   readonly fleet: FleetView
   readonly trains: readonly TrainView[]
   readonly faults: readonly FaultBrief[]
-  /** These two hold the most pressing, as far as the file has room. */
+  /** These two hold the most urgent faults and parts, up to the file's size limit. */
   readonly faultViews: readonly FaultView[]
   readonly partViews: readonly PartView[]
 }

@@ -1,4 +1,4 @@
-// Reads the store as of "now", which is what makes a status stale and ends a shelf.
+// Reads the store at the present time, which decides whether a status is stale and a shelf has expired.
 import { FAULT_STATES, SEVERITIES } from '../schemas/fault.ts'
 import { formatInstant, MINUTE_MICROS, SECOND_MICROS } from '../schemas/time.ts'
 import { type FaultFilter, type FaultTally, findFault, listFaults, tallyFaults } from './store/fault-queries.ts'

@@ -63,12 +63,12 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
   const services: Services = {
     fleet: new Fleet(store, clock, settings.staleAfterMicros),
     clock: clock === 'data' ? 'data' : 'wall',
-    intake: () => ({ link, ready: store.isComplete, records }),
+    sourceStatus: () => ({ link, ready: store.isComplete, records }),
     async history(train, faults) {
       try {
         return (await settings.history?.(train, faults)) ?? NO_HISTORY
       } catch (error) {
-        // The event matters more than its warnings.
+        // The event is still recorded, with fewer warnings.
         onError(error)
         return NO_HISTORY
       }

@@ -6,10 +6,10 @@ import type { Link } from './source.ts'
 import type { FleetView } from './views.ts'
 import { coverageOf, SHOWN_STATUSES, sumCounts } from './vocabulary.ts'
 
-/** Past these, the least urgent faults are left out, and trains: barely known ones, then the last by name. */
+/** Past these, the least urgent faults are left out. Trains with little history go first, then the last by name. */
 export const SERIES_LIMITS = { faults: 2000, trainTopologies: 2400, topologies: 32 } as const
 
-export interface Intake {
+export interface SourceStatus {
   readonly link: Link
   /** False until the database has once caught up with its source. */
   readonly ready: boolean
@@ -18,7 +18,7 @@ export interface Intake {
 
 type NewGauge = (name: string, help: string, labelNames?: string[]) => Gauge<string>
 
-export function collectMetrics(fleet: Fleet, { link, ready, records }: Intake): Registry {
+export function collectMetrics(fleet: Fleet, { link, ready, records }: SourceStatus): Registry {
   const registry = new Registry()
   const registers = [registry]
   const gauge: NewGauge = (name, help, labelNames = []) =>
@@ -43,7 +43,7 @@ export function collectMetrics(fleet: Fleet, { link, ready, records }: Intake): 
 function addFaults(gauge: NewGauge, fleet: Fleet, overview: FleetView): number {
   const totals = gauge('faults', 'Faults that are not closed.', ['severity', 'state'])
   for (const { severity, state, count } of overview.faults) totals.set({ severity, state }, count)
-  // The state is no label, because a change of labels would resolve the alert and raise another.
+  // The state is not a label, because a change of labels would resolve the alert and raise another.
   const labels = ['id', 'train', 'part', 'topology', 'condition', 'component', 'severity']
   const open = gauge('fault_open', '1 for a fault that is open or acknowledged, 0 while it is shelved.', labels)
   const { items } = fleet.faults({ state: 'active', limit: SERIES_LIMITS.faults })

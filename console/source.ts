@@ -22,7 +22,7 @@ export interface RecordBatch {
 export interface LogIdentity {
   /** What the user calls it. A database that was filled from another is refused. */
   readonly name: string
-  /** Changes when the log is made afresh, which voids every stored position. */
+  /** Changes when the topics are recreated, which makes every stored position invalid. */
   readonly generation: string
 }
 

@@ -125,7 +125,7 @@ async function writeRecords(
   return { counts, faults: [...faults.values()], health: [...health.values()], rejections: [...rejections.values()] }
 }
 
-/** Makes nothing, since the input may yet be refused. */
+/** Creates nothing, since the input may still be refused. */
 async function checkFolder(path: string): Promise<void> {
   if (path === '') throw new Error('it is empty')
   let nearest = resolve(path)
@@ -134,7 +134,7 @@ async function checkFolder(path: string): Promise<void> {
   await access(nearest + sep, constants.W_OK)
 }
 
-/** An earlier report goes first, or it would pass for that of a run that is cut short. */
+/** Deletes an earlier report, which could be taken for this run's if the run stops early. */
 async function prepareFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true })
   await rm(join(path, 'report.html'), { force: true })
@@ -144,7 +144,7 @@ function refuseFolder(cause: unknown): never {
   throw new InputError('cannot-write', `--out must name a folder that can be written: ${messageOf(cause)}.`, { cause })
 }
 
-/** A misspelt channel must not leave a limit of the user's idle in silence. */
+/** Names each limit of the user's that matches no channel, which usually means a misspelt name. */
 function notesOnIdleLimits(subsystem: Subsystem, limits: readonly Limit[], parts: readonly PartSummary[]): string[] {
   const names = [...new Set(parts.flatMap(({ channels }) => channels.map(({ name }) => name)))]
   return limits

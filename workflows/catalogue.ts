@@ -71,7 +71,7 @@ async function importSubsystem(url: string): Promise<Subsystem> {
   return subsystemOf(exports)
 }
 
-/** A mistake in the user's code is no use to them without its place. */
+/** For a mistake in the user's code, gives the stack, which has its file and line. */
 function problemOf(error: unknown): string {
   const isInCode = [SyntaxError, TypeError, ReferenceError, RangeError].some((kind) => error instanceof kind)
   if (!isInCode) return messageOf(error)

@@ -30,7 +30,7 @@ export interface Pairing {
 export interface Side {
   readonly model: string
   readonly faults: number
-  /** Fewer faults mean nothing if the bundle merely assessed less. */
+  /** Shown beside the faults, since a bundle that assesses less also opens fewer. */
   readonly unknownShare: number
   /** Rows and frames that it could not use. */
   readonly rejected: number

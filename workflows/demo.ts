@@ -12,7 +12,7 @@ import { buildTopology, type TopologyChoices } from './topologies.ts'
 const DEMO_END_MICROS = Date.UTC(2026, 5, 1, 18) * 1000
 const DEMO_SEED = 'demo'
 
-/** A small simulated fleet on the embedded driver. Train 1 has the faults that each plant offers for show. */
+/** A small simulated fleet on the embedded driver. Train 1 has each plant's demonstration faults. */
 export class Demo {
   readonly #choices: TopologyChoices
   readonly #progress: Progress

@@ -13,7 +13,7 @@ import { SHIPPED_TOPOLOGIES } from './catalogue.ts'
 
 /** A baseline may take this share of a short recording, which leaves the rest to be assessed. */
 const BASELINE_SHARE = 1 / 3
-const GATHERED = { records: 500, frames: 20_000 }
+const OUTPUT_BATCH = { records: 500, frames: 20_000 }
 
 type EventInput = Extract<Input, { kind: 'event' }>
 
@@ -73,7 +73,7 @@ export function groupRunner(topology: Runnable): (job: GroupJob) => AsyncGenerat
     for await (const output of driver.stream(batches)) {
       appendOutput(all, output)
       const records = all.health.length + all.faults.length + all.rejected.length
-      if (records < GATHERED.records && all.counts.processed < GATHERED.frames) continue
+      if (records < OUTPUT_BATCH.records && all.counts.processed < OUTPUT_BATCH.frames) continue
       yield all
       all = emptyOutput()
     }

@@ -42,7 +42,7 @@ export function serve(request: ServeRequest): Promise<RunningConsole> {
   })
 }
 
-/** Outlasts any outage once it has something to show. Before that, a failure is more likely a wrong setting. */
+/** Retries for ever once the store has data. Before that it throws, since a setting is probably wrong. */
 function kafkaSource(kafka: KafkaSettings, log: ServeLog): RecordSource {
   return async function* (reader) {
     const { signal } = reader

@@ -44,7 +44,7 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLE)
     .action(async (files: string[], options: Options) => {
-      // Little stays alive here, so collecting is cheap. By default garbage may grow to three times as much.
+      // The live heap is small, so collections are cheap. By default V8 lets it grow to four times that size.
       setFlagsFromString('--heap-growing-percent=100')
       const choices = await topologyChoicesOf(command)
       const analysis = await analyze({ ...options, ...choices, files, progress: showProgress(), note })

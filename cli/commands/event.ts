@@ -34,7 +34,7 @@ type Place = Partial<Record<'train' | 'part' | 'topology' | 'component', string>
 type TrainPlace = Omit<Place, 'component'> & { readonly train: string }
 type Details = Pick<MaintenanceEvent, 'kind' | 'train'> & Partial<MaintenanceEvent>
 
-/** An event to be signed, and what was learned in checking it. */
+/** An event without its author and times, and the records that were read to check it. */
 interface Draft {
   readonly details: Details
   /** Of every train. */

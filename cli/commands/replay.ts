@@ -108,16 +108,16 @@ async function replay(command: Command, names: readonly string[], options: Optio
   const { prefix } = opened.settings
   if (begun) note(`This replay was begun at ${formatInstant(begun.madeMicros)}, and carries on with that plan.`)
   const estimates = await opened.survey()
-  const briefing = briefingOf(estimates, loaded, choices, options)
-  if (options.dryRun) return options.json ? printJson({ prefix, estimates }) : print(briefing)
-  note(briefing)
+  const estimateText = estimateTextOf(estimates, loaded, choices, options)
+  if (options.dryRun) return options.json ? printJson({ prefix, estimates }) : print(estimateText)
+  note(estimateText)
 
   const pool = new ProcessPool(supervisorOf(opened), options.cores)
   const ended = new AbortController()
   const watching = watch(opened, pool, ended.signal)
   await pool.run(stop).finally(() => (ended.abort(), watching))
   const { done, total } = await opened.progress()
-  // A script must not take a part of the history for the whole.
+  // Fail, so that a script does not take a partial replay for a complete one.
   if (done < total && opened.plan.ending === 'bounded')
     throw new Error(`Stopped at ${Math.floor((100 * done) / total)}%. Give the same command to resume.`)
 
@@ -139,7 +139,7 @@ function settingsOf(topology: string, { baselineMicros, options }: TopologyChoic
   return (baselineMicros === undefined ? '' : `, --baseline ${baselineMicros / SECOND_MICROS}s`) + own.sort().join('')
 }
 
-function briefingOf(
+function estimateTextOf(
   estimates: readonly Survey[],
   loaded: readonly LoadedTopology[],
   { baselineMicros }: TopologyChoices,
@@ -179,7 +179,7 @@ function briefingOf(
 async function watch(opened: Replay, pool: ProcessPool, ended: AbortSignal): Promise<void> {
   const progress = showProgress()
   for (await pause(500, ended); !ended.aborted; await pause(500, ended)) {
-    // An outage is for the workers to report.
+    // The workers report an outage themselves.
     const { done, total } = await opened.progress().catch(() => ({ done: 0, total: undefined }))
     if (done === total && opened.plan.ending === 'follow') return note('The history is done. Following the live input.')
     progress(pool.problems()[0] ?? 'Replaying', done, total)

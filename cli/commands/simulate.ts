@@ -12,7 +12,7 @@ import { durationMicros, instantMicros, jsonOption, repeated, wholeNumber } from
 import { formatCount, formatTable, print, printJson, showProgress } from '../output.ts'
 import { topologyOption } from '../topology-options.ts'
 
-/** Fixed, so that a seed always gives the same frames, and in working hours, so that a short run is not parked. */
+/** Fixed, so that a seed always gives the same frames. It is in working hours, so that a short run is not parked. */
 const DEFAULT_START = '2025-03-03T06:00:00Z'
 
 interface Options {

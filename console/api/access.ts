@@ -68,15 +68,15 @@ export function isLoopback(host: string): boolean {
 }
 
 export function identify(request: Request, tokens: Tokens | undefined): Caller {
-  if (!tokens) return admitLocally(request)
+  if (!tokens) return checkLocalCaller(request)
   const [, token = ''] = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '') ?? []
   const caller = tokens.get(digestOf(token))
   if (caller) return caller
   throw new HTTPException(401, { message: 'Send a valid token, as "Authorization: Bearer TOKEN".' })
 }
 
-/** With no token to tell them apart, the user's own browser must not act for another site's page. */
-function admitLocally({ url, method, headers }: Request): Caller {
+/** Without tokens, refuses requests that another site's page makes through the user's browser. */
+function checkLocalCaller({ url, method, headers }: Request): Caller {
   const own = new URL(url)
   // Another site can point its own name at 127.0.0.1, and would then count as the same origin.
   if (!isLoopback(own.hostname)) {

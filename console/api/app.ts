@@ -29,12 +29,12 @@ export function createApp({ services, page, tokens, onError }: AppSettings): Hon
   app.get('/', (context) => context.html(page))
   app.get('/healthz', (context) => context.text('ok\n'))
   app.get('/readyz', (context) =>
-    services.intake().ready ? context.text('ready\n') : context.text('filling the database\n', 503),
+    services.sourceStatus().ready ? context.text('ready\n') : context.text('filling the database\n', 503),
   )
 
   app.get('/metrics', async (context) => {
     identify(context.req.raw, tokens)
-    const registry = collectMetrics(services.fleet, services.intake())
+    const registry = collectMetrics(services.fleet, services.sourceStatus())
     return context.body(await registry.metrics(), 200, { 'content-type': registry.contentType })
   })
   app.get(`${API_ROOT}/openapi.json`, (context) => {

@@ -5,7 +5,7 @@ import { eventSchema, type MaintenanceEvent } from '../../schemas/event.ts'
 import { FAULT_STATES, SEVERITIES } from '../../schemas/fault.ts'
 import { formatInstant } from '../../schemas/time.ts'
 import type { Fleet } from '../fleet.ts'
-import type { Intake } from '../metrics.ts'
+import type { SourceStatus } from '../metrics.ts'
 import type { EventHistoryReader } from '../source.ts'
 import type { PageRequest } from '../store/paging.ts'
 import * as views from '../views.ts'
@@ -19,7 +19,7 @@ export const API_ROOT = '/api/v1'
 export interface Services {
   readonly fleet: Fleet
   readonly clock: views.StatusView['clock']
-  intake(): Intake
+  sourceStatus(): SourceStatus
   readonly history: EventHistoryReader
   /** Absent where nothing would read an event. */
   readonly record?: (event: MaintenanceEvent) => Promise<void>
@@ -104,7 +104,7 @@ export const OPERATIONS: readonly Operation[] = [
     input: nothing,
     output: views.statusView,
     answer(_, services, { user, access }) {
-      const { link, ready } = services.intake()
+      const { link, ready } = services.sourceStatus()
       const caller = { user, access: services.record ? access : 'read' }
       return { now: formatInstant(services.fleet.nowMicros), clock: services.clock, link, ready, ...caller }
     },

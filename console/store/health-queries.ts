@@ -44,7 +44,7 @@ export function tallyParts(store: Store, freshMicros: number): PartTally[] {
   )
 }
 
-/** Those with some history, unlike the names of a flood. */
+/** Trains with several health records. A gateway that sends ever new names gives few for each. */
 export function establishedTrains(store: Store): Set<string> {
   const rows = store.all<{ train: string }>('SELECT DISTINCT train FROM parts WHERE kept >= ?', ESTABLISHED_RECORDS)
   return new Set(rows.map(({ train }) => train))

@@ -12,9 +12,9 @@ import { chooseDropped, type HistoryPoint, MAX_HISTORY } from './thinning.ts'
 export const MAX_CHANGES = 200
 /** Over ten times what 300 trains have in all four topologies. */
 export const MAX_PARTS = 200_000
-/** So that a flood of names seldom needs the search. */
+/** Dropping goes below the limit, so that it is seldom needed. */
 const KEPT_SHARE_OF_PARTS = 0.9
-/** A part with this many health records is no stray name, and more say nothing further. */
+/** A part with this many health records counts as real, and not as a mistaken name. */
 export const ESTABLISHED_RECORDS = 10
 
 type MetaKey = 'log' | 'generation' | 'complete' | 'newest'
@@ -102,7 +102,7 @@ export class Store {
 
   #addHealth(record: Health): void {
     const { train, topology, part, time, condition, indicators, model } = record
-    // A later version may publish a word that this one lacks.
+    // A later release may publish a status that this one does not know.
     const status = STATUSES.includes(record.status) ? record.status : 'unknown'
     const reason = status === record.status ? record.reason : `Its status is "${record.status}".`
     const held =
@@ -129,7 +129,7 @@ export class Store {
         JSON.stringify(record.components),
       )
     }
-    // At equal times a live record wins, because that is how a part withdraws its last word.
+    // At equal times a live record replaces the stored one, since a worker corrects a status that way.
     const written = this.#run(
       `INSERT OR ${record.late ? 'IGNORE' : 'REPLACE'} INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
       held.id,
@@ -147,7 +147,7 @@ export class Store {
     else this.#run('UPDATE parts SET time = ?, status = ?, kept = ? WHERE id = ?', time, status, kept, held.id)
   }
 
-  /** Those with the least history go first, and of equals the longest silent. Their faults stay. */
+  /** Parts with the least history go first, then those that have been silent longest. Their faults stay. */
   #dropExcessParts(): void {
     this.#hasNewParts = false
     const { count } = this.get<{ count: number }>('SELECT count(*) AS count FROM parts')!

@@ -1,4 +1,4 @@
-// Keeps in touch with the server, and says so loudly when it cannot: a wall screen must not stay green by freezing.
+// Polls the server, and shows a warning when it fails, so that a frozen wall screen does not stay green.
 import type { ComponentChildren, JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../schemas/errors.ts'
@@ -10,36 +10,36 @@ import { SessionContext } from './session.tsx'
 
 const POLL_MS = 2000
 
-type Contact =
+type Connection =
   | { readonly kind: 'needs-token' }
   | { readonly kind: 'answered'; readonly status: StatusView }
   | { readonly kind: 'silent'; readonly problem?: string; readonly status?: StatusView }
 
-function useContact(): Contact {
-  const [contact, setContact] = useState<Contact>({ kind: 'silent' })
+function useConnection(): Connection {
+  const [connection, setConnection] = useState<Connection>({ kind: 'silent' })
   useEffect(() => {
     let status: StatusView | undefined
     const poll = async (): Promise<void> => {
       try {
         status = await readStatus()
-        setContact({ kind: 'answered', status })
+        setConnection({ kind: 'answered', status })
       } catch (error) {
-        if (error instanceof NeedsToken) return setContact({ kind: 'needs-token' })
-        setContact({ kind: 'silent', problem: messageOf(error), status })
+        if (error instanceof NeedsToken) return setConnection({ kind: 'needs-token' })
+        setConnection({ kind: 'silent', problem: messageOf(error), status })
       }
       setTimeout(() => void poll(), POLL_MS)
     }
     void poll()
   }, [])
-  return contact
+  return connection
 }
 
-function warningOf(contact: Exclude<Contact, { kind: 'needs-token' }>): string | undefined {
-  if (contact.kind === 'silent') {
-    if (!contact.status) return contact.problem
-    return `The console does not answer. This is how things stood at ${formatTime(contact.status.now)}.`
+function warningOf(connection: Exclude<Connection, { kind: 'needs-token' }>): string | undefined {
+  if (connection.kind === 'silent') {
+    if (!connection.status) return connection.problem
+    return `The console does not answer. This is how things stood at ${formatTime(connection.status.now)}.`
   }
-  const { link, ready } = contact.status
+  const { link, ready } = connection.status
   if (link === 'lost') return 'The console cannot reach its records. What is shown may be out of date.'
   if (!ready) return 'The console is still reading its records. What is shown is incomplete.'
   return link === 'catching-up' ? 'The console is catching up. What is shown may be out of date.' : undefined
@@ -51,10 +51,10 @@ function switchToken(token: string | null): void {
 }
 
 export function LiveConsole({ children }: { children: ComponentChildren }): JSX.Element {
-  const contact = useContact()
-  if (contact.kind === 'needs-token') return <SignIn />
-  const { status } = contact
-  const warning = warningOf(contact)
+  const connection = useConnection()
+  if (connection.kind === 'needs-token') return <SignIn />
+  const { status } = connection
+  const warning = warningOf(connection)
   const aside = status && (
     <>
       <span class={warning ? 'pulse lost' : 'pulse'}>

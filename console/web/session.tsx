@@ -32,7 +32,7 @@ export function Loaded<View>({ request, load, children }: LoadedProps<View>): JS
   const awaited = useRef<{ key: string } | undefined>(undefined)
   const key = JSON.stringify(request ?? null)
   useEffect(() => {
-    // A slow server must not collect a queue of the same question.
+    // Do not repeat a request while a slow server is still answering it.
     if (awaited.current?.key === key) return
     const mine = (awaited.current = { key })
     const settle = (update: () => void): void => {

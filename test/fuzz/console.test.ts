@@ -22,7 +22,7 @@ function consoleOn(store: Store) {
     services: {
       fleet: new Fleet(store, () => NOON_MICROS),
       clock: 'wall',
-      intake: () => ({ link: 'current', ready: true, records: { health: 1, fault: 1 } }),
+      sourceStatus: () => ({ link: 'current', ready: true, records: { health: 1, fault: 1 } }),
       async record(event) {
         ok(!problemWithEvent(event), 'a worker would refuse it')
         codecOf(eventSchema).encode(event)

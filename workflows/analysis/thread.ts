@@ -34,7 +34,7 @@ export interface Call {
 export type Reply =
   | { readonly kind: 'news'; readonly value: unknown }
   | { readonly kind: 'result'; readonly value: unknown }
-  /** An error loses its class on the way. */
+  /** An error loses its class when it is sent between threads. */
   | { readonly kind: 'input-error' | 'model-error'; readonly code: string; readonly message: string }
   | { readonly kind: 'error'; readonly error: unknown }
 
@@ -46,8 +46,8 @@ const outputs = new ScratchFile()
 let runGroup: ReturnType<typeof groupRunner>
 
 const service: Service = {
-  read: (job, onDone) => reader.read(job, nowAndThen(onDone)),
-  plan: (job, onDone) => reader.plan(job, nowAndThen(onDone)),
+  read: (job, onDone) => reader.read(job, throttled(onDone)),
+  plan: (job, onDone) => reader.plan(job, throttled(onDone)),
   async build({ topologyFiles, bundle, choices }) {
     await registerTopologies(topologyFiles)
     // A Buffer arrives as a plain array of bytes.
@@ -59,7 +59,7 @@ const service: Service = {
   },
 }
 
-function nowAndThen(tell: (done: number) => void): (done: number) => void {
+function throttled(tell: (done: number) => void): (done: number) => void {
   let dueMs = 0
   return (done) => {
     if (performance.now() < dueMs) return

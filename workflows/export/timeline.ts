@@ -4,7 +4,7 @@ import type { Fault } from '../../schemas/fault.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Changes, FaultChange, HealthChange } from './sources.ts'
 
-const UNSAID = { late: false, model: '', summary: '', advice: '', by: null, note: null }
+const EMPTY_FAULT_FIELDS = { late: false, model: '', summary: '', advice: '', by: null, note: null }
 
 interface Row {
   readonly time: number
@@ -74,5 +74,5 @@ function healthOf(change: HealthChange): Health {
 
 function faultOf(change: FaultChange): Fault {
   const evidence = { from: change.since, to: change.time, values: {}, plots: [], network: null, outlook: null }
-  return { ...UNSAID, ...change, evidence, actions: [] }
+  return { ...EMPTY_FAULT_FIELDS, ...change, evidence, actions: [] }
 }

@@ -10,8 +10,8 @@ export type SparsePlot = Omit<Plot, 'series'> & { readonly series: readonly Seri
 
 const COLOURS = 12
 /** With more lines than this, they are drawn thin and pale so that their density shows. */
-const CROWD = 12
-const MOST_DOTS = 40
+const MAX_BOLD_LINES = 12
+const MAX_DOTS = 40
 export const MARGIN = { left: 62, right: 16, top: 8, bottom: 24 } as const
 const TICK_PITCH = 85
 
@@ -72,7 +72,7 @@ export function Chart({ plot, height = 220 }: { plot: SparsePlot; height?: numbe
       .map((_, at) => (!isKnown(y, at) ? '' : isKnown(y, at - 1) ? `L${pointAt(y, at)}` : `M${pointAt(y, at)}h0`))
       .join('')
   const looks = looksOf(series)
-  const isCrowded = series.length > CROWD
+  const isCrowded = series.length > MAX_BOLD_LINES
   const shown = pointed !== undefined && pointed < x.length ? pointed : undefined
   const point = (event: PointerEvent & { currentTarget: SVGSVGElement }): void => {
     const left = event.clientX - event.currentTarget.getBoundingClientRect().left
@@ -106,7 +106,7 @@ export function Chart({ plot, height = 220 }: { plot: SparsePlot; height?: numbe
           .map(({ name, role, y }) => (
             <g class={`series ${looks.get(name)}`}>
               <path d={lineOf(y)} />
-              {role === 'observed' && x.length <= MOST_DOTS && !isCrowded && (
+              {role === 'observed' && x.length <= MAX_DOTS && !isCrowded && (
                 <path class="dots" d={x.map((_, at) => (isKnown(y, at) ? `M${pointAt(y, at)}h0` : '')).join('')} />
               )}
             </g>

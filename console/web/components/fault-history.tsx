@@ -5,7 +5,7 @@ import { formatTime, titleOf } from '../format.ts'
 
 type Action = FaultView['actions'][number]
 
-const DEEDS: Record<EventKind, string> = {
+const ACTION_WORDS: Record<EventKind, string> = {
   'fault-acknowledged': 'Acknowledged',
   'fault-shelved': 'Shelved',
   'inspection-finding': 'Inspected',
@@ -28,25 +28,29 @@ export function FaultHistory({ fault: { changes, actions } }: { fault: FaultView
         const action = actions.find(({ event }) => event === change.event)
         return (
           <li class={change.severity}>
-            {action ? <Deed action={action} change={change} /> : <Change change={change} before={changes[at + 1]} />}
+            {action ? (
+              <ActionEntry action={action} change={change} />
+            ) : (
+              <Change change={change} before={changes[at + 1]} />
+            )}
           </li>
         )
       })}
       {older.map((action) => (
         <li>
-          <Deed action={action} />
+          <ActionEntry action={action} />
         </li>
       ))}
     </ol>
   )
 }
 
-function Deed({ action, change }: { action: Action; change?: FaultChange }): JSX.Element {
+function ActionEntry({ action, change }: { action: Action; change?: FaultChange }): JSX.Element {
   const { kind, finding, note, by, effective, until } = action
   return (
     <>
       <b>
-        {DEEDS[kind] ?? kind} by {by}
+        {ACTION_WORDS[kind] ?? kind} by {by}
       </b>{' '}
       {change && <span class="muted">{`${change.state}, ${change.severity}`}</span>}
       {finding !== null && <p>The inspection {FINDING_WORDS[finding] ?? finding}.</p>}

@@ -12,7 +12,7 @@ import { Panel } from './shell.tsx'
 
 const FIRST_SHOWN = 30
 /** The API's largest page. */
-const MOST_SHOWN = 1000
+const MAX_SHOWN = 1000
 
 export function FaultQueue({ scope = {} }: { scope?: Partial<PartAddress> }): JSX.Element {
   const [state, setState] = useState<FaultQuery['state']>('active')
@@ -41,10 +41,10 @@ export function FaultQueue({ scope = {} }: { scope?: Partial<PartAddress> }): JS
                 <QueueEntry key={fault.id} fault={fault} />
               ))}
             </ol>
-            {next !== null && limit < MOST_SHOWN && (
-              <button onClick={() => setLimit(Math.min(MOST_SHOWN, limit * 4))}>Show more</button>
+            {next !== null && limit < MAX_SHOWN && (
+              <button onClick={() => setLimit(Math.min(MAX_SHOWN, limit * 4))}>Show more</button>
             )}
-            {next !== null && limit === MOST_SHOWN && <p class="empty">There are more. An export has them all.</p>}
+            {next !== null && limit === MAX_SHOWN && <p class="empty">There are more. An export has them all.</p>}
           </>
         )}
       </Loaded>

@@ -12,9 +12,9 @@ import { Mark, SeverityTag, SimulatedTag, StatusKey } from './marks.tsx'
 import { Panel } from './shell.tsx'
 import { TrainDrawing } from './train-drawing.tsx'
 
-/** Up to this many trains are all drawn. A larger fleet gets tiles, and drawings of its most pressing. */
-const MOST_DRAWN = 3
-const MOST_LARGE_TILES = 48
+/** Up to this many trains are all drawn. A larger fleet gets tiles, and drawings of its most urgent trains. */
+const MAX_DRAWN = 3
+const MAX_LARGE_TILES = 48
 const KNOWN_ORDER = ['running-gear', 'suspension', 'brake', 'traction']
 
 function topologiesOf({ trains }: FleetView): string[] {
@@ -84,8 +84,8 @@ export function Trains({ fleet }: { fleet: FleetView }): JSX.Element {
   const { trains } = fleet
   if (trains.length === 0) return <p class="panel empty">No part has been assessed.</p>
   const rankOf = ({ severity }: TrainSummary): number => (severity ? SEVERITIES.indexOf(severity) : -1)
-  const pressing = trains.toSorted((a, b) => rankOf(b) - rankOf(a) || b.faults - a.faults).slice(0, MOST_DRAWN)
-  const isLarge = trains.length > MOST_DRAWN
+  const pressing = trains.toSorted((a, b) => rankOf(b) - rankOf(a) || b.faults - a.faults).slice(0, MAX_DRAWN)
+  const isLarge = trains.length > MAX_DRAWN
   const drawn = isLarge ? pressing.filter(({ faults }) => faults > 0) : pressing
   return (
     <>
@@ -138,7 +138,7 @@ function Tiles({ fleet }: { fleet: FleetView }): JSX.Element {
   )
   return (
     <Panel title={title} aside={aside}>
-      <div class={fleet.trains.length > MOST_LARGE_TILES ? 'tiles' : 'tiles large'}>
+      <div class={fleet.trains.length > MAX_LARGE_TILES ? 'tiles' : 'tiles large'}>
         {found.map((train) => (
           <Tile key={train.train} train={train} topologies={topologies} />
         ))}

@@ -34,7 +34,7 @@ function DataTable({ table }: { table: Table }): JSX.Element {
   const kinds = columns.map((_, at) => (rows.some((row) => typeof row[at] === 'number') ? 'number' : undefined))
   const shadeOf = (row: Table['rows'][number], at: number): JSX.IntrinsicElements['td'] => {
     const total = row.slice(1).reduce<number>((sum, cell) => sum + Number(cell), 0)
-    // The root lets a few errors show beside many right answers.
+    // The square root keeps small counts visible beside large ones.
     const strength = `${Math.round(60 * Math.sqrt(Number(row[at]) / (total || 1)))}%`
     return { class: `number ${columns[at] === String(row[0]) ? 'right' : 'wrong'}`, style: { '--strength': strength } }
   }

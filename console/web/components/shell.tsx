@@ -7,7 +7,7 @@ import { Hatching, SimulatedTag } from './marks.tsx'
 
 interface ShellProps {
   readonly aside?: ComponentChildren
-  /** Says why the screen cannot be trusted, and drains its colour. */
+  /** Says why the screen cannot be trusted, and turns it grey. */
   readonly warning?: string
   readonly children: ComponentChildren
 }

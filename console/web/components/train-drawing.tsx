@@ -7,7 +7,7 @@ import { faultLink, partLink } from '../routes.ts'
 import { GLYPHS, Mark } from './marks.tsx'
 
 const CAR_WIDTH = 240
-const MOST_CARS = 20
+const MAX_CARS = 20
 
 interface Fitting {
   /** The outline, around the point where the status mark goes. */
@@ -63,21 +63,21 @@ function bodyOf(isFirst: boolean, isLast: boolean): string {
   return `M120 26${right}${left}`
 }
 
-export function remarkOn({ status, reported, condition, reason }: PartSummary): string | null {
+export function statusDetailOf({ status, reported, condition, reason }: PartSummary): string | null {
   if (status === 'unknown' || status === 'healthy') return reason ?? (condition && conditionWordsOf(condition))
   if (status !== 'stale') return [condition && conditionWordsOf(condition), reason].filter(Boolean).join('. ') || null
   return reported === null ? 'No health is on record.' : `No recent data. It was last ${reported}.`
 }
 
 function describePart(part: PartSummary): string {
-  return `${part.part}, ${wordsOf(part.topology).toLowerCase()}: ${part.status}. ${remarkOn(part) ?? ''}`.trim()
+  return `${part.part}, ${wordsOf(part.topology).toLowerCase()}: ${part.status}. ${statusDetailOf(part) ?? ''}`.trim()
 }
 
 /** Between `car2` and `car4` there is a `car3`, even if nothing on it is monitored. */
 function withUnmonitored(names: string[]): string[] {
   const numbers = names.map((name) => Number(/^car([1-9]\d?)$/.exec(name)?.[1]))
   const count = numbers.at(-1)! - numbers[0] + 1
-  if (numbers.some(Number.isNaN) || !(count <= MOST_CARS)) return names
+  if (numbers.some(Number.isNaN) || !(count <= MAX_CARS)) return names
   return Array.from({ length: count }, (_, at) => `car${numbers[0] + at}`)
 }
 

@@ -9,10 +9,10 @@ import { StatusLabel } from '../components/marks.tsx'
 import { Figures, Trains } from '../components/overview.tsx'
 import { Sections } from '../components/sections.tsx'
 import { Panel } from '../components/shell.tsx'
-import { remarkOn } from '../components/train-drawing.tsx'
+import { statusDetailOf } from '../components/train-drawing.tsx'
 import { partLink } from '../routes.ts'
 
-/** The rest are a click away. */
+/** The others are shown as links. */
 const FAULTS_IN_FULL = 8
 const PARTS_IN_FULL = 1
 
@@ -43,7 +43,7 @@ export function AnalysisScreen({ title, sections, snapshot }: AnalysisProps): JS
           }
           aside={
             <>
-              <span class="muted">{remarkOn(part)}</span>
+              <span class="muted">{statusDetailOf(part)}</span>
               <StatusLabel status={part.status} />
             </>
           }

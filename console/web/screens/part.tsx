@@ -7,7 +7,7 @@ import { FaultQueue } from '../components/fault-queue.tsx'
 import { History } from '../components/history.tsx'
 import { StatusLabel } from '../components/marks.tsx'
 import { Panel, Trail } from '../components/shell.tsx'
-import { remarkOn } from '../components/train-drawing.tsx'
+import { statusDetailOf } from '../components/train-drawing.tsx'
 import { formatTime, wordsOf } from '../format.ts'
 import { Loaded } from '../session.tsx'
 
@@ -24,7 +24,7 @@ export function PartScreen({ address: { train, topology, part } }: { address: Pa
                 {part} <span class="muted">{wordsOf(topology).toLowerCase()}</span>
               </h1>
               <StatusLabel status={view.status} />
-              <span>{remarkOn(view)}</span>
+              <span>{statusDetailOf(view)}</span>
               {view.time !== null && <span class="muted">as of {formatTime(view.time)}</span>}
             </div>
             <div class="columns">

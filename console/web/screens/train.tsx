@@ -7,7 +7,7 @@ import { ExportButton } from '../components/export-button.tsx'
 import { FaultQueue } from '../components/fault-queue.tsx'
 import { StatusKey, StatusLabel } from '../components/marks.tsx'
 import { Panel, Trail } from '../components/shell.tsx'
-import { remarkOn, TrainDrawing } from '../components/train-drawing.tsx'
+import { statusDetailOf, TrainDrawing } from '../components/train-drawing.tsx'
 import { countOf, formatAge, formatTime, wordsOf } from '../format.ts'
 import { partLink } from '../routes.ts'
 import { Loaded, useSession } from '../session.tsx'
@@ -71,7 +71,7 @@ function PartTable({ parts }: { parts: readonly PartSummary[] }): JSX.Element {
                 <td>
                   <StatusLabel status={part.status} />
                 </td>
-                <td>{remarkOn(part)}</td>
+                <td>{statusDetailOf(part)}</td>
                 <td class="number" title={part.time === null ? undefined : formatTime(part.time)}>
                   {part.time !== null && formatAge(part.time, nowMs)}
                 </td>
