@@ -9,6 +9,9 @@ import type { Subsystem } from '../topologies/subsystem.ts'
 /** Each is the module `topologies/<name>/index.ts`, which loads only when it is used. */
 export const SHIPPED_TOPOLOGIES: readonly string[] = ['running-gear', 'suspension', 'brake', 'traction']
 
+/** A consumer group has the first, and a key of the settings has the second. */
+const RESERVED_NAMES = ['events', 'topologies']
+
 /** The URL of each topology's module, by its name. */
 const modules = new Map(SHIPPED_TOPOLOGIES.map((name) => [name, ownModule(`topologies/${name}/index`)]))
 const userFiles: string[] = []
@@ -61,7 +64,8 @@ async function register(file: string): Promise<void> {
   if (!existsSync(file)) throw new Error(`There is no file ${file}.`)
   const url = pathToFileURL(file).href
   const { name } = await importSubsystem(url)
-  if (modules.has(name)) throw new Error(`There is already a topology named "${name}". Give it another name.`)
+  if (modules.has(name) || RESERVED_NAMES.includes(name))
+    throw new Error(`The name "${name}" is taken. Choose another.`)
   modules.set(name, url)
   userFiles.push(file)
 }

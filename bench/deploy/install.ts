@@ -5,6 +5,7 @@ import assert from 'node:assert/strict'
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { EXPECTED_LINE, writeProgram } from '../../test/deploy/library-example.ts'
+import { writeDoorProject } from '../../test/support/door.ts'
 import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { megabytesOf, scratchFolder, shell } from './shell.ts'
 
@@ -29,6 +30,9 @@ function useCommand(command: string, cwd: string): void {
   shell(`${command} analyze sim/traction.csv --topology traction --out out`, cwd)
   assert.ok(existsSync(join(cwd, 'out/report.html')))
   console.log('  demo finds faults in all four topologies, with no connection; analyze writes its report')
+  writeDoorProject((name) => join(cwd, name))
+  assert.match(shell(`${command} analyze door.csv --topology door --out out --cores 2`, cwd), /The door is stiff/)
+  console.log('  analyze runs a topology that wheeltapper.yaml lists')
 }
 
 function useLibrary(project: string): void {

@@ -79,6 +79,8 @@ export function quantityOf(name: string): { label: string; unit: string } {
 /** Conditions whose names do not read as a fault. Any other, such as a user's limit, is shown as its own words. */
 const CONDITION_WORDS = new Map([
   ['dragging', 'Dragging brake'],
+  ['low-pressure', 'Low brake pressure'],
+  ['slow-release', 'Slow brake release'],
   ['sensor', 'Sensor fault'],
 ])
 

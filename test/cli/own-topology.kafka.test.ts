@@ -1,10 +1,11 @@
 import { expect, it } from 'vitest'
+import { serve } from '../../workflows/serve.ts'
 import { jsonLines, workspace } from '../support/cli.ts'
 import { writeDoorProject } from '../support/door.ts'
-import { brokers, describeWithKafka, freshPrefix } from '../support/kafka.ts'
+import { brokers, describeWithKafka, eventually, freshPrefix } from '../support/kafka.ts'
 
 describeWithKafka("a user's own topology", () => {
-  it('goes through topics, doctor, import, run, event and replay', async () => {
+  it('goes through topics, doctor, import, run, the console, event and replay', async () => {
     using here = workspace()
     writeDoorProject(here.pathOf)
     const env = { WHEELTAPPER_BROKERS: brokers, WHEELTAPPER_PREFIX: freshPrefix() }
@@ -23,6 +24,18 @@ describeWithKafka("a user's own topology", () => {
     const [{ id, ...fault }] = await faults()
     expect(fault).toMatchObject({ train: 't1', topology: 'door', condition: 'stiff', state: 'open' })
 
+    const kafka = { cluster: { brokers: [brokers] }, prefix: env.WHEELTAPPER_PREFIX }
+    const log = { info() {}, warn() {} }
+    await using server = await serve({ kafka, log, port: 0, database: here.pathOf('console.sqlite') })
+    const shown = async (): Promise<any> => (await fetch(`${server.url}api/v1/fault?id=${id}`)).json()
+    await eventually(async () => (await shown()).components?.includes('motor'))
+    const answer = await fetch(`${server.url}api/v1/events`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ kind: 'fault-acknowledged', fault: id, by: 'ada' }),
+    })
+    expect(await answer.json()).toMatchObject({ topology: 'door', warnings: [] })
+
     const place = '--train t1 --part car1/door1 --topology door'
     for (const target of [id, place]) {
       expect((await run(`event replaced ${target} --component Rail`, 2)).stderr).toMatch(/"rail".*motor, rail, current/)
@@ -33,7 +46,11 @@ describeWithKafka("a user's own topology", () => {
     expect(await warningsOn(replacement)).toEqual([])
     expect((await run(`event ${replacement}`)).stderr).toContain('already recorded this with the same time')
     await run('run door --until-idle --port 0')
-    expect((await faults()).at(-1)).toMatchObject({ id, state: 'closed', actions: [{ kind: 'part-replaced' }] })
+    expect((await faults()).at(-1)).toMatchObject({
+      id,
+      state: 'closed',
+      actions: [{ by: 'ada' }, { kind: 'part-replaced' }],
+    })
     expect((await run(`event acknowledge ${id}`, 2)).stderr).toContain('was closed')
 
     const replay = await run('replay door --name strict --set door.limits.stalled.above=4 --json')

@@ -76,7 +76,8 @@ it.each([
   ['no export', 'export const x = 1', 'export default defineTopology'],
   ['a mistake in the code', '\n\nnothing()', 'own.ts:3'],
   ['bad syntax', '\nexport default {', 'own.ts:2'],
-  ["a shipped topology's name", (door: string) => door.replace("'door'", "'brake'"), 'already a topology named'],
+  ["a shipped topology's name", (door: string) => door.replace("'door'", "'brake'"), 'is taken'],
+  ["a consumer group's name", (door: string) => door.replace("'door'", "'events'"), 'is taken'],
 ])('names the file and the remedy for %s', async (_, code, message) => {
   using here = project()
   const door = readFileSync(here.pathOf('door.ts'), 'utf8')

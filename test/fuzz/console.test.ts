@@ -23,6 +23,7 @@ function consoleOn(store: Store) {
       fleet: new Fleet(store, () => NOON_MICROS),
       clock: 'wall',
       sourceStatus: () => ({ link: 'current', ready: true, records: { health: 1, fault: 1 } }),
+      history: async () => ({ earlier: [], orphans: [] }),
       async record(event) {
         ok(!problemWithEvent(event), 'a worker would refuse it')
         codecOf(eventSchema).encode(event)

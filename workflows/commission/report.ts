@@ -36,7 +36,13 @@ export function commissioningReport(findings: Findings): Report {
       assessedParts: assessedOf(findings).length,
       sickParts: sick.size,
     },
-    sections: [partsSection(findings), rate.section, thresholds, smallest, qualitySection(findings)],
+    sections: [
+      partsSection(findings),
+      rate.section,
+      thresholds,
+      ...(findings.smallest.length > 0 ? [smallest] : []),
+      qualitySection(findings),
+    ],
   }
 }
 
