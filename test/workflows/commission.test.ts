@@ -16,8 +16,12 @@ async function reportOf(frames: Frame[], base = bundle) {
   }
   const survey = { sensors: [], frames: frames.length } as unknown as Survey
   const request = { base, survey, description: '', rebuild: '', budgetPerTrainDay: 1 / 2100 }
-  const { report } = await commission({ ...request, history: history() })
-  return { figures: report.figures, text: report.sections.map(({ text }) => text).join('\n') }
+  const { report, bundle: made } = await commission({ ...request, history: history() })
+  return {
+    openAt: made.manifest.openAt,
+    figures: report.figures,
+    text: report.sections.map(({ text }) => text).join('\n'),
+  }
 }
 const textOf = async (frames: Frame[]) => (await reportOf(frames)).text
 
@@ -28,9 +32,10 @@ it('gives no rate from a few seconds of history', async () => {
 })
 
 it('counts no time in which a part is unknown, however many days it spans', async () => {
-  const days = [0, 1, 2].flatMap((day) => ride({ from: day * 86_400, seconds: 120, speed: () => 120 }))
-  const { text, figures } = await reportOf(days, await defaultBundle('suspension'))
+  const days = [0, 1, 2].flatMap((day) => ride({ from: day * 86_400, seconds: 400, speed: () => 120 }))
+  const { text, figures, openAt } = await reportOf(days, await defaultBundle('suspension'))
   expect(text).toMatch(/too little history/)
+  expect(openAt).toEqual({})
   expect(figures).toMatchObject({ assessedTrainDays: 0, assessedParts: 0 })
 })
 

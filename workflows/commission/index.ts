@@ -10,7 +10,7 @@ import type { Report } from '../../schemas/report.ts'
 import type { StateRecord } from '../../schemas/state.ts'
 import { type PartStrengths, StrengthRecord } from './strength-record.ts'
 import { buildTopology, type TopologyChoices } from '../topologies.ts'
-import type { Cohort } from './rate.ts'
+import { LEAST_FORESEEN_FAULTS, type Cohort } from './rate.ts'
 import { commissioningReport, type Findings } from './report.ts'
 import { chooseHeldOut, chooseOpenAt, estimateFalseFaults, findSickParts, trainDaysOf } from './thresholds.ts'
 
@@ -52,7 +52,8 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
   const openAt = chooseOpenAt(
     calibration,
     conditions,
-    request.budgetPerTrainDay * trainDaysOf(calibration, partsPerTrain),
+    // Without this floor, a short history would allow almost no faults, and double every threshold.
+    Math.max(LEAST_FORESEEN_FAULTS, request.budgetPerTrainDay * trainDaysOf(calibration, partsPerTrain)),
   )
   const cohortOf = (tried: readonly PartStrengths[]): Cohort => ({
     parts: tried,

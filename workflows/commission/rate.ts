@@ -10,7 +10,7 @@ const LEAST_TRAIN_DAYS = 1
  * The fewest false faults that a tail may foresee in history as long as its own, so it reaches 100 times that far.
  * The smallest tail has 11 peaks, which give its scale to 30%. At this level that is already a factor of 8 in the rate.
  */
-const LEAST_FORESEEN_FAULTS = 0.01
+export const LEAST_FORESEEN_FAULTS = 0.01
 
 /** The chosen thresholds, tried on some trains' healthy parts. */
 export interface Cohort {
@@ -58,7 +58,7 @@ export function describeRate(findings: RateFindings): { section: ReportSection; 
   const text = [
     `The budget for ${trains === 1 ? 'this train' : `these ${trains} trains`} is ${budget.toPrecision(2)} a week.`,
     hasRate
-      ? verdictOf(budget, perWeek(deciding.estimate.expected, deciding), high)
+      ? verdictOf(budget, deciding.estimate.expected > LEAST_FORESEEN_FAULTS ? expected : 0, high)
       : describeShortfall(deciding, isHeldOut, budgetPerTrainDay),
     ...(isHeldOut ? [] : [NONE_HELD_OUT]),
     ...(hasRate ? [METHOD] : []),
@@ -93,6 +93,7 @@ function describeShortfall({ parts, trainDays }: Cohort, isHeldOut: boolean, bud
   )
 }
 
+/** `expected` is 0 where it is too small for the tail to tell. */
 function verdictOf(budget: number, expected: number, high: number): string {
   if (expected > budget) return 'The budget is not met: look at the data quality, or learn from a longer baseline.'
   return high > budget
