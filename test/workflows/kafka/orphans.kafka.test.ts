@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest'
 import { partitionOf } from '../../../kafka/producer.ts'
 import { CHECKPOINT_KEY } from '../../../runtime/kafka/checkpoint.ts'
+import { readEventHistory } from '../../../workflows/kafka/event-history.ts'
 import { closeOrphans, findOrphans } from '../../../workflows/kafka/orphans.ts'
 import { around, frameAt } from '../../support/gauge.ts'
 import { describeWithKafka } from '../../support/kafka.ts'
@@ -25,6 +26,9 @@ describeWithKafka('faults whose state was lost', () => {
     await rig.runUntilIdle({ acceptedLosses: ['state'] })
     const orphans = before.filter(({ train }) => lost.includes(train))
     expect(await findOrphans(rig.settings)).toEqual(orphans)
+    const held = before.find((fault) => !orphans.includes(fault))!
+    expect((await readEventHistory(rig.settings, orphans[0].train, [orphans[0]])).orphans).toEqual([orphans[0].id])
+    expect((await readEventHistory(rig.settings, held.train, [held])).orphans).toEqual([])
 
     expect(await closeOrphans(rig.settings, 'ana')).toMatchObject(
       orphans.map(({ id }) => ({ id, state: 'closed', by: 'ana', note: expect.stringContaining('state was lost') })),

@@ -79,10 +79,13 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
       return result.stdout
     }
     await run('setup', 'topics create traction --partitions 1')
-    await run('gateway', 'simulate --topology traction --trains 1 --duration 1m')
+    await run('gateway', 'simulate --topology traction --trains 1 --duration 1m --fault igbt-open,at=10s')
     await run('console', 'event reprofiled --train sim-001')
     await run('worker', 'run traction --until-idle --port 0')
     expect(await run('console', 'tail health --from-start --until-idle')).toContain('"sim-001"')
+    // This role may not read state, which must neither stop the event nor make its fault look orphaned.
+    const { id } = JSON.parse((await run('console', 'tail faults --from-start --until-idle')).split('\n')[0])
+    expect(JSON.parse(await run('console', `event acknowledge ${id} --json`)).warnings).toEqual([])
     expect(await run('setup', 'doctor traction --as setup')).toBe('As setup: 22 passed, 0 failed, 0 unchecked.\n')
   })
 
