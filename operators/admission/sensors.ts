@@ -72,7 +72,8 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
         if (check) judge(watch, check, blank(frame, watch.channel, ''), frame, reports, context)
       }
       const raw = sent === frame.channels ? frame : { ...frame, channels: sent }
-      emitInOrder(channels === sent ? raw : { ...frame, channels, raw }, reports, context)
+      const checked = channels === sent ? raw : { ...frame, channels, raw }
+      emitInOrder(checked, reports, context, (report) => context.send('sensor', report))
     },
     onRenewal(state, { cause, component }) {
       if (cause !== 'part-replaced') return
@@ -98,7 +99,12 @@ function watchAt(watches: Watch[], position: number, channel: string): Watch {
 }
 
 /** Cuts the frame at each report, so that no report overtakes the samples before it. */
-function emitInOrder(frame: CheckedFrame, reports: SensorReport[], context: Context<Frame>): void {
+export function emitInOrder<Report extends { readonly timeMicros: number }>(
+  frame: CheckedFrame,
+  reports: Report[],
+  context: Context<Frame>,
+  send: (report: Report) => void,
+): void {
   if (reports.length === 0) return context.emit(frame)
   const count = sampleCountOf(frame)
   const slice = (from: number, to: number): CheckedFrame => ({
@@ -110,7 +116,7 @@ function emitInOrder(frame: CheckedFrame, reports: SensorReport[], context: Cont
     const index = Math.round(((report.timeMicros - frame.start) * count) / frame.durationMicros)
     if (index > sent) context.emit(slice(sent, index))
     sent = index
-    context.send('sensor', report)
+    send(report)
   }
   if (sent < count) context.emit(slice(sent, count))
 }

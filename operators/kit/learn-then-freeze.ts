@@ -9,7 +9,7 @@ export interface Baseline<Samples, Model> {
   /** What has been gathered so far. It is dropped once there is a model. */
   samples: Samples
   model: Model | null
-  /** As "limit channel", each limit that a reading is past now. */
+  /** As "limit channel", each limit that a reading has passed, until that incident ends. */
   passedLimits: string[]
 }
 
@@ -18,7 +18,7 @@ export interface BaselineSettings<In, Out, Samples, Model> extends Partial<
 > {
   readonly samples: { readonly schema: avro.Schema<Samples>; initial(): Samples }
   readonly model: avro.Schema<Model>
-  /** The samples with this value added. A backlog's values, and values past a limit, are not offered. */
+  /** The samples with this value added. A backlog's values, and values during a limit's incident, are not offered. */
   gather(samples: Samples, value: In): Samples
   /** Asked before each value is gathered. */
   isComplete(samples: Samples, next: In): boolean
@@ -81,7 +81,7 @@ export function learnThenFreeze<In, Out, Samples, Model>(
       baseline.passedLimits = []
     },
     onLimit(baseline, { change, limit, channel }, { lane }) {
-      if (lane === 'late' || change === 'reached') return
+      if (lane === 'late' || change === 'reached' || change === 'back') return
       const key = `${limit} ${channel}`
       baseline.passedLimits = baseline.passedLimits.filter((other) => other !== key)
       if (change !== 'passed' || baseline.model !== null) return

@@ -36,7 +36,7 @@ export interface SensorCheck {
   readonly timeMicros: number
   /** When the readings that were checked began, if that is before `timeMicros`. */
   readonly fromMicros?: number
-  /** The check's measure over its limit. Above 1 it is a strike. A check with no measure gives true for a strike. */
+  /** The check's measure over its limit. Above 1 it is a strike, and NaN is no result. A check with no measure gives true for a strike. */
   readonly nearness: number | boolean
   /** Completes "The bc sensor …". */
   readonly detail: string
@@ -84,6 +84,7 @@ export function sensorAlarm(rule: AlarmRule): SensorAlarm {
   return {
     observe(alarms, check, context) {
       const { channel, nearness, timeMicros } = check
+      if (Number.isNaN(nearness)) return hasFailed(alarms, channel)
       const alarm = alarms.get(channel)
       if (typeof nearness === 'number') {
         context.noteNearness(problem, nearness, { channel, timeMicros, failAfter, forgetAfter })

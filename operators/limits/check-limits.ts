@@ -1,9 +1,9 @@
 // Limits judge readings as they were sent. They need no baseline, speed or cycle, and no later step can overrule them.
 import * as avro from '../../schemas/avro.ts'
 import { FRAME_LIMITS, type Frame, samplesOf } from '../../schemas/frame.ts'
-import { HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
+import { HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import { type InputSpec, perLayout } from '../admission/input-spec.ts'
-import { rawOf } from '../admission/sensors.ts'
+import { emitInOrder, rawOf } from '../admission/sensors.ts'
 import type { Chain } from '../chain.ts'
 import { type LimitReport, touches } from '../item.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
@@ -17,12 +17,15 @@ import { excessOf, newWatch, noteStuck, observe, rewind, type Sample, type Watch
 const LONGEST_CLEAR_MICROS = HOUR_MICROS
 /** Peers are looked up afresh this often. */
 const PEERS_MICROS = SECOND_MICROS
+/** An `unless` channel that is logged slowly stands for this long between its readings. */
+const EXCUSE_MICROS = 10 * MINUTE_MICROS
 const MAX_WATCHES = 4 * FRAME_LIMITS.channels
+const NO_READING = Float32Array.of(Number.NaN)
 
 const stateSchema = avro.record('LimitWatches', { watches: avro.map('NamedLimitWatch', watchSchema) })
 type State = avro.Infer<typeof stateSchema>
 
-/** Sends a `limit` signal for each change, ahead of the frame that holds it. Frames pass unchanged. */
+/** Sends a `limit` signal for each change, between the samples before it and the rest of its frame. */
 export function checkLimits(
   frames: Chain<Frame>,
   input: InputSpec,
@@ -53,8 +56,7 @@ function limitsStep(
       for (let index = 0; index < limits.length; index++) {
         if (plan[index].length > 0) judge(state, limits[index], plan[index], data, clearAfterMicros, reports)
       }
-      for (const report of reports.sort((a, b) => a.timeMicros - b.timeMicros)) context.send('limit', report)
-      context.emit(data.frame)
+      emitInOrder(data.frame, reports, context, (report) => context.send('limit', report))
     },
     onGap({ watches }, { timeMicros }, { lane }: Context<Frame>) {
       if (lane === 'live') return
@@ -95,12 +97,12 @@ function judge(
       sample.reading = readingOf(target, channels, index, count)
       if (Number.isNaN(sample.reading)) continue
       sample.timeMicros = Math.round(frame.start + index * sample.periodMicros)
-      if (isJudgedAt) sample.isJudged = isJudgedAt(index, count)
+      if (isJudgedAt) sample.isJudged = isJudgedAt(watch, sample.timeMicros, index, count)
       if (groups) {
         const first = index - (index % Math.ceil(PEERS_MICROS / sample.periodMicros))
         let group = groups.get(first / count)
-        if (!group) groups.set(first / count, (group = new PeerGroup(data, limit, targets, first, count)))
-        sample.peers = group.medianWithout(readingOf(target, frame.channels, first, count), sample.reading)
+        if (!group) groups.set(first / count, (group = new PeerGroup(data, limit, targets, index, count)))
+        sample.peers = group.medianWithout(target, sample.reading)
       }
       const change = observe(watch, limit, sample, clearAfterMicros)
       if (change) reports.push(reportOf(change, limit, target, watch, sample))
@@ -117,20 +119,27 @@ function addWatch(watches: State['watches'], { key, channel }: Target): Watch {
   return watch
 }
 
-/** A gate's channel must be believed. So `while` fails, and `unless` excuses nothing, where it is absent or has failed. */
-function gateOf(limit: Limit, frame: Frame): ((index: number, count: number) => boolean) | undefined {
+type GateTest = (watch: Watch, timeMicros: number, index: number, count: number) => boolean
+
+/** A gate's channel must be believed. So `while` fails, and `unless` soon excuses nothing, where it is absent or has failed. */
+function gateOf(limit: Limit, frame: Frame): GateTest | undefined {
   if (limit.while.length + limit.unless.length === 0) return undefined
-  const samplesFor = ({ channel }: Gate): Float32Array | undefined => samplesOf(frame, channel)
+  const samplesFor = ({ channel }: Gate): Float32Array => samplesOf(frame, channel) ?? NO_READING
   const [needed, excusing] = [limit.while.map(samplesFor), limit.unless.map(samplesFor)]
-  return (index, count) => {
-    for (let at = 0; at < needed.length; at++) if (!holds(limit.while[at], needed[at], index, count)) return false
-    for (let at = 0; at < excusing.length; at++) if (holds(limit.unless[at], excusing[at], index, count)) return false
-    return true
+  return ({ excusedMicros }, timeMicros, index, count) => {
+    let isJudged = true
+    for (let at = 0; at < needed.length; at++) isJudged &&= holds(limit.while[at], sampleAt(needed[at], index, count))
+    for (let at = 0; at < excusing.length; at++) {
+      const sample = sampleAt(excusing[at], index, count)
+      if (Number.isNaN(sample)) excusedMicros[at] ??= 0
+      else excusedMicros[at] = holds(limit.unless[at], sample) ? timeMicros : 0
+      isJudged &&= timeMicros >= excusedMicros[at] + EXCUSE_MICROS
+    }
+    return isJudged
   }
 }
 
-function holds({ above, below }: Gate, samples: Float32Array | undefined, index: number, count: number): boolean {
-  const sample = samples ? sampleAt(samples, index, count) : Number.NaN
+function holds({ above, below }: Gate, sample: number): boolean {
   return sample > above && sample < below
 }
 

@@ -9,8 +9,9 @@ import { keyedStep, type Step } from '../step.ts'
 import { readingOf, type Target, targetsOf } from './plan.ts'
 import { comparesPeers, type Limit } from './settings.ts'
 
-/** Another part's readings count within this time of the sample that is judged. */
+/** Another part's readings count within this time of the sample that is judged, or within two periods of a slower log. */
 const FRESH_MICROS = 10 * MINUTE_MICROS
+const FRESH_PERIODS = 2
 
 const latestSchema = avro.record('LatestReadings', {
   limit: avro.string,
@@ -44,10 +45,14 @@ export function gatherPeers(input: InputSpec, limits: readonly Limit[]): Step<Fr
     },
     onData(state, frame, context) {
       const count = sampleCountOf(frame)
-      const timeMicros = frame.start + frame.durationMicros - frame.durationMicros / count
       planOf(frame).forEach((targets, index) => {
-        if (targets.length === 0) return
-        const readings = believedReadings(targets, frame, count - 1, count)
+        // The last samples of a sparse channel may be empty.
+        let last = count
+        let readings: number[] = []
+        while (targets.length > 0 && readings.length === 0 && last > 0)
+          readings = believedReadings(targets, frame, --last, count)
+        if (readings.length === 0) return
+        const timeMicros = frame.start + (last * frame.durationMicros) / count
         const own = { limit: compared[index].name, part: frame.part, timeMicros, readings }
         const at = state.latest.findIndex(({ limit, part }) => part === own.part && limit === own.limit)
         if (at >= 0) state.latest = state.latest.with(at, own)
@@ -74,22 +79,26 @@ function believedReadings(targets: readonly Target[], { channels }: Frame, index
 /** The readings of all the train's channels under one limit, at one time. */
 export class PeerGroup {
   readonly #sorted: Float64Array
+  readonly #readingOf: (member: Target) => number
 
   constructor({ frame, latest }: WithPeers, limit: Limit, targets: readonly Target[], index: number, count: number) {
     const timeMicros = frame.start + (index * frame.durationMicros) / count
+    const freshMicros = Math.max(FRESH_MICROS, (FRESH_PERIODS * frame.durationMicros) / count)
     const all = believedReadings(targets, frame, index, count)
     for (const other of latest) {
       if (other.limit !== limit.name || other.part === frame.part) continue
-      if (Math.abs(other.timeMicros - timeMicros) <= FRESH_MICROS) for (const each of other.readings) all.push(each)
+      if (Math.abs(other.timeMicros - timeMicros) <= freshMicros) for (const each of other.readings) all.push(each)
     }
     this.#sorted = new Float64Array(all).sort()
+    this.#readingOf = (member) => readingOf(member, frame.channels, index, count)
   }
 
   /**
-   * The median of all but one member, whose own reading is NaN if it is not in the group. NaN where there are no others.
+   * The median of all but one channel, which is not in the group if its sensor has failed. NaN where there are no others.
    * Of two middle values it takes the nearer to `reading`, so that one dead probe among two peers blames nobody.
    */
-  medianWithout(ownReading: number, reading: number): number {
+  medianWithout(target: Target, reading: number): number {
+    const ownReading = this.#readingOf(target)
     const sorted = this.#sorted
     const isMember = !Number.isNaN(ownReading)
     const count = sorted.length - Number(isMember)

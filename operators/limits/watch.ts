@@ -24,9 +24,13 @@ export const watchSchema = avro.record('LimitWatch', {
   sinceMicros: avro.double,
   heldMicros: avro.double,
   readings: avro.int,
-  /** Of the last sample of that run. `beyondMicros` is the same, or 0 if a gate has shut since. */
+  /** Of the last reading of that run. */
   judgedMicros: avro.double,
-  beyondMicros: avro.double,
+  /** The time of the last reading of any kind, and how long after the one before it came. */
+  readMicros: avro.double,
+  spacingMicros: avro.double,
+  /** For each `unless`, when it last held, or 0 if it has been seen not to hold since. */
+  excusedMicros: avro.array(avro.double),
   reportedMicros: avro.double,
   /** The reading that the next report quotes. */
   quotedReading: avro.double,
@@ -36,6 +40,8 @@ export const watchSchema = avro.record('LimitWatch', {
   excessAtChange: avro.double,
   /** What a reading that has stopped changing is taken for, once the sensor checks have called it stuck. */
   frozen: avro.oneOf(['no', 'stuck', 'end-of-range']),
+  /** The peers' last known median. */
+  peers: avro.double,
   /** The last tick, and how far the reading has since run ahead of the permitted rise. Negative if it has not. */
   tickMicros: avro.double,
   tickReading: avro.double,
@@ -55,13 +61,16 @@ export function newWatch(key: string, channel: string): Watch {
     heldMicros: 0,
     readings: 0,
     judgedMicros: 0,
-    beyondMicros: 0,
+    readMicros: 0,
+    spacingMicros: 0,
+    excusedMicros: [],
     reportedMicros: 0,
     quotedReading: ABSENT,
     withinMicros: 0,
     reading: ABSENT,
     excessAtChange: ABSENT,
     frozen: 'no',
+    peers: ABSENT,
     tickMicros: 0,
     tickReading: ABSENT,
     tickPeers: ABSENT,
@@ -100,20 +109,26 @@ export function observe(
     watch.excessAtChange = sample.isJudged ? excessOf(limit, reading, peers) : ABSENT
     watch.frozen = 'no'
   }
+  if (!Number.isNaN(peers)) watch.peers = peers
   extendTrace(watch.trace, limit, sample)
-  if (limit.risePerMinute < Infinity) followRise(watch, limit, sample)
-  // A stuck reading comes to differ from its peers without any change in the part.
+  const addedMicros = timeAddedBy(watch, limit, sample)
+  watch.spacingMicros = timeMicros - watch.readMicros
+  watch.readMicros = timeMicros
+  const hasRisen = limit.risePerMinute < Infinity && followRise(watch, limit, sample)
+  // Peers move away from a stuck sensor, which says nothing about the part.
   const excess = excessOf(limit, reading, watch.frozen === 'stuck' ? Number.NaN : peers)
-  if (excess >= 0 || watch.riseLead >= 0 || watch.frozen === 'end-of-range') {
-    if (sample.isJudged) return hold(watch, limit, sample)
+  const isBeyond = excess >= 0 || hasRisen || watch.frozen === 'end-of-range'
+  if (isBeyond || watch.riseLead >= 0) {
     // The count goes on when the gate opens again, so that a brake which is only released briefly is found too.
-    watch.beyondMicros = 0
-    return undefined
+    if (!sample.isJudged) return undefined
+    extendRun(watch, limit, sample, addedMicros)
+    // The time between the ticks of a rise counts, but only a further rise shows that it was not a single step.
+    return isBeyond ? dueReport(watch, limit, timeMicros) : undefined
   }
-  // Without its peers, a reading cannot show that it has come back to them.
-  const lacksPeers = Number.isNaN(peers) && Math.min(limit.abovePeers, limit.belowPeers) < Infinity
-  if (lacksPeers && watch.readings > 0 && timeMicros - watch.judgedMicros < clearAfterMicros) return undefined
-  watch.heldMicros = watch.readings = watch.beyondMicros = 0
+  // Without its peers, a reading has come back only if it is near what they read last.
+  const lacksPeers = Number.isNaN(peers) && watch.readings > 0 && timeMicros - watch.judgedMicros < clearAfterMicros
+  if (lacksPeers && watch.peers !== ABSENT && excessOf(limit, reading, watch.peers) >= 0) return undefined
+  watch.heldMicros = watch.readings = watch.judgedMicros = 0
   if (watch.standing === 'within') return undefined
   if (watch.standing !== 'back') {
     watch.standing = 'back'
@@ -125,9 +140,16 @@ export function observe(
   return 'cleared'
 }
 
-/** A hole between two readings that are both beyond the limit counts as beyond it. */
-function hold(watch: Watch, limit: Limit, sample: Sample): 'reached' | 'passed' | undefined {
-  const { timeMicros, periodMicros, reading, peers } = sample
+/**
+ * The time since the last reading, if that was beyond the limit too. A hole that is longer than the channel's spacing
+ * adds at most half the hold, so that the last reading of one day and the first of the next do not make a fault.
+ */
+function timeAddedBy(watch: Watch, { holdMicros }: Limit, { timeMicros, periodMicros }: Sample): number {
+  if (watch.readings === 0 || watch.judgedMicros !== watch.readMicros) return periodMicros
+  return Math.min(timeMicros - watch.readMicros, Math.max(periodMicros, watch.spacingMicros, holdMicros / 2))
+}
+
+function extendRun(watch: Watch, limit: Limit, { timeMicros, reading, peers }: Sample, addedMicros: number): void {
   // A reading is still settling when its gate opens, as a cylinder is just after release. So the mildest is quoted.
   const isFirst = watch.readings === 0 || watch.reportedMicros === watch.judgedMicros
   if (
@@ -138,9 +160,12 @@ function hold(watch: Watch, limit: Limit, sample: Sample): 'reached' | 'passed' 
     watch.quotedReading = reading
   if (watch.readings === 0) watch.sinceMicros = timeMicros
   watch.readings = Math.min(LEAST_READINGS, watch.readings + 1)
-  watch.heldMicros += watch.beyondMicros > 0 ? timeMicros - watch.beyondMicros : periodMicros
-  watch.beyondMicros = watch.judgedMicros = timeMicros
+  watch.heldMicros += addedMicros
+  watch.judgedMicros = timeMicros
   watch.withinMicros = 0
+}
+
+function dueReport(watch: Watch, limit: Limit, timeMicros: number): 'reached' | 'passed' | undefined {
   if (watch.heldMicros + SLACK_MICROS < limit.holdMicros) return undefined
   const standing = watch.readings < LEAST_READINGS ? 'reached' : 'passed'
   if (standing === watch.standing && timeMicros + SLACK_MICROS < watch.reportedMicros + TICK_MICROS) return undefined
@@ -150,20 +175,22 @@ function hold(watch: Watch, limit: Limit, sample: Sample): 'reached' | 'passed' 
 
 /**
  * A cumulative sum of the rise less the permitted rise, so that readings in whole degrees still show a steady climb.
- * It is capped at one tick's worth, so a single step cannot pass for one.
+ * It is capped at one tick's worth. Returns whether this reading ends a tick in which it rose at least that fast.
  */
-function followRise(watch: Watch, { risePerMinute }: Limit, { timeMicros, reading, peers }: Sample): void {
+function followRise(watch: Watch, { risePerMinute }: Limit, { timeMicros, reading, peers }: Sample): boolean {
   const elapsedMicros = timeMicros - watch.tickMicros
-  if (elapsedMicros + SLACK_MICROS < TICK_MICROS) return
+  if (elapsedMicros + SLACK_MICROS < TICK_MICROS) return false
+  let gain = ABSENT
   if (watch.tickReading !== ABSENT) {
     const peersRise = watch.tickPeers === ABSENT || Number.isNaN(peers) ? 0 : Math.max(0, peers - watch.tickPeers)
     const permitted = (risePerMinute * Math.round(elapsedMicros / 1000) * 1000) / MINUTE_MICROS
-    const lead = Math.max(0, watch.riseLead) + reading - watch.tickReading - peersRise - permitted
-    watch.riseLead = Math.min(lead, (risePerMinute * TICK_MICROS) / MINUTE_MICROS)
+    gain = reading - watch.tickReading - peersRise - permitted
+    watch.riseLead = Math.min(Math.max(0, watch.riseLead) + gain, (risePerMinute * TICK_MICROS) / MINUTE_MICROS)
   }
   watch.tickMicros = timeMicros
   watch.tickReading = reading
   watch.tickPeers = Number.isNaN(peers) ? ABSENT : peers
+  return gain >= 0
 }
 
 function extendTrace(trace: number[], { holdMicros }: Limit, { timeMicros, reading, peers }: Sample): void {

@@ -53,7 +53,17 @@ function renew(scope: FaultScope, event: PartEvent, component: string | null, no
   for (const entry of ledger.open) {
     if (!isOld(entry.fault.late, entry.fault.since)) continue
     const kept = entry.symptoms.filter((symptom) => !isRemovedWith(component, symptom))
-    if (kept.length === 0 || isRemovedWith(component, entry.fault)) {
+    // Work is often recorded hours later. What the new component has done since must not close with the old one's fault.
+    const ofNew = entry.symptoms.filter((symptom) => !kept.includes(symptom) && symptom.beyondSinceMicros >= effective)
+    if (ofNew.length > 0) {
+      entry.symptoms = entry.symptoms.filter((symptom) => ofNew.includes(symptom) || kept.includes(symptom))
+      const [lead] = entry.symptoms
+      const reopened = { condition: lead.condition, component: lead.component, state: 'open', until: null } as const
+      restate(scope, entry, effective, {
+        ...signed(entry, event, `${note} A limit has been passed since.`),
+        ...reopened,
+      })
+    } else if (kept.length === 0 || isRemovedWith(component, entry.fault)) {
       close(scope, entry, effective, signed(entry, event, note), 'resolved')
     } else if (kept.length < entry.symptoms.length) {
       entry.symptoms = kept

@@ -62,7 +62,8 @@ export function present(
     const { entry, symptom } = known
     symptom.channels = [...new Set([...symptom.channels, ...seen.channels])]
     symptom.extent = Math.max(symptom.extent, seen.extent)
-    if (context.lane === 'live') Object.assign(symptom, { grade: seen.grade, clearMicros: 0 })
+    symptom.beyondSinceMicros = Math.max(symptom.beyondSinceMicros, seen.beyondSinceMicros)
+    if (context.lane === 'live') Object.assign(symptom, { grade: seen.grade, clearMicros: 0, lane: 'live' })
     return show(scope, entry, symptom, explanation, timeMicros)
   }
   if (isMuted(scope, seen, explanation.severity, timeMicros)) return
@@ -196,7 +197,7 @@ export function close(
   amend(scope, entry, timeMicros, { ...change, state: 'closed', until: null })
   ledger.open = ledger.open.filter((other) => other !== entry)
   for (const symptom of entry.symptoms) {
-    const { source, condition, component, extent, clearMicros } = symptom
+    const { source, condition, component, extent, clearMicros, lane } = symptom
     if (source === 'sensor') continue
     const earlier = findEnded(ledger, source, symptom)
     ledger.ended = ledger.ended.filter((other) => other !== earlier)
@@ -208,7 +209,8 @@ export function close(
       sinceMicros: entry.fault.since,
       // Not the record's time, which an acknowledgement may have moved far ahead of the data.
       closedMicros: Math.round(timeMicros),
-      dismissedAt: ending === 'dismissed' && clearMicros < Infinity ? entry.fault.severity : null,
+      // An incident that only a backlog showed is over, so a live one is another.
+      dismissedAt: ending === 'dismissed' && clearMicros < Infinity && lane === 'live' ? entry.fault.severity : null,
       clearMicros: 0,
     })
   }

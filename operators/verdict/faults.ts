@@ -5,7 +5,7 @@ import { type Assessment, withGradedFindings } from './assessment.ts'
 import { noteRestartedBaselines, weighFinding } from './detector-symptoms.ts'
 import { type FaultScope, type FaultSettings, REFRESH_MICROS, restate } from './fault-life.ts'
 import { isRemovedWith, type Ledger, ledgerFromV1, ledgerSchema, newLedger } from './ledger.ts'
-import { weighLimit } from './limit-symptoms.ts'
+import { clearBacklogLimits, weighLimit } from './limit-symptoms.ts'
 import { clearRestartedSensors, weighSensor } from './sensor-symptoms.ts'
 import { type Verdict, verdictOf } from './verdict.ts'
 
@@ -45,7 +45,10 @@ export function trackFaults(settings: FaultSettings): Step<Assessment, Verdict> 
       for (const finding of assessment.findings) {
         if (!isQuiet || finding.strength >= 1) weighFinding(scope, finding, assessment)
       }
-      if (context.lane === 'live') clearRestartedSensors(scope, assessment)
+      if (context.lane === 'live') {
+        clearRestartedSensors(scope, assessment)
+        clearBacklogLimits(scope, assessment)
+      }
       refresh(scope, assessment.timeMicros)
       forgetRemovedLimits(ledger, settings)
       context.emit(verdictOf(ledger, assessment, context.lane))

@@ -29,6 +29,9 @@ const symptomSchema = avro.record('Symptom', {
   clearMicros: avro.double,
   /** A baseline that restarted under a fault has learned the fault as normal, so it cannot show that the fault is gone. */
   baseline: avro.oneOf(['own', 'restarted']),
+  /** For a limit: `late` until live readings have passed it too, and when the readings last went beyond it. */
+  lane: laneSchema,
+  beyondSinceMicros: avro.double,
 })
 
 const endedFields = {
@@ -101,9 +104,10 @@ export function newLedger(): Ledger {
 export function newSymptom(
   source: Symptom['source'],
   { condition, component }: Subject,
-  details: Pick<Symptom, 'summary' | 'grade' | 'extent'> & Partial<Pick<Symptom, 'channels' | 'clearMicros'>>,
+  details: Pick<Symptom, 'summary' | 'grade' | 'extent'> & Partial<Symptom>,
 ): Symptom {
-  return { source, condition, component, channels: [], clearMicros: 0, baseline: 'own', ...details }
+  const usual = { clearMicros: 0, baseline: 'own', lane: 'live', beyondSinceMicros: 0 } as const
+  return { source, condition, component, channels: [], ...usual, ...details }
 }
 
 const ledgerSchemaV1 = avro.record('Ledger', {

@@ -1,7 +1,17 @@
 // What limits do to a part's faults.
 import type { LimitReport } from '../item.ts'
+import type { Assessment } from './assessment.ts'
 import { closeIfClear, type FaultScope, present } from './fault-life.ts'
-import { findEnded, findOpen, isOfOldComponent, isSameSubject, newSymptom } from './ledger.ts'
+import {
+  failedIn,
+  findEnded,
+  findOpen,
+  isOfOldComponent,
+  isSameSubject,
+  newSymptom,
+  type OpenFault,
+  type Symptom,
+} from './ledger.ts'
 
 export function weighLimit(scope: FaultScope, report: LimitReport): void {
   const { ledger, context } = scope
@@ -18,7 +28,15 @@ export function weighLimit(scope: FaultScope, report: LimitReport): void {
     ledger.breaches.push({ ...breach, grade: explanation.severity === 'watch' ? 'degraded' : 'faulty' })
     const channels = [channel, ...report.gateChannels]
     // The breach makes the part faulty while it lasts, and the symptom keeps it degraded until it has cleared.
-    const symptom = newSymptom('limit', report, { summary: explanation.summary, grade: 'degraded', extent, channels })
+    const { summary, sinceMicros: beyondSinceMicros } = explanation
+    const symptom = newSymptom('limit', report, {
+      summary,
+      grade: 'degraded',
+      extent,
+      channels,
+      lane,
+      beyondSinceMicros,
+    })
     return present(scope, symptom, explanation, timeMicros)
   }
   const isStillBeyond = ledger.breaches.some((other) => other.lane === lane && isSameSubject(other, report))
@@ -26,7 +44,24 @@ export function weighLimit(scope: FaultScope, report: LimitReport): void {
   const ended = findEnded(ledger, 'limit', report)
   if (ended) ended.dismissedAt = null
   const known = findOpen(ledger, 'limit', report)
-  if (!known) return
-  Object.assign(known.symptom, { grade: 'healthy', clearMicros: Infinity })
-  closeIfClear(scope, known.entry, timeMicros, 'The readings have stayed within the limit.')
+  if (known) clear(scope, known.entry, known.symptom, timeMicros)
+}
+
+/** Live readings that never passed the limit send no `cleared`, so assessed time ends what only a backlog showed. */
+export function clearBacklogLimits(scope: FaultScope, { timeMicros, coveredMicros }: Assessment): void {
+  const { ledger, settings } = scope
+  for (const entry of ledger.open) {
+    for (const symptom of entry.symptoms) {
+      if (symptom.lane === 'live' || symptom.clearMicros === Infinity) continue
+      if (failedIn(ledger, 'live').some(({ channel }) => channel === null || symptom.channels.includes(channel)))
+        continue
+      symptom.clearMicros += coveredMicros
+      if (symptom.clearMicros >= settings.clearAfterMicros) clear(scope, entry, symptom, timeMicros)
+    }
+  }
+}
+
+function clear(scope: FaultScope, entry: OpenFault, symptom: Symptom, timeMicros: number): void {
+  Object.assign(symptom, { grade: 'healthy', clearMicros: Infinity })
+  closeIfClear(scope, entry, timeMicros, 'The readings have stayed within the limit.')
 }

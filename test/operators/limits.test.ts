@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
-import { checkSteps, EmbeddedDriver, type Limits, RESTART, runEmbedded } from '../../index.ts'
+import { checkSteps, defineTopology, EmbeddedDriver, type Limits, RESTART, runEmbedded } from '../../index.ts'
 import { changeLimits } from '../../operators/limits/settings.ts'
 import type { FeedEntry } from '../../runtime/embedded.ts'
 import { around, at, brief, eventAt, frameAt, gauge, secondsOf } from '../support/gauge.ts'
@@ -73,6 +73,28 @@ describe('a level', () => {
     expect(brief(await faultsOf({ above: 90, severity: 'urgent' }, oilAt(0, { oil })))).toEqual(['4 open high oil'])
   })
 
+  it('does not take a night between two glitches for time beyond it', async () => {
+    const feed = [oilAt(0, { oil: [20, 20, 95] }), oilAt(30_000, { oil: [95, 20, 20] })]
+    expect(await faultsOf({ above: 90 }, ...feed)).toEqual([])
+  })
+
+  it('counts the time between the readings of a sparse channel, and between bursts', async () => {
+    const oil = [20, 95, 95].flatMap((reading) => [reading, ...times(9, Number.NaN)])
+    expect(brief(await faultsOf({ above: 90 }, oilAt(0, { oil })))).toEqual(['20 open high oil'])
+    const bursts = [0, 1800, 3600].map((seconds) => oilAt(seconds, { oil: [95, 95] }))
+    expect(brief(await faultsOf({ above: 90, for: '3m' }, ...bursts))).toEqual(['3600 open high oil'])
+  })
+
+  it.each(['live', 'late'])('gives the same %s health in one frame as in many', async (lane) => {
+    const whole = oilAt(0, { oil: [...times(40, 20), ...times(40, 95), ...times(40, 20)] })
+    const first = lane === 'late' ? [oilAt(1000, { oil: [20] }), oilAt(500, { oil: [20] })] : []
+    const statusesOf = async (frames: FeedEntry[]) =>
+      (await runEmbedded(limited({ above: 90 }), [...first, ...frames])).health.map(
+        ({ time, status }) => `${secondsOf(time)} ${status}`,
+      )
+    expect(await statusesOf([whole])).toEqual(await statusesOf(recut([whole], new Random(1), 1)))
+  })
+
   it('finds a fault in a backlog', async () => {
     const faults = await faultsOf(
       { above: 90 },
@@ -81,6 +103,29 @@ describe('a level', () => {
       oilAt(0, { oil: times(5, 95) }),
     )
     expect(faults).toMatchObject([{ time: at(4), late: true }])
+  })
+})
+
+describe('a fault that only a backlog showed', () => {
+  const backlog = [oilAt(1000, { oil: [20] }), oilAt(500, { oil: [20] }), oilAt(0, { oil: times(5, 95) })]
+
+  it('closes on live readings within the limit, unless it is urgent', async () => {
+    const feed = [...backlog, oilAt(1001, { oil: times(30, 20) })]
+    expect(brief(await faultsOf({ above: 90 }, ...feed))).toEqual(['4 open high oil', '1010 closed high oil'])
+    expect(brief(await faultsOf({ above: 90, severity: 'urgent' }, ...feed))).toEqual(['4 open high oil'])
+  })
+
+  it('stays while live readings pass the limit too', async () => {
+    const faults = await faultsOf({ above: 90 }, ...backlog, oilAt(1001, { oil: times(60, 95) }))
+    expect(brief(faults)).toEqual(['4 open high oil'])
+  })
+
+  it('does not mute the next live incident once it is dismissed', async () => {
+    const driver = new EmbeddedDriver(limited({ above: 90, severity: 'urgent' }))
+    const [{ id }] = (await driver.run(backlog)).faults
+    await driver.run([eventAt(1001, { kind: 'inspection-finding', fault: id, finding: 'nothing-found' })])
+    const { faults } = await driver.run([oilAt(1001, { oil: [...times(99, 20), ...times(5, 95)] })])
+    expect(brief(faults)).toEqual(['1104 open high oil'])
   })
 })
 
@@ -93,6 +138,22 @@ describe('gates', () => {
     expect(faults).toMatchObject([
       { time: at(9), summary: expect.stringContaining('reads 30 kPa while demand is under 10') },
     ])
+  })
+
+  it('excuse the time between the readings of a sparse flag, until it is off or long gone', async () => {
+    const flagged = (flags: number[], seconds: number) => {
+      const parking = flags.flatMap((flag) => [flag, ...times(seconds - 1, Number.NaN)])
+      return oilAt(0, { oil: times(parking.length, 50), demand: times(parking.length, 0), parking })
+    }
+    expect(brief(await faultsOf(limit, flagged([1, 1, 1, 0], 10)))).toEqual(['34 open high oil'])
+    expect(brief(await faultsOf(limit, flagged([1], 700)))).toEqual(['604 open high oil'])
+  })
+
+  it('excuse nothing by a flag that is never read', async () => {
+    const unless = [...limit.unless, { channel: 'holding', above: 0.5 }]
+    const flags = { parking: [1, ...times(9, 0)], holding: times(10, Number.NaN) }
+    const frame = oilAt(0, { oil: times(10, 50), demand: times(10, 0), ...flags })
+    expect(brief(await faultsOf({ ...limit, unless }, frame))).toEqual(['5 open high oil'])
   })
 
   it.each([
@@ -142,6 +203,36 @@ describe('peers', () => {
     expect(await named([[80]])).toEqual([])
   })
 
+  it('are not needed to show that a glitch over the level has passed', async () => {
+    const oil = times(5, 0).flatMap(() => [95, 20, 20])
+    expect(await faultsOf({ above: 90, abovePeers: 30 }, oilAt(0, { oil }))).toEqual([])
+  })
+
+  it('are needed to show that a reading has come back to them', async () => {
+    const readings = { oil1: times(15, 60), oil2: [...times(6, 20), ...times(9, Number.NaN)] }
+    const { health } = await runEmbedded(limited({ abovePeers: 30 }), [oilAt(0, readings)])
+    expect(health.at(-1)).toMatchObject({ status: 'faulty' })
+  })
+
+  it('count for the part that sends first, in a log with a reading each half hour', async () => {
+    const feed = [0, 1800, 3600].flatMap((seconds) =>
+      [70, 25, 26].map((oil, index) => ({ ...oilAt(seconds, { oil: [oil] }, `p${index}`), durationMicros: 1800e6 })),
+    )
+    expect(await faultsOf({ abovePeers: 30 }, ...feed)).toMatchObject([{ part: 'p0' }])
+  })
+
+  it('count where their channels are sparse', async () => {
+    const sparse = (seconds: number, levels: Record<string, number>, part: string) => {
+      const readings = Object.entries(levels).map(([name, level]) => [name, [Number.NaN, level, Number.NaN]])
+      return { ...oilAt(seconds, Object.fromEntries(readings), part), durationMicros: 1e6 }
+    }
+    const seconds = [...times(10, 0).keys()]
+    const apart = seconds.flatMap((second) => [sparse(second, { oil: 70 }, 'p0'), sparse(second, { oil: 25 }, 'p1')])
+    expect(await faultsOf({ abovePeers: 30 }, ...apart)).toMatchObject([{ part: 'p0' }])
+    const together = seconds.map((second) => sparse(second, { oil1: 70, oil2: 25 }, 'p0'))
+    expect(await faultsOf({ abovePeers: 30 }, ...together)).toMatchObject([{ component: 'oil1' }])
+  })
+
   it('do not include a part that last spoke long ago', async () => {
     expect(
       await faultsOf({ abovePeers: 30 }, oilAt(0, { oil: [5] }, 'cold'), oilAt(3600, { oil: times(20, 50) })),
@@ -173,9 +264,15 @@ describe('a rate of rise', () => {
     expect(secondsOf(faults[0].time)).toBeLessThanOrEqual(240)
   })
 
+  it('is not a single step, however short the time for which it must hold', async () => {
+    const oil = [...times(100, 20), ...times(300, 60)]
+    expect(await faultsOf({ risePerMinute: 3 }, oilAt(0, { oil }))).toEqual([])
+  })
+
   it.each([
     ['a slower climb', ramp(900, 20, 2 / 60), times(900, 20)],
     ['a single step', [...times(100, 20), ...times(800, 60)], times(900, 20)],
+    ['a step that takes half a minute', [...times(105, 20), ...ramp(30, 20, 1), ...times(765, 50)], times(900, 20)],
     ['a climb that its peers share', ramp(900, 20, 5 / 60), ramp(900, 20, 4 / 60)],
   ])('is not %s', async (_, oil1, oil2) => {
     expect(await faultsOf(limit, oilAt(0, { oil1, oil2 }))).toEqual([])
@@ -201,6 +298,25 @@ describe('an urgent fault from a limit', () => {
     expect(await (await dismissed())(times(100, 115))).toEqual(['64 open high oil'])
     expect(await (await dismissed())([...times(20, 40), ...times(5, 91)])).toEqual(['34 open high oil'])
   })
+
+  it.each([
+    ['a fault of the old one', 1.5, 20],
+    ['an earlier incident', 0, 95],
+  ])(
+    "outlasts a replacement that is recorded late, if the new component's heat joined %s",
+    async (_, level, firstOil) => {
+      const { definition } = limited({ channel: '*.oil', above: 90, severity: 'urgent' })
+      const driver = new EmbeddedDriver(
+        defineTopology({ ...definition!, faults: { ...definition!.faults, isSameFailure: () => true } }),
+      )
+      const oil = [...times(10, firstOil), ...times(20, 20), ...times(10, 95), ...times(5, 20)]
+      const [{ id }] = (await driver.run([oilAt(0, { 'A1.level': around(level, 45), 'A1.oil': oil })])).faults
+      const replacedAt = async (seconds: number) =>
+        (await driver.run([eventAt(seconds, { kind: 'part-replaced', component: 'A1', recorded: at(45) })])).faults
+      expect(await replacedAt(20)).toMatchObject([{ id, state: 'open', severity: 'urgent', condition: 'high' }])
+      expect(await replacedAt(44)).toMatchObject([{ id, state: 'closed' }])
+    },
+  )
 
   it('comes back from the shelf as it climbs', async () => {
     const driver = new EmbeddedDriver(limited({ above: 90, margin: 10, severity: 'urgent' }))

@@ -52,9 +52,10 @@ it('learns again after a replacement', async () => {
   expect(normals.at(-1)).toEqual([9, 12.5])
 })
 
-it('learns neither readings past a limit nor what led up to them', async () => {
-  const normals = await normalsOf(...levels(0, [30, 40, 60, 61, 62, 63, 64, 65, 66, 1, 2, 3, 4, 5]))
-  expect(normals).toEqual([[13, 2.5]])
+it('learns neither readings past a limit, nor what led up to them, nor the way back', async () => {
+  const cooling = [49, 45, 40, 35, 30, 25, 20, 15, 10, 5]
+  const normals = await normalsOf(...levels(0, [30, 40, 60, 61, 62, 63, 64, 65, 66, ...cooling, 1, 2, 3, 4, 5]))
+  expect(normals).toEqual([[23, 2.5]])
 })
 
 it('learns nothing from a backlog', async () => {

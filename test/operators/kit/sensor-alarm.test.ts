@@ -31,6 +31,10 @@ it('recovers after a time, and only below the release level', () => {
   expect(reportsOf(rule, [2, 2, 2, 0.9, 0.9, 0.9, 0.4, 0.4])).toEqual(['failed 0-2', 'recovered 7-7'])
 })
 
+it('takes a measure that is NaN for no result', () => {
+  expect(reportsOf({}, [2, 2, Number.NaN, 2, ...Array(9).fill(Number.NaN)])).toEqual(['failed 0-3'])
+})
+
 it('forgets only the sensors that were replaced', () => {
   const alarms: Alarms = new Map()
   reportsOf({}, [2, 2, 2], alarms)
