@@ -1,7 +1,7 @@
 // What a fleet does to its data, and people to its faults, tried on every topology.
 import { beforeAll, describe, expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
-import { replacedComponentOf } from '../../console/vocabulary.ts'
+import { replacedComponentOf } from '../../schemas/replacement.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { EmbeddedDriver, type FeedEntry, RESTART, runEmbedded } from '../../runtime/embedded.ts'
 import type { Output } from '../../runtime/task.ts'
@@ -41,7 +41,7 @@ describe.each(CASES)('$name', ({ name, baselineMicros, stretchMicros, simulate, 
       train: trainName,
       part,
       topology: name,
-      component: replacedComponentOf({ topology: name, condition, component }),
+      component: replacedComponentOf({ condition, component }, []),
     }
     return eventAt(0, { ...place, effective: timeMicros, recorded: timeMicros, ...fields })
   }
