@@ -8,9 +8,9 @@ import type { Chain } from '../chain.ts'
 import { type LimitReport, touches } from '../item.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { explainLimit } from './explain.ts'
-import { gatherPeers, PeerGroup, type WithPeers } from './peers.ts'
+import { gatherPeers, isExcusedByPeers, PeerGroup, type WithPeers } from './peers.ts'
 import { readingOf, sampleAt, type Target, targetsOf } from './plan.ts'
-import { comparesPeers, type Gate, type Limit } from './settings.ts'
+import { comparesPeers, type Gate, type Limit, needsPeers } from './settings.ts'
 import { excessOf, newWatch, noteStuck, observe, rewind, type Sample, type Watch, watchSchema } from './watch.ts'
 
 /** Readings within a limit for this long end the incident, so passing it again is a new one. */
@@ -34,7 +34,7 @@ export function checkLimits(
 ): Chain<Frame> {
   if (limits.length === 0) return frames
   const step = limitsStep(input, limits, Math.min(clearAfterMicros, LONGEST_CLEAR_MICROS))
-  return limits.some(comparesPeers) ? frames.pipe(gatherPeers(input, limits)).pipe(step) : frames.pipe(step)
+  return limits.some(needsPeers) ? frames.pipe(gatherPeers(input, limits)).pipe(step) : frames.pipe(step)
 }
 
 function limitsStep(
@@ -97,7 +97,9 @@ function judge(
       sample.reading = readingOf(target, channels, index, count)
       if (Number.isNaN(sample.reading)) continue
       sample.timeMicros = Math.round(frame.start + index * sample.periodMicros)
-      if (isJudgedAt) sample.isJudged = isJudgedAt(watch, sample.timeMicros, index, count)
+      sample.isJudged = !isJudgedAt || isJudgedAt(watch, sample.timeMicros, index, count)
+      if (sample.isJudged && sample.reading > limit.unlessPeersAbove)
+        sample.isJudged = !isExcusedByPeers(data, limit, sample.timeMicros)
       if (groups) {
         const first = index - (index % Math.ceil(PEERS_MICROS / sample.periodMicros))
         let group = groups.get(first / count)

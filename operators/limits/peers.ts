@@ -1,5 +1,6 @@
 // A channel's peers are all others on the train that its limit names. No frame waits for them: a hot box must not be
 // held up by a bogie that is silent, so each frame gets the readings that the other parts sent last.
+import { median } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
 import { type Frame, sampleCountOf } from '../../schemas/frame.ts'
 import { DAY_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
@@ -7,7 +8,7 @@ import { type InputSpec, perLayout } from '../admission/input-spec.ts'
 import { MAX_PARTS_PER_TRAIN } from '../admission/roster.ts'
 import { keyedStep, type Step } from '../step.ts'
 import { readingOf, type Target, targetsOf } from './plan.ts'
-import { comparesPeers, type Limit } from './settings.ts'
+import { needsPeers, type Limit } from './settings.ts'
 
 /** Another part's readings count within this time of the sample that is judged, or within two periods of a slower log. */
 const FRESH_MICROS = 10 * MINUTE_MICROS
@@ -30,7 +31,7 @@ export interface WithPeers {
 }
 
 export function gatherPeers(input: InputSpec, limits: readonly Limit[]): Step<Frame, WithPeers> {
-  const compared = limits.filter(comparesPeers)
+  const compared = limits.filter(needsPeers)
   const planOf = perLayout((channels) => compared.map((limit) => targetsOf(limit, input, channels)))
   return keyedStep<Frame, WithPeers, avro.Infer<typeof stateSchema>>({
     name: 'limit-peers',
@@ -74,6 +75,17 @@ function believedReadings(targets: readonly Target[], { channels }: Frame, index
     if (!Number.isNaN(reading)) readings.push(reading)
   }
   return readings
+}
+
+/** Whether most other parts read above `unlessPeersAbove`, within the limit's hold of this time. */
+export function isExcusedByPeers({ frame, latest }: WithPeers, limit: Limit, timeMicros: number): boolean {
+  const others = latest.filter(
+    (other) =>
+      other.limit === limit.name &&
+      other.part !== frame.part &&
+      Math.abs(other.timeMicros - timeMicros) <= limit.holdMicros,
+  )
+  return median(others.flatMap(({ readings }) => readings.map((each) => Number(each > limit.unlessPeersAbove)))) === 1
 }
 
 /** The readings of all the train's channels under one limit, at one time. */

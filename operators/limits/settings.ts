@@ -42,6 +42,7 @@ const limitSchema = z
     for: duration.prefault('1m'),
     while: gates,
     unless: gates,
+    unlessPeersAbove: level,
     margin: z.number().positive().optional(),
     severity: z.enum(SEVERITIES).default('plan'),
     condition: word.refine((text) => text !== 'sensor', 'That condition is kept for sensor checks').optional(),
@@ -75,6 +76,7 @@ export interface Limit extends Readonly<Record<(typeof KINDS)[number], number>> 
   readonly holdMicros: number
   readonly while: readonly Gate[]
   readonly unless: readonly Gate[]
+  readonly unlessPeersAbove: number
   /** The change that matters: a reading this much higher is clearly worse, and one this close to the limit is near it. */
   readonly margin: number
   readonly severity: Severity
@@ -138,6 +140,7 @@ function limitOf(key: string, settings: z.output<typeof limitSchema>): Limit {
     holdMicros: settings.for,
     while: settings.while.map(gateOf),
     unless: settings.unless.map(gateOf),
+    unlessPeersAbove: settings.unlessPeersAbove ?? Infinity,
     margin: settings.margin ?? (Math.abs(firstBound) / 10 || 1),
     severity: settings.severity,
     condition: settings.condition ?? key,
@@ -156,4 +159,8 @@ function patternOf(names: readonly string[]): RegExp {
 
 export function comparesPeers({ abovePeers, belowPeers }: Limit): boolean {
   return abovePeers < Infinity || belowPeers < Infinity
+}
+
+export function needsPeers(limit: Limit): boolean {
+  return comparesPeers(limit) || limit.unlessPeersAbove < Infinity
 }

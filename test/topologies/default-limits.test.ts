@@ -121,3 +121,32 @@ describe('dragging', () => {
     expect(faults.filter(({ condition }) => condition === 'dragging')).toEqual([])
   })
 })
+
+it.each([
+  ['every cylinder', [380, 380, 380], []],
+  ['one cylinder', [380, 0, 0], ['valve0']],
+  ['one of two cylinders', [380, 0], ['valve0']],
+  ['every cylinder, but too low for an application', [40, 40, 40], ['valve0', 'valve1', 'valve2']],
+])('judges pressure with no demand in %s', async (_, cylindersKpa, dragging) => {
+  const frames = Array.from({ length: 60 }, (_, second) =>
+    cylindersKpa.map((kpa, valve) => {
+      const read = (name: string, level: number) =>
+        channel(name, 'kPa', ...Array.from({ length: 50 }, (_, index) => level + 0.01 * ((index + second) % 7)))
+      const channels = [read('demand', 0), read('cv1', kpa), read('bc', kpa)]
+      return { train: 'T1', part: `valve${valve}`, start: at(second), durationMicros: 1e6, channels }
+    }),
+  )
+  const { faults } = await runEmbedded(brake, frames.flat())
+  expect(faults.filter(({ condition }) => condition === 'dragging').map(({ part }) => part)).toEqual(dragging)
+})
+
+it("has no limit for a winding or a brake disc, and takes an axle's gearbox for a gearbox", async () => {
+  const readings = { 'motor1.winding': 140, 'axle1.disc': 200, 'axle1.gearbox': 95, axle2: 95 }
+  const channels = Object.entries(readings).map(([point, celsius]) =>
+    channel(`${point}.temperature`, 'Cel', ...Array.from({ length: 10 }, (_, index) => celsius + (index % 2))),
+  )
+  const { faults } = await runEmbedded(gear, [
+    { train: 'T1', part: 'b', start: at(0), durationMicros: 600e6, channels },
+  ])
+  expect(faults.map(({ component }) => component)).toEqual(['axle2'])
+})

@@ -16,6 +16,8 @@ export const LIMITS: Limits = {
       { channel: 'parking', above: 0.5 },
       { channel: 'holding', above: 0.5 },
     ],
+    // An emergency or holding brake fills every cylinder of the train, and may not show in `demand`.
+    unlessPeersAbove: 100,
     severity: 'urgent',
     advice:
       'Pressure stays in the cylinder after release, so the brake is dragging. Tell operations now, and isolate and release this brake. Inspect its pads, discs and wheels for heat, and test the relay valve and its exhaust.',
