@@ -4,8 +4,8 @@ import { MINUTE_MICROS } from '../../schemas/time.ts'
 import type { LimitReport } from '../item.ts'
 import type { Limit } from './settings.ts'
 
-/** Stands for an absent value, since state may not hold NaN. */
-export const ABSENT = -Infinity
+/** Stands for an absent value, since state holds only finite numbers. */
+export const ABSENT = -Number.MAX_VALUE
 /** One reading may be a glitch, however long it stands for. It withdraws `healthy`, and the second opens the fault. */
 const LEAST_READINGS = 2
 /** A rate is measured, and a passed limit is reported again, this often. */
@@ -106,7 +106,7 @@ export function observe(
   const { timeMicros, periodMicros, reading, peers } = sample
   if (reading !== watch.reading) {
     watch.reading = reading
-    watch.excessAtChange = sample.isJudged ? excessOf(limit, reading, peers) : ABSENT
+    watch.excessAtChange = sample.isJudged ? Math.max(ABSENT, excessOf(limit, reading, peers)) : ABSENT
     watch.frozen = 'no'
   }
   if (!Number.isNaN(peers)) watch.peers = peers

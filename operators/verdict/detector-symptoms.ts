@@ -3,7 +3,7 @@ import { formatDuration } from '../../schemas/time.ts'
 import { type Renewal, touches } from '../item.ts'
 import { type Assessment, CLEAR_STRENGTH, type Finding, gradeOf } from './assessment.ts'
 import { closeIfClear, type FaultScope, present } from './fault-life.ts'
-import { type FailedSensor, failedIn, findEnded, findOpen, type Ledger, newSymptom } from './ledger.ts'
+import { CLEARED, type FailedSensor, failedIn, findEnded, findOpen, type Ledger, newSymptom } from './ledger.ts'
 import { unnoticedInBacklog } from './sensor-symptoms.ts'
 
 /** A dismissed fault returns when its size has grown by this factor. */
@@ -41,7 +41,7 @@ function weighCalm(scope: FaultScope, finding: Finding, { timeMicros, coveredMic
   if (!entry || symptom?.baseline !== 'own' || isBlind(failedIn(ledger, 'live'), symptom)) return
   symptom.grade = gradeOf(finding)
   if (!isHealthy || (symptom.clearMicros += coveredMicros) < clearAfterMicros) return
-  symptom.clearMicros = Infinity
+  symptom.clearMicros = CLEARED
   closeIfClear(scope, entry, timeMicros, `Healthy for ${formatDuration(clearAfterMicros)} of assessed time.`)
 }
 

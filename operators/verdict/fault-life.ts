@@ -5,6 +5,7 @@ import type { Context } from '../step.ts'
 import type { Explanation } from './assessment.ts'
 import { evidenceOf, newFault, summaryOf } from './fault-record.ts'
 import {
+  CLEARED,
   findEnded,
   findOpen,
   isSameSubject,
@@ -182,7 +183,7 @@ export function amend({ context }: FaultScope, entry: OpenFault, timeMicros: num
 
 /** Closes a fault once the evidence has cleared every symptom. An urgent one waits for a person. */
 export function closeIfClear(scope: FaultScope, entry: OpenFault, timeMicros: number, note: string): void {
-  if (entry.fault.severity === 'urgent' || entry.symptoms.some(({ clearMicros }) => clearMicros < Infinity)) return
+  if (entry.fault.severity === 'urgent' || entry.symptoms.some(({ clearMicros }) => clearMicros < CLEARED)) return
   close(scope, entry, timeMicros, { note, by: null, late: false }, 'resolved')
 }
 
@@ -210,7 +211,7 @@ export function close(
       // Not the record's time, which an acknowledgement may have moved far ahead of the data.
       closedMicros: Math.round(timeMicros),
       // An incident that only a backlog showed is over, so a live one is another.
-      dismissedAt: ending === 'dismissed' && clearMicros < Infinity && lane === 'live' ? entry.fault.severity : null,
+      dismissedAt: ending === 'dismissed' && clearMicros < CLEARED && lane === 'live' ? entry.fault.severity : null,
       clearMicros: 0,
     })
   }

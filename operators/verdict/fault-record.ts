@@ -3,7 +3,7 @@ import { type Evidence, EVIDENCE_LIMITS, type Plot } from '../../schemas/evidenc
 import type { Fault } from '../../schemas/fault.ts'
 import type { Lane, Part, SensorReport } from '../item.ts'
 import { type Explanation, finiteOnly } from './assessment.ts'
-import type { Symptom } from './ledger.ts'
+import { CLEARED, type Symptom } from './ledger.ts'
 
 const MOST_NAMES_SHOWN = 5
 
@@ -102,7 +102,7 @@ export const SHARED_CAUSE_ADVICE =
 
 /** Describes the first symptom, and names the others. */
 export function summaryOf([lead, ...others]: readonly Symptom[]): string {
-  const sensors = others.filter(({ source, clearMicros }) => source === 'sensor' && clearMicros < Infinity)
+  const sensors = others.filter(({ source, clearMicros }) => source === 'sensor' && clearMicros < CLEARED)
   if (lead.source === 'sensor') {
     if (sensors.length === 0) return `${lead.summary}, so what it measures is not being watched.`
     const names = listOf(sensors.map(({ component }) => component ?? 'the recorder'))

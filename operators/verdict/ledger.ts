@@ -7,7 +7,9 @@ import { GRADES } from './assessment.ts'
 
 const MAX_REMEMBERED = 64
 /** The extent of a symptom that came with no measure, until a finding gives one. */
-export const UNMEASURED = -Infinity
+export const UNMEASURED = -Number.MAX_VALUE
+/** The `clearMicros` of a symptom that has had enough healthy evidence. */
+export const CLEARED = Number.MAX_VALUE
 
 const laneSchema = avro.oneOf(['live', 'late'])
 const sourceSchema = avro.oneOf(['limit', 'detector', 'sensor'])
@@ -25,7 +27,7 @@ const symptomSchema = avro.record('Symptom', {
   grade: avro.oneOf(GRADES),
   /** The worst so far, on a scale on which 1 more is clearly worse. */
   extent: avro.double,
-  /** Healthy evidence since it last showed. Infinite once there has been enough. */
+  /** Healthy evidence since it last showed. `CLEARED` once there has been enough. */
   clearMicros: avro.double,
   /** A baseline that restarted under a fault has learned the fault as normal, so it cannot show that the fault is gone. */
   baseline: avro.oneOf(['own', 'restarted']),

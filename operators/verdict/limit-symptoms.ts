@@ -3,6 +3,7 @@ import type { LimitReport } from '../item.ts'
 import type { Assessment } from './assessment.ts'
 import { closeIfClear, type FaultScope, present } from './fault-life.ts'
 import {
+  CLEARED,
   failedIn,
   findEnded,
   findOpen,
@@ -52,7 +53,7 @@ export function clearBacklogLimits(scope: FaultScope, { timeMicros, coveredMicro
   const { ledger, settings } = scope
   for (const entry of ledger.open) {
     for (const symptom of entry.symptoms) {
-      if (symptom.lane === 'live' || symptom.clearMicros === Infinity) continue
+      if (symptom.lane === 'live' || symptom.clearMicros === CLEARED) continue
       if (failedIn(ledger, 'live').some(({ channel }) => channel === null || symptom.channels.includes(channel)))
         continue
       symptom.clearMicros += coveredMicros
@@ -62,6 +63,6 @@ export function clearBacklogLimits(scope: FaultScope, { timeMicros, coveredMicro
 }
 
 function clear(scope: FaultScope, entry: OpenFault, symptom: Symptom, timeMicros: number): void {
-  Object.assign(symptom, { grade: 'healthy', clearMicros: Infinity })
+  Object.assign(symptom, { grade: 'healthy', clearMicros: CLEARED })
   closeIfClear(scope, entry, timeMicros, 'The readings have stayed within the limit.')
 }

@@ -5,6 +5,7 @@ import type { Assessment } from './assessment.ts'
 import { closeIfClear, type FaultScope, present, restate } from './fault-life.ts'
 import { describeSensor, explainSensor, SHARED_CAUSE_ADVICE } from './fault-record.ts'
 import {
+  CLEARED,
   type FailedSensor,
   failedIn,
   findOpen,
@@ -82,7 +83,7 @@ function hasFailed(ledger: Ledger, channel: string | null): boolean {
 }
 
 function recover(scope: FaultScope, entry: OpenFault, symptom: Symptom, timeMicros: number): void {
-  symptom.clearMicros = Infinity
+  symptom.clearMicros = CLEARED
   closeIfClear(
     scope,
     entry,
@@ -95,7 +96,7 @@ function recover(scope: FaultScope, entry: OpenFault, symptom: Symptom, timeMicr
 export function clearRestartedSensors(scope: FaultScope, { timeMicros, coveredMicros }: Assessment): void {
   for (const entry of scope.ledger.open) {
     for (const symptom of entry.symptoms) {
-      if (symptom.source !== 'sensor' || symptom.clearMicros === Infinity) continue
+      if (symptom.source !== 'sensor' || symptom.clearMicros === CLEARED) continue
       if (hasFailed(scope.ledger, symptom.component)) continue
       symptom.clearMicros += coveredMicros
       if (symptom.clearMicros >= scope.settings.clearAfterMicros) recover(scope, entry, symptom, timeMicros)

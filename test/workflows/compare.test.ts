@@ -32,7 +32,8 @@ it('gives the faults lost and gained, and the change in lead time, in either dir
     gained: [],
     shared: [{ current: { leadMicros: 80 * SECOND_MICROS }, candidate: { leadMicros: 50 * SECOND_MICROS } }],
     medianEarlierMicros: -30 * SECOND_MICROS,
-    current: { faults: 2, unknownShare: 0 },
+    // One record of nine: the replaced part, which has not been judged since.
+    current: { faults: 2, unknownShare: 1 / 9 },
     candidate: { faults: 1 },
   })
   const looser = await compare(opensAt(2), opensAt(1), { batches: batchesOf(frames), events })

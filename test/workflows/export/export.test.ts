@@ -12,7 +12,10 @@ import { around, at, eventAt, frameAt, gauge, secondsOf } from '../../support/ga
 import { hasPrometheus, prometheusWith } from './prometheus.ts'
 
 async function writeAnalysis(folder: string, feed: FeedEntry[]) {
-  const { health, faults } = await runEmbedded(gauge(), feed)
+  const { health, faults } = await runEmbedded(
+    gauge(undefined, { hot: { channel: 'oil', above: 90, for: '50s' } }),
+    feed,
+  )
   mkdirSync(folder, { recursive: true })
   await using healthFile = await RecordFile.create(`${folder}/health.jsonl`, healthSchema)
   await using faultFile = await RecordFile.create(`${folder}/faults.jsonl`, faultSchema)
@@ -23,11 +26,11 @@ async function writeAnalysis(folder: string, feed: FeedEntry[]) {
 
 async function exported(feed: FeedEntry[], options: Partial<ExportRequest> = {}) {
   using here = workspace()
-  await writeAnalysis(here.pathOf('out'), feed)
+  const records = await writeAnalysis(here.pathOf('out'), feed)
   const [out, notes] = [here.pathOf('history.om'), [] as string[]]
   const request = { changes: changesInFolder(here.pathOf('out')), out, fleet: 'f', progress: noProgress }
   const result = await exportHistory({ ...request, note: (text) => notes.push(text), ...options })
-  return { ...result, notes, lines: readFileSync(out, 'utf8').split('\n') }
+  return { ...result, records, notes, lines: readFileSync(out, 'utf8').split('\n') }
 }
 
 it.skipIf(!hasPrometheus)("answers a range query on a real Prometheus with the console's series", async () => {
@@ -69,9 +72,15 @@ it('keeps each family and each series together, in order of time, as OpenMetrics
 })
 
 it('does not leave a fault open when the replacement that closed it is dated before its opening', async () => {
-  const replaced = eventAt(50, { kind: 'part-replaced', component: 'A1' })
-  const feed = [frameAt(0, [...around(0, 100), ...around(2, 100)]), replaced, frameAt(200, around(0, 400))]
-  const { lines } = await exported(feed)
+  // The fault begins at 100 s and opens at 150 s.
+  const replaced = eventAt(120, { kind: 'part-replaced' })
+  const hot = frameAt(0, { 'A1.level': around(0, 200), oil: [...around(20, 100), ...around(95, 100)] })
+  const { lines, records } = await exported([
+    hot,
+    replaced,
+    frameAt(200, { 'A1.level': around(0, 400), oil: around(20, 400) }),
+  ])
+  expect(records.map(({ state }) => state)).toEqual(['open', 'closed'])
   expect(
     lines.filter((line) => line.startsWith('wheeltapper_fault_open{') && line.endsWith(`${at(600) / 1e6}`)),
   ).toEqual([])
