@@ -6,9 +6,9 @@ import type { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { freePorts, LOOPBACK } from '../test/support/servers/server.ts'
+import { type Build, TODAY } from './builds.ts'
 import type { Used } from './usage.ts'
 
-const MAIN = join(import.meta.dirname, '../cli/main.ts')
 const REPORT_USAGE = import.meta.resolve('./report-usage.js')
 
 export interface Usage extends Used {
@@ -16,6 +16,7 @@ export interface Usage extends Used {
 }
 
 export interface Launch {
+  readonly build?: Build
   /** Confines all its threads to this core. It needs `taskset`. */
   readonly core?: number
   /** Where to write a CPU profile. */
@@ -28,13 +29,13 @@ export interface Running extends Disposable {
   stop(): Promise<Usage>
 }
 
-export function start(args: readonly string[], { core, profiles }: Launch = {}): Running {
+export function start(args: readonly string[], { build = TODAY, core, profiles }: Launch = {}): Running {
   const [program, ...rest] = [
     ...(core === undefined ? [] : ['taskset', '--cpu-list', String(core)]),
     process.execPath,
     ...(profiles === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profiles}`]),
     `--import=${REPORT_USAGE}`,
-    MAIN,
+    join(build.root, 'cli/main.ts'),
     ...args,
   ]
   const child = spawn(program, rest, { stdio: ['ignore', 'pipe', 'pipe', 'pipe'] })

@@ -1,4 +1,4 @@
-// The workload on which docs/peers.md compares wheeltapper with Kafka Streams, written with the public library.
+// The workload on which docs/measurements.md compares wheeltapper with Kafka Streams, written with the public library.
 // The peers' harness starts it, and gives its settings as PEERS_* variables.
 import * as tapper from '../index.ts'
 import { frameSchema } from '../schemas/frame.ts'

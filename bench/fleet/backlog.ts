@@ -41,7 +41,7 @@ export async function measureBacklogs(run: BacklogRun): Promise<Report> {
       Math.max(backlog.leastMicros, backlog.trainMicros / trains) * run.scale
     const longestMicros = Math.max(...run.fleetSizes.map(durationOf))
     const startMicros = Math.floor(Date.now() / 1000 - longestMicros / SECOND_MICROS) * SECOND_MICROS
-    const tapes = await knownTrains(topology, startMicros)
+    const tapes = await knownTrains(topology, startMicros, run.launch.build)
     for (const trains of run.fleetSizes) {
       note(`${topology}, ${trains} trains...`)
       rows.push(await measure(run, { topology, tapes, trains, startMicros, durationMicros: durationOf(trains) }))
@@ -50,7 +50,12 @@ export async function measureBacklogs(run: BacklogRun): Promise<Report> {
   const columns = ['Topology', 'Trains', 'Frames', 'Frames/CPU-s, steady', 'Whole', 'MB', 'State/input', 'Assessed, %']
   return {
     title: 'Catching up on Kafka',
-    figures: { steadyFramesPerCpuSecond: Number(rows[0][columns.indexOf('Frames/CPU-s, steady')]) },
+    figures: Object.fromEntries(
+      rows.flatMap(([topology, trains, , steady, , megabytes]) => [
+        [`${topology}, ${trains} trains: frames/CPU-s`, Number(steady)],
+        [`${topology}, ${trains} trains: MB`, Number(megabytes)],
+      ]),
+    ),
     sections: [{ heading: 'Known trains', table: { columns, rows } }],
   }
 }

@@ -1,4 +1,4 @@
-// A fleet at the pace of the clock, with all four topologies in one worker.
+// A fleet at the pace of the clock, with all its topologies in one worker.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { mean, quantile } from '../../algorithms/statistics.ts'
 import { note } from '../../cli/output.ts'
@@ -76,7 +76,7 @@ export async function measureLive({ brokers, topologies, trains, durationMicros,
   await using site = await openSite(brokers, topologies, 'short-lived')
   note(`Giving ${trains} trains their history...`)
   const nowMicros = Math.floor(Date.now() / 1000) * SECOND_MICROS
-  const tapes = await Promise.all(topologies.map((topology) => knownTrains(topology, nowMicros)))
+  const tapes = await Promise.all(topologies.map((topology) => knownTrains(topology, nowMicros, launch.build)))
   for (const [index, topology] of topologies.entries()) await storeState(site, topology, statesOf(tapes[index], trains))
   using worker = await startService(['run', ...topologies, ...site.flags], launch)
 
@@ -153,7 +153,11 @@ function reportOf(trains: number, samples: Sample[], stopwatches: Map<string, St
   }
   return {
     title: `${trains} trains at live pace for ${Math.round(seconds)} s`,
-    figures: { cores, peakMegabytes: peak },
+    figures: {
+      [`${trains} trains: cores`]: cores,
+      [`${trains} trains: MB`]: Math.round(peak),
+      [`${trains} trains: delay p99, ms`]: Number(table.rows.at(-1)![table.columns.indexOf('p99')]),
+    },
     sections: [
       { heading: 'Load', text, table },
       { heading: 'Resident memory', table: memoryOf(samples) },

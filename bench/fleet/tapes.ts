@@ -1,10 +1,9 @@
 // A few healthy trains, simulated once. A fleet of any size plays them back under other names and times.
-import { EmbeddedDriver } from '../../runtime/embedded.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { StateRecord } from '../../schemas/state.ts'
 import { simulateTrain } from '../../simulator/fleet.ts'
 import { loadPlant } from '../../simulator/plants.ts'
-import { loadTopologies } from '../../workflows/topologies.ts'
+import { type Build, libraryOf, TODAY } from '../builds.ts'
 import { CARS, TRAFFIC } from './traffic.ts'
 
 /** The start of a day's service. */
@@ -24,15 +23,18 @@ function* movedBy(frames: Iterable<Frame>, micros: number): Generator<Frame> {
 }
 
 /** Trains that have been assessed until just before a playback at `startMicros`, for long enough to have their baselines. */
-export async function knownTrains(topology: string, startMicros: number): Promise<Tape[]> {
+export async function knownTrains(topology: string, startMicros: number, build: Build = TODAY): Promise<Tape[]> {
   const untilMicros = startMicros - TRAFFIC[topology].periodMicros
   const tapes: Tape[] = []
-  for (let number = 1; number <= KNOWN_TRAINS; number++) tapes.push(await knownTrain(topology, number, untilMicros))
+  for (let number = 1; number <= KNOWN_TRAINS; number++)
+    tapes.push(await knownTrain(build, topology, number, untilMicros))
   return tapes
 }
 
-async function knownTrain(name: string, number: number, untilMicros: number): Promise<Tape> {
+/** The frames are today's simulator's, and the state is that build's own. */
+async function knownTrain(build: Build, name: string, number: number, untilMicros: number): Promise<Tape> {
   const { historyMicros, tapeMicros } = TRAFFIC[name]
+  const { EmbeddedDriver, loadTopologies } = await libraryOf(build)
   const [{ topology }] = await loadTopologies([name])
   const tapeStartMicros = START_MICROS + historyMicros
   const run = { cars: CARS, startMicros: START_MICROS, durationMicros: historyMicros + tapeMicros, seed: 1, faults: [] }

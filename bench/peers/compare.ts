@@ -1,4 +1,4 @@
-// wheeltapper beside Kafka Streams, timed and checked from outside by the peers' harness. docs/peers.md has the method.
+// wheeltapper beside Kafka Streams, timed and checked from outside by the peers' harness. docs/measurements.md has the method.
 import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
@@ -101,7 +101,7 @@ async function runRounds(program: string, job: Job, brokers: string): Promise<Ro
     ceilings.push(Math.max(bare.batch_1_frames_per_cpu_s, bare.batch_16_frames_per_cpu_s))
     for (const clocks of job === 'paper' ? CLOCKS : []) {
       const run = { brokers, topologies: ['suspension'], fleetSizes: [300], scale: 1, launch: {}, clocks }
-      suspension[clocks].push((await measureBacklogs(run)).figures.steadyFramesPerCpuSecond)
+      suspension[clocks].push((await measureBacklogs(run)).figures['suspension, 300 trains: frames/CPU-s'])
     }
   }
   return { runs, ceilings, suspension }

@@ -23,7 +23,7 @@ export function hasJava(): boolean {
 export async function cachedFolder(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
   const folder = join(CACHE, name)
   if (existsSync(folder)) return folder
-  console.error(`Fetching ${name} with Maven into ${CACHE}. This happens once.`)
+  console.error(`Fetching ${name} into ${CACHE}. This happens once.`)
   await mkdir(CACHE, { recursive: true })
   const partial = await mkdtemp(`${folder}.partial-`)
   try {
