@@ -55,15 +55,38 @@ export function cannotRead(path: string, error: unknown): InputError {
   return new InputError('unreadable-file', `Cannot read ${path}: ${reason}.`, { cause: error })
 }
 
-export type FileFormat = 'avro' | 'parquet' | 'gzip' | 'text'
+export type FileFormat = 'avro' | 'parquet' | 'gzip' | 'zip' | 'text'
 
-/** By its first bytes, since names mislead. */
+/** By the first bytes, in hexadecimal. */
+const READ_FORMATS: readonly (readonly [RegExp, FileFormat])[] = [
+  [/^4f626a01/, 'avro'],
+  [/^50415231/, 'parquet'],
+  [/^1f8b/, 'gzip'],
+  [/^504b0304/, 'zip'],
+]
+const UNREAD_FORMATS: readonly (readonly [RegExp, name: string, remedy?: string])[] = [
+  [/^d0cf11e0/, 'an .xls workbook, or a workbook with a password', 'Save it as .xlsx or CSV'],
+  [/^52494646.{8}57415645/, 'a WAV recording'],
+  [/^(?:4d44462020202020|556e46696e4d46)/, 'an ASAM MDF recording'],
+  [/^5444536d/, 'a TDMS recording'],
+  [/^4c4f4747.{4}0000/, 'a BLF log of a CAN bus'],
+  [/^4d41544c414220.{6}204d4154/, 'a MATLAB file'],
+  [/^89484446/, 'an HDF5 file'],
+  [/^53514c69746520666f726d6174/, 'an SQLite database'],
+  [/^4152524f5731/, 'an Arrow or Feather file'],
+  [/^4f5243[01]/, 'an ORC file'],
+  [/^255044462d/, 'a PDF document'],
+  [/^(?:28b52ffd|425a68..314159|fd377a58|377abcaf|52617221)/, 'packed with zstd, bzip2, xz, 7-Zip or RAR', 'Unpack it'],
+]
+
+export function unreadFormat(path: string, name: string, remedy = 'Export it as CSV or Parquet'): InputError {
+  return new InputError('unknown-format', `${path} is ${name}, which is not read. ${remedy}.`)
+}
+
+/** By its first bytes, since names mislead. Throws for a format that is known and not read. */
 export function formatOf(path: string): FileFormat {
-  const magic = withFile(path, (file) => file.read(0, 4).toString('latin1'))
-  if (magic === 'PK\x03\x04' || magic === '\xd0\xcf\x11\xe0') {
-    throw new InputError('unknown-format', `${path} is a workbook or a ZIP archive. Save it as CSV, or unpack it.`)
-  }
-  if (magic === 'Obj\x01') return 'avro'
-  if (magic === 'PAR1') return 'parquet'
-  return magic.startsWith('\x1f\x8b') ? 'gzip' : 'text'
+  const magic = withFile(path, (file) => file.read(0, 16).toString('hex'))
+  const unread = UNREAD_FORMATS.find(([pattern]) => pattern.test(magic))
+  if (unread) throw unreadFormat(path, unread[1], unread[2])
+  return READ_FORMATS.find(([pattern]) => pattern.test(magic))?.[1] ?? 'text'
 }

@@ -10,12 +10,13 @@ import type { Run } from './framing/runs.ts'
 import { ScratchFile } from './framing/scratch-file.ts'
 import { listSharer } from './framing/shared-lists.ts'
 import { Sorter } from './framing/sorter.ts'
-import { type TableProgress, TableStore } from './framing/table-store.ts'
+import { type TableCounts, type TableProgress, TableStore } from './framing/table-store.ts'
 import { isLabelsTable } from './labels.ts'
 import type { Mapping } from './mapping/schema.ts'
 import { Notes } from './notes.ts'
 import { PartList, type PartSummary } from './part-list.ts'
 import { expectedColumns, openRowReader } from './rows/row-reader.ts'
+import { periodMicrosOf } from './rows/times.ts'
 import type { FileRange } from './shares.ts'
 import { openTable } from './tables/open-table.ts'
 
@@ -28,9 +29,8 @@ export interface ReadSettings {
 }
 
 /** How many rows were taken from a table, or from a range of it. */
-interface TableRows {
+interface TableRows extends TableCounts {
   readonly path: string
-  readonly rows: number
 }
 
 /** What a share of the files holds. */
@@ -49,7 +49,7 @@ export interface Plans {
   readonly rejections: readonly Run<null>[]
 }
 
-/** `onDone` is told how many bytes, or parts, are behind. */
+/** `onDone` is told how many bytes, or parts, are done. */
 export interface Reader {
   readonly read: (
     job: ReadSettings & { readonly share: readonly FileRange[] },
@@ -68,7 +68,7 @@ export class FileReader implements Reader, Disposable {
   readonly read: Reader['read'] = async ({ share, mapping, receivedMicros, memoryBytes, trains }, onDone) => {
     const sorter = new Sorter(this.#scratch, memoryBytes)
     const rejections = new Rejections(sorter)
-    const store = new TableStore(sorter, rejections)
+    const store = new TableStore(sorter, rejections, periodMicrosOf(mapping.time ?? {}))
     const parts = new PartList(receivedMicros)
     const notes = new Notes()
     const pieces: LogPiece[][] = []
@@ -81,7 +81,7 @@ export class FileReader implements Reader, Disposable {
       if (log) pieces.push(scanLog(file.path, log, range, { trains, sorter, rejections, parts, onRead }))
       else {
         const rows = await addTable(store, { file, range }, mapping, { onRead, note: notes.add })
-        if (rows !== 'passed-over') tableRows.push({ path: file.path, rows })
+        if (rows !== 'passed-over') tableRows.push({ path: file.path, ...rows })
       }
       doneBytes += ownBytes
     }
@@ -96,13 +96,13 @@ export class FileReader implements Reader, Disposable {
     }
   }
 
-  readonly plan: Reader['plan'] = async ({ parts, receivedMicros, memoryBytes }, onDone) => {
+  readonly plan: Reader['plan'] = async ({ parts, mapping, receivedMicros, memoryBytes }, onDone) => {
     const sorter = new Sorter(this.#scratch, memoryBytes)
     const rejections = new Rejections(sorter)
     const share = listSharer<PlannedChannel>()
     const plans = parts.map((part, index) => {
       onDone(index)
-      const plan = planPart(part, receivedMicros, rejections)
+      const plan = planPart(part, mapping, receivedMicros, rejections)
       return { ...plan, channels: share(plan.channels) }
     })
     sorter.finish()
@@ -119,7 +119,7 @@ async function addTable(
   own: FileRange,
   mapping: Mapping,
   progress: TableProgress,
-): Promise<number | 'passed-over'> {
+): Promise<TableCounts | 'passed-over'> {
   const { path, name, size } = own.file
   const { note } = progress
   const table = await openTable(path, mapping.table, expectedColumns(mapping))
@@ -128,12 +128,12 @@ async function addTable(
     note(`${path} holds labels, not readings, and was not read.`)
     return 'passed-over'
   }
-  const reader = size === 0 ? undefined : await openRowReader(table, { mapping, name, note })
+  const reader = size === 0 ? undefined : await openRowReader(table, { mapping, name, order: 'file', note })
   // A table that can only be read from its start goes to whoever has that.
-  const isIndivisible = !reader || reader.dependsOnOrder || formatOf(path) === 'gzip'
+  const isIndivisible = !reader || reader.dependsOnOrder || ['gzip', 'zip'].includes(formatOf(path))
   if (isIndivisible && own.range.from > 0) return 'passed-over'
   const range = isIndivisible ? WHOLE_FILE : own.range
-  const rows = reader ? await store.add(table, reader, range, progress) : 0
+  const rows = reader ? await store.add(table, reader, range, progress) : { taken: 0, flagged: 0 }
   if (!isWholeFile(range) && reader?.dependsOnOrder) throw new Error(`${path} must be read whole.`)
   return rows
 }

@@ -1,16 +1,17 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs'
-import { join, matchesGlob, resolve, sep } from 'node:path'
+import { basename, join, matchesGlob, resolve, sep } from 'node:path'
 import { InputError } from '../schemas/errors.ts'
 import { cannotRead } from './file-bytes.ts'
+import { nameInLake } from './tables/folder-columns.ts'
 
 export interface FoundFile {
   readonly path: string
-  /** Unique among the files found: the file's name, after as many folders as that takes. */
+  /** The file's name, after as many folders as make it unique. The files of one partition of a lake share theirs. */
   readonly name: string
   readonly size: number
 }
 
-const DATA_EXTENSION = /\.(?:(?:csv|tsv|tab)(?:\.gz)?|parquet|avro)$/i
+const DATA_EXTENSION = /\.(?:(?:csv|tsv|tab|jsonl|ndjson)(?:\.gz)?|xlsx|parquet|avro)$/i
 const ANY_EXTENSION = /(?<=.)(?:\.[a-z]\w*)?(?:\.gz)?$/i
 /** Hidden files, the markers that Spark and Hadoop leave, and Excel's locks. */
 const HIDDEN = /^(?:[._]|~\$)/
@@ -47,13 +48,16 @@ export function findFiles(
     const others = passedOver.length > 0 ? ` There are others, such as ${passedOver[0]}. ${remedy}.` : ''
     throw new InputError(
       'no-files',
-      `No ${wanted ?? 'CSV, TSV, Parquet or Avro'} file in ${paths.join(', ')}.${others}`,
+      `No ${wanted ?? 'CSV, TSV, JSON Lines, .xlsx, Parquet or Avro'} file in ${paths.join(', ')}.${others}`,
     )
   }
   if (passedOver.length > 0) note(`Files not read: ${passedOver.length}, such as ${passedOver[0]}. ${remedy}.`)
   const absolute = [...found.keys()].toSorted()
   const names = uniqueNames(absolute)
-  return absolute.map((key, index) => ({ ...found.get(key)!, name: names[index] }))
+  return absolute.map((key, index) => {
+    const { path, size } = found.get(key)!
+    return { path, size, name: nameInLake(path, basename(path).replace(ANY_EXTENSION, '')) ?? names[index] }
+  })
 }
 
 function uniqueNames(absolutePaths: readonly string[]): string[] {

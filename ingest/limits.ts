@@ -15,7 +15,12 @@ export const FILE_LIMITS = {
   /** Of one column in one row group. */
   parquetColumnBytes: 128 * MIB,
   parquetColumnValues: 16 * MIB,
+  /** Unpacked. A workbook is held in memory whole. */
+  workbookBytes: 128 * MIB,
+  workbookCells: 4_000_000,
   mappingBytes: MIB,
+  /** Not a limit on files: how many cells of records are made at a time. */
+  batchCells: 16_384,
 } as const
 
 export function overLimit(place: string, problem: string, remedy: string): InputError {

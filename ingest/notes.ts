@@ -4,8 +4,16 @@ const MAX_NOTES = 20
 export class Notes {
   readonly #texts = new Set<string>()
 
-  readonly add = (text: string): void => {
-    this.#texts.add(this.#texts.size < MAX_NOTES || this.#texts.has(text) ? text : 'And more.')
+  readonly #onNew: ((text: string) => void) | undefined
+
+  constructor(onNew?: (text: string) => void) {
+    this.#onNew = onNew
+  }
+
+  readonly add = (given: string): void => {
+    const text = this.#texts.size < MAX_NOTES || this.#texts.has(given) ? given : 'And more.'
+    if (!this.#texts.has(text)) this.#onNew?.(text)
+    this.#texts.add(text)
   }
 
   list(): string[] {

@@ -4,8 +4,10 @@ import type { Label } from '../schemas/label.ts'
 import { noProgress, type Progress } from '../schemas/progress.ts'
 import { FileReader, type Reader, type ReadSettings } from './file-reader.ts'
 import { findFiles } from './find-files.ts'
-import { findRejectedRows } from './framing/rejected-rows.ts'
+import { describeHolding } from './framing/change-log.ts'
+import { summarizeRejections } from './framing/rejected-rows.ts'
 import { MIB } from './limits.ts'
+import type { Losses } from './losses.ts'
 import { type Mapping, PLAIN_MAPPING } from './mapping/schema.ts'
 import { Notes } from './notes.ts'
 import { lookalikesIn, PartList, type PartSummary } from './part-list.ts'
@@ -32,6 +34,7 @@ interface Opened {
   readonly labels: readonly Label[]
   /** What was assumed or passed over. Show them. */
   readonly notes: readonly string[]
+  readonly losses: Losses
   /** Frees the temporary file. */
   close(): void
 }
@@ -79,8 +82,8 @@ async function open(
   using untilOpened = new DisposableStack()
   const own = untilOpened.use(new FileReader())
   const readers = options.readers?.length ? options.readers : [own]
-  // Whatever stops one of several readers, such as a table that cannot be divided where it was, one reader settles. So
-  // the mistake that is reported is always the first.
+  // If one of several readers fails, a single reader starts again. A table may not be divisible where it was cut, and
+  // the mistake that is reported must be the first in the files.
   const contents = await readTogether(files, readers, settings, progress).catch((error: unknown) => {
     if (readers.length === 1) throw error
     return readTogether(files, [own], settings, progress)
@@ -93,30 +96,33 @@ async function open(
   for (const part of contents.logParts) list.addSummary(part, place)
   const logs = Map.groupBy(contents.logPieces, ({ path, train }) => JSON.stringify([path, train]))
   const sources = Array.from(logs.values(), (each): FrameSource => ({ kind: 'log', pieces: each }))
-  const rejectedRows = findRejectedRows(tableParts, plans, rejections)
+  const { byPart: rejectedRows, losses } = summarizeRejections(tableParts, plans, rejections)
   for (const [index, plan] of plans.entries()) {
     list.addPlan(tableParts[index], plan, place)
     sources.push({ kind: 'table', stored: tableParts[index], plan, rejectedRows: rejectedRows[index] })
     if (plan.unfitted !== undefined)
       notes.add(`"${plan.unfitted}" is empty throughout for some part, and is taken as not fitted there.`)
   }
+  const held = plans.find(({ holdRule }) => holdRule)?.holdRule
+  if (held && !mapping.onChange) notes.add(describeHolding(held))
   if (sources.length + rejections.length === 0) throw new InputError('no-usable-rows', `There is no data in ${place}.`)
 
   const parts = list.summaries()
   const recordedWhole = trainsRecordedWhole(parts)
-  noteOddities(parts, recordedWhole, notes)
+  noteSurprises(parts, recordedWhole, notes)
   const names = new Set(parts.map(({ train }) => train))
-  const held = untilOpened.move()
+  const resources = untilOpened.move()
   return {
     parts,
     labels: plans.flatMap(({ labels }) => labels),
     notes: notes.list(),
+    losses,
     fleet: { trains: names, sources, rejections, recordedWhole, receivedMicros, memoryBytes },
-    close: () => held.dispose(),
+    close: () => resources.dispose(),
   }
 }
 
-function noteOddities(parts: readonly PartSummary[], recordedWhole: ReadonlySet<string>, notes: Notes): void {
+function noteSurprises(parts: readonly PartSummary[], recordedWhole: ReadonlySet<string>, notes: Notes): void {
   const [first, second] = lookalikesIn(parts) ?? []
   if (second) notes.add(`${quoted(first)} and ${quoted(second)} differ only in case or spacing, and are kept apart.`)
   const repeatedRows = parts.reduce((sum, part) => sum + part.repeatedRows, 0)

@@ -1,4 +1,5 @@
 // Has several readers share both passes over the files, with the result of one.
+import { InputError } from '../schemas/errors.ts'
 import type { Progress } from '../schemas/progress.ts'
 import type { Contents, Plans, Reader, ReadSettings } from './file-reader.ts'
 import type { FoundFile } from './find-files.ts'
@@ -6,6 +7,7 @@ import type { PartPlan } from './framing/part-plan.ts'
 import type { StoredPart } from './framing/part-rows.ts'
 import { listSharer } from './framing/shared-lists.ts'
 import type { ChannelName } from './rows/channels.ts'
+import { EVERY_PART } from './rows/reading.ts'
 import { shareFiles } from './shares.ts'
 
 export interface JointContents extends Omit<Contents, 'tableRows'> {
@@ -21,8 +23,9 @@ export async function readTogether(
   progress: Progress,
 ): Promise<JointContents> {
   const shares = await readShares(files, readers, settings, progress)
-  const tableParts = joinParts(shares)
+  const tableParts = withSharedSignals(joinParts(shares))
   const planned = await planShares(tableParts, readers, settings, progress)
+  const flagged = shares.flatMap(({ tableRows }) => tableRows).reduce((sum, each) => sum + each.flagged, 0)
   return {
     tableParts,
     plans: planned.flatMap(({ plans }) => plans),
@@ -32,6 +35,7 @@ export async function readTogether(
     notes: [
       ...shares.flatMap(({ notes }) => notes),
       ...emptyTables(shares).map((path) => `${path} has no rows to read.`),
+      ...(flagged > 0 ? [`Readings that a quality flag marks as bad, and that count as missing: ${flagged}.`] : []),
     ],
   }
 }
@@ -39,10 +43,10 @@ export async function readTogether(
 function emptyTables(shares: readonly Contents[]): string[] {
   const counts = shares.flatMap(({ tableRows }) => tableRows)
   const byPath = Map.groupBy(counts, ({ path }) => path)
-  return [...byPath].flatMap(([path, own]) => (own.every(({ rows }) => rows === 0) ? path : []))
+  return [...byPath].flatMap(([path, own]) => (own.every(({ taken }) => taken === 0) ? path : []))
 }
 
-/** Gives each reader a way to say how much of its share is done. It falls silent once the work has ended or failed. */
+/** Gives each reader a way to say how much of its share is done. It reports nothing once the work has ended or failed. */
 async function together<T>(
   readers: readonly Reader[],
   onDone: (total: number) => void,
@@ -96,4 +100,19 @@ function joinParts(shares: readonly Contents[]): StoredPart[] {
   return [...Map.groupBy(pieces, ({ train, part }) => `${train}\n${part}\n${train.length}`)]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([, own]) => ({ train: own[0].train, part: own[0].part, runs: own.flatMap(({ runs }) => runs) }))
+}
+
+/** Gives each part the signals of its train that name no part, such as its speed. */
+function withSharedSignals(all: readonly StoredPart[]): StoredPart[] {
+  const shared = new Map(all.filter(({ part }) => part === EVERY_PART).map(({ train, runs }) => [train, runs]))
+  const parts = all.filter(({ part }) => part !== EVERY_PART)
+  const named = new Set(parts.map(({ train }) => train))
+  const lone = shared.keys().find((train) => !named.has(train))
+  if (lone !== undefined) {
+    throw new InputError(
+      'bad-mapping',
+      `No mapped signal of ${JSON.stringify(lone)} matches "part.header" in the mapping.`,
+    )
+  }
+  return parts.map((part) => ({ ...part, runs: [...(shared.get(part.train) ?? []), ...part.runs] }))
 }

@@ -4,6 +4,7 @@ import { noProgress, type Progress } from '../schemas/progress.ts'
 import { SECOND_MICROS } from '../schemas/time.ts'
 import { conversionBetween } from '../schemas/units.ts'
 import { knownChannel } from './known-channels.ts'
+import { type Losses, lostShareOf, NO_LOSSES } from './losses.ts'
 import type { OpenedFiles } from './open-files.ts'
 import type { ChannelSummary, PartSummary } from './part-list.ts'
 
@@ -44,6 +45,8 @@ export interface Survey {
   readonly sensors: readonly SensorSurvey[]
   readonly frames: number
   readonly rejected: number
+  /** Of the readings. */
+  readonly lostShare: number
   readonly firstRejected: readonly { readonly source: string; readonly position: number; readonly reason: string }[]
 }
 
@@ -56,7 +59,7 @@ function addStretch(stretches: Stretches, micros: number): void {
 }
 
 export async function surveyFiles(
-  files: Pick<OpenedFiles, 'parts' | 'batches'>,
+  files: Pick<OpenedFiles, 'parts' | 'batches'> & { readonly losses?: Losses },
   progress: Progress = noProgress,
 ): Promise<Survey> {
   const parts = new Map(files.parts.map((part) => [`${part.train}\n${part.part}`, new PartWatch(part)]))
@@ -73,7 +76,8 @@ export async function surveyFiles(
     }
     progress('Surveying frames', frames)
   }
-  return { sensors: [...parts.values()].flatMap((part) => part.finish()), frames, rejected, firstRejected }
+  const lostShare = lostShareOf(files.losses ?? NO_LOSSES, { used: frames, rejected })
+  return { sensors: [...parts.values()].flatMap((part) => part.finish()), frames, rejected, lostShare, firstRejected }
 }
 
 class PartWatch {

@@ -20,6 +20,8 @@ export interface RejectedRows {
   readonly count: number
   /** All of the part's rows, good and bad. */
   readonly total: number
+  /** Set where the counts are of one channel's cells. Frames before its first bad cell are not marked. */
+  readonly cells?: { readonly channel: string; readonly fromMicros: number }
   /** Of the first of them. */
   readonly code: string
   readonly reason: string

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { access, constants, mkdir, rm, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve, sep } from 'node:path'
 import { AnalysisReport } from '../console/analysis-report.ts'
-import { loadMapping, openGroups, type PartSummary } from '../ingest/index.ts'
+import { loadMapping, lostShareOf, openGroups, type PartSummary } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
 import { type Limit, limitsOf } from '../operators/limits/settings.ts'
 import { addCounts, type Counts, type Output } from '../runtime/task.ts'
@@ -36,6 +36,8 @@ export interface AnalysisRequest extends FileChoices, TopologyChoices {
 export interface Analysis {
   readonly model: string
   readonly counts: Counts
+  /** The share of the readings that were rejected. */
+  readonly lostShare: number
   /** Which detector each channel went to. */
   readonly detectors: Map<string, string>
   /** Each fault's last record. */
@@ -77,8 +79,11 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
 
     using report = new AnalysisReport()
     const audit = new EventAudit(subsystem.name, events, files.parts)
+    const records = await writeRecords(outputs, [report, audit], request)
+    const { processed, duplicate, rejected } = records.counts
     const analysis = {
-      ...(await writeRecords(outputs, [report, audit], request)),
+      ...records,
+      lostShare: lostShareOf(files.losses, { used: processed + duplicate, rejected }),
       eventWarnings: audit.warnings(),
       model: bundle.manifest.hash,
       detectors: detectorsOf(subsystem, bundle, limits, files.parts),
@@ -96,7 +101,7 @@ async function writeRecords(
   groups: readonly AsyncIterable<Output>[],
   readers: readonly { add(output: Output): void }[],
   { out, progress }: AnalysisRequest,
-): Promise<Omit<Analysis, 'model' | 'detectors' | 'eventWarnings'>> {
+): Promise<Omit<Analysis, 'model' | 'detectors' | 'lostShare' | 'eventWarnings'>> {
   await prepareFolder(out).catch(refuseFolder)
   await using healthFile = await RecordFile.create(join(out, 'health.jsonl'), healthSchema)
   await using faultFile = await RecordFile.create(join(out, 'faults.jsonl'), faultSchema)

@@ -9,6 +9,7 @@ import { type Analysis, analyze } from '../../workflows/analyze.ts'
 import { formatEventWarnings } from '../event-text.ts'
 import { formatFaults } from '../fault-text.ts'
 import { mappingOption } from '../job-options.ts'
+import { failIfMuchWasLost, lossWarning } from '../lost-input.ts'
 import { coresOption, jsonOption } from '../options.ts'
 import { formatCount, formatTable, note, print, printJson, showProgress } from '../output.ts'
 import { addTopologyOptions, topologyChoicesOf, topologyOption } from '../topology-options.ts'
@@ -55,13 +56,15 @@ export function define(command: Command): void {
       if (options.json) printJson(jsonOf(analysis))
       else print(textOf(analysis))
       note(`Open ${join(options.out, 'report.html')} for the evidence.`)
+      failIfMuchWasLost(analysis.lostShare)
     })
 }
 
-function jsonOf({ model, counts, detectors, faults, health, eventWarnings }: Analysis): unknown {
+function jsonOf({ model, counts, lostShare, detectors, faults, health, eventWarnings }: Analysis): unknown {
   return {
     model,
     frames: counts,
+    lostShare,
     detectors: Object.fromEntries(detectors),
     health: health.map((record) => healthSchema.display(record)),
     faults: faults.map((fault) => faultSchema.display(fault)),
@@ -69,11 +72,13 @@ function jsonOf({ model, counts, detectors, faults, health, eventWarnings }: Ana
   }
 }
 
-function textOf({ counts, detectors, faults, health, rejections, eventWarnings }: Analysis): string {
+function textOf({ counts, lostShare, detectors, faults, health, rejections, eventWarnings }: Analysis): string {
   const channels = Map.groupBy(detectors.keys(), (channel) => detectors.get(channel)!)
   const statuses = Map.groupBy(health, ({ status }) => status)
   const unknown = statuses.get('unknown')?.[0]
+  const warning = lossWarning(lostShare)
   const summary = [
+    ...(warning ? [warning] : []),
     `Frames: ${formatCount(counts.processed)} processed, ${formatCount(counts.duplicate)} duplicate, ${formatCount(counts.rejected)} rejected.`,
     ...rejections.map(
       ({ count, first }) =>
@@ -91,6 +96,6 @@ function textOf({ counts, detectors, faults, health, rejections, eventWarnings }
     }),
     summary.join('\n'),
     ...(eventWarnings.length > 0 ? [formatEventWarnings(eventWarnings)] : []),
-    formatFaults(faults) || 'No faults.',
+    formatFaults(faults) || (warning ? 'No fault was found in what could be read.' : 'No faults.'),
   ].join('\n\n')
 }

@@ -1,10 +1,11 @@
 import type { Command } from 'commander'
-import { surveyFiles } from '../../ingest/index.ts'
+import { lostShareOf, surveyFiles } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { withFiles } from '../../workflows/files.ts'
 import { publishInputs } from '../../workflows/kafka/publish.ts'
 import { mappingOption } from '../job-options.ts'
 import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
+import { failIfMuchWasLost } from '../lost-input.ts'
 import { jsonOption } from '../options.ts'
 import { formatCount, note, print, printJson, showProgress } from '../output.ts'
 import { formatSurvey } from '../survey-text.ts'
@@ -39,7 +40,9 @@ export function define(command: Command): void {
         for (const text of opened.notes) note(text)
         if (dryRun) {
           const survey = await surveyFiles(opened)
-          return json ? printJson(survey) : print(formatSurvey(survey))
+          if (json) printJson(survey)
+          else print(formatSurvey(survey))
+          return failIfMuchWasLost(survey.lostShare)
         }
         const { topic, frames, rejected, firstRejected } = await publishInputs(
           kafkaSettingsOf(command),
@@ -53,9 +56,12 @@ export function define(command: Command): void {
             `Nothing in the files could be used. ${first ?? 'They hold no rows.'}`,
           )
         }
-        if (json) return printJson({ topic, frames, rejected })
+        const lostShare = lostShareOf(opened.losses, { used: frames, rejected })
+        failIfMuchWasLost(lostShare)
+        if (json) return printJson({ topic, frames, rejected, lostShare })
         print(`Sent ${formatCount(frames)} frames to ${topic}.`)
-        if (first) print(`Sent ${formatCount(rejected)} unreadable rows to the rejected topic. The first is ${first}`)
+        if (first)
+          print(`Sent ${formatCount(rejected)} unreadable rows or cells to the rejected topic. The first is ${first}`)
       }),
     )
 }

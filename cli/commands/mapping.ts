@@ -11,13 +11,20 @@ Example:
 export function define(command: Command): void {
   command
     .description('Draft a mapping for a table that is not plain. It says which columns are times, parts and channels.')
-    .argument('[file]', 'a table, or a folder of tables that are alike')
-    .option('--encoding <name>', 'for text that is not UTF-8, such as windows-1252')
+    .argument('[path]', 'a table, or a folder of tables that are alike')
+    .option('--encoding <name>', 'for text that is not UTF-8, such as windows-1252 or gbk')
+    .option('--sheet <name>', 'for a workbook with readings on several sheets')
     .option('--schema', "print the mapping's JSON Schema instead, for an editor")
     .addHelpText('after', EXAMPLE)
-    .action(async (file: string | undefined, options: { readonly encoding?: string; readonly schema?: true }) => {
-      if (options.schema) return print(JSON.stringify(mappingJsonSchema(), null, 2))
-      if (file === undefined) throw new InputError('no-files', 'Name a table to draft a mapping for, or give --schema.')
-      print((await draftMapping(file, options.encoding)).trimEnd())
-    })
+    .action(
+      async (
+        file: string | undefined,
+        options: { readonly encoding?: string; readonly sheet?: string; readonly schema?: true },
+      ) => {
+        if (options.schema) return print(JSON.stringify(mappingJsonSchema(), null, 2))
+        if (file === undefined)
+          throw new InputError('no-files', 'Name a table to draft a mapping for, or give --schema.')
+        print((await draftMapping(file, options)).trimEnd())
+      },
+    )
 }

@@ -7,6 +7,8 @@ export interface Cadence {
   readonly shortMicros: number
   /** The longest step that is only jitter. */
   readonly longMicros: number
+  /** Steps that are longer than that. */
+  readonly holeCount: number
 }
 
 /** A histogram in bins of about 2%, so it is small however many steps it takes. */
@@ -51,6 +53,7 @@ class StepCounts {
         usual.reduce((sum, bin) => sum + bin.totalMicros, 0) / usual.reduce((sum, bin) => sum + bin.count, 0),
       shortMicros: stepAt(0.25),
       longMicros: usual.at(-1)!.longestMicros,
+      holeCount: total - usual.reduce((sum, bin) => sum + bin.count, 0),
     }
   }
 }

@@ -56,7 +56,10 @@ export function* framesOf(
     // A time that is not credible would date the fault. Admission rejects such a frame.
     const [fromMicros, toMicros] = [window.times[first], window.times[first + rows - 1]]
     const isCredible = fromMicros >= EARLIEST_MICROS && toMicros <= receivedMicros + MAX_AHEAD_MICROS
-    const isMarked = isCredible && (rejectedRows.place === 'throughout' || toMicros === plan.lastMicros)
+    const isMarked =
+      isCredible &&
+      toMicros >= (rejectedRows.cells?.fromMicros ?? 0) &&
+      (rejectedRows.place === 'throughout' || toMicros === plan.lastMicros)
     return isMarked ? { ...input, rejectedRows } : input
   }
   const upcoming = { timeMicros: 0, make }

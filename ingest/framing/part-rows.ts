@@ -3,6 +3,7 @@ import { InputError } from '../../schemas/errors.ts'
 import { FRAME_LIMITS } from '../../schemas/frame.ts'
 import { conversionBetween } from '../../schemas/units.ts'
 import { type ChannelName, tooManyChannels } from '../rows/channels.ts'
+import { MARKED_MISSING } from '../rows/reading.ts'
 import { quoted } from '../tables/table.ts'
 import { type Cursor, type Records, recordsOf, type Run } from './runs.ts'
 
@@ -14,7 +15,7 @@ export interface Layout {
   readonly source: string
   /** The same array wherever files have the same channels. */
   channels: readonly ChannelName[]
-  /** Places among those whose cells have held nothing for this part, not even a marker for a missing value. */
+  /** Indices of the channels whose cells have all been empty for this part. */
   blank: readonly number[]
 }
 
@@ -95,16 +96,32 @@ export class PartChannels {
 /** Told of a row at a time already seen: with the same values, or with others on the channel named. */
 export type OnRepeat = (row: PartRows, conflicting: ChannelName | undefined) => void
 
+/** A cursor on rows in time order. */
+export interface Rows {
+  readonly timeMicros: number
+  readonly position: number
+  readonly source: string
+  /** The first `count` of `channels` and `values` are the row's readings. */
+  readonly count: number
+  readonly channels: Int32Array
+  readonly values: Float32Array
+  /** False at the end. */
+  next(): boolean
+}
+
 /** Holds one row after another, in time order. Of two readings of a channel at one time, the first stands. */
-export class PartRows {
+export class PartRows implements Rows {
   timeMicros = NaN
   position = 0
   source = ''
   truth = ''
-  /** The first `count` of these are the row's readings. Missing and repeated ones are left out. */
+  /** Missing and repeated readings are left out. */
   count = 0
   readonly channels: Int32Array
   readonly values: Float32Array
+  /** The first `markedCount` of these are the channels that the row says are missing. */
+  readonly marked: Int32Array
+  markedCount = 0
   readonly #known: PartChannels
   readonly #records: Records<Legend>
   readonly #onRepeat: OnRepeat | undefined
@@ -119,6 +136,7 @@ export class PartRows {
     const width = known.all.length
     this.channels = new Int32Array(width)
     this.values = new Float32Array(width)
+    this.marked = new Int32Array(width)
     this.#known = known
     this.#records = recordsOf(runs, bufferBytes)
     this.#onRepeat = onRepeat
@@ -126,13 +144,12 @@ export class PartRows {
     this.#seenValues = new Float32Array(width)
   }
 
-  /** False at the end. */
   next(): boolean {
     for (let record = this.#records.next(); record; record = this.#records.next()) {
       const isSameTime = record.timeMicros === this.timeMicros
       if (isSameTime) this.#remember()
       this.#load(record)
-      if (!isSameTime || this.#isNews()) return true
+      if (!isSameTime || this.#dropRepeats()) return true
     }
     return false
   }
@@ -159,12 +176,16 @@ export class PartRows {
     const slots = this.#slots
     const first = (at + VALUES_AT) >> 2
     let count = 0
+    this.markedCount = 0
     for (let index = 0; index < slots.length; index++) {
       const value = floats[first + index]
-      if (Number.isNaN(value)) continue
       const { channel, scale, offset } = slots[index]
-      channels[count] = channel
-      values[count++] = value * scale + offset
+      if (value !== MARKED_MISSING && !Number.isNaN(value)) {
+        channels[count] = channel
+        values[count++] = value * scale + offset
+      }
+      // A long table's row is about its one channel, so there an empty value says that it is missing.
+      else if (value === MARKED_MISSING || slots.length === 1) this.marked[this.markedCount++] = channel
     }
     this.count = count
   }
@@ -176,8 +197,8 @@ export class PartRows {
     }
   }
 
-  /** Leaves out the readings that an earlier row gave. */
-  #isNews(): boolean {
+  /** Leaves out the readings that an earlier row gave. False if the whole row repeats or contradicts one. */
+  #dropRepeats(): boolean {
     const { channels, values, count: given } = this
     let count = 0
     let conflicting: ChannelName | undefined

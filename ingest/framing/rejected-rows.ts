@@ -1,5 +1,7 @@
-// Finds the parts of tables that cannot be called healthy, because too many of their rows were rejected.
+// Finds the parts of tables that cannot be called healthy, because too many of their rows or cells were rejected.
 import type { RejectedRows } from '../../schemas/input.ts'
+import type { Losses } from '../losses.ts'
+import { EVERY_PART } from '../rows/reading.ts'
 import type { PartPlan } from './part-plan.ts'
 import type { StoredPart } from './part-rows.ts'
 import { type RowPlace, storedRejectionsOf } from './rejections.ts'
@@ -13,31 +15,75 @@ interface Counted {
   readonly plan: PartPlan
   all?: Tally
   trailing?: Tally
+  /** Bad cells, by channel. */
+  cells?: Map<string, Tally & { readonly fromMicros: number }>
 }
 
-/** One answer for each part. Names that have no good row are passed over, so a flood of them takes no memory. */
-export function findRejectedRows(
+export interface RejectionSummary {
+  /** One answer for each part. */
+  readonly byPart: readonly (RejectedRows | undefined)[]
+  readonly losses: Losses
+}
+
+/** Names that have no good row are passed over, so a flood of them takes no memory. */
+export function summarizeRejections(
   parts: readonly StoredPart[],
   plans: readonly PartPlan[],
   rejections: readonly Run<null>[],
-): (RejectedRows | undefined)[] {
-  if (rejections.length === 0) return []
-  const counted = new Map<string, Counted>(
-    parts.map(({ train, part }, index) => [JSON.stringify([train, part]), { plan: plans[index] }]),
-  )
-  for (const { source, position, code, reason, owner } of storedRejectionsOf(rejections)) {
-    const own = owner && counted.get(JSON.stringify([owner.train, owner.part]))
-    if (!own) continue
-    const add = (tally: Tally = { count: 0, code, reason }): Tally => ({ ...tally, count: tally.count + 1 })
-    own.all = add(own.all)
-    if (isTrailing({ source, position }, owner.timeMicros, own.plan)) own.trailing = add(own.trailing)
+): RejectionSummary {
+  const counted = plans.map((plan): Counted => ({ plan }))
+  const byOwner = new Map<string, Counted[]>()
+  for (const [index, { train, part }] of rejections.length > 0 ? parts.entries() : []) {
+    for (const key of [part, EVERY_PART].map((name) => JSON.stringify([train, name]))) {
+      if (!byOwner.get(key)?.push(counted[index])) byOwner.set(key, [counted[index]])
+    }
   }
-  return Array.from(counted.values(), ({ plan, all, trailing }) => {
-    const total = plan.rows + (all?.count ?? 0)
-    // Half is enough: two parts under one name give exactly that.
-    if (all && 2 * all.count >= total) return { ...all, total, place: 'throughout' }
-    return trailing && trailing.count >= LEAST_TRAILING_ROWS ? { ...trailing, total, place: 'after' } : undefined
-  })
+  const losses = { rows: plans.reduce((sum, { rows }) => sum + rows, 0), lostRows: 0, rejections: 0 }
+  // Without tables, the rejections are of frames in logs, and are counted as frames.
+  for (const { source, position, code, reason, owner } of parts.length === 0 ? [] : storedRejectionsOf(rejections)) {
+    const owners = (owner && byOwner.get(JSON.stringify([owner.train, owner.part]))) ?? []
+    const add = (tally: Tally = { count: 0, code, reason }): Tally => ({ ...tally, count: tally.count + 1 })
+    losses.rejections++
+    if (owner?.channel === undefined) {
+      losses.rows += owners.length || 1
+      losses.lostRows += owners.length || 1
+    }
+    for (const own of owners) {
+      const { channel, timeMicros } = owner!
+      if (channel === undefined) {
+        own.all = add(own.all)
+        if (isTrailing({ source, position }, timeMicros, own.plan)) own.trailing = add(own.trailing)
+        continue
+      }
+      own.cells ??= new Map()
+      const before = own.cells.get(channel)
+      own.cells.set(channel, { ...add(before), fromMicros: Math.min(before?.fromMicros ?? Infinity, timeMicros ?? 0) })
+    }
+  }
+  for (const { plan, cells } of counted) {
+    const count = [...(cells?.values() ?? [])].reduce((sum, each) => sum + each.count, 0)
+    if (count > 0) losses.lostRows += (plan.rows * count) / plan.readings.reduce((sum, each) => sum + each, count)
+  }
+  return { byPart: counted.map(rejectedRowsOf), losses }
+}
+
+function rejectedRowsOf({ plan, all, trailing, cells }: Counted): RejectedRows | undefined {
+  const total = plan.rows + (all?.count ?? 0)
+  // Half is enough: two parts under one name give exactly that.
+  if (all && 2 * all.count >= total) return { ...all, total, place: 'throughout' }
+  if (trailing && trailing.count >= LEAST_TRAILING_ROWS) return { ...trailing, total, place: 'after' }
+  for (const { name, index } of plan.channels) {
+    const bad = cells?.get(name)
+    if (!bad || bad.count < plan.readings[index]) continue
+    const { fromMicros, ...tally } = bad
+    return {
+      ...tally,
+      total: bad.count + plan.readings[index],
+      place: 'throughout',
+      cells: { channel: name, fromMicros },
+    }
+  }
+  return undefined
 }
 
 /** Whether a row is newer than the part's last good one. Without a time, its place in that row's file tells. */

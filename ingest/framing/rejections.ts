@@ -1,17 +1,11 @@
 import type { Input } from '../../schemas/input.ts'
+import type { RowOwner } from '../rows/reading.ts'
 import { each, recordsOf, type Run } from './runs.ts'
 import { Series, type Sorter } from './sorter.ts'
 
 export interface RowPlace {
   readonly source: string
   readonly position: number
-}
-
-/** As much as could be read of a rejected row. */
-export interface RowOwner {
-  readonly train: string
-  readonly part: string
-  readonly timeMicros: number | undefined
 }
 
 type Rejection = [source: string, code: string, reason: string, text: string, owner?: RowOwner]

@@ -1,5 +1,6 @@
+import { HeldRows } from './held-rows.ts'
 import type { PartPlan } from './part-plan.ts'
-import { PartChannels, PartRows, type StoredPart } from './part-rows.ts'
+import { PartChannels, PartRows, type Rows, type StoredPart } from './part-rows.ts'
 
 /** Readings of different channels that lie within this share of a period are one row. */
 const SAME_ROW_PERIODS = 0.75
@@ -18,7 +19,7 @@ export class RowWindow {
   values: Float32Array<ArrayBuffer>
   readonly width: number
   length = 0
-  readonly #rows: PartRows
+  readonly #rows: Rows
   readonly #sameRowMicros: number
   readonly #slower: PartPlan['channels']
   readonly #readMicros: Float64Array
@@ -29,7 +30,8 @@ export class RowWindow {
     const known = PartChannels.of(stored)
     this.width = known.all.length
     this.values = new Float32Array(this.times.length * this.width)
-    this.#rows = new PartRows(stored, known, bufferBytes)
+    const rows = new PartRows(stored, known, bufferBytes)
+    this.#rows = plan.holdRule ? new HeldRows(rows, known.all, plan.holdRule) : rows
     this.#sameRowMicros = SAME_ROW_PERIODS * plan.periodMicros
     this.#slower = plan.channels.filter((channel) => channel.holdMicros > 0)
     this.#readMicros = new Float64Array(this.width).fill(-Infinity)

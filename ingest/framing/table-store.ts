@@ -5,9 +5,10 @@ import { FILE_LIMITS, overLimit } from '../limits.ts'
 import { tooManyParts } from '../part-list.ts'
 import type { ChannelColumn, ChannelName } from '../rows/channels.ts'
 import type { Truth } from '../rows/row-labels.ts'
-import type { Reading, RowReader } from '../rows/row-reader.ts'
+import { MARKED_MISSING, type Problem, type Reading, type ReadingSink } from '../rows/reading.ts'
+import type { RowReader } from '../rows/row-reader.ts'
 import { requireDecoded } from '../tables/header.ts'
-import { detached, isBadRow, misreadTable, placeOf, type Row, type Table, textOf } from '../tables/table.ts'
+import { detached, misreadTable, placeOf, type Row, type Table, textOf } from '../tables/table.ts'
 import { LAYOUT_AT, type Legend, PartChannels, type StoredPart, TRUTH_AT, VALUES_AT } from './part-rows.ts'
 import type { Rejections } from './rejections.ts'
 import { listSharer } from './shared-lists.ts'
@@ -36,6 +37,13 @@ export interface TableProgress {
   readonly note: (text: string) => void
 }
 
+export interface TableCounts {
+  /** Readings that were taken, which is one for each part in a row. */
+  readonly taken: number
+  /** Values that a quality flag marked as missing. */
+  readonly flagged: number
+}
+
 export class TableStore {
   readonly #sorter: Sorter
   readonly #rejections: Rejections
@@ -44,29 +52,54 @@ export class TableStore {
   readonly #names = new WeakMap<readonly ChannelColumn[], readonly ChannelName[]>()
   readonly #share = listSharer<ChannelName>()
   readonly #truths = new Set<string>()
+  /** Between the samples of a list. */
+  readonly #periodMicros: number | undefined
   #lastPart: Part | undefined
 
-  constructor(sorter: Sorter, rejections: Rejections) {
+  constructor(sorter: Sorter, rejections: Rejections, periodMicros: number | undefined) {
+    this.#periodMicros = periodMicros
     this.#sorter = sorter
     this.#rejections = rejections
   }
 
-  /** Returns how many rows were taken. A table whose rows are all bad is an error. */
-  async add(table: Table, reader: RowReader, range: Range, { onRead, note }: TableProgress): Promise<number> {
-    let [taken, bad, firstProblem] = [0, 0, '']
-    const onBadRow = (row: Row, { code, message }: InputError): void => {
-      if (bad++ === 0) firstProblem = `${placeOf(table, row.position)}: ${message}`
-      const text = row.cells.map(textOf).join(table.text?.separator ?? ',')
-      this.#rejections.add(row.position, table.path, code, message, text, reader.ownerOf(row))
+  /** A table in which no reading can be read is an error. */
+  async add(table: Table, reader: RowReader, range: Range, { onRead, note }: TableProgress): Promise<TableCounts> {
+    let row: Row = { cells: [], position: 0 }
+    let [taken, problemCount, firstProblem, hasValue] = [0, 0, '', false]
+    const sink: ReadingSink = {
+      take: (reading) => {
+        taken++
+        hasValue ||=
+          reading.lists !== undefined || reading.channels.some((_channel, at) => reading.values[at] > MARKED_MISSING)
+        if (reading.lists) this.#takeSamples(reading, reading.lists, table, row)
+        else this.#take(reading, table, row)
+      },
+      reject: (problem) => {
+        if (problemCount++ === 0) firstProblem = `${placeOf(table, row.position)}: ${problem.reason}`
+        const { code, reason, owner } = problem
+        this.#rejections.add(row.position, table.path, code, reason, rejectedTextOf(problem, row, table), owner)
+      },
+    }
+    const readRows = (rows: readonly Row[]): void => {
+      for (row of rows) reader.read(row, sink)
+    }
+    const atRow = (read: () => void): void => {
+      try {
+        read()
+      } catch (error) {
+        const isMisread = error instanceof InputError && error.code === 'misread-table'
+        throw isMisread ? misreadTable(`${placeOf(table, row.position)}: ${error.message}`) : error
+      }
     }
     for await (const rows of table.batches(onRead, range)) {
-      taken += this.#addRows(rows, table, reader, onBadRow)
+      atRow(() => readRows(rows))
       const last = rows.at(-1)
       if (last?.doubt && !last.problem) note(`${placeOf(table, last.position)}: ${last.doubt}`)
-      if (taken === 0 && bad >= HOPELESS_ROWS) break
+      if (taken === 0 && problemCount >= HOPELESS_ROWS) break
     }
-    if (taken === 0 && bad > 0) throw new InputError('no-usable-rows', `No row could be read. ${firstProblem}`)
-    return taken
+    atRow(() => reader.end())
+    if (!hasValue && problemCount > 0) throw new InputError('no-usable-rows', `No row could be read. ${firstProblem}`)
+    return { taken, flagged: reader.flaggedCount }
   }
 
   /** Complete once the sorter has finished. */
@@ -74,28 +107,22 @@ export class TableStore {
     return this.#parts.map(({ train, part, series }) => ({ train, part, runs: series.runs }))
   }
 
-  #addRows(
-    rows: readonly Row[],
-    table: Table,
-    reader: RowReader,
-    onBad: (row: Row, error: InputError) => void,
-  ): number {
-    let taken = 0
-    for (const row of rows) {
-      try {
-        const reading = reader.read(row)
-        if (!reading) continue
-        this.#take(reading, table, row)
-        taken++
-      } catch (error) {
-        if (error instanceof InputError && error.code === 'misread-table') {
-          throw misreadTable(`${placeOf(table, row.position)}: ${error.message}`)
-        }
-        if (!isBadRow(error)) throw error
-        onBad(row, error)
-      }
+  /** A record with lists of samples is stored as a row for each sample. Shorter lists are spread over the longest. */
+  #takeSamples(reading: Reading, lists: NonNullable<Reading['lists']>, table: Table, row: Row): void {
+    const { timeMicros, channels, values } = reading
+    if (this.#periodMicros === undefined) {
+      throw misreadTable('a field holds a list of samples. Give their rate in a mapping: "time: { rateHz: 100 }".')
     }
-    return taken
+    const samples = channels.map((_channel, index) => lists[index] ?? Float32Array.of(values[index]))
+    const count = Math.max(...samples.map(({ length }) => length))
+    for (let at = 0; at < count; at++) {
+      for (const [index, own] of samples.entries()) {
+        const value = own[Math.floor((at * own.length) / count)]
+        values[index] = lists[index] && Number.isNaN(value) ? MARKED_MISSING : value
+      }
+      reading.timeMicros = timeMicros + Math.round(at * this.#periodMicros)
+      this.#take(reading, table, row)
+    }
   }
 
   #take(reading: Reading, table: Table, row: Row): void {
@@ -106,7 +133,7 @@ export class TableStore {
       part.layout = part.layouts.get(channels) ?? this.#newLayout(part, table.path, channels)
     }
     const layout = part.series.tag.layouts[part.layout]
-    if (layout.blank.length > 0) layout.blank = stillBlank(layout.blank, channels, row)
+    if (layout.blank.length > 0) layout.blank = stillBlank(layout.blank, values)
     const truth = reading.truth ? this.#placeOfTruth(part, reading.truth, table.path) : 0
     const at = this.#sorter.add(part.series, reading.timeMicros, row.position, VALUES_AT + 4 * channels.length)
     const { view, floats } = this.#sorter
@@ -171,8 +198,13 @@ export class TableStore {
   }
 }
 
-function stillBlank(blank: readonly number[], columns: readonly ChannelColumn[], { cells }: Row): readonly number[] {
-  const isBlank = (index: number): boolean => textOf(cells[columns[index].column]).trim() === ''
+function rejectedTextOf(problem: Problem, row: Row, table: Table): string {
+  if (problem.code === 'bad-cell') return textOf(problem.cell)
+  return row.text ?? row.cells.map(textOf).join(table.text?.separator ?? ',')
+}
+
+function stillBlank(blank: readonly number[], values: Float64Array): readonly number[] {
+  const isBlank = (index: number): boolean => Number.isNaN(values[index])
   if (blank.every(isBlank)) return blank
   return blank.some(isBlank) ? blank.filter(isBlank) : NONE_BLANK
 }

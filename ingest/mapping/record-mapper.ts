@@ -1,68 +1,152 @@
-// The same mapping for one decoded Avro or JSON record at a time, as a topic gives them.
+// Reads one decoded Avro or JSON record at a time, as a topic gives them, by the same rules as the rows of a file.
+import { isDeepStrictEqual } from 'node:util'
 import { InputError } from '../../schemas/errors.ts'
-import { type Frame, FRAME_LIMITS } from '../../schemas/frame.ts'
-import type { ChannelColumn } from '../rows/channels.ts'
-import { timeCellOf, timeColumnsOf } from '../rows/row-clock.ts'
+import { type Channel, type Frame } from '../../schemas/frame.ts'
+import { SECOND_MICROS } from '../../schemas/time.ts'
+import { FILE_LIMITS, overLimit } from '../limits.ts'
+import { MARKED_MISSING, type Problem, type Reading, type ReadingSink } from '../rows/reading.ts'
+import { withOptionalChannels } from '../rows/column-groups.ts'
+import { RowCounters, timeCellOf, timeColumnsOf } from '../rows/row-clock.ts'
 import { expectedColumns, RowReader } from '../rows/row-reader.ts'
+import { partNameSplitter } from '../rows/texts.ts'
 import { formatShownBy, periodMicrosOf, type TimeFormat } from '../rows/times.ts'
-import { fieldOf, isRecord } from '../tables/fields.ts'
+import { fieldOf, headerOf, isRecord, pathsLacking, SeenFields } from '../tables/fields.ts'
 import { badRow, quoted } from '../tables/table.ts'
 import type { Mapping } from './schema.ts'
 
-/** Undefined for a signal that is not mapped. Throws InputError for a record that cannot be read. */
-export type RecordMapper = (record: unknown) => Frame | undefined
+/** Both are empty for a record that holds only signals which are not mapped. */
+export interface MappedRecord {
+  /** One for each part, signal and time. An empty field gives no channel, and one that is marked as missing gives NaN. */
+  readonly frames: Frame[]
+  readonly problems: Problem[]
+}
 
-/**
- * Columns are field names, with points between nested ones. A field that holds a list gives that many samples, and a
- * number is one reading for the whole frame. Each frame depends on its record alone, so with `long` it has only that
- * record's channel, and the caller must join a part's channels.
- */
-export function recordMapper(given: Mapping): RecordMapper {
+/** Throws InputError for a record of which nothing can be read. */
+export type RecordMapper = (record: unknown) => MappedRecord
+
+/** A topic never ends, so what is remembered of its signals and series is dropped from time to time. */
+const RENEW_AFTER_SERIES = FILE_LIMITS.parts
+
+/** A field that holds a list gives that many samples, and a number is one reading for the whole frame. */
+export function recordMapper(given: Mapping, note: (text: string) => void = () => {}): RecordMapper {
   const time = { ...given.time, column: given.time?.column ?? 'time' }
   const periodMicros = periodMicrosOf(time)
   if (periodMicros === undefined) throw unfit('"time.rateHz" or "time.period", to say how long a reading lasts')
   if (!given.channels && !given.long) throw unfit('"channels" or "long"')
   if (time.format === 'time-of-day') throw unfit('times that have their date')
   const mapping: Mapping = { ...given, time, labels: undefined, table: { decimal: '.', ...given.table } }
-  const table = { path: 'the record', header: [...new Set(expectedColumns(mapping))] }
-  const fields = table.header.map((name) => [{ path: [name] }, { path: name.split('.') }])
-  const timeCell = timeCellOf(timeColumnsOf(table, time))
-  const readers = new Map<TimeFormat, RowReader>()
-  const readerFor = (format: TimeFormat): RowReader => {
-    if (!readers.has(format)) readers.set(format, new RowReader(table, [], format, { mapping, name: '', note() {} }))
-    return readers.get(format)!
-  }
-  // Mistakes in the mapping show now, not with the first record.
-  readerFor(time.format ?? 'iso')
+  const startOf = mapping.onChange ? undefined : coarseStampSpreader(periodMicros)
+  let seen = new SeenFields()
+  let read: FieldsReader | undefined
+  // Mistakes in the mapping show now, not with the first record. Headers that name parts need a record.
+  if (mapping.long || !partNameSplitter(mapping.part)) fieldsReader(seen, mapping, note)
 
   return (record) => {
     if (!isRecord(record)) throw badRow('This is not a record with named fields.')
-    const cells = fields.map(([whole, nested]) => fieldOf(record, whole) ?? fieldOf(record, nested))
-    const reading = readerFor(time.format ?? formatOfOne(timeCell(cells))).identify(cells)
-    if (!reading) return undefined
-    if (reading.channels.every(({ column }) => cells[column] === undefined)) {
-      throw badRow(
-        `The record has none of the mapped fields, such as ${quoted(table.header[reading.channels[0].column])}.`,
-      )
+    const frames: Frame[] = []
+    const problems: Problem[] = []
+    const take = (reading: Reading): void => {
+      const frame = frameOf(reading, periodMicros)
+      frames.push(startOf ? { ...frame, start: startOf(reading, frame) } : frame)
     }
-    const lists = reading.channels.map(({ column }) => listOf(cells[column]))
-    if (lists.reduce((count, list) => count + list.length, 0) > FRAME_LIMITS.samples) {
-      throw badRow(`The record is over the limit of ${FRAME_LIMITS.samples} samples.`)
+    const readAll = (): void => {
+      if (seen.add(record) || !read) {
+        read = undefined
+        if (seen.isOverLimit)
+          throw overLimit('The record', `it has more fields than the limit of ${FILE_LIMITS.columns}`, 'Send fewer')
+        read = fieldsReader(seen, mapping, note)
+      }
+      read(record, { take, reject: (problem) => problems.push(problem) })
     }
-    const channelOf = ({ name, unit, read }: ChannelColumn, index: number): Frame['channels'][number] => ({
-      name,
-      unit,
-      samples: Float32Array.from(lists[index], (cell) => read(cell)),
-    })
-    const durationMicros = Math.round(periodMicros * Math.max(...lists.map((list) => list.length)))
-    const { train, part, timeMicros: start } = reading
-    return { train, part, start, durationMicros, channels: reading.channels.map(channelOf) }
+    try {
+      readAll()
+    } catch (error) {
+      if (!(error instanceof InputError) || error.code === 'bad-row') throw error
+      // Earlier records may be the cause: they named too many signals, or a field in another spelling.
+      ;[seen, read] = [new SeenFields(), undefined]
+      frames.length = problems.length = 0
+      readAll()
+    }
+    if (frames.length === 0 && problems.length > 0) throw badRow(problems[0].reason)
+    return { frames, problems }
   }
 }
 
-function listOf(cell: unknown): readonly unknown[] {
-  if (!Array.isArray(cell)) return [cell]
-  return cell.length > 0 ? cell : [null]
+type FieldsReader = (record: Record<string, unknown>, sink: ReadingSink) => void
+
+/** For records with the fields that have been seen so far, and those that the mapping names. */
+function fieldsReader(seen: SeenFields, mapping: Mapping, note: (text: string) => void): FieldsReader {
+  const hasPartsInHeaders = !mapping.long && partNameSplitter(mapping.part) !== undefined
+  const expected = expectedColumns(hasPartsInHeaders ? { ...mapping, channels: undefined } : mapping)
+  const paths = [...seen.paths, ...pathsLacking(seen.paths, expected)]
+  const table = { path: 'the record', header: headerOf(paths) }
+  const timeCell = timeCellOf(timeColumnsOf(table, mapping.time!))
+  const lenient = hasPartsInHeaders ? withOptionalChannels(mapping) : mapping
+  const readers = new Map<TimeFormat, RowReader>()
+  const readerFor = (format: TimeFormat): RowReader => {
+    const context = { mapping: lenient, name: '', order: 'topic', note } as const
+    if (!readers.has(format)) readers.set(format, new RowReader(table, [], format, context))
+    return readers.get(format)!
+  }
+  readerFor(mapping.time!.format ?? 'iso')
+  return (record, sink) => {
+    const cells = paths.map((path) => fieldOf(record, path))
+    const reader = readerFor(mapping.time!.format ?? formatOfOne([timeCell(cells)].flat()[0]))
+    let hasField: boolean | undefined = mapping.long ? undefined : false
+    reader.read(
+      { cells, position: 0 },
+      {
+        take(reading) {
+          hasField ||= reading.channels.some(({ column }) => cells[column] !== undefined)
+          sink.take(reading)
+        },
+        reject(problem) {
+          hasField = true
+          sink.reject(problem)
+        },
+      },
+    )
+    if (hasField !== false) return
+    const [name, rule] = Object.entries(mapping.channels ?? {})[0] ?? []
+    throw badRow(
+      `The record has none of the mapped fields, such as ${quoted(mapping.long?.value ?? rule?.column ?? name)}.`,
+    )
+  }
+}
+
+function frameOf({ train, part, timeMicros, channels, values, lists }: Reading, periodMicros: number): Frame {
+  const given = channels.flatMap(({ name, unit }, index): Channel[] => {
+    const samples = lists?.[index]
+    if (!samples && Number.isNaN(values[index])) return []
+    return [{ name, unit, samples: samples ?? Float32Array.of(values[index] === MARKED_MISSING ? NaN : values[index]) }]
+  })
+  const count = Math.max(1, ...given.map(({ samples }) => samples.length))
+  return { train, part, start: timeMicros, durationMicros: Math.round(periodMicros * count), channels: given }
+}
+
+/** Where several records of a series share each second, and their stamps are whole seconds, they are counted as rows are. */
+function coarseStampSpreader(periodMicros: number): (reading: Reading, frame: Frame) => number {
+  let counters = new RowCounters(periodMicros, 'stamped')
+  const exactSeries = new Set<string>()
+  const lastLists = new Map<string, { readonly frame: Frame; readonly countedMicros: number }>()
+  return ({ train, part, channels, lists }, frame) => {
+    const { start, durationMicros } = frame
+    if (durationMicros >= SECOND_MICROS) return start
+    if (counters.size + exactSeries.size > RENEW_AFTER_SERIES) {
+      counters = new RowCounters(periodMicros, 'stamped')
+      exactSeries.clear()
+      lastLists.clear()
+    }
+    const series = `${train}\n${part}\n${channels[0].name}`
+    if (start % SECOND_MICROS !== 0) exactSeries.add(series)
+    if (exactSeries.has(series)) return start
+    // One reading may equal the one before it. A whole list that does was sent twice.
+    const last = lastLists.get(series)
+    if (last && isDeepStrictEqual(last.frame, frame)) return last.countedMicros
+    const countedMicros = counters.next(series, start, Math.round(durationMicros / periodMicros))
+    if (lists) lastLists.set(series, { frame, countedMicros })
+    return countedMicros
+  }
 }
 
 function formatOfOne(cell: unknown): TimeFormat {

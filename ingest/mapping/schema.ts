@@ -16,20 +16,25 @@ function accepted(check: (text: string) => unknown, message: string): z.ZodStrin
 
 const column = z.union([z.string().min(1), z.int().positive()]).describe('A header in any case, or a number from 1.')
 const pattern = accepted((text) => new RegExp(text), 'This is not a regular expression')
+const duration = accepted(parseDurationMicros, 'Give a duration such as 10s, 1m or 12h')
 const markers = z.array(z.union([z.string(), z.number()])).describe('Values that stand for a missing reading.')
 
 const textRule = z
   .strictObject({
     column: column.optional(),
     file: pattern.describe("Matched on the file's name, or on its path if it holds a /. Takes its groups.").optional(),
+    header: pattern
+      .describe("For part only. Matched on each header, or on a long table's signal. Takes its groups.")
+      .optional(),
     template: z.string().describe('Text with {Column} in it, such as car{Car}/bogie{Bogie}.').optional(),
     pattern: pattern.describe('Keeps only the groups that match.').optional(),
     values: z.record(z.string(), z.string().nullable()).describe('Replaces each value found.').optional(),
     default: z.string().nullable().describe('For a value that is empty or not listed.').optional(),
   })
   .refine(
-    (rule) => [rule.column, rule.file, rule.template].filter((source) => source !== undefined).length === 1,
-    'Give exactly one of column, file and template',
+    (rule) =>
+      [rule.column, rule.file, rule.template, rule.header].filter((source) => source !== undefined).length === 1,
+    'Give exactly one of column, file, template and header',
   )
 const text = z.union([z.string().min(1), z.number(), textRule]).meta({ id: 'text' })
 
@@ -52,11 +57,22 @@ const time = z
       .optional(),
     origin: text.describe('When elapsed times, times of day or counted rows begin.').optional(),
     rateHz: z.number().positive().max(1e6).describe('Rows a second, where rows are counted.').optional(),
-    period: accepted(parseDurationMicros, 'Give a duration such as 10s or 1m')
-      .describe('The same as rateHz, for slow data.')
-      .optional(),
+    period: duration.describe('The same as rateHz, for slow data.').optional(),
   })
   .refine((rule) => rule.rateHz === undefined || rule.period === undefined, 'Give rateHz or period, not both')
+
+const quality = z
+  .strictObject({
+    column,
+    good: markers.describe('Every other flag marks a missing reading.').optional(),
+    bad: markers.describe('The flags that mark a missing reading.').optional(),
+  })
+  .refine((rule) => rule.good === undefined || rule.bad === undefined, 'Give good or bad, not both')
+
+const onChange = z.strictObject({
+  hold: duration.describe('How long a value stands without a new one. After that its sensor is missing.'),
+  silence: duration.describe('After this long with no value of the part, nothing is held. By default 2h.').optional(),
+})
 
 const channel = z.strictObject({
   column: column.describe("Left out, it is the channel's name.").optional(),
@@ -69,6 +85,9 @@ const channel = z.strictObject({
   offset: z.number().describe('Added after scaling.').optional(),
   decibelsOver: z.number().positive().describe('Gives 20·log10(value / this), after scale and offset.').optional(),
   missing: markers.optional(),
+  time: column.describe('Where the channel has a time column of its own.').optional(),
+  quality: quality.optional(),
+  hold: duration.describe('In place of onChange.hold.').optional(),
   optional: z.boolean().describe('Some files lack this column.').optional(),
 })
 
@@ -88,6 +107,7 @@ export const mappingSchema = z
           .union([z.literal('none'), z.int().positive()])
           .describe('Its line number, or none.')
           .optional(),
+        sheet: z.string().describe('Of a workbook.').optional(),
         encoding: accepted((name) => new TextDecoder(name), 'Name an encoding such as windows-1252').optional(),
         missing: markers.optional(),
       })
@@ -100,6 +120,12 @@ export const mappingSchema = z
       .describe('For tables with one reading in each row.')
       .optional(),
     channels: z.record(z.string().min(1).max(FRAME_LIMITS.nameLength), channel).optional(),
+    quality: quality.describe('A flag for all the readings of a row.').optional(),
+    onChange: z
+      .union([onChange, z.literal(false)])
+      .describe('For values that are logged only when they change. Left out, the data decides.')
+      .optional(),
+    ignore: z.array(column).describe('Columns to pass over, even if they look like names, times or flags.').optional(),
     labels: z
       .strictObject({
         status: text.optional(),
@@ -117,6 +143,7 @@ export type ColumnRule = z.infer<typeof column>
 export type TextRule = z.infer<typeof text>
 export type TimeRule = z.infer<typeof time>
 export type ChannelRule = z.infer<typeof channel>
+export type QualityRule = z.infer<typeof quality>
 export type DateOrder = (typeof DATE_ORDERS)[number]
 
 /** What a plain table is read by. */

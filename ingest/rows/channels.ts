@@ -14,45 +14,43 @@ import {
   requireDecoded,
   splitHeader,
 } from '../tables/header.ts'
-import { badRow, detached, quoted, type Row, textOf } from '../tables/table.ts'
-import { isNumber, type NumberReader } from './numbers.ts'
+import { badRow, detached, quoted, type Row } from '../tables/table.ts'
+import type { ColumnGroup } from './column-groups.ts'
+import { isNumber, type NumberReader, type NumberReaders, unitInCells } from './numbers.ts'
+import { isFlagOf, type QualityFlag, qualityFlag } from './quality.ts'
+import { EVERY_PART } from './reading.ts'
 import { suggests } from './roles.ts'
-import { textReader } from './texts.ts'
+import { partNameSplitter, textReader } from './texts.ts'
 
 export interface ChannelName {
   readonly name: string
   readonly unit: string
 }
 
-export interface ChannelColumn extends ChannelName {
+export interface ChannelColumn extends ChannelName, NumberReader {
   readonly column: number
-  readonly read: NumberReader
+  readonly quality: QualityFlag | undefined
 }
-
-/** The same array for every row with the same channels. Undefined for a row of a signal that is not mapped. */
-export type ChannelsOfRow = (cells: readonly unknown[]) => readonly ChannelColumn[] | undefined
 
 export interface ChannelContext {
   readonly table: Header
   readonly mapping: Mapping
   readonly sample: readonly Row[]
-  /** Columns that hold times, names and labels. */
+  /** Columns that hold times, names and labels, or that are to be passed over. */
   readonly taken: ReadonlySet<number>
-  numberReaderFor(column: number, missing?: ChannelRule['missing']): NumberReader
+  readonly numberReaderFor: NumberReaders
   readonly note: (text: string) => void
 }
 
-export function channelsOfRow(context: ChannelContext): ChannelsOfRow {
-  if (context.mapping.long) return longChannels(context, context.mapping.long)
-  const channels = context.mapping.channels
-    ? mappedChannels(context, context.mapping.channels)
-    : headedChannels(context)
-  const place = headerPlace(context.table)
-  if (channels.length === 0) {
+export function wideChannels(context: ChannelContext): ChannelColumn[] {
+  const { table, mapping } = context
+  const channels = mapping.channels ? mappedChannels(context, mapping.channels) : headedChannels(context)
+  const place = headerPlace(table)
+  if (channels.length === 0 && !partNameSplitter(mapping.part)) {
     throw new InputError('missing-column', `${place}: no column holds a channel. Head each one as "name [unit]".`)
   }
   if (channels.length > FRAME_LIMITS.channels) throw tooManyChannels(place)
-  return () => channels
+  return channels
 }
 
 export function tooManyChannels(place: string): InputError {
@@ -60,16 +58,32 @@ export function tooManyChannels(place: string): InputError {
   return overLimit(place, problem, 'Choose the ones to read in a mapping')
 }
 
-/** `stated` is the unit that the table itself gives. */
+/** The mapping's flag, or else a column whose header says that it is one. */
+function qualityOf(
+  { table, mapping, taken }: ChannelContext,
+  column: number,
+  rule: ChannelRule,
+): QualityFlag | undefined {
+  const stated = rule.quality ?? mapping.quality
+  if (stated) return qualityFlag(table, stated)
+  const flag = table.header.findIndex(
+    (header, other) =>
+      /q|good|valid/i.test(header) && !taken.has(other) && isFlagOf(header, table.header[column], 'quality'),
+  )
+  return flag < 0 ? undefined : qualityFlag(table, { column: flag + 1 })
+}
+
+/** `stated` is the unit that the table gives beside the cells, and `cells` are some of them. */
 function channelFrom(
   context: ChannelContext,
   name: string,
   column: number,
   rule: ChannelRule,
   stated: string | undefined,
+  cells: readonly unknown[] = stated === undefined ? context.sample.map((row) => row.cells[column]) : [],
 ): ChannelColumn {
   const place = headerPlace(context.table)
-  const unit = rule.unit === undefined ? stated : String(rule.unit)
+  const unit = rule.unit === undefined ? (stated ?? unitInCells(cells)) : String(rule.unit)
   if (unit === undefined) {
     throw new InputError(
       'missing-unit',
@@ -88,10 +102,12 @@ function channelFrom(
         'mapping, since known units are converted, or give a scale.',
     )
   }
-  const raw = context.numberReaderFor(column, rule.missing)
-  const scaled: NumberReader = (cell) => raw(cell) * scale + offset
+  const cellUnit = stated ?? (asItIs ? unit : (unitInCells(cells) ?? unit))
+  const { read: raw, problemWith } = context.numberReaderFor(column, { missing: rule.missing, unit: cellUnit })
+  const scaled = (cell: unknown): number => raw(cell) * scale + offset
   const read = asItIs ? raw : decibelsOver ? (cell: unknown) => 20 * Math.log10(scaled(cell) / decibelsOver) : scaled
-  return { name: detached(name), unit: detached(unit) || '1', column, read }
+  const quality = qualityOf(context, column, rule)
+  return { name: detached(name), unit: detached(unit) || '1', column, read, problemWith, quality }
 }
 
 const UNCHANGED = { scale: 1, offset: 0 }
@@ -122,10 +138,9 @@ function headedChannels(context: ChannelContext): ChannelColumn[] {
     const { name: written, unit } = splitHeader(header)
     const name = channelNameOf(written)
     const cells = sample.map((row) => row.cells[column])
-    if (unit === undefined && !knownChannel(name) && (isRowNumber(header) || !cells.some(isNumber))) {
-      const hasContent = header !== '' || cells.some((cell) => textOf(cell).trim() !== '')
-      if (hasContent) context.note(`Column ${header ? quoted(header) : column + 1} is not a channel, and was not read.`)
-      continue
+    if (unit === undefined && !knownChannel(name)) {
+      const isFlag = table.header.some((other) => isFlagOf(header, other, 'quality'))
+      if (isFlag || isRowNumber(header) || !(cells.some(isNumber) || unitInCells(cells))) continue
     }
     if (channels.has(name)) {
       throw new InputError('ambiguous-column', `${headerPlace(table)}: two columns are ${quoted(name)}. Rename one.`)
@@ -143,39 +158,49 @@ export function isRowNumber(header: string): boolean {
 
 const MAX_SIGNALS = 100_000
 
-function longChannels(context: ChannelContext, long: NonNullable<Mapping['long']>): ChannelsOfRow {
+interface LongChannels {
+  /** Those that hold values and their flags. */
+  readonly columns: readonly number[]
+  /** The same array for every row of a signal. It is empty for a signal that is not mapped. */
+  readonly groupsOf: (cells: readonly unknown[]) => readonly ColumnGroup[]
+}
+
+export function longChannels(context: ChannelContext, long: NonNullable<Mapping['long']>): LongChannels {
   const { table, mapping } = context
   const column = requireColumn(table, long.value, 'Correct "long.value" in the mapping')
   const signalOf = textReader(table, long.signal, 'long.signal')
   const unitOf = long.unit === undefined ? undefined : textReader(table, long.unit, 'long.unit')
-  // Such a column often says that a reading is bad.
-  for (const [other, header] of table.header.entries()) {
-    if (other === column || context.taken.has(other) || isRowNumber(header)) continue
-    context.note(`Column ${quoted(header)} is not in the mapping, and was not read.`)
-  }
+  const splitPart = partNameSplitter(mapping.part)
   const rules = Object.entries(mapping.channels ?? {})
   const ruleBySignal = new Map(rules.map((entry) => [headerKey(String(entry[1].signal ?? entry[0])), entry]))
-  const known = new Map<string, readonly ChannelColumn[] | undefined>()
-  return (cells) => {
-    const [signal, unit] = [signalOf(cells), unitOf?.(cells)]
-    const key = unit ? `${signal}\n${unit}` : signal
+  const known = new Map<string, readonly ColumnGroup[]>()
+
+  function groupsOf(cells: readonly unknown[]): readonly ColumnGroup[] {
+    const [whole, unit] = [signalOf(cells), unitOf?.(cells)]
+    const key = unit ? `${whole}\n${unit}` : whole
     const held = known.get(key)
-    if (held || known.has(key)) return held
-    if (signal === '' && !mapping.channels) throw badRow('The row names no signal.')
+    if (held) return held
+    if (whole === '') throw badRow('The row names no signal. Check "long.signal" in the mapping.')
     if (known.size === MAX_SIGNALS) throw overLimit(table.path, `it names over ${MAX_SIGNALS} signals`, 'Check "long"')
+    const split = splitPart?.(whole)
+    const signal = split?.rest ?? whole
     const header = splitHeader(signal)
     const mapped = ruleBySignal.get(headerKey(signal)) ?? ruleBySignal.get(headerKey(header.name))
     const [name, rule] = mapped ?? [channelNameOf(header.name), {}]
     const stated = unit || (header.unit ?? splitHeader(table.header[column]).unit)
-    const isWanted = mapped !== undefined || !mapping.channels
+    const isWanted = (mapped !== undefined || !mapping.channels) && split?.part !== ''
     if (isWanted && unitOf && (rule.unit ?? stated) === undefined) {
       throw badRow(
         `The row gives ${quoted(signal)} no unit. Fill it in, with 1 for a pure number, or give "long.unit" a default.`,
       )
     }
-    const channels = isWanted ? [channelFrom(context, name, column, rule, stated)] : undefined
-    if (!channels) context.note(`The signal ${quoted(signal)} is not in the mapping, and was not read.`)
-    known.set(detached(key), channels)
-    return channels
+    if (!isWanted) context.note(`The signal ${quoted(signal)} is not in the mapping, and was not read.`)
+    const part = splitPart && detached(split?.part ?? EVERY_PART)
+    const groups = isWanted
+      ? [{ part, timeColumn: undefined, channels: [channelFrom(context, name, column, rule, stated, [cells[column]])] }]
+      : []
+    known.set(detached(key), groups)
+    return groups
   }
+  return { columns: [column, qualityOf(context, column, {})?.column ?? column], groupsOf }
 }

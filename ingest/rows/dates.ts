@@ -87,7 +87,7 @@ export function parseWallTime(text: string, order: DateOrder): WallTime | undefi
 /** Clocks change on a quarter of an hour, so one look-up serves for that long. */
 const OFFSET_SPAN_MICROS = 15 * MINUTE_MICROS
 
-/** Turns a wall clock's reading into UTC. One that a clock change skips or repeats spoils its row. */
+/** Turns a wall clock's reading into UTC. One that a clock change skips or repeats is a bad row. */
 export function zoneConverter(zone: string): (wallMicros: number, cell: unknown) => number {
   if (zone.toUpperCase() === 'UTC') return (wallMicros) => wallMicros
   // Loaded here, because most files need no zone and every command would pay for it at its start.

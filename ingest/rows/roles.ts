@@ -9,8 +9,12 @@ const ROLES = {
   signal: /^(?:signal|sensor|channel|tag|variable|parameter|metric|measurement|quantity|name)(?: ?(?:id|name))?$/,
   value: /^(?:value|reading|val)$/,
   unit: /^(?:unit|units|uom)$/,
+  /** Where the usual words for a bad reading can be taken at face value. */
+  quality: /^(?:(?:is|data|opc) )?(?:quality|qual|good|valid|validity)(?: (?:code|flag))?$/,
+  /** Anything that may be a quality flag. */
+  flag: /^(?:(?:is|data|opc) )?(?:quality|qual|qualität|qualité|q|qc|good|valid|validity|ok|status|statuscode|flag|bad|invalid|questionable)(?: (?:code|flag))?$/,
   label: /^(?:anomaly|is anomaly|label|fault|failure|status|class|condition|changepoint)$/,
-  time: /time|date|^(?:t|ts|zeit|datum|elapsed|epoch|seconds?)$/,
+  time: /time|date|^(?:t|ts|zeit|datum|elapsed|x value|epoch|seconds?)$/,
 }
 
 export type Role = keyof typeof ROLES

@@ -1,11 +1,11 @@
 // When each row was measured: by its time column, by counting rows at a stated rate, or by both.
 import { InputError } from '../../schemas/errors.ts'
-import { SECOND_MICROS } from '../../schemas/time.ts'
+import { MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import type { TimeRule } from '../mapping/schema.ts'
 import { findColumn, type Header, requireColumn, splitHeader } from '../tables/header.ts'
-import { misreadTable, quoted, textOf } from '../tables/table.ts'
+import { detached, misreadTable, quoted, textOf } from '../tables/table.ts'
 import { parseWallTime, zoneConverter } from './dates.ts'
-import type { NumberReader } from './numbers.ts'
+import type { NumberReader, NumberReaders } from './numbers.ts'
 import { textReader } from './texts.ts'
 import { periodMicrosOf, type TimeFormat, timeReader } from './times.ts'
 
@@ -35,7 +35,8 @@ export function timeCellOf(columns: readonly number[]): (cells: readonly unknown
     const texts = columns.map((column) => textOf(cells[column]).trim())
     // A date beside a whole time adds nothing, and a date without its time of day is not midnight.
     if (texts.includes('')) return ''
-    return /\d[-/.]\d+[-/.]\d/.test(texts.at(-1)!) ? texts.at(-1) : texts.join(' ').replace(/T00:00:00\.000Z /, ' ')
+    const isWhole = /\d[-/.]\d+[-/.]\d|^\d{9}/.test(texts.at(-1)!)
+    return isWhole ? cells[columns.at(-1)!] : texts.join(' ').replace(/[T ]00:00:00(?:\.0+)?Z? /, ' ')
   }
 }
 
@@ -44,15 +45,20 @@ export interface ClockContext {
   readonly rule: TimeRule
   readonly columns: readonly number[]
   readonly format: TimeFormat
-  readonly readNumber: NumberReader
+  readonly order: 'file' | 'topic'
+  readonly numberReaderFor: NumberReaders
+  /** Called once a row's time has depended on the rows before it. */
+  readonly onOrderMatters: () => void
   /** Names the part and signal of the row being read. */
   readonly series: () => string
   readonly note: (text: string) => void
 }
 
 /** Gives the time that the row states, or the origin where it states none. */
-export function stampReader(context: ClockContext): (cells: readonly unknown[]) => number {
-  const { table, rule, columns, format, readNumber } = context
+export type StampReader = (cells: readonly unknown[]) => number
+
+export function stampReader(context: ClockContext): StampReader {
+  const { table, rule, columns, format } = context
   if (columns.length === 0) {
     const originMicros = originOf(context)
     return () => originMicros
@@ -61,9 +67,11 @@ export function stampReader(context: ClockContext): (cells: readonly unknown[]) 
     .map((column) => splitHeader(table.header[column]).unit)
     .find((text) => text && ZONE.test(text))
   let noted = /^(?:UTC|GMT|Z)$/i.test(headedZone ?? '')
+  let numbers: NumberReader | undefined
   const read = timeReader(format, {
     zone: rule.zone,
-    readNumber,
+    readNumber: (cell) => (numbers ??= context.numberReaderFor(columns[0])).read(cell),
+    unwrap: context.order === 'file' ? counterUnwrapper(context) : undefined,
     originMicros: () => originOf(context),
     onAssumedUtc() {
       if (noted) return
@@ -105,12 +113,50 @@ function originOf({ table, rule, format }: ClockContext): number {
   return zoneConverter(rule.zone ?? 'UTC')(time.wallMicros, text)
 }
 
-/** Spreads the rows of one series at a stated rate. Where rows have stamps too, a jump in those starts a new count. */
-export class RowCounter {
+const COUNTER_BITS = [16, 24, 31, 32]
+/** A wrap is believed where it gives a step no longer than this many of the one before. */
+const WRAP_STEPS = 16
+
+/** A logger's counter of elapsed time starts again from zero when its bits are used up. */
+function counterUnwrapper({ series, onOrderMatters, note }: ClockContext): (count: number) => number {
+  const states = new Map<string, { count: number; step: number; added: number }>()
+  let [lastKey, state]: [string, ReturnType<typeof states.get>] = ['', undefined]
+  return (count) => {
+    const key = series()
+    if (key !== lastKey) state = states.get((lastKey = key))
+    if (!state) states.set(detached(key), (state = { count, step: 0, added: 0 }))
+    const { count: last, step: lastStep } = state
+    if (count > last) state.step = count - last
+    else if (count < last) {
+      const bits = COUNTER_BITS.find((each) => {
+        const step = count + 2 ** each - last
+        return step > 0 && step <= Math.min(WRAP_STEPS * lastStep, 2 ** each / 4)
+      })
+      if (bits !== undefined) {
+        state.added += 2 ** bits
+        onOrderMatters()
+        note(`The elapsed time jumps back by 2^${bits}, as a counter does when it wraps. It was counted on.`)
+      }
+    }
+    state.count = count
+    return count + state.added
+  }
+}
+
+interface Count {
+  startMicros: number
+  rows: number
+  stampMicros: number
+  /** Whether every stamp so far has been a whole minute, as a spreadsheet saves them. */
+  isToTheMinute: boolean
+}
+
+/** Spreads the rows of each series at a stated rate. Where rows have stamps too, a jump in those starts a new count. */
+export class RowCounters {
   readonly #periodMicros: number
   readonly #toleranceMicros: number
-  #startMicros = NaN
-  #count = 0
+  readonly #counts = new Map<string, Count>()
+  #last: Count | undefined
 
   constructor(periodMicros: number, stamps: 'stamped' | 'unstamped') {
     this.#periodMicros = periodMicros
@@ -118,16 +164,34 @@ export class RowCounter {
     this.#toleranceMicros = stamps === 'stamped' ? Math.max(SECOND_MICROS, periodMicros / 2) : Infinity
   }
 
-  next(stampMicros: number): number {
-    const counted = this.#startMicros + Math.round(this.#count++ * this.#periodMicros)
-    if (Math.abs(counted - stampMicros) <= this.#toleranceMicros) return counted
-    this.#startMicros = stampMicros
-    this.#count = 1
+  get size(): number {
+    return this.#counts.size
+  }
+
+  /** The time of the first of a row's `samples`. */
+  next(series: string, stampMicros: number, samples: number): number {
+    let count = this.#counts.get(series)
+    if (!count) {
+      count = { startMicros: NaN, rows: 0, stampMicros: NaN, isToTheMinute: true }
+      this.#counts.set(detached(series), count)
+    }
+    this.#last = count
+    count.isToTheMinute &&= stampMicros % MINUTE_MICROS === 0
+    const counted = count.startMicros + Math.round(count.rows * this.#periodMicros)
+    const isInItsMinute =
+      count.isToTheMinute && stampMicros === count.stampMicros && counted < stampMicros + MINUTE_MICROS
+    // A long list has an exact stamp of its own.
+    const isShort = samples === 1 || samples * this.#periodMicros < this.#toleranceMicros
+    count.stampMicros = stampMicros
+    count.rows += samples
+    if (isShort && (Math.abs(counted - stampMicros) <= this.#toleranceMicros || isInItsMinute)) return counted
+    count.startMicros = stampMicros
+    count.rows = samples
     return stampMicros
   }
 
   /** An unreadable row still took its turn. */
   skip(): void {
-    this.#count++
+    if (this.#last) this.#last.rows++
   }
 }

@@ -1,57 +1,49 @@
-// Applies a mapping to the rows of one table.
+// Applies a mapping to rows. Files and the bridge both read through this.
 import { FRAME_LIMITS } from '../../schemas/frame.ts'
-import type { RowOwner } from '../framing/rejections.ts'
 import type { ColumnRule, Mapping, TextRule } from '../mapping/schema.ts'
-import { columnName, findColumn, type Header, splitHeader } from '../tables/header.ts'
+import { itemsOf } from '../tables/fields.ts'
+import { findColumn, type Header } from '../tables/header.ts'
 import { sampleRows } from '../tables/open-table.ts'
-import { badRow, detached, isBadRow, misreadTable, quoted, type Row, type Table } from '../tables/table.ts'
-import { type ChannelColumn, type ChannelContext, channelsOfRow, type ChannelsOfRow } from './channels.ts'
-import { type DecimalMark, decimalMarks, type NumberReader, numberReader, undecidedNumberReader } from './numbers.ts'
-import { suggests } from './roles.ts'
-import { RowCounter, stampReader, TIME_HEADERS, timeCellOf, timeColumnsOf } from './row-clock.ts'
-import { type Truth, truthReader, type TruthReader } from './row-labels.ts'
-import { cellText, columnsOfText, type TextReader, textReader } from './texts.ts'
+import { badRow, isBadRow, type Row, type Table } from '../tables/table.ts'
+import { type ChannelColumn, type ChannelContext, longChannels } from './channels.ts'
+import { type ColumnGroup, columnGroupsOf } from './column-groups.ts'
+import { MixedSeriesWatch } from './mixed-series.ts'
+import { isEmptyCell, numberReaders } from './numbers.ts'
+import { EVERY_PART, MARKED_MISSING, type Reading, type ReadingSink, type RowOwner } from './reading.ts'
+import { RowCounters, type StampReader, stampReader, TIME_HEADERS, timeCellOf, timeColumnsOf } from './row-clock.ts'
+import { truthReader, type TruthReader } from './row-labels.ts'
+import { columnsOfText, partNameSplitter, type TextReader, textReader } from './texts.ts'
 import { findTimeFormat, periodMicrosOf, type TimeFormat } from './times.ts'
+import { mayHoldNames, noteUnread } from './unread-columns.ts'
 
 export const SAMPLE_ROWS = 1000
-
-/** One row, understood. Its reader reuses it for the next row. */
-export interface Reading {
-  train: string
-  part: string
-  timeMicros: number
-  channels: readonly ChannelColumn[]
-  /** One for each channel. NaN is missing. */
-  readonly values: Float64Array
-  truth: Truth | undefined
-}
 
 export interface RowContext {
   readonly mapping: Mapping
   /** Stands for the train and the part where nothing else names them. */
   readonly name: string
+  /** A topic's records may come twice and out of order, so each is read on its own. */
+  readonly order: 'file' | 'topic'
   readonly note: (text: string) => void
 }
 
+const NAME_KEYS = ['train', 'part'] as const
+
 function textRulesOf({ train, part, long, labels }: Mapping): (TextRule | undefined)[] {
-  return [
-    train ?? { column: 'train' },
-    part ?? { column: 'part' },
-    long?.signal,
-    long?.unit,
-    ...Object.values(labels ?? {}),
-  ]
+  return [train, part, long?.signal, long?.unit, ...Object.values(labels ?? {})]
 }
 
 /** The names that a mapping will look for in a header. */
 export function expectedColumns(mapping: Mapping): string[] {
-  const channels = mapping.long
-    ? [mapping.long.value]
-    : Object.entries(mapping.channels ?? {}).map(([name, rule]) => rule.column ?? name)
-  const rules: ColumnRule[] = [
+  const channelRules = Object.entries(mapping.channels ?? {})
+  const channels = mapping.long ? [mapping.long.value] : channelRules.map(([name, rule]) => rule.column ?? name)
+  const rules: (ColumnRule | undefined)[] = [
     mapping.time?.column ?? TIME_HEADERS,
     channels,
+    NAME_KEYS.filter((key) => mapping[key] === undefined),
     ...textRulesOf(mapping).map(columnsOfText),
+    mapping.quality?.column,
+    ...channelRules.map(([, rule]) => [rule.time, rule.quality?.column]),
   ].flat()
   return rules.filter((rule) => typeof rule === 'string')
 }
@@ -71,50 +63,84 @@ export class RowReader {
     timeMicros: 0,
     channels: [],
     values: new Float64Array(FRAME_LIMITS.channels),
+    lists: undefined,
     truth: undefined,
   }
   readonly #train: TextReader
-  readonly #part: TextReader
-  readonly #stamp: (cells: readonly unknown[]) => number
-  readonly #channels: ChannelsOfRow
-  readonly #requireOnePart: ((cells: readonly unknown[]) => void) | undefined
+  /** Undefined where headers or signals name the parts. */
+  readonly #part: TextReader | undefined
+  /** By a group's own time column. The table's is under `undefined`. */
+  readonly #stamps = new Map<number | undefined, StampReader>()
+  readonly #stamp: StampReader
+  /** Empty for a row of a signal that is not mapped. */
+  readonly #groupsOf: (cells: readonly unknown[]) => readonly ColumnGroup[]
+  /** A list in one of these makes a row of each item, as in a list of names and values. */
+  readonly #keyColumns: readonly number[]
+  readonly #mixedSeries: MixedSeriesWatch | undefined
   readonly #truth: TruthReader | undefined
-  readonly #newCounter: (() => RowCounter) | undefined
-  readonly #counters = new Map<string, RowCounter>()
-  #counter: RowCounter | undefined
+  readonly #counters: RowCounters | undefined
+  readonly #isLong: boolean
   #dependsOnOrder = false
-  /** Whether the last row was read as far as its time. */
+  #flaggedCount = 0
+  #lastSeries: (Pick<Reading, 'train' | 'part' | 'channels'> & { readonly name: string }) | undefined
+  /** Whether the reading in hand was read as far as its time. */
   #isTimed = false
 
-  constructor(table: Header, sample: readonly Row[], format: TimeFormat, { mapping, name, note }: RowContext) {
+  constructor(table: Header, sample: readonly Row[], format: TimeFormat, { mapping, name, order, note }: RowContext) {
     const rule = mapping.time ?? {}
-    const columns = timeColumnsOf(table, rule)
-    const named = textRulesOf(mapping).flatMap(columnsOfText)
-    const taken = new Set(named.flatMap((column) => findColumn(table, column) ?? []))
-    const numberReaderFor = numberReaders(table, sample, mapping, taken, () => (this.#dependsOnOrder = true))
-    for (const column of columns) taken.add(column)
+    const onOrderMatters = (): void => void (this.#dependsOnOrder = true)
+    const columnsOf = (rules: readonly ColumnRule[]): number[] => rules.flatMap((each) => findColumn(table, each) ?? [])
+    const timeColumns = timeColumnsOf(table, rule)
+    const named = columnsOf([
+      ...textRulesOf(mapping).flatMap(columnsOfText),
+      ...NAME_KEYS.filter((key) => mapping[key] === undefined),
+    ])
+    const numberReaderFor = numberReaders(table, sample, mapping.table, new Set(named), onOrderMatters)
+    const folders = [...table.header.keys()].slice(table.firstFolderColumn ?? Infinity)
+    const taken = new Set([...named, ...timeColumns, ...folders, ...columnsOf(mapping.ignore ?? [])])
+    this.#keyColumns = table.text ? [] : [...timeColumns, ...named]
+
     const nameReader = (key: 'train' | 'part'): TextReader =>
       textReader(table, mapping[key] ?? (findColumn(table, key) === undefined ? name : { column: key }), key)
     this.#train = nameReader('train')
-    this.#part = nameReader('part')
-    let readNumber: NumberReader | undefined
-    const readTimeNumber: NumberReader = (cell) => (readNumber ??= numberReaderFor(columns[0]))(cell)
-    this.#stamp = stampReader({
-      table,
-      rule,
-      columns,
-      format,
-      readNumber: readTimeNumber,
-      series: () => seriesOf(this.#reading),
-      note,
-    })
-    this.#channels = channelsOfRow({ table, mapping, sample, taken, numberReaderFor, note })
-    this.#requireOnePart = onePartCheck(table, mapping, taken)
+    this.#part = partNameSplitter(mapping.part) ? undefined : nameReader('part')
+    const series = (): string => this.#series()
+    const stampOf = (columns: readonly number[]): StampReader =>
+      stampReader({ table, rule, columns, format, order, numberReaderFor, series, onOrderMatters, note })
+    this.#stamp = stampOf(timeColumns)
+
+    const context: ChannelContext = { table, mapping, sample, taken, numberReaderFor, note }
+    const used = new Set(taken)
+    this.#isLong = mapping.long !== undefined
+    if (mapping.long) {
+      const { columns, groupsOf } = longChannels(context, mapping.long)
+      this.#groupsOf = groupsOf
+      for (const column of columns) used.add(column)
+    } else {
+      const groups = columnGroupsOf(context, timeColumns)
+      this.#groupsOf = () => groups
+      for (const { timeColumn, channels } of groups) {
+        if (timeColumn !== undefined) this.#stamps.set(timeColumn, stampOf([timeColumn]))
+        for (const { column, quality } of channels)
+          used
+            .add(column)
+            .add(quality?.column ?? column)
+            .add(timeColumn ?? column)
+      }
+    }
+    const unread = [...table.header.keys()].filter((column) => !used.has(column))
+    if (order === 'file') noteUnread(context, unread)
+    const watched = order === 'file' ? unread.filter((column) => mayHoldNames(table, sample, column)) : []
+    const unnamed = NAME_KEYS.filter((key) => mapping[key] === undefined && findColumn(table, key) === undefined)
+    this.#mixedSeries = watched.length > 0 ? new MixedSeriesWatch(table, watched, unnamed) : undefined
+
     this.#truth = mapping.labels && truthReader(table, mapping.labels, name, note)
     const periodMicros = periodMicrosOf(rule)
-    const stamps = columns.length > 0 ? 'stamped' : 'unstamped'
-    this.#newCounter = periodMicros === undefined ? undefined : () => new RowCounter(periodMicros, stamps)
-    this.#dependsOnOrder = periodMicros !== undefined || format === 'time-of-day' || this.#requireOnePart !== undefined
+    const isCounted = periodMicros !== undefined && order === 'file' && (!mapping.onChange || timeColumns.length === 0)
+    this.#counters = isCounted
+      ? new RowCounters(periodMicros, timeColumns.length > 0 ? 'stamped' : 'unstamped')
+      : undefined
+    this.#dependsOnOrder = isCounted || format === 'time-of-day' || this.#mixedSeries?.needsWholeTable === true
   }
 
   /** Whether a row can be understood only after those before it. This may become so as rows are read. */
@@ -122,60 +148,143 @@ export class RowReader {
     return this.#dependsOnOrder
   }
 
-  /** Undefined for a row that the mapping does not want. Throws `badRow` for one that cannot be read. */
-  read({ cells, problem }: Row): Reading | undefined {
-    this.#isTimed = false
-    if (problem !== undefined) {
-      this.#counter?.skip()
-      throw badRow(problem)
-    }
-    const reading = this.identify(cells)
-    if (!reading) return undefined
-    const { channels, values } = reading
-    if (this.#newCounter) reading.timeMicros = this.#counterOf(reading, this.#newCounter).next(reading.timeMicros)
-    this.#isTimed = true
-    for (let index = 0; index < channels.length; index++) {
-      const channel = channels[index]
-      values[index] = channel.read(cells[channel.column])
-    }
-    this.#requireOnePart?.(cells)
-    reading.truth = this.#truth?.(cells)
-    return reading
+  /** Readings that a quality flag has marked as missing so far. */
+  get flaggedCount(): number {
+    return this.#flaggedCount
   }
 
-  /** Of the row that `read` has just refused. Undefined where its names cannot be read either. */
-  ownerOf({ cells }: Row): RowOwner | undefined {
+  /** Throws `misreadTable` where the row shows that the rows around it would be misread. */
+  read({ cells, problem }: Row, sink: ReadingSink): void {
+    if (problem !== undefined) {
+      this.#isTimed = false
+      this.#counters?.skip()
+      return sink.reject({ code: 'bad-row', reason: problem, owner: this.#ownerOf(cells) })
+    }
+    for (const column of this.#keyColumns) {
+      if (!Array.isArray(cells[column])) continue
+      for (const item of itemsOf(cells, column)) this.#readCells(item, sink)
+      return
+    }
+    this.#readCells(cells, sink)
+  }
+
+  /** Call it after the last row. It may throw as `read` does. */
+  end(): void {
+    this.#mixedSeries?.judge()
+  }
+
+  #readCells(cells: readonly unknown[], sink: ReadingSink): void {
+    const reading = this.#reading
+    this.#isTimed = false
     try {
-      const [train, part] = [checkedName(this.#train(cells), 'train'), checkedName(this.#part(cells), 'part')]
+      const groups = this.#groupsOf(cells)
+      if (groups.length === 0) return
+      reading.train = checkedName(this.#train(cells), 'train')
+      if (this.#part) reading.part = checkedName(this.#part(cells), 'part')
+      for (let index = 0; index < groups.length; index++) {
+        const group = groups[index]
+        if (group.part !== undefined) reading.part = group.part
+        reading.channels = group.channels
+        // Columns with times of their own end on different rows, and parts are not all in every record.
+        if (groups.length > 1 && !this.#counters && group.channels.every(({ column }) => isEmptyCell(cells[column])))
+          continue
+        if (!this.#readTime(group, cells, sink)) continue
+        reading.truth = this.#truth?.(cells)
+        this.#readValues(cells, sink)
+        if (index === 0) this.#mixedSeries?.add(cells, reading)
+        sink.take(reading)
+      }
+    } catch (error) {
+      if (!isBadRow(error)) throw error
+      sink.reject({ code: 'bad-row', reason: error.message, owner: this.#ownerOf(cells) })
+    }
+  }
+
+  /** False where the group's own time cannot be read, which costs only its readings. */
+  #readTime({ timeColumn, channels }: ColumnGroup, cells: readonly unknown[], sink: ReadingSink): boolean {
+    const reading = this.#reading
+    if (timeColumn === undefined) reading.timeMicros = this.#stamp(cells)
+    else {
+      try {
+        reading.timeMicros = this.#stamps.get(timeColumn)!(cells)
+      } catch (error) {
+        if (!isBadRow(error)) throw error
+        const owner = { train: reading.train, part: reading.part, timeMicros: undefined, channel: channels[0].name }
+        sink.reject({ code: 'bad-cell', reason: error.message, owner, cell: cells[timeColumn] })
+        return false
+      }
+    }
+    if (this.#counters) {
+      let samples = 1
+      for (const { column } of channels)
+        if (Array.isArray(cells[column])) samples = Math.max(samples, cells[column].length)
+      reading.timeMicros = this.#counters.next(this.#series(), reading.timeMicros, samples)
+    }
+    this.#isTimed = true
+    return true
+  }
+
+  #readValues(cells: readonly unknown[], sink: ReadingSink): void {
+    const reading = this.#reading
+    const { channels, values } = reading
+    reading.lists = undefined
+    for (let index = 0; index < channels.length; index++) {
+      const channel = channels[index]
+      const cell = cells[channel.column]
+      if (channel.quality?.isBad(cells[channel.quality.column]) && (this.#isLong || !isEmptyCell(cell))) {
+        values[index] = MARKED_MISSING
+        this.#flaggedCount++
+        continue
+      }
+      const value = channel.read(cell)
+      values[index] = Number.isNaN(value) ? this.#readOther(index, cell, sink) : value
+    }
+  }
+
+  /** For a cell that is not one number. */
+  #readOther(index: number, cell: unknown, sink: ReadingSink): number {
+    if (isEmptyCell(cell)) return NaN
+    const reading = this.#reading
+    const channel = reading.channels[index]
+    if (!Array.isArray(cell)) {
+      this.#rejectIfUnreadable(channel, cell, sink)
+      return MARKED_MISSING
+    }
+    const count = (reading.lists ??= []).reduce((sum, list) => sum + (list?.length ?? 0), cell.length)
+    if (count > FRAME_LIMITS.samples) throw badRow(`The record is over the limit of ${FRAME_LIMITS.samples} samples.`)
+    const samples = (reading.lists[index] = Float32Array.from(cell, (item) => channel.read(item)))
+    // Only the first of a list is reported.
+    cell.some((item, at) => Number.isNaN(samples[at]) && this.#rejectIfUnreadable(channel, item, sink))
+    return NaN
+  }
+
+  #rejectIfUnreadable(channel: ChannelColumn, cell: unknown, sink: ReadingSink): boolean {
+    const reason = channel.problemWith(cell)
+    if (reason === undefined) return false
+    const { train, part, timeMicros } = this.#reading
+    sink.reject({ code: 'bad-cell', reason, owner: { train, part, timeMicros, channel: channel.name }, cell })
+    return true
+  }
+
+  /** Names the part and signal of the reading in hand. Mostly they are those of the one before. */
+  #series(): string {
+    const { train, part, channels } = this.#reading
+    const last = this.#lastSeries
+    if (last?.train === train && last.part === part && last.channels === channels) return last.name
+    return (this.#lastSeries = { train, part, channels, name: `${train}\n${part}\n${channels[0].name}` }).name
+  }
+
+  /** Undefined where the row's names cannot be read either. */
+  #ownerOf(cells: readonly unknown[]): RowOwner | undefined {
+    try {
+      const train = checkedName(this.#train(cells), 'train')
+      const part = this.#part ? checkedName(this.#part(cells), 'part') : EVERY_PART
       return { train, part, timeMicros: this.#isTimed ? this.#reading.timeMicros : undefined }
     } catch (error) {
       if (isBadRow(error)) return undefined
       throw error
     }
   }
-
-  /** A row's part, channels and stated time, without its values. */
-  identify(cells: readonly unknown[]): Reading | undefined {
-    const channels = this.#channels(cells)
-    if (!channels) return undefined
-    const reading = this.#reading
-    reading.channels = channels
-    reading.train = checkedName(this.#train(cells), 'train')
-    reading.part = checkedName(this.#part(cells), 'part')
-    reading.timeMicros = this.#stamp(cells)
-    return reading
-  }
-
-  #counterOf(reading: Reading, create: () => RowCounter): RowCounter {
-    const key = seriesOf(reading)
-    this.#counter = this.#counters.get(key)
-    if (!this.#counter) this.#counters.set(detached(key), (this.#counter = create()))
-    return this.#counter
-  }
-}
-
-function seriesOf({ train, part, channels }: Reading): string {
-  return `${train}\n${part}\n${channels[0].name}`
 }
 
 function checkedName(name: string, what: string): string {
@@ -183,50 +292,4 @@ function checkedName(name: string, what: string): string {
   if (name.length > FRAME_LIMITS.nameLength)
     throw badRow(`The ${what}'s name is over ${FRAME_LIMITS.nameLength} characters.`)
   return name
-}
-
-/** Where the file's name stands for the train or the part, a column such as `Vehicle` must not name several. */
-function onePartCheck(
-  table: Header,
-  mapping: Mapping,
-  taken: ReadonlySet<number>,
-): ((cells: readonly unknown[]) => void) | undefined {
-  const isUnnamed = (key: 'train' | 'part'): boolean =>
-    mapping[key] === undefined && findColumn(table, key) === undefined
-  const keyOf = (column: number): 'train' | 'part' => (suggests(table.header[column], 'train') ? 'train' : 'part')
-  const watched = [...table.header.keys()]
-    .filter((column) => !taken.has(column) && suggests(table.header[column], 'identity') && isUnnamed(keyOf(column)))
-    .filter((column) => splitHeader(table.header[column]).unit === undefined)
-    .map((column) => ({ column, first: '' }))
-  if (watched.length === 0) return undefined
-  return (cells) => {
-    for (const each of watched) {
-      const text = cellText(cells[each.column])
-      if (text === '' || text === (each.first ||= detached(text))) continue
-      throw misreadTable(
-        `${columnName(table, each.column)} holds both ${quoted(each.first)} and ${quoted(text)}, whose readings would ` +
-          `be mixed. Head it "${keyOf(each.column)}", or give "${keyOf(each.column)}" in a mapping.`,
-      )
-    }
-  }
-}
-
-function numberReaders(
-  table: Header,
-  sample: readonly Row[],
-  mapping: Mapping,
-  textColumns: ReadonlySet<number>,
-  onSettled: () => void,
-): ChannelContext['numberReaderFor'] {
-  const columns = [...table.header.keys()].filter((column) => !textColumns.has(column))
-  const stated = mapping.table?.decimal
-  const markOf = stated ? () => stated : decimalMarks(table, sample, columns)
-  const marks = new Map<number, DecimalMark | undefined>()
-  return (column, missing = []) => {
-    const markers = [...(mapping.table?.missing ?? []), ...missing]
-    const readerFor = (mark: DecimalMark): NumberReader => numberReader(columnName(table, column), mark, markers)
-    if (!marks.has(column)) marks.set(column, markOf(column))
-    const mark = marks.get(column)
-    return mark ? readerFor(mark) : undecidedNumberReader(table, readerFor, onSettled)
-  }
 }

@@ -17,7 +17,7 @@ export function columnsOfText(rule: TextRule | undefined): ColumnRule[] {
 }
 
 /**
- * Texts that look the same are the same, or one train would silently become two. The apostrophe that keeps a
+ * Normalizes Unicode and spaces, so that one train does not become two. The apostrophe that keeps a
  * spreadsheet from running a text as a formula is not part of it.
  */
 export function cellText(cell: unknown): string {
@@ -35,6 +35,7 @@ export function cellText(cell: unknown): string {
 /** `key` is the rule's place in the mapping, for messages. */
 export function textReader(table: Header, rule: TextRule, key: string): TextReader {
   if (typeof rule !== 'object') return () => String(rule)
+  if (rule.header !== undefined) throw new InputError('bad-mapping', `Only "part" can have "header", not "${key}".`)
   const finish = finisher(rule, key)
   if (rule.file !== undefined) {
     const subject = rule.file.includes('/') ? resolve(table.path).replaceAll(sep, '/') : basename(table.path)
@@ -65,6 +66,23 @@ export function textReader(table: Header, rule: TextRule, key: string): TextRead
   }
 }
 
+/** Splits a header or a signal's name into the part that it names and the rest. Undefined if it names none. */
+export type PartNameSplitter = (text: string) => { readonly part: string; readonly rest: string } | undefined
+
+/** Undefined unless the rule for the part has `header`. */
+export function partNameSplitter(rule: TextRule | undefined): PartNameSplitter | undefined {
+  if (typeof rule !== 'object' || rule.header === undefined) return undefined
+  const [pattern, finish] = [new RegExp(rule.header), finisher(rule, 'part')]
+  return (text) => {
+    const match = pattern.exec(text)
+    if (!match) return undefined
+    const before = text.slice(0, match.index).replace(/[\s_./:-]$/, '')
+    const after = text.slice(match.index + match[0].length)
+    const rest = (before === '' ? after.replace(/^[\s_./:-]+/, '') : before + after).trim()
+    return { part: finish(groupsOf(pattern, text, rule, 'part.header')), rest }
+  }
+}
+
 type Rule = Exclude<TextRule, string | number>
 
 function groupsOf(pattern: RegExp, text: string, rule: Rule, key: string): string {
@@ -75,7 +93,7 @@ function groupsOf(pattern: RegExp, text: string, rule: Rule, key: string): strin
 }
 
 /** 1, 1.0 and 1,0 are one value, and so are Open and open. */
-function valueKey(text: string): string {
+export function valueKey(text: string): string {
   return headerKey(text).replace(/^(-?\d+)[.,]0+$/, '$1')
 }
 

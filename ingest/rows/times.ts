@@ -4,7 +4,7 @@ import { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, parseDurationMicros, SECOND_MIC
 import { DATE_ORDERS, type DateOrder, EPOCH_FORMATS, type TimeRule } from '../mapping/schema.ts'
 import { badRow, detached, placeOf, quoted, StoredTime, type Table, textOf } from '../tables/table.ts'
 import { dateOrderOf, parseTimeOfDay, parseWallTime, zoneConverter } from './dates.ts'
-import { isNumber, type NumberReader } from './numbers.ts'
+import { isNumber } from './numbers.ts'
 
 export type TimeFormat = NonNullable<TimeRule['format']>
 /** `series` tells apart rows that each pass midnight on their own, such as those of different parts. */
@@ -52,7 +52,7 @@ export async function findTimeFormat(
   let unproving = 0
   search: for await (const rows of table.batches()) {
     for (const { cells, position, problem } of rows) {
-      const cell = cellOf(cells)
+      const [cell] = [cellOf(cells)].flat()
       if (problem || (ambiguousDate && textOf(cell).startsWith(ambiguousDate))) continue
       const shown = formatShownBy(cell)
       if (shown === 'time-of-day' || DATE_ORDERS.includes(shown as DateOrder)) return shown as TimeFormat
@@ -81,10 +81,12 @@ export interface TimeContext {
   readonly zone: string | undefined
   /** Called only by the formats that count from a start. */
   originMicros(): number
-  readonly readNumber: NumberReader
+  readonly readNumber: (cell: unknown) => number
+  /** Applied to an elapsed count before its unit is. */
+  readonly unwrap?: (count: number) => number
   /** Called when a time has neither an offset nor a zone, and is taken as UTC. */
   onAssumedUtc(): void
-  /** Called before a time spoils its row. */
+  /** Called before a row is rejected for its time. */
   onUnreadable?(cell: unknown): void
 }
 
@@ -113,7 +115,7 @@ export function timeReader(format: TimeFormat, context: TimeContext): TimeReader
 type ToUtc = (wallMicros: number, cell: unknown) => number
 
 function countReader(format: TimeFormat, context: TimeContext, toUtc: ToUtc): TimeReader {
-  const read = (cell: unknown): number => (isNumberLike(cell) ? context.readNumber(cell) : NaN)
+  const read = context.readNumber
   if (format === 'excel') {
     return (cell) => {
       // A spreadsheet's days are good to about a microsecond, so milliseconds are what was meant.
@@ -124,7 +126,13 @@ function countReader(format: TimeFormat, context: TimeContext, toUtc: ToUtc): Ti
   const unitMicros = UNIT_MICROS[format]!
   if (!format.startsWith('epoch')) {
     const originMicros = context.originMicros()
-    return (cell) => originMicros + Math.round(read(cell) * unitMicros)
+    const { unwrap = (count) => count } = context
+    return (cell) => {
+      const count = read(cell)
+      // Parquet's and Avro's time of day is such a count too.
+      if (Number.isNaN(count)) return originMicros + (parseTimeOfDay(textOf(cell))?.wallMicros ?? NaN)
+      return originMicros + Math.round(unwrap(count) * unitMicros)
+    }
   }
   return (cell) => {
     if (typeof cell === 'string' && cell.length < 13 && /\de/i.test(cell)) {
@@ -132,11 +140,6 @@ function countReader(format: TimeFormat, context: TimeContext, toUtc: ToUtc): Ti
     }
     return Math.round(read(cell) * unitMicros)
   }
-}
-
-/** Words in a time column get the message about times, not the one about missing readings. */
-function isNumberLike(cell: unknown): boolean {
-  return typeof cell !== 'string' || /^[\d.]+$/.test(cell) || isNumber(cell)
 }
 
 /** Hours and minutes, then the seconds, then any offset. */

@@ -2,7 +2,7 @@ import { InputError } from '../../schemas/errors.ts'
 import type { ColumnRule } from '../mapping/schema.ts'
 import { placeOf, quoted, type Table } from './table.ts'
 
-export type Header = Pick<Table, 'path' | 'header' | 'text'>
+export type Header = Pick<Table, 'path' | 'header' | 'otherHeaders' | 'firstFolderColumn' | 'positions' | 'text'>
 
 /** Headers match whatever their case and spacing. */
 export function headerKey(name: string): string {
@@ -13,9 +13,12 @@ export function headerKey(name: string): string {
     .trim()
 }
 
-/** `speed [km/h]` or `speed (km/h)`. */
+/** `speed [km/h]` or `speed (km/h)`, also with the full-width brackets of Chinese and Japanese. */
 export function splitHeader(text: string): { readonly name: string; readonly unit: string | undefined } {
-  const trimmed = text.replaceAll(/\s+/g, ' ').trim()
+  const trimmed = text
+    .replaceAll(/\s+/g, ' ')
+    .replaceAll(/[（）［］【】]/g, (bracket) => '()[][]'['（）［］【】'.indexOf(bracket)])
+    .trim()
   const open = trimmed.endsWith(']') ? trimmed.indexOf('[') : trimmed.endsWith(')') ? trimmed.indexOf('(') : -1
   if (open < 1) return { name: trimmed, unit: undefined }
   return {
@@ -32,7 +35,7 @@ export function headerPlace(table: Header): string {
   return typeof line === 'number' ? placeOf(table, line) : table.path
 }
 
-/** The closest kind of match wins: exact, then in any case, then without the header's unit. */
+/** The closest kind of match wins: exact, then in any case, then without the header's unit, then in another row of headings. */
 export function findColumn(table: Header, rule: ColumnRule): number | undefined {
   if (typeof rule === 'number') return rule <= table.header.length ? rule - 1 : undefined
   const key = headerKey(rule)
@@ -50,6 +53,10 @@ export function findColumn(table: Header, rule: ColumnRule): number | undefined 
       `${headerPlace(table)}: columns ${first + 1} and ${last + 1} are both ${quoted(rule)}. ` +
         'Rename one, or give its number in a mapping.',
     )
+  }
+  for (const names of table.otherHeaders ?? []) {
+    const columns = [...table.header.keys()].filter((column) => headerKey(names[column] ?? '') === key)
+    if (columns.length === 1) return columns[0]
   }
   return undefined
 }
@@ -77,6 +84,6 @@ export function requireDecoded(text: string, place: string): void {
   throw new InputError(
     'bad-encoding',
     `${place}: the text is not UTF-8. Save the file as UTF-8, or name its encoding in a mapping: ` +
-      '"table: { encoding: windows-1252 }".',
+      '"table: { encoding: windows-1252 }" for Western Europe, or windows-1250, windows-1251, gbk, shift_jis or euc-kr. `wheeltapper mapping` takes it as --encoding.',
   )
 }

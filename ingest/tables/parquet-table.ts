@@ -2,15 +2,22 @@ import { type AsyncBuffer, type FileMetaData, parquetMetadataAsync, parquetSchem
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import { WHOLE_FILE, withFile } from '../file-bytes.ts'
 import { FILE_LIMITS, MIB, overLimit } from '../limits.ts'
-import { type Field, fieldOf } from './fields.ts'
+import { fieldOf, type FieldPath, headerOf, withInnerPaths } from './fields.ts'
+import {
+  converted,
+  type Converter,
+  timeOfDayConverter,
+  timestampConverter,
+  type TypedField,
+  UNIT_MICROS,
+} from './logical-types.ts'
 import { decodeColumn } from './parquet-column.ts'
 import type { Row, Table } from './table.ts'
 
 /** A row group can hold hundreds of megabytes, so it is decoded this many cells at a time. */
 const SLICE_CELLS = MIB
-const BATCH_CELLS = 16_384
 
-export async function openParquetTable(path: string): Promise<Table> {
+export async function openParquetTable(path: string, expected: readonly string[]): Promise<Table> {
   const file: AsyncBuffer = {
     byteLength: withFile(path, ({ size }) => size),
     slice: (start, end = Infinity) => withFile(path, (bytes) => bytes.read(start, end - start).buffer),
@@ -18,7 +25,11 @@ export async function openParquetTable(path: string): Promise<Table> {
   const metadata = await explained(path, parquetMetadataAsync(file))
   checkLimits(path, metadata)
   const schema = await explained(path, Promise.try(parquetSchema, metadata))
-  const fields = schema.children.flatMap(fieldsOf)
+  const typed = schema.children.flatMap((column) => fieldsOf(column, column.path))
+  const fields = withInnerPaths(
+    typed.map((field) => field.path),
+    expected,
+  )
   const total = Number(metadata.num_rows)
   const grouped = metadata.row_groups.reduce((sum, group) => sum + Number(group.num_rows), 0)
   if (grouped !== total) throw damaged(path, `its row groups hold ${grouped} rows, and its footer says ${total}`)
@@ -39,12 +50,12 @@ export async function openParquetTable(path: string): Promise<Table> {
 
   return {
     path,
-    header: fields.map((field) => field.path.join('.')),
+    header: headerOf(fields),
     async *batches(onRead, range = WHOLE_FILE) {
       const [firstRow, endRow] = [range.from, range.to].map((at) =>
         Math.floor(total * Math.min(1, at / file.byteLength)),
       )
-      const batchRows = Math.ceil(BATCH_CELLS / fields.length)
+      const batchRows = Math.ceil(FILE_LIMITS.batchCells / fields.length)
       // The first slice is short, because it is often only a sample that is wanted.
       for (let start = firstRow, end = 0; start < endRow; start = end) {
         end = Math.min(endRow, start + (start === 0 ? 2048 : Math.ceil(SLICE_CELLS / fields.length)))
@@ -52,7 +63,13 @@ export async function openParquetTable(path: string): Promise<Table> {
         for (const column of schema.children) {
           byName.set(column.element.name, await explained(path, Promise.try(readColumn, column, start, end)))
         }
-        const columns = fields.map((field) => byName.get(field.path[0])!)
+        for (const field of typed.filter(({ convert }) => convert)) {
+          byName.set(
+            field.path[0],
+            byName.get(field.path[0])!.map((value) => converted(value, field, 1)),
+          )
+        }
+        const columns = fields.map(([name]) => byName.get(name)!)
         for (let first = start; first < end; first += batchRows) {
           const rows: Row[] = []
           for (let row = first; row < Math.min(end, first + batchRows); row++) {
@@ -69,16 +86,26 @@ export async function openParquetTable(path: string): Promise<Table> {
   }
 }
 
-function fieldsOf({ element, children, path }: SchemaTree): Field[] {
-  const { type, logical_type: logical, converted_type: converted = '' } = element
-  if (children.length > 0 && !logical && !converted) return children.flatMap(fieldsOf)
-  if (logical?.type === 'TIMESTAMP') {
-    return [{ path, time: { unitMicros: 1, clock: logical.isAdjustedToUTC ? 'utc' : 'local' } }]
-  }
-  if (converted === 'DATE') return [{ path, time: { unitMicros: 1, clock: 'local' } }]
-  return [
-    type === 'INT96' || converted.startsWith('TIMESTAMP') ? { path, time: { unitMicros: 1, clock: 'utc' } } : { path },
-  ]
+function fieldsOf({ element, children }: SchemaTree, path: FieldPath): TypedField[] {
+  const { logical_type: logical, converted_type: legacy } = element
+  if (children.length === 0) return [{ path, convert: converterOf(element) }]
+  if (!logical && !legacy) return children.flatMap((child) => fieldsOf(child, [...path, child.element.name]))
+  // A list is a group around a repeated group around the item. Neither has a name in the decoded value.
+  const items = (logical?.type ?? legacy) === 'LIST' ? children[0].children : []
+  return items.length === 1 ? fieldsOf(items[0], path) : [{ path }]
+}
+
+/** Timestamps and dates have been decoded to microseconds. */
+function converterOf({
+  type,
+  logical_type: logical,
+  converted_type: legacy,
+}: SchemaTree['element']): Converter | undefined {
+  if (logical?.type === 'TIMESTAMP') return timestampConverter(1, logical.isAdjustedToUTC ? 'utc' : 'local')
+  if (legacy === 'DATE') return timestampConverter(1, 'local')
+  if (type === 'INT96' || legacy?.startsWith('TIMESTAMP')) return timestampConverter(1, 'utc')
+  const unit = logical?.type === 'TIME' ? logical.unit : /^TIME_(.*)/.exec(legacy ?? '')?.[1]
+  return unit === undefined ? undefined : timeOfDayConverter(UNIT_MICROS[unit.toLowerCase().slice(0, -1)])
 }
 
 function checkLimits(path: string, metadata: FileMetaData): void {

@@ -17,6 +17,8 @@ export interface Row {
   readonly cells: readonly unknown[]
   /** The line, or the number of the record. */
   readonly position: number
+  /** The line as it was written, where its cells do not show that. */
+  readonly text?: string
   /** Why the row could not be split into its cells. */
   readonly problem?: string
   /** Why it may not be as it was written, although it can be read. */
@@ -27,21 +29,28 @@ export interface Row {
 export interface Table {
   readonly path: string
   readonly header: readonly string[]
-  /** Absent where the file is not text. */
+  /** Rows of headings, by whose cells a mapping may also name a column. */
+  readonly otherHeaders?: readonly (readonly string[])[]
+  /** The columns from this one on come from the names of folders. */
+  readonly firstFolderColumn?: number
+  /** What a row's position counts. By default, records. */
+  readonly positions?: 'line' | 'record'
+  /** Present where the rows are separated text. */
   readonly text?: { readonly separator: string; readonly headerLine: number | 'none' }
-  /** Reads from the start each time. `onRead` is told how many bytes of the file are behind. */
+  /** Reads from the start each time. `onRead` is told how many bytes of the file have been read. */
   batches(onRead?: (bytes: number) => void, range?: Range): AsyncIterable<readonly Row[]>
 }
 
-export function placeOf(table: Pick<Table, 'path' | 'text'>, position: number): string {
-  return `${table.path} ${table.text ? 'line' : 'record'} ${position}`
+export function placeOf(table: Pick<Table, 'path' | 'positions'>, position: number): string {
+  return `${table.path} ${table.positions ?? 'record'} ${position}`
 }
 
 export function textOf(cell: unknown): string {
   if (typeof cell === 'string') return cell
   if (cell === null || cell === undefined) return ''
   if (typeof cell === 'number' || typeof cell === 'bigint' || typeof cell === 'boolean') return String(cell)
-  if (cell instanceof StoredTime) return new Date(cell.micros / 1000).toJSON() ?? String(cell.micros)
+  if (cell instanceof StoredTime)
+    return new Date(cell.micros / 1000).toJSON()?.slice(0, cell.clock === 'utc' ? undefined : -1) ?? String(cell.micros)
   return cell instanceof Uint8Array ? new TextDecoder().decode(cell) : '(a list or a record)'
 }
 
@@ -51,7 +60,7 @@ export function quoted(cell: unknown): string {
   return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text)
 }
 
-/** Spoils one row. Any other error stops the file. */
+/** Rejects one row. Any other error stops the file. */
 export function badRow(reason: string): InputError {
   return new InputError('bad-row', reason)
 }

@@ -17,6 +17,20 @@ export interface Lines {
   readonly ending?: 'none'
 }
 
+/** Reads from the start each time. `onRead` is told how many bytes of the file have been read. */
+export type LineSource = (onRead?: (bytes: number) => void) => AsyncIterable<Lines>
+
+export async function readHead(source: LineSource, count: number): Promise<Lines> {
+  let lines: string[] = []
+  let characters = 0
+  for await (const { text } of source()) {
+    lines = lines.concat(text.split('\n', count - lines.length))
+    characters += text.length
+    if (lines.length >= count || characters > FILE_LIMITS.lineCharacters) break
+  }
+  return { text: lines.join('\n'), firstLine: 1, count: lines.length }
+}
+
 /** A text file, gzipped or not, in pieces of bounded size. */
 export async function* readLines(
   path: string,
@@ -37,7 +51,11 @@ export async function* readLines(
     const text = decoder.decode(chunk, { stream: true })
     if (rest.length + Math.max(0, text.search(/[\r\n]|$/)) > FILE_LIMITS.lineCharacters) {
       const problem = `a line is over the limit of ${FILE_LIMITS.lineCharacters} characters`
-      throw overLimit(`${path} line ${firstLine}`, problem, 'Check that this is a table with one row on each line')
+      throw overLimit(
+        `${path} line ${firstLine}`,
+        problem,
+        'Check that this is a table, or JSON Lines, with one row on each line',
+      )
     }
     // A final \r waits, because its \n may be in the next chunk.
     const end = text.lastIndexOf('\n') + 1 || text.slice(0, -1).lastIndexOf('\r') + 1

@@ -1,28 +1,31 @@
 // CSV and its kin, as people save them: with any separator, title rows, empty rows and repeated headers.
-import { InputError } from '../../schemas/errors.ts'
 import { WHOLE_FILE } from '../file-bytes.ts'
 import { FILE_LIMITS, overLimit } from '../limits.ts'
 import type { Mapping } from '../mapping/schema.ts'
 import { checkEnd, endingsOf } from './cut-end.ts'
-import { fillerTest, isBlank, unitsIn, withUnit } from './filler-rows.ts'
+import { fillerTest, isBlank } from './filler-rows.ts'
 import { headerKey, splitHeader } from './header.ts'
+import { hasFigure, readHeadings } from './headings.ts'
 import { RowSplitter } from './split-rows.ts'
 import { detached, type Row, type Table, textOf } from './table.ts'
-import { type Lines, linesWithin, readLines } from './text-lines.ts'
+import { type Lines, type LineSource, linesWithin } from './text-lines.ts'
 
 /** In order of preference: a comma may be a decimal mark, and the others cannot. */
 const SEPARATORS = ['\t', ';', '|', ',']
-const HEAD_LINES = 200
+export const HEAD_LINES = 200
 
 type TableRule = NonNullable<Mapping['table']>
 
 /** `expected` holds names that the header is likely to have, which tell it from a title. */
-export async function openTextTable(path: string, rule: TableRule, expected: readonly string[]): Promise<Table> {
-  const head = await readHead(path, rule)
-  if (head.text.includes('\0')) {
-    throw new InputError('unknown-format', `${path} is not CSV, Parquet or Avro. If it is text, save it as UTF-8.`)
-  }
-  const { separator, headerRow, width, rows } = findLayout(head, rule, new Set(expected.map(headerKey)))
+export function openTextTable(
+  path: string,
+  source: LineSource,
+  head: Lines,
+  rule: TableRule,
+  expected: readonly string[],
+): Table {
+  const expectedKeys = new Set(expected.map(headerKey))
+  const { separator, headerRow, width, rows } = findLayout(head, rule, expectedKeys)
   const headerLine = rule.header === 'none' ? 0 : (headerRow?.position ?? 0)
   const cells = rule.header === 'none' ? Array.from({ length: width }, () => '') : (headerRow?.cells ?? [])
   if (cells.length > FILE_LIMITS.columns) {
@@ -33,15 +36,20 @@ export async function openTextTable(path: string, rule: TableRule, expected: rea
   // A separator at the end of the header adds no column.
   while (headerLine > 0 && names.length > width && names.at(-1) === '') names.pop()
   const firstRows = rows.filter((row) => row.position > headerLine)
-  const units = headerLine > 0 ? unitsIn(firstRows[0]) : undefined
-  const header = names.map((name, column) => withUnit(name, units?.[column]))
+  const headings = readHeadings(names, headerLine, headerLine > 0 ? firstRows : [])
+  const { header, lastLine } = headings
+  // Some loggers write a last column, such as a comment, only in the rows that have something in it.
+  const mayBeAbsent = (name: string): boolean =>
+    splitHeader(name).unit === undefined && !expectedKeys.has(headerKey(name))
+  const leastWidth =
+    width > 1 && header.slice(width).every(mayBeAbsent) ? Math.min(width, header.length) : header.length
 
-  const isFiller = fillerTest(path, names, units)
+  const isFiller = fillerTest(path, headings)
   const dataOf = (split: Row[]): Row[] => {
     const data: Row[] = []
     for (const row of split) {
-      if (row.position <= headerLine || isFiller(row)) continue
-      data.push(row.cells.length === header.length || row.problem ? row : checkWidth(row, header.length))
+      if (row.position <= lastLine || isFiller(row)) continue
+      data.push(row.cells.length === header.length || row.problem ? row : fitWidth(row, leastWidth, header.length))
     }
     return data
   }
@@ -49,10 +57,12 @@ export async function openTextTable(path: string, rule: TableRule, expected: rea
   return {
     path,
     header,
+    otherHeaders: headings.rows,
+    positions: 'line',
     text: { separator, headerLine: headerLine || 'none' },
     async *batches(onRead, range = WHOLE_FILE) {
       const splitter = new RowSplitter(separator)
-      for await (const lines of linesWithin(readLines(path, rule.encoding, onRead), range)) {
+      for await (const lines of linesWithin(source(onRead), range)) {
         const data = dataOf(splitter.push(lines))
         yield lines.ending === 'none' ? data.map((row) => checkEnd(row, endings)) : data
       }
@@ -60,18 +70,6 @@ export async function openTextTable(path: string, rule: TableRule, expected: rea
       yield dataOf(splitter.end())
     },
   }
-}
-
-async function readHead(path: string, rule: TableRule): Promise<Lines> {
-  const wanted = HEAD_LINES + (typeof rule.header === 'number' ? rule.header : 0)
-  let lines: string[] = []
-  let characters = 0
-  for await (const { text } of readLines(path, rule.encoding)) {
-    lines = lines.concat(text.split('\n', wanted - lines.length))
-    characters += text.length
-    if (lines.length >= wanted || characters > FILE_LIMITS.lineCharacters) break
-  }
-  return { text: lines.join('\n'), firstLine: 1, count: lines.length }
 }
 
 interface Layout {
@@ -91,7 +89,7 @@ function findLayout(head: Lines, rule: TableRule, expected: ReadonlySet<string>)
     const byWidth = Map.groupBy(rows, (row) => row.cells.length)
     const [width = 0] = [...byWidth.keys()].toSorted((a, b) => byWidth.get(b)!.length - byWidth.get(a)!.length || b - a)
     let best: Layout = { separator, headerRow: undefined, width, rows, score: width > 1 ? 0 : -1 }
-    for (const row of rule.header === 'none' ? [] : rows) {
+    for (const row of rule.header === 'none' ? [] : rule.header ? rows : withoutPreamble(rows, width)) {
       const score =
         row.position === rule.header ? row.cells.length : rule.header ? 0 : headerScore(row, width, expected)
       if (score > Math.max(0, best.score)) best = { separator, headerRow: row, width, rows, score }
@@ -108,13 +106,38 @@ function findLayout(head: Lines, rule: TableRule, expected: ReadonlySet<string>)
 function headerScore({ cells }: Row, width: number, expected: ReadonlySet<string>): number {
   const texts = cells.slice(0, FILE_LIMITS.columns).map(textOf)
   const known = texts.filter((text) => expected.has(headerKey(text)) || expected.has(headerKey(splitHeader(text).name)))
-  const words = texts.filter((text) => /^[^\p{L}\d]*\p{L}/u.test(text) && !/^\s*(?:nan|null|n\/?a)\s*$/i.test(text))
+  const words = texts.filter(isWord)
   const fits = cells.length === width || cells.length === width - 1 || (cells.length > width && isBlank(cells, width))
   return known.length * FILE_LIMITS.columns + (fits ? words.length : 0)
 }
 
-function checkWidth(row: Row, width: number): Row {
-  if (row.cells.length > width && isBlank(row.cells, width)) return row
+/** A preamble of properties may hold expected names too, as in `Time,08:00`. Its figures tell it from the header. */
+function withoutPreamble(rows: readonly Row[], width: number): readonly Row[] {
+  const firstData = rows.findIndex(
+    ({ cells }) => cells.length === width && !isWord(textOf(cells[0])) && hasFigure(cells),
+  )
+  const above = rows.slice(0, Math.max(0, firstData))
+  const lastWords = above.findLastIndex(
+    ({ cells }) => !hasFigure(cells) && cells.length >= width && cells.map(textOf).filter(isWord).length > width / 2,
+  )
+  return rows.slice(
+    Math.max(
+      0,
+      above.slice(0, lastWords + 1).findLastIndex(({ cells }) => hasFigure(cells)),
+    ),
+  )
+}
+
+function isWord(text: string): boolean {
+  return /^[^\p{L}\d]*\p{L}/u.test(text) && !/^\s*(?:nan|null|n\/?a)\s*$/i.test(text)
+}
+
+function fitWidth(row: Row, leastWidth: number, width: number): Row {
+  const { cells } = row
+  if (cells.length > width && isBlank(cells, width)) return row
+  if (cells.length >= leastWidth && cells.length < width) {
+    return { ...row, cells: cells.concat(Array<string>(width - cells.length).fill('')) }
+  }
   const cause = row.cells.length > width ? 'a separator or decimal comma outside quotes' : 'a line that was cut short'
   return { ...row, problem: `The row has ${row.cells.length} cells where the table has ${width}. Look for ${cause}.` }
 }

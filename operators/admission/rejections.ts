@@ -74,8 +74,15 @@ export function reportRejectedRows({ start, durationMicros }: Frame, rows: Rejec
   const isAfter = rows.place === 'after'
   const which = isAfter ? `its last ${rows.count}` : `${rows.count} of its ${rows.total}`
   const timeMicros = isAfter ? start + durationMicros : start
-  const detail = `has ${which} rows rejected ${describe(rows)}`
-  return { change: 'failed', channel: null, problem: 'rejected-rows', detail, sinceMicros: timeMicros, timeMicros }
+  const detail = `has ${which} ${rows.cells ? 'readings' : 'rows'} rejected ${describe(rows)}`
+  return {
+    change: 'failed',
+    channel: rows.cells?.channel ?? null,
+    problem: 'rejected-rows',
+    detail,
+    sinceMicros: timeMicros,
+    timeMicros,
+  }
 }
 
 function describe({ code, reason }: Rejection): string {

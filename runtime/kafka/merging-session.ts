@@ -16,6 +16,8 @@ export interface MergingPipeline<Item> extends Pick<Pipeline, 'name' | 'group' |
   /** Where a group that has committed nothing begins. */
   readonly start: Bound
   readonly waitMs: number
+  /** Called before each new reader, with where each partition goes on. May throw UnavailableError. */
+  resume?(partitions: readonly { readonly nextOffset: number; readonly done: ReadonlySet<number> }[]): Promise<void>
   /** One item for each record. May throw UnavailableError. */
   read(records: readonly LogRecord[]): Promise<Item[]>
   /** Takes all the `due` items, and any of the `waiting` that must go with them or before them. */
@@ -37,6 +39,7 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
     this.#committed = []
     const from = await this.#resume()
     this.input = new MergedInput<Item>(from, pipeline.waitMs)
+    if (from.length > 0) await this.whenAvailable(async () => pipeline.resume?.(this.input.partitions))
     const positions = from.map(({ offset }, partition) => ({ topic: pipeline.inputTopic, partition, offset }))
     return new CommittedReader(settings.cluster, positions, {
       ...LIVE_FETCH,

@@ -93,7 +93,7 @@ fuzz('dates agree with Date', 4000, (random) => {
   if (/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/.test(text)) deepStrictEqual(micros, Date.parse(text) * 1000)
 })
 
-const readNumber = { '.': numberReader('x', '.', []), ',': numberReader('x', ',', []) }
+const readNumber = { '.': numberReader('x', '.'), ',': numberReader('x', ',') }
 
 fuzz('numbers agree with Number', 4000, (random) => {
   const value = random.normal() * 10 ** random.integer(12)
@@ -102,6 +102,9 @@ fuzz('numbers agree with Number', 4000, (random) => {
     random,
   )
   const mark = random.pick(['.', ','] as const)
-  const read = readNumber[mark](mark === '.' ? text : text.replace('.', ','))
+  const cell = mark === '.' ? text : text.replace('.', ',')
+  const read = readNumber[mark].read(cell)
+  const problem = Number.isNaN(read) && readNumber[mark].problemWith(cell)
+  if (problem) throw new InputError('bad-cell', problem)
   if (/^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(text)) deepStrictEqual(read, Number(text))
 })

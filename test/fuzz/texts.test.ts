@@ -72,6 +72,6 @@ fuzz("the bridge's records", 3000, async (random) => {
     () => decode.json(Buffer.from(JSON.stringify(damageJson(reading, random)))),
     () => decode.avro(damageBytes(asAvro, random)),
   ])()
-  const frame = mapRecord(value)
-  if (frame) ok(joiner.join([frame], [], Infinity).frames.length <= 1)
+  const { frames } = mapRecord(value)
+  ok(joiner.join([{ frames, rejections: [] }], [], Infinity).frames.length <= frames.length)
 })

@@ -159,8 +159,8 @@ channels: { lateral: { column: acc.y, unit: g }, speed: { unit: m/s, missing: [-
       ],
     }
     const record = { unit: { id: 7 }, acc: { y: [1, null, '2.5'] }, speed: -1 }
-    expect(frameOf({ ...record, at: START_MICROS / 1000 })).toEqual(expected)
-    expect(frameOf({ ...record, at: '2026-03-01T08:00:00Z' })).toEqual(expected)
+    expect(frameOf({ ...record, at: START_MICROS / 1000 })).toEqual({ frames: [expected], problems: [] })
+    expect(frameOf({ ...record, at: '2026-03-01T08:00:00Z' }).frames).toEqual([expected])
   })
 
   it.each([
@@ -168,9 +168,14 @@ channels: { lateral: { column: acc.y, unit: g }, speed: { unit: m/s, missing: [-
     [{ at: 5, unit: { id: 7 }, speed: 1 }, /time.format/],
     [{ at: START_MICROS, speed: 1 }, /names no train/],
     [{ at: START_MICROS, unit: { id: 7 } }, /none of the mapped fields/],
-    [{ at: START_MICROS, unit: { id: 7 }, speed: {} }, /not a number/],
   ])('%j is refused', (record, message) => {
     expect(() => frameOf(record)).toThrow(message)
+  })
+
+  it('loses only the field that is not a number', () => {
+    const { frames, problems } = frameOf({ at: START_MICROS, unit: { id: 7 }, acc: { y: 2 }, speed: {} })
+    expect(frames[0].channels.map(({ samples }) => samples[0])).toEqual([2, NaN])
+    expect(problems).toMatchObject([{ code: 'bad-cell', reason: expect.stringContaining('not a number') }])
   })
 
   it('needs a mapping that says how long a reading lasts', () => {

@@ -55,8 +55,8 @@ it('takes units from a row under the header, also where both come again', async 
 })
 
 it('notes an unread column of a long table, and names that look alike', async () => {
-  const { notes } = await read(`time,train,tag,value [g],quality\n${AT_8},ICE 1,a,1,Good\n${AT_9},ice1,a,0,Bad`, LONG)
-  expect(notes).toContain('Column "quality" is not in the mapping, and was not read.')
+  const { notes } = await read(`time,train,tag,value [g],remark\n${AT_8},ICE 1,a,1,dry\n${AT_9},ice1,a,0,wet`, LONG)
+  expect(notes).toContain('Column "remark" is not in the mapping, and was not read.')
   expect(notes).toContainEqual(expect.stringMatching(/^"ICE 1 a" and "ice1 a" differ only in case or spacing/))
 })
 
@@ -106,7 +106,7 @@ const afterWholeNumbers = (...cells: string[]) =>
 
 it('keeps to the decimal point once it has read one, even where that could have grouped thousands', async () => {
   const { frames, rejected } = await read(afterWholeNumbers('1.125', '1,5', '1.125'))
-  expect(valuesOf(frames, 'x').slice(1000)).toEqual([1.125, 1.125])
+  expect(valuesOf(frames, 'x').slice(1000)).toEqual([1.125, NaN, 1.125])
   expect(rejected).toMatchObject([{ position: 1003 }])
 })
 

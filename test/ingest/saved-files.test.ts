@@ -125,8 +125,6 @@ describe('what is ambiguous is named', () => {
 
 describe('a bad row', () => {
   it.each([
-    ['2026-03-14T08:00:30Z,ICE 1,b1,fast,1', /"fast" in "speed \[km\/h\]" is not a number/],
-    ['2026-03-14T08:00:30Z,ICE 1,b1,0x10,1', /"0x10"/],
     ['2026-03-14T08:00:30Z,ICE 1,b1,1,5,1', /6 cells where the table has 5/],
     ['2026-03-14T08:00:30Z,ICE 1,b1,2', /cut short/],
     ['2026-03-14T08:00:30Z,"ICE 1,b1,1,1', /quotation mark/],
@@ -141,6 +139,18 @@ describe('a bad row', () => {
     expect(rejected).toMatchObject([{ position: 5, reason: expect.stringMatching(reason), bytes: Buffer.from(row) }])
     expect(frames).toEqual((await read(CLEAN)).frames)
   })
+
+  it.each(['fast', '0x10', '#DIV/0!', 'I/O Timeout'])(
+    'is not made by the cell %s, which costs only itself',
+    async (cell) => {
+      const withCell = (text: string) =>
+        read([HEADER, ROWS[0], `2026-03-14T08:00:30Z,ICE 1,b1,${text},1`, ...ROWS.slice(1)].join('\n'))
+      const { frames, rejected } = await withCell(cell)
+      const reason = expect.stringContaining(`"${cell}" in "speed [km/h]" is not a number`)
+      expect(rejected).toMatchObject([{ position: 3, code: 'bad-cell', reason, bytes: Buffer.from(cell) }])
+      expect(frames).toEqual((await withCell('NaN')).frames)
+    },
+  )
 
   it('is the second of two that disagree', async () => {
     const { frames, rejected } = await read(CLEAN + ROWS[0].replace('250.5', '1'))
@@ -181,7 +191,7 @@ it('splits as csv-parse does wherever the pieces end, and knows each first line'
 })
 
 it('reads every number exactly as the language does, with either decimal mark', async () => {
-  const [byPoint, byComma] = [numberReader('x', '.', []), numberReader('x', ',', [])]
+  const [byPoint, byComma] = [numberReader('x', '.').read, numberReader('x', ',').read]
   const numbers = fc.oneof(fc.double({ noNaN: true }).map(String), fc.stringMatching(/^-?\d{1,9}\.\d{1,9}$/))
   await fc.assert(
     fc.property(numbers, (text) => {

@@ -1,5 +1,8 @@
 // The values of someone else's topic: JSON, Avro or JSON in Confluent's format, or Avro in a schema from a file.
 import { readFile } from 'node:fs/promises'
+import { avroFieldList } from '../../ingest/container/record-table.ts'
+import { parseJsonRecord } from '../../ingest/tables/json-record.ts'
+import { converted } from '../../ingest/tables/logical-types.ts'
 import { type ReadBody, ReadersById } from '../../kafka/readers-by-id.ts'
 import type { Registry } from '../../kafka/registry.ts'
 import type { AvroJson } from '../../schemas/avro.ts'
@@ -37,18 +40,20 @@ export function valueDecoder(registry: Registry | undefined, schema: AvroJson | 
 }
 
 function readJson(value: Buffer, bodyOffset: number): unknown {
-  try {
-    return JSON.parse(value.toString('utf8', bodyOffset))
-  } catch {
-    throw new InputError('undecodable', 'The value is not JSON. For Avro without a registry, give --schema.')
-  }
+  const record = parseJsonRecord(value.toString('utf8', bodyOffset))
+  if (record !== undefined) return record
+  throw new InputError('undecodable', 'The value is not JSON. For Avro without a registry, give --schema.')
 }
 
 function avroReader(schema: AvroJson): ReadBody<unknown> {
   const type = boundedType(schema)
+  const fields = avroFieldList(schema, 'The schema').filter(({ convert }) => convert)
   return (value, bodyOffset) => {
     try {
-      return type.fromBuffer(value.subarray(bodyOffset))
+      return fields.reduce(
+        (record, field) => converted(record, field),
+        type.fromBuffer(value.subarray(bodyOffset)) as unknown,
+      )
     } catch (error) {
       throw new InputError('undecodable', `The value does not follow its schema: ${messageOf(error)}.`)
     }

@@ -1,56 +1,60 @@
-import { type Mapping, recordMapper } from '../../ingest/index.ts'
+import { type MappedRecord, type Mapping, recordMapper } from '../../ingest/index.ts'
 import { isRecord } from '../../ingest/tables/fields.ts'
+import { textOf } from '../../ingest/tables/table.ts'
 import { UnavailableError } from '../../kafka/errors.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'
-import { unreadable } from '../../runtime/kafka/input-decoder.ts'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import type { Frame } from '../../schemas/frame.ts'
-import type { Input } from '../../schemas/input.ts'
 import type { ValueDecoder } from './decoder.ts'
-import { withoutBlanks } from './joiner.ts'
 
-/** A mapper remembers the signals that it has met, up to a limit that suits a file. A topic never ends. */
-const RENEW_MAPPER_AFTER_BYTES = 64 << 20
+export interface Rejection {
+  readonly code: string
+  readonly reason: string
+  /** Set where only this cell was rejected. */
+  readonly cell?: { readonly text: string; readonly train: string; readonly part: string; readonly channel: string }
+}
 
-/** Gives a frame, why there is none, or undefined for a tombstone or an unmapped signal. */
-export type FrameReader = (record: LogRecord, decode: ValueDecoder) => Promise<Frame | Input | undefined>
+/** What one record of the topic holds. It has neither frames nor rejections if it is a tombstone or an unmapped signal. */
+export interface Message {
+  readonly record: LogRecord
+  readonly frames: readonly Frame[]
+  readonly rejections: readonly Rejection[]
+}
+
+export type FrameReader = (record: LogRecord, decode: ValueDecoder) => Promise<Message>
 
 /** Throws at once for a mapping that is unfit for records. */
-export function frameReader(mapping: Mapping): FrameReader {
-  let map = recordMapper(mapping)
-  let mappedBytes = 0
-  const frameOf = (value: unknown, bytes: number): Frame | undefined => {
-    try {
-      if ((mappedBytes += bytes) < RENEW_MAPPER_AFTER_BYTES) return map(value)
-    } catch (error) {
-      if (!(error instanceof InputError && error.code === 'over-limit')) throw error
-    }
-    map = recordMapper(mapping)
-    mappedBytes = 0
-    return map(value)
-  }
+export function frameReader(mapping: Mapping, note?: (text: string) => void): FrameReader {
+  const map = recordMapper(mapping, note)
   return async (record, decode) => {
-    const { bytes } = record
-    if (!bytes) return undefined
+    if (!record.bytes) return { record, frames: [], rejections: [] }
     try {
       if (record.refusal) throw record.refusal
-      const value = await decode(bytes)
+      const value = await decode(record.bytes)
       if (isRecord(value)) {
         value._key ??= record.key?.toString()
         value._timestamp ??= record.receivedMicros
       }
-      const frame = frameOf(value, bytes.length)
+      const { frames, problems } = map(value)
       // Admission judges the clock, but only of a frame that Avro can hold.
-      if (frame && !(Math.abs(frame.start) < 2 ** 52 && frame.durationMicros < 2 ** 52)) {
+      if (!frames.every(({ start, durationMicros }) => Math.abs(start) < 2 ** 52 && durationMicros < 2 ** 52)) {
         throw new InputError('bad-clock', 'The time is out of range. Check "time.format" in the mapping.')
       }
-      return frame && withoutBlanks({ ...frame, start: Math.round(frame.start) })
+      return { record, frames, rejections: problems.map(rejectionOf) }
     } catch (error) {
       if (error instanceof UnavailableError) throw error
-      if (error instanceof InputError) return unreadable(error.code, error.message, record)
-      // As for a step: the record would be met again at each start.
-      const reason = `The mapping failed on this record: ${messageOf(error)}. That is a bug; please report it.`
-      return unreadable('step-failed', reason, record)
+      // A bug is rejected too, as in a step: the record would be met again at each start.
+      const bug = `The mapping failed on this record: ${messageOf(error)}. That is a bug; please report it.`
+      const rejection =
+        error instanceof InputError ? { code: error.code, reason: error.message } : { code: 'step-failed', reason: bug }
+      return { record, frames: [], rejections: [rejection] }
     }
   }
+}
+
+function rejectionOf(problem: MappedRecord['problems'][number]): Rejection {
+  const { code, reason } = problem
+  if (problem.code === 'bad-row') return { code, reason }
+  const { train, part, channel = '' } = problem.owner
+  return { code, reason, cell: { text: textOf(problem.cell), train, part, channel } }
 }

@@ -1,21 +1,26 @@
 // Turns a topic that the user already has into frames, by the same mapping as files.
+import { statedHoldRule } from '../../ingest/framing/held-values.ts'
 import type { Mapping } from '../../ingest/index.ts'
+import { Notes } from '../../ingest/notes.ts'
+import { periodMicrosOf } from '../../ingest/rows/times.ts'
 import { partitionCountOf } from '../../kafka/admin.ts'
 import type { MergingPipeline } from '../../runtime/kafka/merging-session.ts'
 import { MergingWorker } from '../../runtime/kafka/merging-worker.ts'
 import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { lossRecorder } from '../../runtime/kafka/topology-pipeline.ts'
-import { emptyOutput, Task } from '../../runtime/task.ts'
+import { emptyOutput } from '../../runtime/task.ts'
 import type { AvroJson } from '../../schemas/avro.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { type Frame, frameSchema } from '../../schemas/frame.ts'
-import type { Rejected } from '../../schemas/rejected.ts'
+import { frameSchema } from '../../schemas/frame.ts'
+import { MAX_REJECTED_BYTES, type Rejected } from '../../schemas/rejected.ts'
 import type { KafkaSettings } from '../kafka/connection.ts'
 import { recordsOf } from '../kafka/publish.ts'
 import { rejectedWriter, Supervisor, type WorkerOptions } from '../kafka/supervisor.ts'
+import { ChangeLogCheck } from './change-log-check.ts'
 import { valueDecoder } from './decoder.ts'
-import { frameReader } from './frame-reader.ts'
+import { frameReader, type Message, type Rejection } from './frame-reader.ts'
 import { Joiner } from './joiner.ts'
+import { rereadSent } from './reread.ts'
 
 export interface BridgeRequest {
   readonly topic: string
@@ -29,15 +34,12 @@ export interface BridgeRequest {
   readonly fromMicros?: number
 }
 
-/** What became of a record. `ignored` is a tombstone, or a signal that the mapping leaves out. */
-type Item = Frame | { readonly rejected: Rejected } | { readonly ignored: true }
-
-const isFrame = (item: Item): item is Frame => 'channels' in item
-
 export class Bridge extends Supervisor {
   constructor(kafka: KafkaSettings, request: BridgeRequest, options: WorkerOptions) {
     const { topic, topology, mapping, fromMicros } = request
-    const frameOf = frameReader(mapping)
+    let messageOf = frameReader(mapping)
+    const periodMicros = periodMicrosOf(mapping.time!)!
+    const holdRule = statedHoldRule(mapping, periodMicros)
     super(kafka, options, async (connection, settings, metrics) => {
       const { cluster, registry, names } = connection
       if ([names.frames(topology), names.rejected].includes(topic)) {
@@ -49,37 +51,37 @@ export class Bridge extends Supervisor {
       const writeFrame = await topicWriter(cluster, registry, names.frames(topology), frameSchema)
       const writers = { rejected: await rejectedWriter(connection, settings.log) }
       const decode = valueDecoder(registry, request.schema)
-      // With no steps, a task only builds the rejection records.
-      const rejecter = new Task({ name: topology, steps: [] })
-      const joiner = new Joiner(Object.keys(mapping.channels ?? {}))
+      const newJoiner = (): Joiner => new Joiner(Object.keys(mapping.channels ?? {}), holdRule)
+      let joiner = newJoiner()
+      const changeLogCheck = mapping.onChange === undefined ? new ChangeLogCheck(periodMicros) : undefined
+      const notes = new Notes((text) => settings.log.warn(text))
       const name = `bridge.${topology}.${topic}`
-      let hasIgnored = false
-      const pipeline: MergingPipeline<Item> = {
+      const pipeline: MergingPipeline<Message> = {
         name,
         group: names.group(name),
         inputTopic: topic,
         start: fromMicros === undefined ? 'start' : { appendedMs: Math.max(0, Math.floor(fromMicros / 1000)) },
         waitMs: request.waitMs,
         recordLoss: lossRecorder({ name: topology, inputTopic: topic }, { writers }),
+        async resume(partitions) {
+          messageOf = frameReader(mapping, notes.add)
+          joiner = newJoiner()
+          if (!holdRule) return
+          const backMicros = Math.max(holdRule.holdMicros, ...holdRule.channelHoldsMicros.values())
+          const sent = rereadSent({ cluster, settings: settings.cluster, topic }, partitions, backMicros)
+          for await (const record of sent) joiner.restore(await messageOf(record, decode), Date.now() * 1000)
+          joiner.endRestore()
+        },
         async read(records) {
-          const items: Item[] = []
-          for (const record of records) {
-            const read = await frameOf(record, decode)
-            if (read && 'kind' in read) items.push({ rejected: (await rejecter.process([read])).rejected[0] })
-            else items.push(read ?? { ignored: true })
-            if (read || hasIgnored || !record.bytes) continue
-            settings.log.warn({ source: record.source, position: record.position }, 'Passing over unmapped signals.')
-            hasIgnored = true
-          }
+          const messages: Message[] = []
+          for (const record of records) messages.push(await messageOf(record, decode))
+          changeLogCheck?.add(messages.flatMap(({ frames }) => frames))
           metrics.processed(name, records, emptyOutput())
-          return items
+          return messages
         },
         release(due, waiting) {
-          const readings = due.filter(isFrame)
-          const { frames, taken, repeats } = joiner.join(readings, waiting.filter(isFrame), Date.now() * 1000)
-          const rejected = due.flatMap((item) => ('rejected' in item ? item.rejected : []))
-          const processed = readings.length + taken.size - repeats
-          const counts = { processed, duplicate: repeats, rejected: rejected.length }
+          const { frames, taken, counts, rejections } = joiner.join(due, waiting, Date.now() * 1000)
+          const rejected = rejections.map(([message, rejection]) => rejectedOf(topology, message, rejection))
           metrics.processed(name, [], { ...emptyOutput(), rejected, counts })
           const outputs = [
             ...frames.flatMap((frame) => recordsOf(frame, writeFrame)),
@@ -91,4 +93,14 @@ export class Bridge extends Supervisor {
       return [new MergingWorker(pipeline, settings)]
     })
   }
+}
+
+function rejectedOf(topology: string, { record }: Message, { code, reason, cell }: Rejection): Rejected {
+  const { source, position } = record
+  const bytes = cell ? Buffer.from(cell.text) : (record.bytes ?? Buffer.alloc(0))
+  const kept = {
+    bytes: Buffer.from(bytes.subarray(0, MAX_REJECTED_BYTES)),
+    truncated: bytes.length > MAX_REJECTED_BYTES,
+  }
+  return { topology, source, position, train: cell?.train ?? null, part: cell?.part || null, code, reason, ...kept }
 }

@@ -16,16 +16,18 @@ channels: { speed: { unit: km/h } }`,
   'mapping.yaml',
 )
 const reading = { at: '2026-03-01T08:00:00Z', tag: 'speed', value: 80.5 }
-const SPEED = { channels: [{ name: 'speed', samples: Float32Array.of(80.5) }] }
+const SPEED = { frames: [{ channels: [{ name: 'speed', samples: Float32Array.of(80.5) }] }] }
 const recordOf = (bytes: Buffer) => LogRecord.of({ source: 't/0', position: 0, receivedMicros: 0 }, bytes)
 const asJson = (value: object) => recordOf(Buffer.from(JSON.stringify(value)))
 
 it('reads a mapped signal that first comes after a flood of others', async () => {
   const [read, decode] = [frameReader(mapping), valueDecoder(undefined, undefined)]
   const outcomes = new Set()
-  for (let index = 0; index <= 100_000; index++)
-    outcomes.add(await read(asJson({ ...reading, tag: `x${index}` }), decode))
-  expect(outcomes).toEqual(new Set([undefined]))
+  for (let index = 0; index <= 100_000; index++) {
+    const { frames, rejections } = await read(asJson({ ...reading, tag: `x${index}` }), decode)
+    outcomes.add(frames.length + rejections.length)
+  }
+  expect(outcomes).toEqual(new Set([0]))
   expect(await read(asJson(reading), decode)).toMatchObject(SPEED)
 })
 
@@ -38,6 +40,6 @@ it('reads a value from a union of several kinds of number', async () => {
 
 it('rejects a record that meets a bug, but waits for a registry that is down', async () => {
   const failing = (error: Error) => frameReader(mapping)(asJson(reading), () => Promise.reject(error))
-  expect(await failing(new TypeError('a bug'))).toMatchObject({ kind: 'unreadable', code: 'step-failed' })
+  expect(await failing(new TypeError('a bug'))).toMatchObject({ rejections: [{ code: 'step-failed' }] })
   await expect(failing(new UnavailableError('down'))).rejects.toThrow('down')
 })

@@ -5,7 +5,7 @@ import { parseMapping, recordMapper } from '../../../ingest/index.ts'
 import type { CommittedOffset } from '../../../kafka/offsets.ts'
 import { MAX_HELD_BYTES, MergedInput } from '../../../runtime/kafka/merged-input.ts'
 import type { Frame } from '../../../schemas/frame.ts'
-import { Joiner, withoutBlanks } from '../../../workflows/bridge/joiner.ts'
+import { Joiner } from '../../../workflows/bridge/joiner.ts'
 import { at, frameAt, secondsOf } from '../../support/gauge.ts'
 
 const NOW = at(1e6)
@@ -14,6 +14,9 @@ const brief = (frames: Frame[]) =>
   frames.map(
     ({ start, channels }) => `${secondsOf(start)} ${channels.map((c) => `${c.name}=${c.samples.join()}`).join(' ')}`,
   )
+
+const carrying = (frame: Frame) => ({ frames: [frame], rejections: [] })
+type Carrier = ReturnType<typeof carrying>
 
 interface Logged {
   readonly frame: Frame
@@ -24,12 +27,12 @@ interface Logged {
 /** Reads as the worker does. `steps` gives each fetch's size, and 0 for a crash. */
 function bridge(logs: Logged[][], steps: number[]) {
   let committed: CommittedOffset[] = logs.map(() => ({ offset: 0, note: '' }))
-  let [input, joiner] = [new MergedInput<Frame>(committed, WAIT_MS), new Joiner([])]
+  let [input, joiner] = [new MergedInput<Carrier>(committed, WAIT_MS), new Joiner([])]
   const frames: Frame[] = []
   let [repeats, longestNote, mostHeld] = [0, 0, 0]
   for (let round = 0; committed.some(({ offset }, partition) => offset < logs[partition].length); round++) {
     const size = steps[round] ?? 50
-    if (size === 0) [input, joiner] = [new MergedInput<Frame>(committed, WAIT_MS), new Joiner([])]
+    if (size === 0) [input, joiner] = [new MergedInput<Carrier>(committed, WAIT_MS), new Joiner([])]
     for (const partition of [...logs.keys()].filter((each) => input.wants({ partition: each }))) {
       const [log, offset] = [logs[partition], input.partitions[partition].nextOffset]
       const records = log.slice(offset, offset + size).map(({ stampMs, bytes }, index) => {
@@ -37,13 +40,13 @@ function bridge(logs: Logged[][], steps: number[]) {
       })
       const ends = { nextOffset: offset + records.length, endOffset: log.length, stableEndOffset: log.length }
       const fetched = { topic: '', partition, records, ...ends, askedAtMs: round * 100, answeredAtMs: round * 100 }
-      const items = input.unreleased(fetched).map(({ position }) => log[position].frame)
+      const items = input.unreleased(fetched).map(({ position }) => carrying(log[position].frame))
       input.take(fetched, items)
     }
     committed = input.release((due, waiting) => {
       const joined = joiner.join(due, waiting, NOW)
       frames.push(...joined.frames)
-      repeats += joined.repeats
+      repeats += joined.counts.duplicate
       return joined.taken
     })
     longestNote = Math.max(longestNote, ...committed.map(({ note }) => note.length))
@@ -95,8 +98,8 @@ it('joins readings within half a sample, counts repeats, and keeps a sensor that
     frameAt(2, { a: [6] }),
     frameAt(4, { b: [7, 8] }),
     frameAt(4, { a: [9, 10, 11] }),
-  ].map(withoutBlanks)
-  const { frames, repeats } = new Joiner(['b', 'a']).join(readings, [], NOW)
+  ].map(carrying)
+  const { frames, counts } = new Joiner(['b', 'a']).join(readings, [], NOW)
   expect(brief(frames)).toEqual([
     '0 b=1 a=2',
     '1 b=3 a=NaN',
@@ -104,11 +107,11 @@ it('joins readings within half a sample, counts repeats, and keeps a sensor that
     '4 b=7,8 a=NaN,NaN',
     '4 b=NaN,NaN,NaN a=9,10,11',
   ])
-  expect(repeats).toBe(1)
+  expect(counts).toEqual({ processed: 7, duplicate: 1, rejected: 0, ignored: 0 })
 })
 
 it('lets a reading from the future hurry no other', () => {
-  const { frames, taken } = new Joiner([]).join([frameAt(2e6, [1])], [frameAt(5, [2])], NOW)
+  const { frames, taken } = new Joiner([]).join([carrying(frameAt(2e6, [1]))], [carrying(frameAt(5, [2]))], NOW)
   expect([frames.length, taken.size]).toEqual([1, 0])
 })
 
@@ -116,7 +119,7 @@ it("reads the manual's record by the manual's mapping", () => {
   const [record, mapping] = [
     ...readFileSync('docs/guides/bridge.md', 'utf8').matchAll(/```(?:json|yaml)\n([^`]*)/g),
   ].map((found) => found[1])
-  expect(recordMapper(parseMapping(mapping, 'docs/guides/bridge.md'))(JSON.parse(record))).toMatchObject({
+  expect(recordMapper(parseMapping(mapping, 'docs/guides/bridge.md'))(JSON.parse(record)).frames[0]).toMatchObject({
     train: 'T01',
     part: 'car3/bogie1',
     channels: [{ name: 'A1.temperature', samples: Float32Array.of(41.5) }],

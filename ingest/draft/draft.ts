@@ -15,7 +15,7 @@ import { findTimeFormat, formatShownBy } from '../rows/times.ts'
 import { headerKey, headerPlace, requireDecoded, splitHeader } from '../tables/header.ts'
 import { openTable, sampleRows } from '../tables/open-table.ts'
 import { type Row, type Table, textOf } from '../tables/table.ts'
-import { parseMapping } from './load.ts'
+import { parseMapping } from '../mapping/load.ts'
 
 const ELAPSED_UNITS: Record<string, string> = {
   us: 'microseconds',
@@ -43,7 +43,7 @@ function scalar(text: string): string {
 }
 
 /** For a folder, drafts from its first file. */
-export async function draftMapping(fileOrFolder: string, encoding?: string): Promise<string> {
+export async function draftMapping(fileOrFolder: string, { encoding }: { encoding?: string } = {}): Promise<string> {
   const [{ path }] = findFiles([fileOrFolder], undefined, () => {})
   if (formatOf(path) === 'avro' && openFrameLog(path)) {
     throw new InputError('needs-no-mapping', `${path} holds frames, which need no mapping.`)

@@ -1,0 +1,119 @@
+// One sheet of an .xlsx workbook as lines of tab-separated text, so that it is read by the same rules as CSV.
+import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate'
+import readXlsxFile from 'read-excel-file/node'
+import { InputError, messageOf } from '../../schemas/errors.ts'
+import { withFile } from '../file-bytes.ts'
+import { FILE_LIMITS, MIB, overLimit } from '../limits.ts'
+import { headerKey } from './header.ts'
+import { quoted, textOf } from './table.ts'
+import type { LineSource } from './text-lines.ts'
+
+const DAY_MS = 86_400_000
+const REMEDY = 'Save the sheet as CSV'
+const LINES_IN_A_PIECE = 512
+
+type Files = Record<string, Uint8Array>
+type Sheet = Awaited<ReturnType<typeof readXlsxFile<number>>>[number]
+
+export async function readSheetLines(path: string, name: string | undefined): Promise<LineSource> {
+  let lines: string[]
+  try {
+    const files = unpack(path)
+    const sheet = chooseSheet(path, await readSheets(files), name)
+    // The library rounds a time down, so 08:00 can become 07:59:59.999. Without the cells' styles it gives the days.
+    const plain = await readSheets(editSheets(files, (xml) => xml.replaceAll(/ s="\d+"/g, '')))
+    const days = plain.find((each) => each.sheet === sheet.sheet)!.data
+    lines = sheet.data.map((cells, row) => cells.map((cell, column) => cellOf(cell, days[row][column])).join('\t'))
+  } catch (error) {
+    if (error instanceof InputError) throw error
+    const problem = messageOf(error)
+    throw new InputError(
+      'damaged-file',
+      `${path} cannot be read as a workbook or a ZIP archive: ${problem}. ${REMEDY}.`,
+    )
+  }
+  return async function* () {
+    for (let first = 0; first < lines.length; first += LINES_IN_A_PIECE) {
+      const piece = lines.slice(first, first + LINES_IN_A_PIECE)
+      yield { text: piece.join('\n'), firstLine: first + 1, count: piece.length }
+    }
+  }
+}
+
+function unpack(path: string): Files {
+  const tooLarge = (): InputError =>
+    overLimit(path, `a workbook may be ${FILE_LIMITS.workbookBytes / MIB} MiB when unpacked`, REMEDY)
+  const packed = withFile(path, (file) => {
+    if (file.size > FILE_LIMITS.workbookBytes) throw tooLarge()
+    return file.read(0, file.size)
+  })
+  let bytes = 0
+  const files = unzipSync(packed, {
+    filter({ name, size, originalSize }) {
+      if (!/^xl\/.*\.(?:xml|rels)$/.test(name)) return false
+      if ((bytes += Math.max(size, originalSize)) > FILE_LIMITS.workbookBytes) throw tooLarge()
+      return true
+    },
+  })
+  if (!files['xl/workbook.xml']) {
+    const problem = 'is a ZIP archive, or a workbook that is not .xlsx. Neither is read'
+    throw new InputError('unknown-format', `${path} ${problem}. Unpack it, or save it as .xlsx or CSV.`)
+  }
+  let cells = 0
+  return editSheets(files, (xml) => {
+    if ((cells += cellCountOf(xml)) > FILE_LIMITS.workbookCells) {
+      throw overLimit(path, `its sheets span over ${FILE_LIMITS.workbookCells} cells, which is the limit`, REMEDY)
+    }
+    // The library reads an error such as #DIV/0! as an empty cell. As text, it is reported.
+    return xml.replaceAll(' t="e"', ' t="str"')
+  })
+}
+
+function editSheets(files: Files, edit: (xml: string) => string): Files {
+  const entries = Object.entries(files).map(([name, bytes]) => {
+    const xml = strFromU8(bytes)
+    return [name, /<(?:\w+:)?sheetData\b/.test(xml) ? strToU8(edit(xml)) : bytes] as const
+  })
+  return Object.fromEntries(entries)
+}
+
+/** The library fills the whole rectangle up to the last row and column that hold a value. */
+function cellCountOf(xml: string): number {
+  let [rows, columns] = [0, 1]
+  for (const [, letters, row, isEmpty] of xml.matchAll(/\sr=["']([A-Z]*)(\d+)["'][^<>/]{0,400}(\/?)/g)) {
+    rows = Math.max(rows, Number(row))
+    let column = 0
+    for (let at = 0; at < letters.length; at++) column = 26 * column + letters.charCodeAt(at) - 64
+    if (!isEmpty) columns = Math.max(columns, column)
+  }
+  return rows * columns
+}
+
+function readSheets(files: Files): Promise<Sheet[]> {
+  const { buffer, byteOffset, length } = zipSync(files, { level: 0 })
+  return readXlsxFile(Buffer.from(buffer, byteOffset, length))
+}
+
+function chooseSheet(path: string, sheets: readonly Sheet[], name: string | undefined): Sheet {
+  const holdsReadings = ({ data }: Sheet): boolean =>
+    data.filter((cells) => cells.filter((cell) => /^-?\d/.test(cellOf(cell, 0))).length > 1).length > 1
+  const found = sheets.filter(name === undefined ? holdsReadings : ({ sheet }) => headerKey(sheet) === headerKey(name))
+  if (found.length === 1 || (name === undefined && found.length === 0)) return found[0] ?? sheets[0]
+  const problem = name === undefined ? 'has readings on several sheets' : `has no sheet ${quoted(name)}`
+  throw new InputError(
+    'ambiguous-sheet',
+    `${path} ${problem}. Its sheets are ${sheets.map(({ sheet }) => quoted(sheet)).join(', ')}. Choose one in a ` +
+      'mapping: "table: { sheet: NAME }", or save each as a file of its own.',
+  )
+}
+
+function cellOf(cell: unknown, days: unknown): string {
+  if (!(cell instanceof Date)) {
+    const text = textOf(cell).replaceAll(/[\t\r\n]/g, ' ')
+    return text.includes('"') ? `"${text.replaceAll('"', '""')}"` : text
+  }
+  const exactMs = typeof days === 'number' ? Math.round(days * DAY_MS) : cell.getTime()
+  // The two differ by whole days, which the workbook's epoch decides, and by the library's rounding.
+  const text = new Date(exactMs + DAY_MS * Math.round((cell.getTime() - exactMs) / DAY_MS)).toJSON() ?? ''
+  return typeof days === 'number' && days < 1 ? text.slice(11, -1) : text.slice(0, -1).replace('T00:00:00.000', '')
+}
