@@ -27,6 +27,7 @@ export type { BatchStep, KeyedStep, MapStep, SignalHandler, StateSpec } from './
 export type { DetectorSettings, Runnable, TopologyDefinition } from './operators/topology.ts'
 export type { Grade } from './operators/verdict/assessment.ts'
 export type { FaultRules } from './operators/verdict/fault-life.ts'
+export type { Quantities, Quantity } from './schemas/quantity.ts'
 export type { Subject } from './operators/verdict/ledger.ts'
 export type { Log } from './runtime/checks.ts'
 export type { EmbeddedOptions, Feed, FeedEntry } from './runtime/embedded.ts'

@@ -1,11 +1,12 @@
 // report.html: the console's own store and screens, over the output of one analysis.
+import { basename } from 'node:path'
 import type { Rejected } from '../schemas/rejected.ts'
 import type { ReportSection } from '../schemas/report.ts'
 import { formatInstant } from '../schemas/time.ts'
-import type { Snapshot } from './contents.ts'
+import type { QuantitiesByTopology, Snapshot } from './contents.ts'
 import { Fleet } from './fleet.ts'
 import { renderPage } from './page.ts'
-import type { RecordBatch } from './source.ts'
+import type { LoggedEvent, RecordBatch } from './source.ts'
 import { Store } from './store/store.ts'
 import { keyOf, type PartAddress, SHOWN_STATUSES } from './vocabulary.ts'
 
@@ -22,6 +23,10 @@ export interface AnalysisFacts {
   readonly rejections: readonly { readonly count: number; readonly first: Rejected }[]
   /** Choices that were made on the user's behalf. */
   readonly notes?: readonly string[]
+  readonly events?: readonly LoggedEvent[]
+  readonly quantities?: QuantitiesByTopology
+  /** The input's folders, each with its last separator. They are left out of the page, since reports get shared. */
+  readonly folders?: readonly string[]
 }
 
 /** Its memory does not grow with the length of the input, since history is thinned and the store spills to disk. */
@@ -33,10 +38,12 @@ export class AnalysisReport {
   }
 
   render(facts: AnalysisFacts): Promise<string> {
+    const { title, events, quantities = {} } = facts
+    this.#store.apply({ health: [], faults: [], events })
     // A recording has no present time, so none of its parts is stale.
     const { snapshot, omissions } = snapshotOf(new Fleet(this.#store, 'data', Infinity))
     const sections = sectionsOf(facts, omissions)
-    return renderPage(facts.title, { kind: 'analysis', title: facts.title, sections, snapshot })
+    return renderPage(title, { kind: 'analysis', title, sections, snapshot, quantities })
   }
 
   [Symbol.dispose](): void {
@@ -60,7 +67,10 @@ function snapshotOf(fleet: Fleet): { snapshot: Snapshot; omissions: string[] } {
     partViews.length < byStatus.length && `It holds the history of ${partViews.length} of ${byStatus.length} parts.`,
   ].filter((text) => text !== false)
   const now = formatInstant(fleet.nowMicros)
-  return { snapshot: { now, fleet: overview, trains, faults, faultViews, partViews }, omissions }
+  return {
+    snapshot: { now, fleet: overview, trains, faults, findings: fleet.findings(), faultViews, partViews },
+    omissions,
+  }
 }
 
 function takeWhileFits<Key, View>(keys: readonly Key[], viewOf: (key: Key) => View | undefined): View[] {
@@ -76,12 +86,15 @@ function takeWhileFits<Key, View>(keys: readonly Key[], viewOf: (key: Key) => Vi
 }
 
 function sectionsOf(facts: AnalysisFacts, omissions: readonly string[]): ReportSection[] {
-  const { model, counts, detectors, rejections, notes = [] } = facts
+  const { model, counts, detectors, rejections, notes = [], folders = [] } = facts
+  const longestFirst = folders.toSorted((a, b) => b.length - a.length)
+  const withoutFolders = (text: string): string =>
+    longestFirst.reduce((rest, folder) => rest.replaceAll(folder, ''), text)
   const channels = Map.groupBy(detectors.keys(), (channel) => detectors.get(channel)!)
   const sections: (ReportSection | false)[] = [
     {
       heading: 'Input',
-      text: notes.join('\n'),
+      text: withoutFolders(notes.join('\n')),
       table: {
         columns: ['Frames processed', 'Duplicate', 'Rejected', 'Bundle'],
         rows: [[counts.processed, counts.duplicate, counts.rejected, model]],
@@ -95,8 +108,8 @@ function sectionsOf(facts: AnalysisFacts, omissions: readonly string[]): ReportS
         rows: rejections.map(({ count, first }) => [
           count,
           first.code,
-          `${first.source}:${first.position}`,
-          first.reason,
+          `${basename(first.source)}:${first.position}`,
+          withoutFolders(first.reason),
         ]),
       },
     },

@@ -17,7 +17,7 @@ interface Build {
 
 const ROOT = join(import.meta.dirname, '..')
 const WEB = join(ROOT, 'console/web')
-const STYLE_SHEETS = ['base.css', 'fleet.css', 'detail.css'].map((name) => join(WEB, 'styles', name))
+const STYLE_SHEETS = ['base.css', 'fleet.css', 'detail.css', 'print.css'].map((name) => join(WEB, 'styles', name))
 const CACHE = join(ROOT, 'node_modules/.cache/wheeltapper/web.json')
 
 function changedAtMs(path: string): number | undefined {

@@ -1,7 +1,15 @@
 // Reads the store at the present time, which decides whether a status is stale and a shelf has expired.
 import { FAULT_STATES, SEVERITIES } from '../schemas/fault.ts'
 import { formatInstant, MINUTE_MICROS, SECOND_MICROS } from '../schemas/time.ts'
-import { type FaultFilter, type FaultTally, findFault, listFaults, tallyFaults } from './store/fault-queries.ts'
+import { eventsOn, findEvent, tallyFindings } from './store/event-queries.ts'
+import {
+  type FaultFilter,
+  type FaultTally,
+  findFault,
+  listFaults,
+  tallyFaults,
+  trainsWithFaults,
+} from './store/fault-queries.ts'
 import {
   establishedTrains,
   listComponents,
@@ -14,7 +22,9 @@ import {
 import type { PageRequest } from './store/paging.ts'
 import type { Store } from './store/store.ts'
 import type {
+  EventView,
   FaultBrief,
+  FindingTally,
   FaultView,
   FleetView,
   HealthRecord,
@@ -24,13 +34,15 @@ import type {
   TrainSummary,
   TrainView,
 } from './views.ts'
-import { compareNames, isSimulated, noParts, type PartAddress } from './vocabulary.ts'
+import { compareNames, hasWords, isSimulated, noParts, type PartAddress } from './vocabulary.ts'
 
 export const DEFAULT_STALE_AFTER_MICROS = 30 * MINUTE_MICROS
 const PLOTTED_DIGITS = 5
 
 /** `data` takes the newest record's time as now, for a backfill or a recording. A function is a wall clock in µs. */
 export type Clock = 'wall' | 'data' | (() => number)
+
+export type TrainFilter = Partial<Omit<FaultFilter, 'train' | 'part'>>
 
 export class Fleet {
   readonly #store: Store
@@ -59,13 +71,25 @@ export class Fleet {
     return this.#cached.view
   }
 
+  /** Those with a fault that passes the filter. Where it asks nothing of faults, also those that its search names. */
+  trains(filter: TrainFilter): TrainSummary[] {
+    const { state = 'active', search = '', topology, severity, from, to } = filter
+    const withFaults = trainsWithFaults(this.#store, this.nowMicros, { state, search, topology, severity, from, to })
+    const needsFault = state !== 'active' || Boolean(severity ?? from ?? to)
+    const isNamed = ({ train, topologies }: TrainSummary): boolean =>
+      hasWords(train, search) && topologies.some((each) => each.topology === (topology ?? each.topology))
+    return this.overview().trains.filter((each) => withFaults.has(each.train) || (!needsFault && isNamed(each)))
+  }
+
   establishedTrains(): Set<string> {
     return establishedTrains(this.#store)
   }
 
   train(train: string): TrainView | undefined {
     const parts = this.parts({ train }).items.sort((a, b) => compareNames(a.part, b.part))
-    return parts.length > 0 ? { train, parts, faults: this.faults({ train, state: 'active' }).items } : undefined
+    if (parts.length === 0) return undefined
+    const faults = this.faults({ train, state: 'active' }).items
+    return { train, parts, faults, events: eventsOn(this.#store, { train }) }
   }
 
   parts(request: PartFilter & PageRequest): Page<PartSummary> {
@@ -86,7 +110,7 @@ export class Fleet {
         ),
       })),
     }
-    return { ...summary, components: this.components(summary), history }
+    return { ...summary, components: this.components(summary), events: eventsOn(this.#store, summary), history }
   }
 
   components(address: PartAddress): string[] {
@@ -105,6 +129,14 @@ export class Fleet {
     return findFault(this.#store, this.nowMicros, id)
   }
 
+  event(id: string): EventView | undefined {
+    return findEvent(this.#store, id)
+  }
+
+  findings(): FindingTally[] {
+    return tallyFindings(this.#store)
+  }
+
   get #freshMicros(): number {
     return this.nowMicros - this.#staleAfterMicros
   }
@@ -116,12 +148,14 @@ export function indicatorNamesOf(records: readonly HealthRecord[]): string[] {
 
 function overviewOf(parts: readonly PartTally[], faults: readonly FaultTally[]): FleetView {
   const pressing = Map.groupBy(
-    faults.filter(({ state }) => state !== 'shelved'),
+    faults.filter(({ state }) => state !== 'shelved').sort((a, b) => (a.sortKey < b.sortKey ? -1 : 1)),
     ({ train }) => train,
   )
-  const trains = [...Map.groupBy(parts, ({ train }) => train)].map(([train, tallies]) =>
-    summaryOf(train, tallies, pressing.get(train) ?? []),
-  )
+  const ranks = new Map([...pressing.keys()].map((train, rank) => [train, rank]))
+  const trains = [...Map.groupBy(parts, ({ train }) => train)].map(([train, tallies]) => ({
+    ...summaryOf(train, tallies, pressing.get(train) ?? []),
+    rank: ranks.get(train) ?? null,
+  }))
   return {
     faults: SEVERITIES.flatMap((severity) =>
       FAULT_STATES.filter((state) => state !== 'closed').map((state) => ({
@@ -134,7 +168,11 @@ function overviewOf(parts: readonly PartTally[], faults: readonly FaultTally[]):
   }
 }
 
-function summaryOf(train: string, parts: readonly PartTally[], faults: readonly FaultTally[]): TrainSummary {
+function summaryOf(
+  train: string,
+  parts: readonly PartTally[],
+  faults: readonly FaultTally[],
+): Omit<TrainSummary, 'rank'> {
   const newestMicros = parts.reduce((newest, { time }) => Math.max(newest, time ?? 0), 0)
   return {
     train,

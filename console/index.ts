@@ -4,18 +4,26 @@ import { createServer, type Server } from 'node:http'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { getRequestListener } from '@hono/node-server'
-import { HTTPException } from 'hono/http-exception'
 import { InputError, messageOf } from '../schemas/errors.ts'
-import { NO_HISTORY } from '../schemas/event-warnings.ts'
 import { isLoopback, readTokens } from './api/access.ts'
 import { createApp } from './api/app.ts'
 import type { Services } from './api/operations.ts'
+import { createRecorder } from './api/recorder.ts'
+import type { QuantitiesByTopology } from './contents.ts'
 import { type Clock, Fleet } from './fleet.ts'
 import { renderPage } from './page.ts'
-import type { EventHistoryReader, EventSink, Link, RecordBatch, RecordSource } from './source.ts'
+import type {
+  EventHistoryReader,
+  EventSink,
+  Link,
+  RecordBatch,
+  RecordSource,
+  WorkerReport,
+  WorkerWatch,
+} from './source.ts'
 import { Store } from './store/store.ts'
 
-export type { EventSink, LogIdentity, Positions, RecordBatch, RecordSource } from './source.ts'
+export type { EventSink, LogIdentity, Positions, RecordBatch, RecordSource, WorkerWatch } from './source.ts'
 
 export interface ConsoleSettings {
   readonly source: RecordSource
@@ -23,6 +31,9 @@ export interface ConsoleSettings {
   readonly sink?: EventSink
   /** Without one, a repeated event or an orphaned fault gets no warning. */
   readonly history?: EventHistoryReader
+  /** Without one, stopped workers show only as stale parts, and an event that does nothing stays pending. */
+  readonly watch?: WorkerWatch
+  readonly quantities?: QuantitiesByTopology
   readonly clock: Clock
   /** Loopback unless given. Any other address needs `tokensFile`. */
   readonly host?: string
@@ -49,7 +60,7 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
     throw new InputError('needs-tokens', `Others could reach the console on "${host}". Name them with --tokens FILE.`)
   }
   const tokens = tokensFile === undefined ? undefined : await readTokens(tokensFile)
-  const page = await renderPage('wheeltapper', { kind: 'live' })
+  const page = await renderPage('wheeltapper', { kind: 'live', quantities: settings.quantities ?? {} })
 
   await using resources = new AsyncDisposableStack()
   const store = resources.use(new Store(settings.database))
@@ -60,27 +71,16 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
     records.health += batch.health.length
     records.fault += batch.faults.length
   }
+  let workers: WorkerReport = {}
+  const fleet = new Fleet(store, clock, settings.staleAfterMicros)
   const services: Services = {
-    fleet: new Fleet(store, clock, settings.staleAfterMicros),
+    fleet,
     clock: clock === 'data' ? 'data' : 'wall',
     sourceStatus: () => ({ link, ready: store.isComplete, records }),
-    async history(train, faults) {
-      try {
-        return (await settings.history?.(train, faults)) ?? NO_HISTORY
-      } catch (error) {
-        // The event is still recorded, with fewer warnings.
-        onError(error)
-        return NO_HISTORY
-      }
-    },
+    workers: () => workers,
     record:
       sink &&
-      (async (event) => {
-        const caused = await sink(event).catch((cause: unknown) => {
-          throw new HTTPException(503, { message: 'It could not be recorded. Try again shortly.', cause })
-        })
-        if (caused) take(caused)
-      }),
+      createRecorder({ fleet, sink, history: settings.history, take: (batch) => take({ ...batch, link }), onError }),
   }
   const app = createApp({ services, page, tokens, onError })
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false })
@@ -104,12 +104,25 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
     if (link === 'catching-up' && !signal.aborted) take({ health: [], faults: [] })
     link = 'current'
   }
+  const watchWorkers = async (): Promise<void> => {
+    const topologies = (): string[] => [
+      ...new Set(fleet.overview().trains.flatMap((train) => train.topologies.map(({ topology }) => topology))),
+    ]
+    for await (const report of settings.watch?.(stopping.signal, topologies) ?? []) {
+      if (stopping.signal.aborted) return
+      // By the report before, so that what the workers published with those offsets has had time to arrive.
+      if (link === 'current' && workers.eventOffsets) store.markEventsRead(workers.eventOffsets)
+      if (report.events?.length) store.apply({ health: [], faults: [], events: report.events, link })
+      workers = report
+    }
+  }
   const followed = follow()
+  const watched = watchWorkers().catch(onError)
   const settled = followed.catch(() => (link = 'lost'))
   resources.defer(async () => {
     stopping.abort()
     server.close().closeAllConnections()
-    await settled
+    await Promise.all([settled, watched])
   })
   const held = resources.move()
   const close = (): Promise<void> => held.disposeAsync()

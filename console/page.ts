@@ -64,5 +64,6 @@ export function renderReport(report: Report): Promise<string> {
       ),
     },
   }))
-  return renderPage(report.title, { kind: 'report', title: report.title, sections })
+  const { title, verdict, facts } = report
+  return renderPage(title, { kind: 'report', title, verdict, facts, sections })
 }

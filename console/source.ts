@@ -10,9 +10,27 @@ export type Positions = Readonly<Record<string, number>>
 export const LINKS = ['catching-up', 'current', 'lost'] as const
 export type Link = (typeof LINKS)[number]
 
+export interface ReplayStatus {
+  readonly name: string
+  readonly from: string | null
+  readonly to: string | null
+  readonly trains: string[] | null
+  readonly done: number | null
+}
+
+export interface LoggedEvent {
+  readonly event: MaintenanceEvent
+  /** Its place on the events topic, where that is known. */
+  readonly offset?: number
+  readonly warnings?: readonly string[]
+  /** Whatever it caused has been published. */
+  readonly isRead?: boolean
+}
+
 export interface RecordBatch {
   readonly health: readonly Health[]
   readonly faults: readonly Fault[]
+  readonly events?: readonly LoggedEvent[]
   /** Stored in the same transaction as the records. */
   readonly positions?: Positions
   /** How the source stands after this batch. Absent means `current`. */
@@ -43,3 +61,18 @@ export type EventSink = (event: MaintenanceEvent) => Promise<RecordBatch | void>
 
 /** Asked before an event is recorded. `faults` are those that it may change. */
 export type EventHistoryReader = (train: string, faults: readonly KnownFault[]) => Promise<EventHistory>
+
+/** How the workers stand. It replaces the report before, apart from `events`, which are new ones. */
+export interface WorkerReport {
+  readonly events?: readonly LoggedEvent[]
+  /** By topology: its workers have read every event before this offset. */
+  readonly eventOffsets?: ReadonlyMap<string, number>
+  /** Topologies whose frames are waiting for a worker. */
+  readonly unassessed?: readonly string[]
+  /** Topologies for which that cannot be found out. */
+  readonly unchecked?: readonly string[]
+  readonly replay?: ReplayStatus
+}
+
+/** Reports every few seconds until the signal aborts. `topologies` gives those that the console has parts of. */
+export type WorkerWatch = (signal: AbortSignal, topologies: () => string[]) => AsyncIterable<WorkerReport>

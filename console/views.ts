@@ -1,10 +1,11 @@
 // What the API answers. One declaration gives the server's types, the page's types and the OpenAPI description.
 import { z } from 'zod'
 import { eventSchema, type MaintenanceEvent } from '../schemas/event.ts'
+import type { Plot } from '../schemas/evidence.ts'
 import { type Fault, faultSchema, SEVERITIES } from '../schemas/fault.ts'
 import { type Health, healthSchema, STATUSES } from '../schemas/health.ts'
 import { jsonShapeOf, type WithIsoTimes } from './api/json-shape.ts'
-import { LINKS } from './source.ts'
+import { LINKS, type ReplayStatus } from './source.ts'
 import { SHOWN_STATUSES } from './vocabulary.ts'
 
 export type EventRecord = WithIsoTimes<MaintenanceEvent, 'effective' | 'recorded' | 'until'>
@@ -17,16 +18,35 @@ const instant = z.iso.datetime()
 const count = z.int().nonnegative()
 const statusCounts = z.record(z.enum(SHOWN_STATUSES), count).meta({ id: 'StatusCounts' })
 const faultRecord = jsonShapeOf<FaultRecord>(faultSchema)
-const evidence = faultRecord.shape.evidence as z.ZodObject<{ outlook: z.ZodType<FaultRecord['evidence']['outlook']> }> &
+const evidence = faultRecord.shape.evidence as z.ZodObject<{
+  outlook: z.ZodType<FaultRecord['evidence']['outlook']>
+  plots: z.ZodArray<z.ZodType<Plot>>
+}> &
   z.ZodType<FaultRecord['evidence']>
 
 const health = jsonShapeOf<WithIsoTimes<Health, 'time'>>(healthSchema)
 const { components } = health.shape
 
 export const healthRecord = health.omit({ components: true }).meta({ id: 'Health' })
-export const recordedEvent = jsonShapeOf<EventRecord>(eventSchema)
-  .extend({ warnings: z.array(z.string()).describe('Where the event will do nothing, or less than it says.') })
+export const eventView = jsonShapeOf<EventRecord>(eventSchema)
+  .extend({
+    warnings: z.array(z.string()).describe('Where the event will do nothing, or less than it says.'),
+    outcome: z.enum(['pending', 'applied', 'no-effect']).describe('`pending` until a worker has read it.'),
+  })
   .meta({ id: 'Event' })
+
+const events = z.array(eventView).describe('What people recorded, newest first: the last 200.')
+
+export const findingTally = z
+  .object({
+    topology: z.string(),
+    condition: z.string(),
+    inspected: count,
+    confirmed: count,
+    nothingFound: count,
+    sensor: count,
+  })
+  .meta({ id: 'FindingTally', description: "Inspected faults of one condition, by each one's last finding." })
 
 export const faultBrief = faultRecord
   .omit({ evidence: true })
@@ -51,6 +71,11 @@ export const faultView = faultRecord
       .array(faultChange)
       .describe('Newest first. Each `by` and `note` is given once, and not with each refresh.'),
     components,
+    events,
+    opening: z
+      .object({ time: instant, summary: z.string(), plot: evidence.shape.plots.element.nullable() })
+      .nullable()
+      .describe('From its first record.'),
   })
   .meta({ id: 'Fault' })
 
@@ -75,6 +100,7 @@ export const trainSummary = z
     topologies: z.array(z.object({ topology: z.string(), parts: statusCounts })),
     faults: count.describe('Open or acknowledged.'),
     severity: z.enum(SEVERITIES).nullable().describe('The worst of those.'),
+    rank: count.nullable().describe("From 0, by the place of the train's most pressing fault in the queue."),
   })
   .meta({ id: 'TrainSummary' })
 
@@ -90,12 +116,14 @@ export const trainView = z
     train: z.string(),
     parts: z.array(partSummary),
     faults: z.array(faultBrief).describe('Those that are not closed, by urgency.'),
+    events,
   })
   .meta({ id: 'Train' })
 
 export const partView = partSummary
   .extend({
     components,
+    events,
     history: z
       .object({
         times: z.array(instant),
@@ -106,19 +134,34 @@ export const partView = partSummary
   })
   .meta({ id: 'Part' })
 
+const replayStatus: z.ZodType<ReplayStatus> = z.object({
+  name: z.string(),
+  from: instant.nullable(),
+  to: instant.nullable().describe('Null where it follows the live frames.'),
+  trains: z.array(z.string()).nullable(),
+  done: z
+    .number()
+    .nullable()
+    .describe('The share of its frames that have been assessed. Null where that is not known.'),
+})
+
 export const statusView = z
   .object({
     now: instant.describe('What staleness and shelves are judged against.'),
     clock: z.enum(['wall', 'data']),
     link: z.enum(LINKS),
     ready: z.boolean().describe('False while the database is first filled.'),
+    unassessed: z.array(z.string()).describe('Topologies with frames that have waited over a minute for a worker.'),
+    unchecked: z.array(z.string()).describe('Topologies for which that cannot be found out.'),
+    replay: replayStatus.nullable(),
     user: z.string().nullable().describe("The token's name. Null where no token is needed."),
     access: z.enum(['read', 'write']),
   })
   .meta({ id: 'Status' })
 
 export type HealthRecord = z.infer<typeof healthRecord>
-export type RecordedEvent = z.infer<typeof recordedEvent>
+export type EventView = z.infer<typeof eventView>
+export type FindingTally = z.infer<typeof findingTally>
 export type FaultChange = z.infer<typeof faultChange>
 export type FaultBrief = z.infer<typeof faultBrief>
 export type FaultView = z.infer<typeof faultView>

@@ -44,3 +44,12 @@ export function keyOf({ train, topology, part }: PartAddress): string {
 
 /** Puts `car2` before `car10`. */
 export const compareNames: (a: string, b: string) => number = new Intl.Collator('en', { numeric: true }).compare
+
+/** Whether each word of the search is somewhere in the text, in any letter case. */
+export function hasWords(text: string, search: string): boolean {
+  const lower = text.toLowerCase()
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => lower.includes(word))
+}

@@ -2,6 +2,7 @@ import type { z } from 'zod'
 import type { Schema } from '../schemas/avro.ts'
 import { baselinesOf, type Bundle } from '../schemas/bundle.ts'
 import type { Frame } from '../schemas/frame.ts'
+import type { Quantities } from '../schemas/quantity.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { admit } from './admission/admit.ts'
 import type { InputSpec } from './admission/input-spec.ts'
@@ -52,6 +53,8 @@ export interface TopologyDefinition<Options = unknown, Baseline extends number |
   readonly input: InputSpec
   /** Plain limits on readings, by name. */
   readonly limits?: Limits
+  /** Plain names, units and scales for its indicators and its evidence's values. */
+  readonly quantities?: Quantities
   /** How much of its first data a part learns its normal from, unless the user chooses another duration. */
   readonly baselineMicros?: Baseline
   /** The options that a user may set: a strict object in which each has a default. */

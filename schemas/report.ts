@@ -16,6 +16,10 @@ export interface ReportSection {
 /** The result of training, evaluation or commissioning. Commands show it as text, JSON or a page. */
 export interface Report {
   readonly title: string
+  /** The result in a sentence or two, for someone who reads nothing else. */
+  readonly verdict?: string
+  /** What was run, by name: the bundle, the paper, the data and the effort. */
+  readonly facts?: Readonly<Record<string, string>>
   /** The headline numbers, for programs and tests. */
   readonly figures: Readonly<Record<string, number>>
   readonly sections: readonly ReportSection[]

@@ -3,6 +3,7 @@ import type { InputSpec } from '../operators/admission/input-spec.ts'
 import type { Limits } from '../operators/limits/settings.ts'
 import { defineTopology, type Topology } from '../operators/topology.ts'
 import { type Bundle, sealBundle } from '../schemas/bundle.ts'
+import type { Quantities } from '../schemas/quantity.ts'
 import { formatDuration } from '../schemas/time.ts'
 
 export interface BuildSettings<Options> {
@@ -18,6 +19,7 @@ export interface Subsystem<Options = unknown> {
   readonly name: string
   readonly input: InputSpec
   readonly limits: Limits
+  readonly quantities?: Quantities
   /** The baseline that a part learns unless told otherwise, and how to say so. Null if it needs none. */
   readonly defaultBaseline: { readonly micros: number; readonly description: string } | null
   /**
@@ -50,6 +52,7 @@ export function subsystemOf({ default: topology, subsystem }: TopologyModule): S
     name,
     input,
     limits,
+    quantities: definition.quantities,
     options,
     bundle,
     defaultBaseline: micros === undefined ? null : { micros, description: `its first ${formatDuration(micros)}` },

@@ -18,7 +18,7 @@ import { Threads } from './analysis/threads.ts'
 import { findBundles } from './bundles.ts'
 import { loadSubsystem } from './catalogue.ts'
 import { eventsFromFile, fitBaseline, groupRunner, jobsOf } from './history.ts'
-import { describeFiles, type FileChoices } from './files.ts'
+import { describeFiles, type FileChoices, foldersOf } from './files.ts'
 import { RecordFile } from './record-file.ts'
 import { buildSettingsOf, buildTopology, type TopologyChoices } from './topologies.ts'
 
@@ -89,7 +89,16 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
       detectors: detectorsOf(subsystem, bundle, limits, files.parts),
     }
     const title = `Analysis of ${describeFiles(request.files)}`
-    await writeFile(join(request.out, 'report.html'), await report.render({ ...analysis, title, notes }))
+    const warnings = new Map(analysis.eventWarnings.map((each) => [each.event.id, each.warnings]))
+    const page = await report.render({
+      ...analysis,
+      title,
+      notes,
+      events: events.map(({ event }) => ({ event, warnings: warnings.get(event.id), isRead: true })),
+      quantities: { [subsystem.name]: subsystem.quantities },
+      folders: foldersOf([...request.files, request.mapping ?? [], request.events ?? []].flat()),
+    })
+    await writeFile(join(request.out, 'report.html'), page)
     return analysis
   } finally {
     files.close()

@@ -4,6 +4,7 @@ import { registerHooks } from 'node:module'
 import { extname, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { InputError, messageOf } from '../schemas/errors.ts'
+import type { Quantities } from '../schemas/quantity.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
 
 /** Each is the module `topologies/<name>/index.ts`, which loads only when it is used. */
@@ -34,6 +35,12 @@ export function checkTopologyIsKnown(name: string): void {
 export async function loadSubsystem(name: string): Promise<Subsystem> {
   checkTopologyIsKnown(name)
   return importSubsystem(modules.get(name)!)
+}
+
+/** For the console, by topology. */
+export async function loadQuantities(): Promise<Record<string, Quantities | undefined>> {
+  const subsystems = await Promise.all(topologyNames().map(loadSubsystem))
+  return Object.fromEntries(subsystems.map(({ name, quantities }) => [name, quantities]))
 }
 
 /** A thread has its own catalogue, so it must register these too. */

@@ -1,4 +1,4 @@
-import { basename, resolve } from 'node:path'
+import { basename, dirname, resolve, sep } from 'node:path'
 import { loadMapping, type OpenedFiles, openFiles } from '../ingest/index.ts'
 import type { Progress } from '../schemas/progress.ts'
 
@@ -11,6 +11,13 @@ export interface FileChoices {
 export function describeFiles(files: readonly string[]): string {
   const names = files.slice(0, 3).map((file) => basename(resolve(file)))
   return names.join(', ') + (files.length > 3 ? ' and others' : '')
+}
+
+/** The absolute folders that hold these, each with its last separator. The root gives nothing away. */
+export function foldersOf(paths: readonly string[]): string[] {
+  return [...new Set(paths.map((path) => dirname(resolve(path))))]
+    .filter((folder) => folder !== sep)
+    .map((folder) => folder + sep)
 }
 
 /** Opens files for as long as `use` runs. */

@@ -1,34 +1,50 @@
 // The console on Kafka: health and faults come from their topics, and what people record goes to the events topic.
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import { type ConsoleSettings, type RecordSource, type RunningConsole, startConsole } from '../console/index.ts'
+import {
+  type ConsoleSettings,
+  type RecordSource,
+  type RunningConsole,
+  startConsole,
+  type WorkerWatch,
+} from '../console/index.ts'
 import { pause } from '../kafka/waiting.ts'
 import { namesUnder } from '../runtime/kafka/names.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
-import type { KafkaSettings } from './kafka/connection.ts'
+import { loadQuantities, topologyNames } from './catalogue.ts'
+import { connect, type KafkaSettings } from './kafka/connection.ts'
 import { readEventHistory } from './kafka/event-history.ts'
 import { writeEvent } from './kafka/events.ts'
 import { followOutputs, identifyOutputs } from './kafka/follow.ts'
+import { DEFAULT_LATE_AFTER_MS, eventsSince, workerProgress } from './kafka/watch-workers.ts'
+import { readPlan } from './replay/plan.ts'
+import { replayIn, replayStatus } from './replay/status.ts'
 
 const RETRY_MS = 2000
+const WATCH_EVERY_MS = 2000
 
 export interface ServeLog {
   info(message: string): void
   warn(message: string): void
 }
 
-export interface ServeRequest extends Omit<ConsoleSettings, 'source' | 'sink' | 'history' | 'clock' | 'onError'> {
+export interface ServeRequest extends Omit<
+  ConsoleSettings,
+  'source' | 'sink' | 'history' | 'watch' | 'clock' | 'onError'
+> {
   readonly kafka: KafkaSettings
   /** The default is `data` for a replay's prefix, and otherwise `wall`. */
   readonly clock?: ConsoleSettings['clock']
   readonly log: ServeLog
+  /** How long a frame may wait for a worker before the page says so. */
+  readonly lateAfterMs?: number
 }
 
-export function serve(request: ServeRequest): Promise<RunningConsole> {
+export async function serve(request: ServeRequest): Promise<RunningConsole> {
   const { kafka, log } = request
   // Refuses a bad prefix before a file is named after it.
   namesUnder(kafka.prefix)
-  const isReplay = kafka.prefix.includes('.replay.')
+  const isReplay = replayIn(kafka.prefix) !== undefined
   const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache')
   return startConsole({
     ...request,
@@ -38,6 +54,8 @@ export function serve(request: ServeRequest): Promise<RunningConsole> {
     // A replay takes its events from the live prefix, so nothing would read one that was written under its own.
     sink: isReplay ? undefined : (event) => writeEvent(kafka, event),
     history: (train, faults) => readEventHistory(kafka, train, faults),
+    watch: isReplay ? replayWatch(kafka, log) : workerWatch(request),
+    quantities: await loadQuantities(),
     onError: (error) => log.warn(`A request failed: ${messageOf(error)}`),
   })
 }
@@ -67,5 +85,54 @@ function kafkaSource(kafka: KafkaSettings, log: ServeLog): RecordSource {
         yield { health: [], faults: [], link: 'lost' }
       }
     }
+  }
+}
+
+function workerWatch({ kafka, log, lateAfterMs = DEFAULT_LATE_AFTER_MS }: ServeRequest): WorkerWatch {
+  const warn = warnOnce(log)
+  return async function* (signal, topologies) {
+    for (let offset = 0; !signal.aborted; await pause(RETRY_MS, signal)) {
+      try {
+        await using connection = await connect(kafka)
+        for (; !signal.aborted; await pause(WATCH_EVERY_MS, signal)) {
+          const { events, end } = await eventsSince(kafka, connection, offset)
+          const request = { shown: topologies(), others: topologyNames(), lateAfterMs, onForbidden: warn }
+          yield { events, ...(await workerProgress(connection, request)) }
+          offset = end.offset
+        }
+      } catch (error) {
+        warn(error)
+        yield { unchecked: topologies() }
+      }
+    }
+  }
+}
+
+function replayWatch(kafka: KafkaSettings, log: ServeLog): WorkerWatch {
+  const warn = warnOnce(log)
+  const unknown = { name: replayIn(kafka.prefix)!.name, from: null, to: null, trains: null, done: null }
+  return async function* (signal) {
+    for (; !signal.aborted; await pause(RETRY_MS, signal)) {
+      yield { replay: unknown }
+      try {
+        const plan = await readPlan(kafka)
+        if (!plan) continue
+        await using connection = await connect(kafka)
+        for (; !signal.aborted; await pause(WATCH_EVERY_MS, signal)) {
+          yield { replay: await replayStatus(connection, kafka.prefix, plan) }
+        }
+      } catch (error) {
+        warn(error)
+      }
+    }
+  }
+}
+
+function warnOnce(log: ServeLog): (error: unknown) => void {
+  const said = new Set<string>()
+  return (error) => {
+    const problem = `The workers' progress cannot be read. ${messageOf(error)}`
+    if (!said.has(problem)) log.warn(problem)
+    said.add(problem)
   }
 }

@@ -4,6 +4,7 @@ import type { Output } from '../../runtime/task.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { PLANT_NAMES } from '../../simulator/plants.ts'
+import { loadQuantities } from '../../workflows/catalogue.ts'
 import { Demo } from '../../workflows/demo.ts'
 import { formatFaults } from '../fault-text.ts'
 import { stopSignal } from '../kafka-options.ts'
@@ -73,6 +74,7 @@ async function serve(
     source,
     sink: demo.apply.bind(demo),
     history: demo.history.bind(demo),
+    quantities: await loadQuantities(),
     clock: 'data',
     host,
     tokensFile,

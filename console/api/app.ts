@@ -8,6 +8,7 @@ import { collectMetrics } from '../metrics.ts'
 import { type Caller, identify, type Tokens } from './access.ts'
 import { describeApi } from './openapi.ts'
 import { API_ROOT, type Operation, OPERATIONS, type Services } from './operations.ts'
+import { FieldError, parseRequest } from './problems.ts'
 
 const MAX_BODY_BYTES = 16 * 1024
 
@@ -53,6 +54,7 @@ export function createApp({ services, page, tokens, onError }: AppSettings): Hon
 
   app.notFound((context) => context.json({ error: `There is no such address. See ${API_ROOT}/openapi.json.` }, 404))
   app.onError((error, context) => {
+    if (error instanceof FieldError) return context.json({ error: error.message, field: error.field }, 400)
     if (error instanceof InputError) return context.json({ error: error.message }, 400)
     if (error instanceof HTTPException) {
       if (error.status === 401) context.header('www-authenticate', 'Bearer')
@@ -66,14 +68,8 @@ export function createApp({ services, page, tokens, onError }: AppSettings): Hon
 }
 
 async function respond(context: Context, operation: Operation, services: Services, caller: Caller): Promise<Response> {
-  const parsed = operation.input.safeParse(
-    operation.method === 'get' ? context.req.query() : await bodyOf(context, caller),
-  )
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '))
-    throw new InputError('bad-request', `${problems.join('. ')}.`)
-  }
-  const answer = await operation.answer(parsed.data, services, caller)
+  const given = operation.method === 'get' ? context.req.query() : await bodyOf(context, caller)
+  const answer = await operation.answer(parseRequest(operation.input, given), services, caller)
   if (operation.output !== 'csv') return context.json(answer, operation.method === 'get' ? 200 : 202)
   return context.body(answer as string, 200, {
     'content-type': 'text/csv; charset=utf-8',

@@ -1,7 +1,9 @@
 import { z } from 'zod'
 import { API_ROOT, type Operation, OPERATIONS } from './operations.ts'
 
-const problem = z.object({ error: z.string() }).meta({ id: 'Problem' })
+const problem = z
+  .object({ error: z.string(), field: z.string().optional().describe('The one that is wrong.') })
+  .meta({ id: 'Problem' })
 
 type JsonSchema = z.core.JSONSchema.JSONSchema
 

@@ -1,18 +1,18 @@
 // The API as one table, from which both the routes and the OpenAPI description are made.
 import { HTTPException } from 'hono/http-exception'
 import { z } from 'zod'
-import { eventSchema, type MaintenanceEvent } from '../../schemas/event.ts'
 import { FAULT_STATES, SEVERITIES } from '../../schemas/fault.ts'
 import { formatInstant } from '../../schemas/time.ts'
 import type { Fleet } from '../fleet.ts'
 import type { SourceStatus } from '../metrics.ts'
-import type { EventHistoryReader } from '../source.ts'
+import type { WorkerReport } from '../source.ts'
 import type { PageRequest } from '../store/paging.ts'
 import * as views from '../views.ts'
 import { SHOWN_STATUSES } from '../vocabulary.ts'
 import type { Caller } from './access.ts'
 import { faultsCsv, historyCsv, partsCsv } from './csv.ts'
-import { eventFrom, eventRequest, found, warningsFor } from './events.ts'
+import { eventRequest, found } from './events.ts'
+import type { Recorder } from './recorder.ts'
 
 export const API_ROOT = '/api/v1'
 
@@ -20,9 +20,9 @@ export interface Services {
   readonly fleet: Fleet
   readonly clock: views.StatusView['clock']
   sourceStatus(): SourceStatus
-  readonly history: EventHistoryReader
+  workers(): WorkerReport
   /** Absent where nothing would read an event. */
-  readonly record?: (event: MaintenanceEvent) => Promise<void>
+  readonly record?: Recorder
 }
 
 export interface Operation<Input = unknown, Output = unknown> {
@@ -78,21 +78,30 @@ function listing<Filter extends object, Item>(list: {
 
 // Names are users' text and may hold slashes or be "..", so they travel in the query and never in the path.
 const address = z.strictObject({ train: z.string(), topology: z.string(), part: z.string() })
+const faultFilter = z.strictObject({
+  search: z
+    .string()
+    .max(200)
+    .optional()
+    .describe("Words of a train, part, topology, condition or component, or a fault's id."),
+  topology: z.string().optional(),
+  state: z.enum([...FAULT_STATES, 'active', 'all']).default('active'),
+  severity: z.enum(SEVERITIES).optional(),
+  from: z.string().optional().describe('A date or a time. Faults that closed before it are left out.'),
+  to: z.string().optional().describe('A date or a time. Faults that began at or after it are left out.'),
+})
 const nothing = z.strictObject({})
 
-const recordEvent: Operation<z.infer<typeof eventRequest>, views.RecordedEvent> = {
+const recordEvent: Operation<z.infer<typeof eventRequest>, views.EventView> = {
   id: 'recordEvent',
   method: 'post',
   path: '/events',
   summary: 'Record what a person did. The fault changes once a worker has applied it',
   input: eventRequest,
-  output: views.recordedEvent,
-  async answer(request, services, caller) {
+  output: views.eventView,
+  answer(request, services, caller) {
     if (!services.record) throw new HTTPException(403, { message: 'This console only shows. Use the live one.' })
-    const event = eventFrom(request, caller, services.fleet)
-    const warnings = await warningsFor(event, services.fleet, services.history)
-    await services.record(event)
-    return { ...(eventSchema.display(event) as views.EventRecord), warnings }
+    return services.record(request, caller)
   },
 }
 
@@ -106,7 +115,9 @@ export const OPERATIONS: readonly Operation[] = [
     answer(_, services, { user, access }) {
       const { link, ready } = services.sourceStatus()
       const caller = { user, access: services.record ? access : 'read' }
-      return { now: formatInstant(services.fleet.nowMicros), clock: services.clock, link, ready, ...caller }
+      const { unassessed = [], unchecked = [], replay = null } = services.workers()
+      const workers = { unassessed: [...unassessed], unchecked: [...unchecked], replay }
+      return { now: formatInstant(services.fleet.nowMicros), clock: services.clock, link, ready, ...workers, ...caller }
     },
   }),
   read({
@@ -116,6 +127,22 @@ export const OPERATIONS: readonly Operation[] = [
     input: nothing,
     output: views.fleetView,
     answer: (_, { fleet }) => fleet.overview(),
+  }),
+  read({
+    id: 'findTrains',
+    path: '/trains',
+    summary: 'The names of the trains that a search names, or that have a fault which passes the filter',
+    input: faultFilter,
+    output: z.array(z.string()),
+    answer: (filter, { fleet }) => fleet.trains(filter).map(({ train }) => train),
+  }),
+  read({
+    id: 'getFindings',
+    path: '/findings',
+    summary: 'For each condition, what inspections found',
+    input: nothing,
+    output: z.array(views.findingTally),
+    answer: (_, { fleet }) => fleet.findings(),
   }),
   read({
     id: 'getTrain',
@@ -144,20 +171,17 @@ export const OPERATIONS: readonly Operation[] = [
   ...listing({
     name: 'faults',
     summary: 'Faults by urgency',
-    filter: address.partial().extend({
-      state: z.enum([...FAULT_STATES, 'active', 'all']).default('active'),
-      severity: z.enum(SEVERITIES).optional(),
-    }),
+    filter: address.partial().extend(faultFilter.shape),
     item: views.faultBrief,
     find: (fleet, request) => fleet.faults(request),
     csv: faultsCsv,
   }),
   ...listing({
     name: 'parts',
-    summary: 'Parts with their present status',
-    filter: address.partial().extend({ status: z.enum(SHOWN_STATUSES).optional() }),
+    summary: 'Parts with their present status, on the trains that pass the filter',
+    filter: address.partial().extend({ ...faultFilter.shape, status: z.enum(SHOWN_STATUSES).optional() }),
     item: views.partSummary,
-    find: (fleet, request) => fleet.parts(request),
+    find: (fleet, request) => fleet.parts({ ...request, trains: fleet.trains(request).map(({ train }) => train) }),
     csv: partsCsv,
   }),
   ...listing({

@@ -9,13 +9,34 @@ export const FORMAT_VERSION = 2
 const APPLICATION_ID = 0x57544150
 const SQLITE_BUSY = 5
 
+const ADDED_IN_2 = {
+  components: '(part_id INTEGER PRIMARY KEY, names TEXT NOT NULL)',
+  events: `(id TEXT NOT NULL UNIQUE, train TEXT NOT NULL, topology TEXT, part TEXT, fault TEXT, finding TEXT,
+    log_offset INTEGER, is_read INTEGER NOT NULL, record TEXT NOT NULL, warnings TEXT NOT NULL)`,
+  // Which events changed which faults.
+  effects: '(event TEXT NOT NULL, fault TEXT NOT NULL, PRIMARY KEY (event, fault)) WITHOUT ROWID',
+  // A fault's first evidence, which later records replace.
+  openings: '(fault TEXT NOT NULL UNIQUE, opening TEXT NOT NULL)',
+}
+
+const INDEXES_IN_2 = `
+  CREATE INDEX events_by_train ON events (train);
+  CREATE INDEX unread_events ON events (log_offset) WHERE NOT is_read;
+  CREATE INDEX effects_by_fault ON effects (fault);`
+
+function creationOf(tables: Readonly<Record<string, string>>): string {
+  return Object.entries(tables)
+    .map(([name, columns]) => `CREATE TABLE ${name} ${columns};`)
+    .join('')
+}
+
 const TABLES = {
+  ...ADDED_IN_2,
   meta: '(key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID',
   positions: '(stream TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID',
   // Narrow, because the fleet screen and every scrape read all of it. The rest of the record is in `history`.
   parts: `(id INTEGER PRIMARY KEY, train TEXT NOT NULL, topology TEXT NOT NULL, part TEXT NOT NULL,
     time INTEGER NOT NULL, status TEXT NOT NULL, kept INTEGER NOT NULL, UNIQUE (train, topology, part))`,
-  components: '(part_id INTEGER PRIMARY KEY, names TEXT NOT NULL)',
   history: `(part_id INTEGER NOT NULL, time INTEGER NOT NULL, status TEXT NOT NULL, condition TEXT, reason TEXT,
     indicators TEXT NOT NULL, late INTEGER NOT NULL, model TEXT NOT NULL, UNIQUE (part_id, time))`,
   faults: `(id TEXT NOT NULL UNIQUE, train TEXT NOT NULL, topology TEXT NOT NULL, part TEXT NOT NULL,
@@ -24,14 +45,15 @@ const TABLES = {
   changes: '(fault TEXT NOT NULL, change TEXT NOT NULL)',
 }
 
-const INDEXES = `
+const INDEXES = `${INDEXES_IN_2}
   CREATE INDEX faults_by_state ON faults (state);
   CREATE INDEX faults_by_train ON faults (train);
   CREATE INDEX changes_by_fault ON changes (fault);`
 
 /** From each version to the next. In version 1, a fault kept one condition and component for life. */
 const MIGRATIONS: Readonly<Record<number, string>> = {
-  1: `CREATE TABLE components (part_id INTEGER PRIMARY KEY, names TEXT NOT NULL);
+  1: `${creationOf(ADDED_IN_2)} ${INDEXES_IN_2}
+    INSERT OR IGNORE INTO effects SELECT change ->> '$.event', fault FROM changes WHERE change ->> '$.event' IS NOT NULL;
     UPDATE faults SET brief = json_insert(brief, '$.actions', json_array());
     UPDATE changes SET change = json_insert(change,
       '$.condition', brief ->> '$.condition', '$.component', brief ->> '$.component')
@@ -82,7 +104,7 @@ function prepare(database: DatabaseSync): void {
 export function empty(database: DatabaseSync): void {
   const tables = database.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
   for (const { name } of tables.all()) database.exec(`DROP TABLE "${String(name)}"`)
-  for (const [name, columns] of Object.entries(TABLES)) database.exec(`CREATE TABLE ${name} ${columns}`)
+  database.exec(creationOf(TABLES))
   database.exec(`${INDEXES} PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT_VERSION}`)
 }
 

@@ -7,6 +7,7 @@ import { ESTABLISHED_RECORDS, type Store } from './store.ts'
 
 export interface PartFilter extends Partial<PartAddress> {
   readonly status?: ShownStatus
+  readonly trains?: readonly string[]
 }
 
 export interface PartTally {
@@ -55,10 +56,12 @@ export function listParts(store: Store, freshMicros: number, request: PartFilter
   const rows = store.all<PartRow>(
     `SELECT p.*, condition, reason FROM (
        SELECT *, json_array(train, topology, part) AS sort_key FROM ${JUDGED}
-       WHERE ${where.sql} AND sort_key > ? ORDER BY sort_key LIMIT ?
+       WHERE ${where.sql} AND ${request.trains ? 'train IN (SELECT value FROM json_each(?))' : 'TRUE'}
+         AND sort_key > ? ORDER BY sort_key LIMIT ?
      ) AS p LEFT JOIN history ON part_id = id AND history.time = p.time ORDER BY sort_key`,
     freshMicros,
     ...where.values,
+    ...(request.trains ? [JSON.stringify(request.trains)] : []),
     ...boundsOf(request),
   )
   return pageOf(rows, request, ({ train, topology, part, shown, reported, time, condition, reason }) => ({

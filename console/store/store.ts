@@ -1,10 +1,12 @@
 // Writes records to the database. Everything here can be rebuilt from the source.
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite'
 import { InputError } from '../../schemas/errors.ts'
+import { eventSchema } from '../../schemas/event.ts'
 import { type Fault, faultSchema } from '../../schemas/fault.ts'
 import { type Health, STATUSES } from '../../schemas/health.ts'
-import type { LogIdentity, Positions, RecordBatch } from '../source.ts'
+import type { LoggedEvent, LogIdentity, Positions, RecordBatch } from '../source.ts'
 import type { FaultChange, FaultRecord } from '../views.ts'
+import { hasWords } from '../vocabulary.ts'
 import { empty, inTransaction, openDatabase } from './database.ts'
 import { chooseDropped, type HistoryPoint, MAX_HISTORY } from './thinning.ts'
 
@@ -31,6 +33,7 @@ export class Store {
     this.#path = path
     this.#maxParts = maxParts
     this.#database = openDatabase(path)
+    this.#database.function('has_words', (text, search) => Number(hasWords(String(text), String(search))))
   }
 
   /** Rises with every write. */
@@ -68,7 +71,7 @@ export class Store {
   }
 
   /** Takes all of a batch and its positions, or none. */
-  apply({ health, faults, positions = {}, link = 'current' }: RecordBatch): void {
+  apply({ health, faults, events = [], positions = {}, link = 'current' }: RecordBatch): void {
     this.#write(() => {
       let newestMicros = this.newestMicros
       for (const record of health) {
@@ -80,12 +83,23 @@ export class Store {
         this.#addFault(fault)
         newestMicros = Math.max(newestMicros, fault.evidence.to)
       }
+      for (const event of events) this.#addEvent(event)
       for (const [stream, next] of Object.entries(positions)) {
         this.#run('INSERT OR REPLACE INTO positions VALUES (?, ?)', stream, next)
       }
       this.#setMeta('newest', String(newestMicros))
       if (link === 'current') this.#setMeta('complete', 'yes')
     })
+  }
+
+  /** `offsets` says how far each topology's workers have read. An event with no topology is for all of its train's. */
+  markEventsRead(offsets: ReadonlyMap<string, number>): void {
+    this.#run(
+      `UPDATE events SET is_read = 1 WHERE NOT is_read AND log_offset < (
+         SELECT min(value) FROM json_each(?) WHERE key = events.topology
+           OR (events.topology IS NULL AND key IN (SELECT topology FROM parts WHERE train = events.train)))`,
+      JSON.stringify(Object.fromEntries(offsets)),
+    )
   }
 
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
@@ -193,11 +207,38 @@ export class Store {
       brief,
       JSON.stringify(evidence),
     )
+    if (!before) {
+      const opening = { time: shown.time, summary: shown.summary, plot: evidence.plots[0] ?? null }
+      this.#run('INSERT OR IGNORE INTO openings VALUES (?, ?)', id, JSON.stringify(opening))
+    }
+    for (const { event } of [fault, ...fault.actions]) {
+      if (event !== null) this.#run('INSERT OR IGNORE INTO effects VALUES (?, ?)', event, id)
+    }
     this.#run('INSERT INTO changes VALUES (?, ?)', id, JSON.stringify(changeOf(shown, before?.note)))
     this.#run(
       'DELETE FROM changes WHERE rowid IN (SELECT rowid FROM changes WHERE fault = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)',
       id,
       MAX_CHANGES,
+    )
+  }
+
+  /** An event comes from the request that made it and from the topic, in either order. */
+  #addEvent({ event, offset, warnings, isRead = false }: LoggedEvent): void {
+    const { id, train, topology, part, fault, finding } = event
+    this.#run(
+      `INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+         log_offset = coalesce(excluded.log_offset, log_offset),
+         warnings = iif(warnings = '[]', excluded.warnings, warnings)`,
+      id,
+      train,
+      topology,
+      part,
+      fault,
+      finding,
+      offset ?? null,
+      Number(isRead),
+      JSON.stringify(eventSchema.display(event)),
+      JSON.stringify(warnings ?? []),
     )
   }
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact'
-import type { PageContents, Snapshot } from '../contents.ts'
-import type { ReportSection } from '../../schemas/report.ts'
-import { Sections } from './components/sections.tsx'
+import type { PageContents } from '../contents.ts'
+import { keyOf } from '../vocabulary.ts'
+import { Sections, Verdict } from './components/sections.tsx'
 import { Shell } from './components/shell.tsx'
 import { snapshotData } from './data.ts'
 import { formatTime } from './format.ts'
@@ -18,7 +18,7 @@ export function App({ contents }: { contents: PageContents }): JSX.Element {
   if (contents.kind === 'analysis') return <Analysis {...contents} />
   if (contents.kind === 'live') {
     return (
-      <LiveConsole>
+      <LiveConsole quantities={contents.quantities}>
         <Screens home={<FleetScreen />} />
       </LiveConsole>
     )
@@ -27,16 +27,21 @@ export function App({ contents }: { contents: PageContents }): JSX.Element {
     <Shell>
       <article class="document">
         <h1>{contents.title}</h1>
+        <Verdict {...contents} />
         <Sections sections={contents.sections} />
       </article>
     </Shell>
   )
 }
 
-function Analysis(props: { title: string; sections: readonly ReportSection[]; snapshot: Snapshot }): JSX.Element {
-  const { snapshot } = props
+function Analysis(props: Extract<PageContents, { kind: 'analysis' }>): JSX.Element {
+  const { snapshot, quantities } = props
+  const parts = snapshot.trains.flatMap((train) => train.parts)
+  const endsMs = new Map(parts.map((part) => [keyOf(part), Date.parse(part.time ?? snapshot.now)]))
   return (
-    <SessionContext.Provider value={{ data: snapshotData(snapshot), nowMs: Date.parse(snapshot.now) }}>
+    <SessionContext.Provider
+      value={{ data: snapshotData(snapshot), nowMs: Date.parse(snapshot.now), endsMs, quantities }}
+    >
       <Shell aside={snapshot.trains.length > 0 && <span class="muted">Data to {formatTime(snapshot.now)}</span>}>
         <Screens home={<AnalysisScreen {...props} />} />
       </Shell>

@@ -21,6 +21,15 @@ export function formatTime(time: string | number): string {
   return FULL_TIME.format(new Date(time))
 }
 
+/** The server writes times in UTC. People read them in the zone in which they type them. */
+export function inLocalTime(text: string): string {
+  return text.replaceAll(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (time) => formatTime(time))
+}
+
+export function microsOf(time: string): number {
+  return Date.parse(time) * 1000
+}
+
 export function formatSpan(ms: number): string {
   if (ms >= 2 * DAY_MS) return `${Math.round(ms / DAY_MS)} d`
   if (ms >= 2 * HOUR_MS) return `${Math.round(ms / HOUR_MS)} h`
@@ -37,6 +46,10 @@ export function formatNumber(value: number): string {
   return (size >= 1000 ? WHOLE : FOUR_DIGITS).format(value)
 }
 
+export function formatAmount(value: number, unit = ''): string {
+  return `${formatNumber(value)} ${unit}`.trim()
+}
+
 /** Never rounds up to all, or down to none. */
 export function formatShare(share: number): string {
   if (share > 0 && share < 0.01) return '<1%'
@@ -47,20 +60,6 @@ export function countOf(count: number, noun: string): string {
   return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`
 }
 
-const UNITS: Readonly<Record<string, string>> = {
-  Amps: 'A',
-  Celsius: '°C',
-  Db: 'dB',
-  Hz: 'Hz',
-  Kelvin: 'K',
-  Kmh: 'km/h',
-  Kpa: 'kPa',
-  Percent: '%',
-  Seconds: 's',
-  Volts: 'V',
-}
-const UNIT_SUFFIX = new RegExp(`(?<=[a-z\\d])(${Object.keys(UNITS).join('|')})$`)
-
 /** `internal-leak` and `leakRate` as people write them. */
 export function wordsOf(name: string): string {
   const words = name
@@ -68,12 +67,6 @@ export function wordsOf(name: string): string {
     .replaceAll(/ [A-Z](?=[a-z])/g, (initial) => initial.toLowerCase())
     .replaceAll(/\b(igbt|rms|sprt|svm)\b/g, (initials) => initials.toUpperCase())
   return words.charAt(0).toUpperCase() + words.slice(1)
-}
-
-/** Indicators carry their unit in their name, as in `speedKmh`. */
-export function quantityOf(name: string): { label: string; unit: string } {
-  const [bare, suffix] = name.split(UNIT_SUFFIX)
-  return { label: bare.includes('.') ? bare : wordsOf(bare), unit: UNITS[suffix] ?? '' }
 }
 
 /** Conditions whose names do not read as a fault. Any other, such as a user's limit, is shown as its own words. */

@@ -35,16 +35,24 @@ function routeOf(fragment: string): Route {
   return path === '#/fault' ? { screen: 'fault', id } : { screen: 'fleet' }
 }
 
-export function useRoute(): Route {
-  const [fragment, setFragment] = useState(location.hash)
+export function navigate(fragment: string, step: 'push' | 'replace'): void {
+  history[`${step}State`](null, '', fragment)
+  dispatchEvent(new HashChangeEvent('hashchange'))
+}
+
+export function useFragment(): string {
+  const [, setFragment] = useState(location.hash)
   useEffect(() => {
-    const follow = (): void => {
-      setFragment(location.hash)
-      scrollTo(0, 0)
-    }
+    const follow = (): void => setFragment(location.hash)
     addEventListener('hashchange', follow)
-    setFragment(location.hash)
+    follow()
     return () => removeEventListener('hashchange', follow)
   }, [])
-  return routeOf(fragment)
+  return location.hash
+}
+
+export function useRoute(): Route {
+  const route = routeOf(useFragment())
+  useEffect(() => scrollTo(0, 0), [JSON.stringify(route)])
+  return route
 }

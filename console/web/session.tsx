@@ -1,12 +1,17 @@
 import { type ComponentChildren, createContext, type JSX } from 'preact'
 import { useContext, useEffect, useRef, useState } from 'preact/hooks'
 import { messageOf } from '../../schemas/errors.ts'
+import type { QuantitiesByTopology } from '../contents.ts'
 import type { StatusView } from '../views.ts'
+import { keyOf, type PartAddress } from '../vocabulary.ts'
 import type { Data } from './data.ts'
 
 export interface Session {
   readonly data: Data
   readonly nowMs: number
+  /** In a report, when each part's recording ends, by its key. Files may be from different years. */
+  readonly endsMs?: ReadonlyMap<string, number>
+  readonly quantities: QuantitiesByTopology
   /** Absent in a file. Each new one makes the screen load its views again. */
   readonly status?: StatusView
 }
@@ -15,6 +20,17 @@ export const SessionContext = createContext<Session | undefined>(undefined)
 
 export function useSession(): Session {
   return useContext(SessionContext)!
+}
+
+/** The time against which a part's faults are aged. */
+export function useNowOf(address: PartAddress): number {
+  const { nowMs, endsMs } = useSession()
+  return endsMs?.get(keyOf(address)) ?? nowMs
+}
+
+/** Whether frames remain that could hold a fault which is not shown. */
+export function isIncomplete({ ready, link, unassessed, replay }: StatusView): boolean {
+  return !ready || link !== 'current' || unassessed.length > 0 || (replay !== null && replay.done !== 1)
 }
 
 interface LoadedProps<View> {

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import type { Browser } from 'playwright-core'
+import type { Browser, BrowserContextOptions } from 'playwright-core'
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
 import { CHROMIUM, launchBrowser } from '../../bench/console/browser.ts'
 import { NOON_MICROS } from '../../bench/console/made-up-fleet.ts'
@@ -72,8 +72,8 @@ export function useBrowser() {
   let browser: Browser
   beforeAll(async () => void (browser = await launchBrowser()))
   afterAll(() => browser?.close())
-  return async (url: string) => {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, timezoneId: 'UTC' })
+  return async (url: string, options: BrowserContextOptions = {}) => {
+    const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, timezoneId: 'UTC', ...options })
     page.setDefaultTimeout(120_000)
     const problems: string[] = []
     page.on('pageerror', (error) => problems.push(error.message))

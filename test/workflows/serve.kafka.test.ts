@@ -77,8 +77,8 @@ describeWithKafka('serve', () => {
       await page.fill('[name=by]', 'Ada')
       await page.fill('[name=note]', 'Booked for tonight')
       await page.click('button.primary')
-      await page.getByText('Recorded and applied.').waitFor()
-      expect(await page.locator('.heading .state').innerText()).toBe('acknowledged by Ada')
+      await page.waitForSelector('.deeds .applied')
+      expect(await page.locator('.heading .state').innerText()).toBe('Acknowledged by Ada')
       expect(await page.locator('img, #injected').count()).toBe(0)
 
       const onTopic: Fault[] = []

@@ -133,7 +133,17 @@ export function planPermissions(prefix: string, topologies: readonly string[]): 
       on('group', groups, 'Read'),
       under('transactional-id', groups, 'Write'),
     ],
-    console: [on('topic', outputs, 'Read'), on('topic', [names.events], 'Read', 'Write')],
+    console: [
+      on('topic', outputs, 'Read'),
+      on('topic', [names.events], 'Read', 'Write'),
+      // To see whether frames and events are waiting for a worker.
+      on('topic', frames, 'Describe'),
+      on(
+        'group',
+        topologies.map((topology) => names.group(topology)),
+        'Describe',
+      ),
+    ],
     replay: [
       reading,
       under('topic', replays, 'Create', 'Delete', 'Read', 'Write', 'DescribeConfigs'),

@@ -5,17 +5,19 @@ import { replacedComponentOf } from '../../../schemas/replacement.ts'
 import type { FaultView, PartView } from '../../views.ts'
 import { compareNames, type PartAddress } from '../../vocabulary.ts'
 import { countOf, DAY_MS } from '../format.ts'
-import type { Action, Fields } from './actions.tsx'
-import { FINDING_WORDS } from './fault-history.tsx'
+import { type Action, Field, type Fields } from './actions.tsx'
+import { FINDING_WORDS } from './deeds.tsx'
 
 const SHELF_DAYS = [1, 3, 7, 14, 30, 90]
 
 function When(): JSX.Element {
   return (
-    <label>
-      When (leave empty for now)
+    <Field
+      name="effective"
+      label={`When, in ${Intl.DateTimeFormat().resolvedOptions().timeZone} time (leave empty for now)`}
+    >
       <input name="effective" type="datetime-local" />
-    </label>
+    </Field>
   )
 }
 
@@ -26,30 +28,24 @@ function effectiveOf({ effective }: Fields): string | undefined {
 function Component({ components, chosen }: { components: readonly string[]; chosen: string | undefined }): JSX.Element {
   // Kept here, or the page's regular refresh would undo the person's choice.
   const [value, setValue] = useState(chosen ?? '')
-  if (components.length === 0) {
-    return (
-      <label>
-        Component (leave empty for the whole part)
-        <input name="component" defaultValue={chosen} />
-      </label>
-    )
-  }
+  // A part of release 0.1.0 lists none until its next health record.
+  const offered = [...new Set([...components, ...(chosen === undefined ? [] : [chosen])])].sort(compareNames)
   return (
-    <label>
-      Component
+    <Field name="component" label="Component">
       <select name="component" value={value} onChange={(event) => setValue(event.currentTarget.value)}>
         <option value="">the whole part</option>
-        {components.toSorted(compareNames).map((name) => (
+        {offered.map((name) => (
           <option value={name}>{name}</option>
         ))}
       </select>
-    </label>
+    </Field>
   )
 }
 
 export function replacement(
   { train, topology, part, components }: PartAddress & Pick<PartView, 'components'>,
   component?: string,
+  fault?: string,
 ): Action {
   return {
     label: 'Replacement',
@@ -61,18 +57,18 @@ export function replacement(
       </>
     ),
     request: (fields) => {
-      const replaced = { train, topology, part, component: fields.component }
+      const replaced = { train, topology, part, component: fields.component, fault }
       return { kind: 'part-replaced', ...replaced, effective: effectiveOf(fields) }
     },
   }
 }
 
-export function reprofiling(train: string, part?: string): Action {
+export function reprofiling(train: string, part?: string, fault?: string): Action {
   return {
     label: 'Wheels reprofiled',
     effect: `Closes the faults that new wheel profiles put right, on ${part ?? 'the whole train'}.`,
     inputs: <When />,
-    request: (fields) => ({ kind: 'wheels-reprofiled', train, part, effective: effectiveOf(fields) }),
+    request: (fields) => ({ kind: 'wheels-reprofiled', train, part, fault, effective: effectiveOf(fields) }),
   }
 }
 
@@ -110,7 +106,7 @@ export function faultActions(fault: FaultView): Action[] {
     inputs: (
       <>
         <label>
-          The inspection
+          Result
           <select name="finding">
             {Object.entries(FINDING_WORDS).map(([finding, words]) => (
               <option value={finding}>{words}</option>
@@ -130,7 +126,7 @@ export function faultActions(fault: FaultView): Action[] {
     ...(fault.state === 'acknowledged' ? [] : [acknowledge]),
     shelve,
     inspect,
-    replacement(fault, replacedComponentOf(fault, fault.components) ?? undefined),
-    ...(fault.condition === 'hunting' ? [reprofiling(fault.train, fault.part)] : []),
+    replacement(fault, replacedComponentOf(fault, fault.components) ?? undefined, fault.id),
+    ...(fault.condition === 'hunting' ? [reprofiling(fault.train, fault.part, fault.id)] : []),
   ]
 }

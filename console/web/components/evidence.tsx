@@ -1,60 +1,115 @@
 import type { JSX } from 'preact'
+import type { Plot } from '../../../schemas/evidence.ts'
 import type { FaultView } from '../../views.ts'
-import { formatNumber, formatSpan, formatTime, quantityOf, titleOf } from '../format.ts'
+import { formatAmount, formatSpan, formatTime, microsOf, titleOf } from '../format.ts'
+import { axisOf, quantityOf } from '../quantities.ts'
 import { faultLink } from '../routes.ts'
-import { Loaded, useSession } from '../session.tsx'
-import { Charts } from './chart.tsx'
-import { StateTag } from './fault-queue.tsx'
-import { SeverityTag } from './marks.tsx'
+import { Loaded, useNowOf, useSession } from '../session.tsx'
+import { Chart, Charts, type Moment } from './chart.tsx'
+import { headlineOf } from './deeds.tsx'
+import { FaultTags } from './fault-queue.tsx'
 import { Network } from './network.tsx'
 import { Panel } from './shell.tsx'
 
+/** Values of these names are points on the first plot, and take its unit. */
+const PLOTTED_VALUES = ['reading', 'expected', 'peers', 'limit']
+
 export function Advice({ fault }: { fault: FaultView }): JSX.Element {
-  const { outlook } = fault.evidence
-  const { nowMs } = useSession()
-  const leftMs = outlook ? Date.parse(outlook.expected) - nowMs : 0
+  const isClosed = fault.state === 'closed'
+  const action = fault.actions.at(-1)
   return (
-    <div class={`advice ${fault.severity}`}>
+    <div class={`advice ${isClosed ? 'closed' : fault.severity}`}>
       <p>{fault.summary}</p>
-      <p class="to-do">
-        <b>What to do</b> {fault.advice}
-      </p>
-      {outlook && (
+      {isClosed ? (
         <p class="to-do">
-          <b>Outlook</b> {outlook.indicator} is expected at its limit of {formatNumber(outlook.limit)} by{' '}
-          {formatTime(outlook.expected)}
-          {leftMs > 0 && `, in about ${formatSpan(leftMs)}`}. The 80% interval is {formatTime(outlook.earliest)} to{' '}
-          {formatTime(outlook.latest)}.
+          <b>Closed</b>{' '}
+          {fault.event === null || !action ? `${formatTime(fault.time)}. ${fault.note ?? ''}` : 'by a person.'}
+        </p>
+      ) : (
+        <>
+          <p class="to-do">
+            <b>What to do</b> {fault.advice}
+          </p>
+          <Outlook fault={fault} />
+        </>
+      )}
+      {action && (
+        <p class="to-do by-person">
+          <b>{headlineOf(action)}</b> {action.note !== null && <q>{action.note}</q>}{' '}
+          <small>{formatTime(action.effective)}</small>
         </p>
       )}
     </div>
   )
 }
 
-export function Evidence({ fault: { evidence } }: { fault: FaultView }): JSX.Element {
-  const values = Object.entries(evidence.values).map(([name, value]) => ({ ...quantityOf(name), value }))
+function Outlook({ fault }: { fault: FaultView }): JSX.Element | null {
+  const { outlook } = fault.evidence
+  const nowMs = useNowOf(fault)
+  const described = useSession().quantities[fault.topology]
+  if (!outlook) return null
+  const { label, member, unit } = quantityOf(outlook.indicator, described)
+  const leftMs = Date.parse(outlook.expected) - nowMs
+  return (
+    <p class="to-do">
+      <b>Outlook</b> {label}
+      {member && ` of ${member}`} is expected at its limit of {formatAmount(outlook.limit, unit)} by{' '}
+      {formatTime(outlook.expected)}
+      {leftMs > 0 && `, in about ${formatSpan(leftMs)}`}. The 80% interval is {formatTime(outlook.earliest)} to{' '}
+      {formatTime(outlook.latest)}.
+    </p>
+  )
+}
+
+function momentsOf({ since, opening }: FaultView): Moment[] {
+  const onset = { micros: microsOf(since), label: 'onset' }
+  return opening && opening.time !== since ? [onset, { micros: microsOf(opening.time), label: 'opened' }] : [onset]
+}
+
+/** Later evidence replaces the first, so its plot is put back unless the newest still covers that moment. */
+function plotsOf({ evidence, opening }: FaultView): Plot[] {
+  const [newest, ...others] = evidence.plots
+  if (!opening?.plot || JSON.stringify(opening.plot) === JSON.stringify(newest)) return evidence.plots
+  const isCovered =
+    newest?.xLabel === 'time' && newest.title === opening.plot.title && newest.x[0] <= opening.plot.x.at(-1)!
+  if (isCovered) return evidence.plots
+  const first = { ...opening.plot, title: `When it opened: ${opening.plot.title}` }
+  return newest ? [newest, first, ...others] : [first]
+}
+
+export function Evidence({ fault }: { fault: FaultView }): JSX.Element {
+  const { evidence } = fault
+  const described = useSession().quantities[fault.topology]
+  const plottedUnit = axisOf(evidence.plots[0]?.yLabel ?? '').unit
+  const [lead, ...others] = plotsOf(fault)
+  const moments = momentsOf(fault)
   return (
     <>
-      {evidence.plots.length > 0 && <Charts plots={evidence.plots} />}
-      {evidence.network && <Network network={evidence.network} />}
-      {values.length > 0 && (
-        <dl class="values">
-          {values.map(({ label, value, unit }) => (
+      {lead && <Chart plot={lead} moments={moments} height={260} />}
+      <dl class="values">
+        {Object.entries(evidence.values).map(([name, value]) => {
+          const { label, member, unit = PLOTTED_VALUES.includes(name) ? plottedUnit : '' } = quantityOf(name, described)
+          return (
             <div>
-              <dt>{label}</dt>
-              <dd>
-                {formatNumber(value)} <small>{unit}</small>
-              </dd>
+              <dt>
+                {label}
+                {member && `, ${member}`}
+              </dt>
+              <dd>{formatAmount(value, unit)}</dd>
             </div>
-          ))}
-        </dl>
-      )}
+          )
+        })}
+      </dl>
+      <div class="stack further">
+        {others.length > 0 && <Charts plots={others} moments={moments} />}
+        {evidence.network && <Network network={evidence.network} />}
+      </div>
     </>
   )
 }
 
-/** A fault in full, for a screen that is about something larger. */
-export function FaultPanel({ id }: { id: string }): JSX.Element {
+/** A fault on a screen that is about something larger. In brief, it has only its first plot, beside the advice. */
+export function FaultPanel({ id, isBrief }: { id: string; isBrief?: boolean }): JSX.Element {
   return (
     <Loaded key={id} load={(data) => data.fault(id)}>
       {(fault) => (
@@ -70,13 +125,23 @@ export function FaultPanel({ id }: { id: string }): JSX.Element {
           aside={
             <>
               <span class="muted">since {formatTime(fault.since)}</span>
-              <StateTag fault={fault} />
-              <SeverityTag severity={fault.severity} />
+              <FaultTags fault={fault} />
             </>
           }
         >
-          <Advice fault={fault} />
-          <Evidence fault={fault} />
+          {isBrief ? (
+            <div class="brief">
+              <Advice fault={fault} />
+              {fault.evidence.plots.slice(0, 1).map((plot) => (
+                <Chart plot={plot} moments={momentsOf(fault)} height={170} />
+              ))}
+            </div>
+          ) : (
+            <>
+              <Advice fault={fault} />
+              <Evidence fault={fault} />
+            </>
+          )}
         </Panel>
       )}
     </Loaded>

@@ -1,62 +1,26 @@
 import type { JSX } from 'preact'
-import type { EventKind, InspectionResult } from '../../../schemas/event.ts'
 import type { FaultChange, FaultView } from '../../views.ts'
 import { formatTime, titleOf } from '../format.ts'
 
-type Action = FaultView['actions'][number]
-
-const ACTION_WORDS: Record<EventKind, string> = {
-  'fault-acknowledged': 'Acknowledged',
-  'fault-shelved': 'Shelved',
-  'inspection-finding': 'Inspected',
-  'part-replaced': 'Replacement recorded',
-  'wheels-reprofiled': 'Reprofiling recorded',
-}
-
-export const FINDING_WORDS: Record<InspectionResult, string> = {
-  confirmed: 'confirmed the fault',
-  'nothing-found': 'found nothing',
-  sensor: 'found a sensor at fault',
-}
-
-/** Newest first. The fault's last record holds what people did, even where the earlier records are gone. */
-export function FaultHistory({ fault: { changes, actions } }: { fault: FaultView }): JSX.Element {
-  const older = actions.filter(({ event }) => !changes.some((change) => change.event === event)).reverse()
+/** Newest first. What people did is listed apart, with their own times. */
+export function FaultHistory({
+  fault: { changes },
+  listed,
+}: {
+  fault: FaultView
+  listed: readonly string[]
+}): JSX.Element {
   return (
     <ol class="changes">
-      {changes.map((change, at) => {
-        const action = actions.find(({ event }) => event === change.event)
-        return (
-          <li class={change.severity}>
-            {action ? (
-              <ActionEntry action={action} change={change} />
-            ) : (
+      {changes.map(
+        (change, at) =>
+          !listed.includes(change.event ?? '') && (
+            <li class={change.severity}>
               <Change change={change} before={changes[at + 1]} />
-            )}
-          </li>
-        )
-      })}
-      {older.map((action) => (
-        <li>
-          <ActionEntry action={action} />
-        </li>
-      ))}
+            </li>
+          ),
+      )}
     </ol>
-  )
-}
-
-function ActionEntry({ action, change }: { action: Action; change?: FaultChange }): JSX.Element {
-  const { kind, finding, note, by, effective, until } = action
-  return (
-    <>
-      <b>
-        {ACTION_WORDS[kind] ?? kind} by {by}
-      </b>{' '}
-      {change && <span class="muted">{`${change.state}, ${change.severity}`}</span>}
-      {finding !== null && <p>The inspection {FINDING_WORDS[finding] ?? finding}.</p>}
-      {note !== null && <p>{note}</p>}
-      <When time={effective} until={until} />
-    </>
   )
 }
 
@@ -76,16 +40,10 @@ function Change({ change, before }: { change: FaultChange; before: FaultChange |
         </p>
       )}
       {note !== null && <p>{note}</p>}
-      <When time={time} until={until} />
+      <small>
+        {formatTime(time)}
+        {until !== null && `, until ${formatTime(until)}`}
+      </small>
     </>
-  )
-}
-
-function When({ time, until }: Pick<FaultChange, 'time' | 'until'>): JSX.Element {
-  return (
-    <small>
-      {formatTime(time)}
-      {until !== null && `, until ${formatTime(until)}`}
-    </small>
   )
 }

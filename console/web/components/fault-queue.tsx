@@ -1,50 +1,58 @@
 import type { JSX } from 'preact'
-import { useState } from 'preact/hooks'
 import type { FaultBrief } from '../../views.ts'
 import { isSimulated, type PartAddress } from '../../vocabulary.ts'
-import type { FaultQuery } from '../data.ts'
-import { formatAge, formatSpan, titleOf } from '../format.ts'
+import { faultQueryOf, isNarrowing, useFilter } from '../filter.ts'
+import { formatAge, formatSpan, formatTime, titleOf } from '../format.ts'
 import { faultLink } from '../routes.ts'
-import { Loaded, useSession } from '../session.tsx'
+import { isIncomplete, Loaded, useNowOf, useSession } from '../session.tsx'
+import { headlineOf } from './deeds.tsx'
 import { ExportButton } from './export-button.tsx'
+import { DateFilter } from './filter-bar.tsx'
 import { SeverityTag, SimulatedTag } from './marks.tsx'
 import { Panel } from './shell.tsx'
 
-const FIRST_SHOWN = 30
-/** The API's largest page. */
-const MAX_SHOWN = 1000
+const PAGE_SIZE = 30
 
 export function FaultQueue({ scope = {} }: { scope?: Partial<PartAddress> }): JSX.Element {
-  const [state, setState] = useState<FaultQuery['state']>('active')
-  const [limit, setLimit] = useState(FIRST_SHOWN)
-  const query = { ...scope, state, limit }
+  const { status } = useSession()
+  const [filter, change] = useFilter()
+  const query = { ...faultQueryOf(filter), ...scope }
+  const page = { ...query, limit: PAGE_SIZE, after: filter.after }
+  const isClosed = query.state === 'closed'
   const aside = (
     <>
       <span class="tabs">
-        {(['active', 'closed'] as const).map((each) => (
-          <button aria-pressed={each === state} onClick={() => setState(each)}>
-            {each}
-          </button>
-        ))}
+        <button aria-pressed={!isClosed} onClick={() => change({ state: undefined, from: undefined, to: undefined })}>
+          Active
+        </button>
+        <button aria-pressed={isClosed} onClick={() => change({ state: 'closed' })}>
+          Closed
+        </button>
       </span>
-      <ExportButton file="faults.csv" query={{ ...scope, state }} />
+      <ExportButton file="faults.csv" query={query} />
     </>
   )
+  const none = `No ${query.state} faults${isNarrowing({ ...filter, state: undefined }) ? ' match' : ''}`
   return (
     <Panel title="Faults" aside={aside}>
-      <Loaded request={query} load={(data) => data.faults(query)}>
+      {isClosed && <DateFilter />}
+      <Loaded request={page} load={(data) => data.faults(page)}>
         {({ items, next }) => (
           <>
-            {items.length === 0 && <p class="empty">No {state} faults.</p>}
+            {items.length === 0 && (
+              <p class="empty">
+                {status && isIncomplete(status) ? `${none} so far, but not everything has been assessed.` : `${none}.`}
+              </p>
+            )}
             <ol class="queue">
               {items.map((fault) => (
                 <QueueEntry key={fault.id} fault={fault} />
               ))}
             </ol>
-            {next !== null && limit < MAX_SHOWN && (
-              <button onClick={() => setLimit(Math.min(MAX_SHOWN, limit * 4))}>Show more</button>
-            )}
-            {next !== null && limit === MAX_SHOWN && <p class="empty">There are more. An export has them all.</p>}
+            <div class="buttons">
+              {filter.after !== undefined && <button onClick={() => change({})}>First page</button>}
+              {next !== null && <button onClick={() => change({ after: next })}>Next page</button>}
+            </div>
           </>
         )}
       </Loaded>
@@ -53,7 +61,7 @@ export function FaultQueue({ scope = {} }: { scope?: Partial<PartAddress> }): JS
 }
 
 function QueueEntry({ fault }: { fault: FaultBrief }): JSX.Element {
-  const { nowMs } = useSession()
+  const nowMs = useNowOf(fault)
   const { severity, state, outlook } = fault
   const untilLimitMs = outlook && state !== 'closed' ? Date.parse(outlook.expected) - nowMs : 0
   return (
@@ -61,19 +69,18 @@ function QueueEntry({ fault }: { fault: FaultBrief }): JSX.Element {
       <a href={faultLink(fault.id)}>
         <span class="line">
           <b>{titleOf(fault)}</b>
-          <SeverityTag severity={severity} />
+          <SeverityTag severity={severity} isPast={state === 'closed'} />
         </span>
         <span class="line">
           <span>
             <strong>{fault.train}</strong> {fault.part} {isSimulated(fault.train) && <SimulatedTag text="simulated" />}
           </span>
-          <span class="muted">
-            {state === 'closed' ? `${formatAge(fault.time, nowMs)} ago` : `for ${formatAge(fault.since, nowMs)}`}
-          </span>
+          <span class="muted">{state !== 'closed' && `for ${formatAge(fault.since, nowMs)}`}</span>
         </span>
         <span class="summary">{fault.summary}</span>
         <span class="tags">
           {state !== 'open' && <StateTag fault={fault} />}
+          {state === 'closed' && <small>{formatTime(fault.time)}</small>}
           {untilLimitMs > 0 && <span class="tag">limit in about {formatSpan(untilLimitMs)}</span>}
           {fault.late && <span class="tag">from a backlog</span>}
         </span>
@@ -82,17 +89,28 @@ function QueueEntry({ fault }: { fault: FaultBrief }): JSX.Element {
   )
 }
 
-export function StateTag({
-  fault: { state, by, until },
-}: {
-  fault: Pick<FaultBrief, 'state' | 'by' | 'until'>
-}): JSX.Element {
-  const { nowMs } = useSession()
+type Standing = Omit<FaultBrief, 'outlook'>
+
+/** Names what the person did, since "acknowledged" or "closed" alone hides a finding or a replacement. */
+function StateTag({ fault }: { fault: Standing }): JSX.Element {
+  const { state, by, until, actions } = fault
+  const nowMs = useNowOf(fault)
+  const action = state !== 'open' && by !== null ? actions.at(-1) : undefined
+  const words = action ? headlineOf(action) : `${state}${state !== 'open' && by !== null ? ` by ${by}` : ''}`
   return (
     <span class="tag state">
-      {state}
-      {state !== 'open' && by !== null && ` by ${by}`}
+      {state === 'closed' && action && 'Closed. '}
+      {words}
       {state === 'shelved' && until !== null && `, ${formatSpan(Date.parse(until) - nowMs)} left`}
     </span>
+  )
+}
+
+export function FaultTags({ fault }: { fault: Standing }): JSX.Element {
+  return (
+    <>
+      <SeverityTag severity={fault.severity} isPast={fault.state === 'closed'} />
+      <StateTag fault={fault} />
+    </>
   )
 }

@@ -1,47 +1,107 @@
 import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
 import { STATUSES } from '../../../schemas/health.ts'
-import type { PartView } from '../../views.ts'
+import type { Quantities } from '../../../schemas/quantity.ts'
+import type { FaultBrief, PartView } from '../../views.ts'
 import { compareNames } from '../../vocabulary.ts'
-import { quantityOf } from '../format.ts'
-import { Charts, horizontalAxis, MARGIN, type SparsePlot, Ticks, useWidth } from './chart.tsx'
+import { conditionWordsOf, countOf, microsOf } from '../format.ts'
+import { quantityOf } from '../quantities.ts'
+import { Loaded, useSession } from '../session.tsx'
+import {
+  Chart,
+  Charts,
+  horizontalAxis,
+  MARGIN,
+  type Moment,
+  momentsNear,
+  type SparsePlot,
+  Ticks,
+  useWidth,
+} from './chart.tsx'
 
 const LANE_PITCH = 17
+const MAX_LEADING_CHARTS = 3
+const MAX_MARKED_FAULTS = 50
+const WORK_WORDS = new Map([
+  ['inspection-finding', 'inspected'],
+  ['part-replaced', 'replaced'],
+  ['wheels-reprofiled', 'reprofiled'],
+])
 
-/** `A1.temperature` shares a chart with `A2.temperature`, and `belief.a.upper` with `belief.b.lower`. */
-function placeOf(name: string): { chart: string; line: string } {
-  const [first, ...rest] = name.split('.')
-  if (rest.length === 1) return { chart: rest[0], line: first }
-  return { chart: first, line: rest.join('.') || first }
+/** One for each kind of indicator. Those that the topology puts first lead, or else the first that it gives. */
+function plotsOf(
+  { indicators }: PartView['history'],
+  x: number[],
+  described: Quantities = {},
+): Record<'leading' | 'folded', SparsePlot[]> {
+  const named = indicators.map(({ name, values }) => ({ ...quantityOf(name, described), values }))
+  const kinds = [...Map.groupBy(named, ({ kind }) => kind).values()]
+  const order = Object.keys(described)
+  const chosen = kinds.filter(([{ leads }]) => leads).sort(([a], [b]) => order.indexOf(a.kind) - order.indexOf(b.kind))
+  const leading = (chosen.length > 0 ? chosen : kinds).slice(0, MAX_LEADING_CHARTS)
+  const plotOf = (members: typeof named): SparsePlot => {
+    const [{ label, unit = '', scale = [0], limits = {} }] = members
+    const lines = members.toSorted((a, b) => compareNames(a.member, b.member))
+    const series: SparsePlot['series'] = [
+      ...lines.map(({ member, values }) => ({ name: member || label, role: 'observed' as const, y: values })),
+      ...Object.entries(limits).map(([name, limit]) => ({ name, role: 'limit' as const, y: x.map(() => limit) })),
+    ]
+    return { title: label, xLabel: 'time', yLabel: unit, x, scale, series }
+  }
+  return { leading: leading.map(plotOf), folded: kinds.filter((each) => !leading.includes(each)).map(plotOf) }
 }
 
-function plotsOf({ indicators }: PartView['history'], x: number[]): SparsePlot[] {
-  return [...Map.groupBy(indicators, ({ name }) => placeOf(name).chart)].map(([chart, members]) => ({
-    title: quantityOf(chart).label,
-    xLabel: 'time',
-    yLabel: quantityOf(chart).unit,
-    x,
-    series: members
-      .toSorted((a, b) => compareNames(a.name, b.name))
-      .map(({ name, values }) => ({ name: placeOf(name).line, role: 'observed', y: values })),
-  }))
+function momentsOf({ events }: PartView, faults: readonly FaultBrief[]): Moment[] {
+  return [
+    ...faults.map(({ since, condition }) => ({ micros: microsOf(since), label: conditionWordsOf(condition) })),
+    ...events.flatMap(({ kind, effective }) =>
+      WORK_WORDS.has(kind) ? { micros: microsOf(effective), label: WORK_WORDS.get(kind)! } : [],
+    ),
+  ]
 }
 
-export function History({ part: { history } }: { part: PartView }): JSX.Element {
+export function History({ part: view }: { part: PartView }): JSX.Element {
+  const { train, topology, part, history } = view
+  const described = useSession().quantities[topology]
+  const [isUnfolded, setUnfolded] = useState(false)
   if (history.times.length === 0) return <p class="empty">No health is on record for this part.</p>
-  const x = history.times.map((time) => Date.parse(time) * 1000)
-  const plots = plotsOf(history, x)
+  const x = history.times.map(microsOf)
+  const { leading, folded } = plotsOf(history, x, described)
   return (
-    <>
-      <StatusLanes x={x} statuses={history.statuses} />
-      <Charts plots={plots} height={plots.length > 2 ? 170 : 320} />
-    </>
+    <Loaded load={(data) => data.faults({ train, topology, part, state: 'all', limit: MAX_MARKED_FAULTS })}>
+      {({ items }) => {
+        const moments = momentsNear({ xLabel: 'time', x }, momentsOf(view, items))
+        return (
+          <>
+            <StatusLanes x={x} statuses={history.statuses} moments={moments} />
+            {leading.map((plot) => (
+              <Chart plot={plot} moments={moments} height={200} />
+            ))}
+            {folded.length > 0 && (
+              <details onToggle={(event) => setUnfolded(event.currentTarget.open)}>
+                <summary>{countOf(folded.length, 'more chart')}</summary>
+                {isUnfolded && <Charts plots={folded} moments={moments} height={170} />}
+              </details>
+            )}
+          </>
+        )
+      }}
+    </Loaded>
   )
 }
 
 /** One stroke for each record, and nothing between them: time without data is not coloured in. */
-function StatusLanes({ x, statuses }: { x: number[]; statuses: readonly string[] }): JSX.Element {
+function StatusLanes({
+  x,
+  statuses,
+  moments,
+}: {
+  x: number[]
+  statuses: readonly string[]
+  moments: readonly Moment[]
+}): JSX.Element {
   const [ref, width] = useWidth<HTMLElement>()
-  const axis = horizontalAxis('time', x, width)
+  const axis = horizontalAxis('time', [...x, ...moments.map(({ micros }) => micros)], width)
   const height = STATUSES.length * LANE_PITCH + MARGIN.bottom
   return (
     <figure class="chart lanes" ref={ref}>

@@ -50,7 +50,8 @@ export function StatusKey(): JSX.Element {
   )
 }
 
-export function SeverityTag({ severity }: { severity: Severity }): JSX.Element {
+export function SeverityTag({ severity, isPast }: { severity: Severity; isPast?: boolean }): JSX.Element {
+  if (isPast) return <span class="tag">was {severity}</span>
   return (
     <span class={`tag severity ${severity}`}>
       <span aria-hidden="true">{'▲'.repeat(SEVERITIES.indexOf(severity) + 1)}</span> {severity}

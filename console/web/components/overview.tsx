@@ -1,10 +1,10 @@
 // The fleet in figures and in tiles.
 import type { JSX } from 'preact'
-import { useState } from 'preact/hooks'
 import { SEVERITIES } from '../../../schemas/fault.ts'
 import type { FleetView, TrainSummary } from '../../views.ts'
 import { coverageOf, SHOWN_STATUSES, type StatusCounts, sumCounts, totalOf, worstOf } from '../../vocabulary.ts'
-import { countOf, formatAge, formatNumber, formatShare, wordsOf } from '../format.ts'
+import { faultQueryOf, isNarrowing, useFilter } from '../filter.ts'
+import { countOf, formatAge, formatNumber, formatShare, formatTime, wordsOf } from '../format.ts'
 import { trainLink } from '../routes.ts'
 import { Loaded, useSession } from '../session.tsx'
 import { ExportButton } from './export-button.tsx'
@@ -15,9 +15,11 @@ import { TrainDrawing } from './train-drawing.tsx'
 /** Up to this many trains are all drawn. A larger fleet gets tiles, and drawings of its most urgent trains. */
 const MAX_DRAWN = 3
 const MAX_LARGE_TILES = 48
+/** Tiles are as wide as the longest name, up to this. A longer name wraps. */
+const MAX_TILE_LETTERS = 20
 const KNOWN_ORDER = ['running-gear', 'suspension', 'brake', 'traction']
 
-function topologiesOf({ trains }: FleetView): string[] {
+export function topologiesOf({ trains }: FleetView): string[] {
   const present = new Set(trains.flatMap(({ topologies }) => topologies.map(({ topology }) => topology)))
   return [...new Set([...KNOWN_ORDER.filter((name) => present.has(name)), ...present])]
 }
@@ -81,15 +83,24 @@ export function Figures({ fleet }: { fleet: FleetView }): JSX.Element {
 }
 
 export function Trains({ fleet }: { fleet: FleetView }): JSX.Element {
-  const { trains } = fleet
-  if (trains.length === 0) return <p class="panel empty">No part has been assessed.</p>
-  const rankOf = ({ severity }: TrainSummary): number => (severity ? SEVERITIES.indexOf(severity) : -1)
-  const pressing = trains.toSorted((a, b) => rankOf(b) - rankOf(a) || b.faults - a.faults).slice(0, MAX_DRAWN)
-  const isLarge = trains.length > MAX_DRAWN
-  const drawn = isLarge ? pressing.filter(({ faults }) => faults > 0) : pressing
+  const [filter] = useFilter()
+  if (fleet.trains.length === 0) return <p class="panel empty">No part has been assessed.</p>
+  if (!isNarrowing(filter)) return <FoundTrains fleet={fleet} trains={fleet.trains} />
+  const query = faultQueryOf(filter)
+  return (
+    <Loaded request={query} load={async (data) => new Set(await data.trains(query))}>
+      {(names) => <FoundTrains fleet={fleet} trains={fleet.trains.filter(({ train }) => names.has(train))} />}
+    </Loaded>
+  )
+}
+
+function FoundTrains({ fleet, trains }: { fleet: FleetView; trains: readonly TrainSummary[] }): JSX.Element {
+  const ranked = trains.toSorted((a, b) => (a.rank ?? fleet.trains.length) - (b.rank ?? fleet.trains.length))
+  const isLarge = fleet.trains.length > MAX_DRAWN
+  const drawn = ranked.slice(0, MAX_DRAWN).filter(({ faults }) => faults > 0 || trains.length <= MAX_DRAWN)
   return (
     <>
-      {isLarge && <Tiles fleet={fleet} />}
+      {isLarge && <Tiles fleet={fleet} found={ranked} />}
       {drawn.map((train, at) => (
         <DrawnTrain key={train.train} summary={train} aside={at === 0 && !isLarge && <StatusKey />} />
       ))}
@@ -103,7 +114,11 @@ function DrawnTrain({ summary, aside }: { summary: TrainSummary; aside: JSX.Elem
   const title = (
     <>
       <a href={trainLink(train)}>{train}</a> {simulated && <SimulatedTag />}{' '}
-      {status && time !== null && <small>newest data {formatAge(time, nowMs)} old</small>}
+      {time !== null && (
+        <small>
+          {status?.clock === 'wall' ? `newest data ${formatAge(time, nowMs)} old` : `data to ${formatTime(time)}`}
+        </small>
+      )}
     </>
   )
   return (
@@ -113,13 +128,14 @@ function DrawnTrain({ summary, aside }: { summary: TrainSummary; aside: JSX.Elem
   )
 }
 
-function Tiles({ fleet }: { fleet: FleetView }): JSX.Element {
-  const [search, setSearch] = useState('')
+function Tiles({ fleet, found }: { fleet: FleetView; found: readonly TrainSummary[] }): JSX.Element {
+  const [filter] = useFilter()
+  const longest = Math.max(...found.map(({ train }) => train.length))
   const topologies = topologiesOf(fleet)
   const simulated = fleet.trains.filter((train) => train.simulated).length
-  const found = fleet.trains.filter(({ train }) => train.toLowerCase().includes(search.trim().toLowerCase()))
   const title = (
     <>
+      {found.length < fleet.trains.length && `${found.length} of `}
       {countOf(fleet.trains.length, 'train')}{' '}
       {simulated > 0 && <SimulatedTag text={simulated < fleet.trains.length ? `${simulated} simulated` : undefined} />}
     </>
@@ -127,18 +143,15 @@ function Tiles({ fleet }: { fleet: FleetView }): JSX.Element {
   const aside = (
     <>
       <StatusKey />
-      <input
-        type="search"
-        placeholder="Find a train"
-        aria-label="Find a train"
-        onInput={(event) => setSearch(event.currentTarget.value)}
-      />
-      <ExportButton file="parts.csv" query={{}} />
+      <ExportButton file="parts.csv" query={{ ...faultQueryOf(filter) }} />
     </>
   )
   return (
     <Panel title={title} aside={aside}>
-      <div class={fleet.trains.length > MAX_LARGE_TILES ? 'tiles' : 'tiles large'}>
+      <div
+        class={fleet.trains.length > MAX_LARGE_TILES ? 'tiles' : 'tiles large'}
+        style={{ '--letters': Math.min(longest, MAX_TILE_LETTERS) }}
+      >
         {found.map((train) => (
           <Tile key={train.train} train={train} topologies={topologies} />
         ))}

@@ -1,8 +1,25 @@
 import type { JSX } from 'preact'
-import type { ReportSection, Table } from '../../../schemas/report.ts'
+import type { Report, ReportSection, Table } from '../../../schemas/report.ts'
 import { formatNumber } from '../format.ts'
 import { Charts } from './chart.tsx'
 import { Panel } from './shell.tsx'
+
+export function Verdict({ verdict, facts = {} }: Pick<Report, 'verdict' | 'facts'>): JSX.Element | null {
+  if (verdict === undefined) return null
+  return (
+    <section class="panel verdict">
+      <p>{verdict}</p>
+      <dl class="facts">
+        {Object.entries(facts).map(([name, text]) => (
+          <>
+            <dt>{name}</dt>
+            <dd>{text}</dd>
+          </>
+        ))}
+      </dl>
+    </section>
+  )
+}
 
 export function Sections({ sections }: { sections: readonly ReportSection[] }): JSX.Element {
   return (
@@ -10,7 +27,7 @@ export function Sections({ sections }: { sections: readonly ReportSection[] }): 
       {sections.map(({ heading, text, table, plots }) => (
         <Panel title={heading}>
           {text && <p class="prose">{text}</p>}
-          {table && <DataTable table={table} />}
+          {table && <DataTable table={table} label={heading} />}
           {plots && <Charts plots={plots} height={280} />}
         </Panel>
       ))}
@@ -28,7 +45,7 @@ function isConfusionMatrix({ columns, rows }: Table): boolean {
   )
 }
 
-function DataTable({ table }: { table: Table }): JSX.Element {
+export function DataTable({ table, label }: { table: Table; label: string }): JSX.Element {
   const { columns, rows } = table
   const isMatrix = isConfusionMatrix(table)
   const kinds = columns.map((_, at) => (rows.some((row) => typeof row[at] === 'number') ? 'number' : undefined))
@@ -39,7 +56,7 @@ function DataTable({ table }: { table: Table }): JSX.Element {
     return { class: `number ${columns[at] === String(row[0]) ? 'right' : 'wrong'}`, style: { '--strength': strength } }
   }
   return (
-    <div class="scroll">
+    <div class="scroll" role="group" aria-label={label} tabIndex={0}>
       <table class={isMatrix ? 'matrix' : undefined}>
         <thead>
           <tr>

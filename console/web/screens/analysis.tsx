@@ -4,9 +4,11 @@ import type { ReportSection } from '../../../schemas/report.ts'
 import type { Snapshot } from '../../contents.ts'
 import { FaultPanel } from '../components/evidence.tsx'
 import { FaultQueue } from '../components/fault-queue.tsx'
+import { FilterBar } from '../components/filter-bar.tsx'
+import { Findings } from '../components/findings.tsx'
 import { History } from '../components/history.tsx'
 import { StatusLabel } from '../components/marks.tsx'
-import { Figures, Trains } from '../components/overview.tsx'
+import { Figures, topologiesOf, Trains } from '../components/overview.tsx'
 import { Sections } from '../components/sections.tsx'
 import { Panel } from '../components/shell.tsx'
 import { statusDetailOf } from '../components/train-drawing.tsx'
@@ -28,11 +30,13 @@ export function AnalysisScreen({ title, sections, snapshot }: AnalysisProps): JS
     <article class="document">
       <h1>{title}</h1>
       <Figures fleet={fleet} />
+      {faults.length > FAULTS_IN_FULL && <FilterBar topologies={topologiesOf(fleet)} />}
       <Trains fleet={fleet} />
       {(faults.length === 0 || faults.length > FAULTS_IN_FULL) && <FaultQueue />}
       {faultViews.slice(0, FAULTS_IN_FULL).map(({ id }) => (
         <FaultPanel id={id} />
       ))}
+      <Findings />
       <Sections sections={sections} />
       {partViews.slice(0, PARTS_IN_FULL).map((part) => (
         <Panel

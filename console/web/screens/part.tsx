@@ -1,7 +1,9 @@
 import type { JSX } from 'preact'
+import type { PartView } from '../../views.ts'
 import type { PartAddress } from '../../vocabulary.ts'
 import { replacement } from '../components/action-kinds.tsx'
 import { Actions } from '../components/actions.tsx'
+import { headlineOf } from '../components/deeds.tsx'
 import { ExportButton } from '../components/export-button.tsx'
 import { FaultQueue } from '../components/fault-queue.tsx'
 import { History } from '../components/history.tsx'
@@ -27,18 +29,30 @@ export function PartScreen({ address: { train, topology, part } }: { address: Pa
               <span>{statusDetailOf(view)}</span>
               {view.time !== null && <span class="muted">as of {formatTime(view.time)}</span>}
             </div>
+            <LastInspection part={view} />
             <div class="columns">
               <Panel title="History" aside={<ExportButton file="history.csv" query={address} />}>
                 <History part={view} />
               </Panel>
               <div class="stack">
                 <FaultQueue scope={address} />
-                <Actions actions={[replacement(view)]} />
+                <Actions actions={[replacement(view)]} deeds={view.events} />
               </div>
             </div>
           </>
         )}
       </Loaded>
     </>
+  )
+}
+
+/** So that nobody is sent again to a part that is not healthy, without knowing that someone has looked. */
+function LastInspection({ part }: { part: PartView }): JSX.Element | null {
+  const last = part.events.find(({ kind }) => kind === 'inspection-finding' || kind === 'part-replaced')
+  if (part.status === 'healthy' || last?.kind !== 'inspection-finding') return null
+  return (
+    <p class="to-do by-person">
+      <b>{headlineOf(last)}</b> {last.note !== null && <q>{last.note}</q>} <small>{formatTime(last.effective)}</small>
+    </p>
   )
 }

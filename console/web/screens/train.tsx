@@ -35,7 +35,7 @@ export function TrainScreen({ train }: { train: string }): JSX.Element {
               </Panel>
               <div class="stack">
                 <FaultQueue scope={{ train }} />
-                <Actions actions={[reprofiling(train)]} />
+                <Actions actions={[reprofiling(train)]} deeds={view.events} showsPart />
               </div>
             </div>
           </>
@@ -46,7 +46,8 @@ export function TrainScreen({ train }: { train: string }): JSX.Element {
 }
 
 function PartTable({ parts }: { parts: readonly PartSummary[] }): JSX.Element {
-  const { nowMs } = useSession()
+  const { nowMs, status } = useSession()
+  const isLive = status?.clock === 'wall'
   return (
     <div class="scroll">
       <table class="wide">
@@ -56,7 +57,7 @@ function PartTable({ parts }: { parts: readonly PartSummary[] }): JSX.Element {
             <th>Subsystem</th>
             <th>Status</th>
             <th>Why</th>
-            <th class="number">Data age</th>
+            <th class="number">{isLive ? 'Data age' : 'Data to'}</th>
           </tr>
         </thead>
         <tbody>
@@ -73,7 +74,7 @@ function PartTable({ parts }: { parts: readonly PartSummary[] }): JSX.Element {
                 </td>
                 <td>{statusDetailOf(part)}</td>
                 <td class="number" title={part.time === null ? undefined : formatTime(part.time)}>
-                  {part.time !== null && formatAge(part.time, nowMs)}
+                  {part.time !== null && (isLive ? formatAge(part.time, nowMs) : formatTime(part.time))}
                 </td>
               </tr>
             ))}

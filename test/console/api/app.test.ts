@@ -24,7 +24,7 @@ describe('reading', () => {
     )
     const shapeOf = (content: any) =>
       z.fromJSONSchema({ ...content['application/json'].schema, $defs: components.schemas })
-    expect(Object.keys(paths)).toHaveLength(12)
+    expect(Object.keys(paths)).toHaveLength(14)
     for (const [path, { get, post }] of Object.entries<any>(paths)) {
       const values: Record<string, string> = { ...PART, id: 'f1' }
       const required = get?.parameters.filter((each: any) => each.required) ?? []

@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { faultOf, healthOf, NOON_MICROS } from '../../../bench/console/made-up-fleet.ts'
+import type { MaintenanceEvent } from '../../../schemas/event.ts'
 import { DAY_MICROS } from '../../../schemas/time.ts'
 import { openConsole } from '../support.ts'
 
@@ -19,7 +21,7 @@ test('a component that the part lacks is refused with the list, which a backlog 
   const response = await server.post({ ...REPLACED, component: 'a3' })
   expect([response.status, await response.json()]).toEqual([
     400,
-    { error: expect.stringMatching(/Did you mean "A3"\?.*A1, A3, sensor/) },
+    { error: expect.stringMatching(/Did you mean "A3"\?.*A1, A3, sensor/), field: 'component' },
   ])
   expect(server.events).toEqual([])
 })
@@ -77,4 +79,38 @@ test('of two health records with the same time, the later one stands', async () 
     reason: 'A1 is not judged.',
     history: { statuses: ['faulty'] },
   })
+})
+
+test('a request that is sent again is recorded once, and after a failed write as the very same event', async () => {
+  const written: MaintenanceEvent[] = []
+  const sink = async (event: MaintenanceEvent) => {
+    if (written.push(event) === 1) throw new Error('timed out')
+  }
+  const server = await withFault({ sink, onError() {} })
+  const request = { ...REPLACED, id: randomUUID(), note: 'New box' }
+  expect((await server.post(request)).status).toBe(503)
+  server.clock.micros += DAY_MICROS
+  const answers = await Promise.all([1, 2, 3].map(() => server.post(request)))
+  expect(answers.map(({ status }) => status)).toEqual([202, 202, 202])
+  expect(written).toEqual([written[0], written[0]])
+  expect((await server.post({ ...request, note: 'Another' })).status).toBe(409)
+})
+
+test('each inspected fault counts once for its condition, by its last finding', async () => {
+  const server = await withFault()
+  await server.push({
+    faults: [faultOf({ id: 'f2' }), faultOf({ id: 'f3' }), faultOf({ id: 'f4', condition: 'sensor' })],
+  })
+  for (const [fault, finding] of [
+    ['f1', 'nothing-found'],
+    ['f1', 'confirmed'],
+    ['f2', 'sensor'],
+    ['f4', 'sensor'],
+  ]) {
+    await server.post({ kind: 'inspection-finding', by: 'ada', fault, finding })
+  }
+  expect(await server.get('findings')).toEqual([
+    { topology: 'running-gear', condition: 'sensor', inspected: 1, confirmed: 1, nothingFound: 0, sensor: 0 },
+    { topology: 'running-gear', condition: 'wear', inspected: 2, confirmed: 1, nothingFound: 0, sensor: 1 },
+  ])
 })

@@ -1,7 +1,8 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { extentOf, timeAxis, valueAxis } from '../../../console/web/axis.ts'
-import { conditionWordsOf, formatShare, quantityOf, wordsOf } from '../../../console/web/format.ts'
+import { conditionWordsOf, formatShare, wordsOf } from '../../../console/web/format.ts'
+import { quantityOf } from '../../../console/web/quantities.ts'
 
 test('a value axis holds its data, with a few ticks that all read differently', async () => {
   const value = fc.tuple(fc.integer({ min: -999_999, max: 999_999 }), fc.integer({ min: -20, max: 20 }))
@@ -32,9 +33,9 @@ test('a share is never rounded to all or none', () => {
 test('names become words', () => {
   expect(['hot-bearing', 'slow-release'].map(conditionWordsOf)).toEqual(['Hot bearing', 'Slow brake release'])
   expect(['igbt-open', 'yaw-damper', 'leakRate', ''].map(wordsOf)).toEqual(['IGBT open', 'Yaw damper', 'Leak rate', ''])
-  expect(['currentRmsAmps', 'cv1ZeroShiftKpa', 'Hz'].map(quantityOf)).toEqual([
+  expect(['currentRmsAmps', 'cv1ZeroShiftKpa', 'Hz'].map((name) => quantityOf(name))).toMatchObject([
     { label: 'Current RMS', unit: 'A' },
     { label: 'Cv1 zero shift', unit: 'kPa' },
-    { label: 'Hz', unit: '' },
+    { label: 'Hz', unit: undefined },
   ])
 })

@@ -40,7 +40,7 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     await server.push(markedRecords)
     const page = await visit(server.url)
     for (const [link, arrived] of [
-      ['h2 > a >> nth=0', 'table'],
+      ['h2 > a[href*=train] >> nth=0', 'table'],
       ['.fitting', '.lanes'],
       ['.entry a', '.changes'],
     ]) {
@@ -62,12 +62,31 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     await expect
       .poll(() => page.locator('.tile').allInnerTexts(), { timeout: 60_000 })
       .toEqual([expect.stringMatching(/sim-017\s+5 h/)])
-    const [saved] = await Promise.all([page.waitForEvent('download'), page.click('[aria-label="Export faults.csv"]')])
-    expect(
-      readFileSync(await saved.path(), 'utf8')
-        .trim()
-        .split('\n'),
-    ).toHaveLength(1 + 27)
+    const exported = async (file: string) => {
+      const [saved] = await Promise.all([page.waitForEvent('download'), page.click(`[aria-label="Export ${file}"]`)])
+      return (
+        readFileSync(await saved.path(), 'utf8')
+          .trim()
+          .split('\n').length - 1
+      )
+    }
+    expect([await exported('faults.csv'), await exported('parts.csv')]).toEqual([0, 56])
+
+    await page.fill('[type=search]', 'wear')
+    await page.selectOption('[aria-label=Severity]', 'urgent')
+    const expectUrgent = async () => {
+      await page.getByRole('heading', { name: '9 of 300 trains' }).waitFor()
+      await expect.poll(() => page.locator('.entry').count(), { timeout: 60_000 }).toBe(9)
+      const inQueue = await page.locator('.entry strong').allInnerTexts()
+      expect(await page.locator('.tile .name').allInnerTexts()).toEqual(inQueue)
+    }
+    await expectUrgent()
+    expect(await exported('faults.csv')).toBe(9)
+    await page.click('.entry a')
+    await page.waitForSelector('.changes')
+    await page.goBack()
+    await expectUrgent()
+    expect(await page.inputValue('[type=search]')).toBe('wear')
   })
 
   test('unknown and stale parts differ from healthy ones by shape and word, and so does a console gone silent', async () => {
@@ -107,7 +126,7 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
       await page.click(`button:text-is("${button}")`)
       await fill()
       await page.click('button.primary')
-      await page.waitForSelector('[role=status]')
+      await page.waitForSelector('form', { state: 'detached' })
     }
     await record('Shelve', () => page.selectOption('[name=days]', '3').then(() => page.fill('[name=note]', 'On order')))
     await record('Finding', () => page.selectOption('[name=finding]', 'nothing-found'))
@@ -130,8 +149,8 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     })
     const page = await visit(`${server.url}#/fault?id=f1`)
     await page.waitForSelector('.changes')
-    expect(await page.innerText('.changes')).toMatch(
-      /Inspected by ben\s+The inspection confirmed the fault.\s+Corroded/i,
+    expect(await page.innerText('.deeds')).toMatch(
+      /Inspected by ben: fault confirmed\s+Corroded\s+1 Jun 2026, 12:00:00 UTC/,
     )
     await page.click('button:text-is("Replacement")')
     expect(await page.locator('[name=component] option').allInnerTexts()).toEqual([
@@ -144,7 +163,7 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     await page.selectOption('[name=component]', 'bc')
     await page.fill('[name=by]', 'ada')
     await page.click('button.primary')
-    expect(await page.innerText('[role=alert]')).toContain('stays open')
+    expect(await page.innerText('.deeds .problem')).toContain('stays open')
     expect(server.events).toMatchObject([{ component: 'bc' }])
     await page.goto(`${server.url}#/train?train=unit-1`)
     await page.getByRole('cell', { name: 'Dragging brake. The pilot is not judged.' }).waitFor()
@@ -171,7 +190,7 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     await page.waitForSelector('.changes')
     expect(await page.locator('.node').allTextContents()).toEqual(['cause97%', 'effect100%'])
     expect(await page.locator('.chart g.series').count()).toBe(1)
-    expect([await page.locator('button').count(), await page.title()]).toEqual([0, MARKUP])
+    expect([await page.locator('button').allInnerTexts(), await page.title()]).toEqual([['Print work order'], MARKUP])
   })
 
   test('a report shades its confusion matrix, and gives curves of one name one legend entry', async () => {

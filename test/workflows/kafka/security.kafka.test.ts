@@ -10,6 +10,8 @@ import { Cluster } from '../../../kafka/cluster.ts'
 import { DEFAULT_TIMING } from '../../../runtime/kafka/pipeline.ts'
 import { Bridge } from '../../../workflows/bridge/index.ts'
 import { examine } from '../../../workflows/kafka/doctor.ts'
+import { connect } from '../../../workflows/kafka/connection.ts'
+import { workerProgress } from '../../../workflows/kafka/watch-workers.ts'
 import * as kafka from '../../../workflows/kafka/index.ts'
 import type { Role } from '../../../workflows/kafka/topic-plan.ts'
 import { deleteReplay, Replay } from '../../../workflows/replay/index.ts'
@@ -113,6 +115,11 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
       },
       async console(settings) {
         await kafka.writeEvent(settings, eventAt(0, { kind: 'wheels-reprofiled', train: 'T9' }))
+        await using connection = await connect(settings)
+        const onForbidden = (error: unknown) => {
+          throw error
+        }
+        await workerProgress(connection, { shown: ['gauge'], others: ['brake'], lateAfterMs: 1, onForbidden })
         await kafka.identifyOutputs(settings)
         for await (const { caughtUp } of kafka.followOutputs(settings, {}, NEVER)) if (caughtUp) break
         const reading = { from: 'start', until: 'end', onUnreadable() {} } as const
@@ -166,7 +173,7 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
         .rejects.toThrow(/AUTHORIZATION_FAILED.*doctor/)
       round++
     }
-    expect(acls).toHaveLength(35)
+    expect(acls).toHaveLength(37)
   })
 
   it("is left as it was by doctor, even a super user's", async () => {
