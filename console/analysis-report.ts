@@ -86,12 +86,26 @@ function takeWhileFits<Key, View>(keys: readonly Key[], viewOf: (key: Key) => Vi
 }
 
 function sectionsOf(facts: AnalysisFacts, omissions: readonly string[]): ReportSection[] {
-  const { model, counts, detectors, rejections, notes = [], folders = [] } = facts
+  const { model, counts, detectors, rejections, events = [], notes = [], folders = [] } = facts
   const longestFirst = folders.toSorted((a, b) => b.length - a.length)
   const withoutFolders = (text: string): string =>
     longestFirst.reduce((rest, folder) => rest.replaceAll(folder, ''), text)
   const channels = Map.groupBy(detectors.keys(), (channel) => detectors.get(channel)!)
+  const warned = events.filter(({ warnings }) => warnings?.length)
   const sections: (ReportSection | false)[] = [
+    warned.length > 0 && {
+      heading: 'Warnings on events',
+      text: 'These events did nothing, or less than they say.',
+      table: {
+        columns: ['Event', 'For', 'Effective', 'Warning'],
+        rows: warned.map(({ event: { kind, train, part, component, effective }, warnings }) => [
+          kind,
+          [train, part, component].filter(Boolean).join(' '),
+          formatInstant(effective),
+          warnings!.join(' '),
+        ]),
+      },
+    },
     {
       heading: 'Input',
       text: withoutFolders(notes.join('\n')),

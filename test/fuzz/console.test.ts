@@ -2,6 +2,7 @@ import { ok } from 'node:assert'
 import { afterAll } from 'vitest'
 import { faultOf, healthOf, NOON_MICROS } from '../../bench/console/made-up-fleet.ts'
 import { createApp } from '../../console/api/app.ts'
+import { createRecorder } from '../../console/api/recorder.ts'
 import { Fleet } from '../../console/fleet.ts'
 import { Store } from '../../console/store/store.ts'
 import { codecOf } from '../../schemas/codec.ts'
@@ -15,19 +16,26 @@ import { asRefusal, fuzz } from './fuzz.ts'
 function consoleOn(store: Store) {
   store.apply({ health: [healthOf()], faults: [faultOf()] })
   let failure: unknown
+  const onError = (error: unknown) => (failure = error)
+  const fleet = new Fleet(store, () => NOON_MICROS)
   const app = createApp({
     page: '',
     tokens: undefined,
-    onError: (error) => (failure = error),
+    onError,
     services: {
-      fleet: new Fleet(store, () => NOON_MICROS),
+      fleet,
       clock: 'wall',
       sourceStatus: () => ({ link: 'current', ready: true, records: { health: 1, fault: 1 } }),
-      history: async () => ({ earlier: [], orphans: [] }),
-      async record(event) {
-        ok(!problemWithEvent(event), 'a worker would refuse it')
-        codecOf(eventSchema).encode(event)
-      },
+      workers: () => ({}),
+      record: createRecorder({
+        fleet,
+        onError,
+        take: (batch) => store.apply(batch),
+        async sink(event) {
+          ok(!problemWithEvent(event), 'a worker would refuse it')
+          codecOf(eventSchema).encode(event)
+        },
+      }),
     },
   })
   return async (path: string, body?: string) => {
@@ -48,6 +56,8 @@ const queriesOf = (record: { train: string; topology: string; part: string }, id
   const address = { train: record.train, topology: record.topology, part: record.part }
   return [
     ['fleet', {}],
+    ['findings', {}],
+    ['trains', { search: 'unit wear', state: 'closed', from: '2026-01-01', to: '2026-07-01T00:00:00Z' }],
     ['train', { train: address.train }],
     ['part', address],
     ['fault', { id }],

@@ -12,6 +12,7 @@ import { faultOf, healthOf, madeUpFleet, NOON_MICROS } from '../../../bench/cons
 import { AnalysisReport } from '../../../console/analysis-report.ts'
 import { renderReport } from '../../../console/page.ts'
 import { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS } from '../../../schemas/time.ts'
+import { eventAt } from '../../support/gauge.ts'
 import { makeCertificates } from '../../support/servers/certificates.ts'
 import { lacksChromium, openConsole, scratchFile, useBrowser } from '../support.ts'
 
@@ -218,7 +219,7 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     )
   })
 
-  test('a report ages each fault by its own recording, shows a closed one as closed, and names no folder', async () => {
+  test('a report ages each fault by its own recording, shows a closed one as closed, warns of events, and names no folder', async () => {
     using report = new AnalysisReport()
     const old = { train: 'old', time: NOON_MICROS - 400 * DAY_MICROS }
     const closed = faultOf({ id: 'f2', severity: 'urgent', state: 'closed', note: 'It cleared.' })
@@ -234,12 +235,14 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
       rejections: [{ count: 1, first }],
       notes: ['/home/ada/logs/b.txt was skipped.'],
       folders: ['/home/ada/'],
+      events: [{ event: eventAt(0, { kind: 'part-replaced' }), warnings: ['No train is called T1.'] }],
     })
     expect(html).not.toContain('/home/ada')
     const page = await visit(fileUrlOf(html))
     const panel = await page.innerText('.panel:has(h2 [href$=f2])')
     expect(panel).toMatch(/was urgent[^]+Closed 1 Jun 2026, 12:00:00 UTC. It cleared./)
     expect(panel).not.toContain('What to do')
+    expect(await page.innerText('.panel:has-text("Warnings on events")')).toContain('No train is called T1.')
     await page.click('h2 [href*="train=old"]')
     expect(await page.innerText('.entry')).toContain('for 3 h')
   })
