@@ -11,6 +11,7 @@ export type {
   Notices,
   Outcomes,
   PartEvent,
+  Readings,
   Rejection,
   Signals,
   Suspect,

@@ -1,5 +1,7 @@
 import type { EventKind, MaintenanceEvent } from '../schemas/event.ts'
+import type { Plot } from '../schemas/evidence.ts'
 import type { Fault } from '../schemas/fault.ts'
+import type { Frame } from '../schemas/frame.ts'
 import type { Health } from '../schemas/health.ts'
 import type { Input } from '../schemas/input.ts'
 import type { Explanation } from './verdict/assessment.ts'
@@ -50,7 +52,19 @@ export interface SensorReport {
   readonly detail: string
   /** Where a failing part would give the same readings. Its fault then opens, and says that the sensor may be to blame. */
   readonly suspect?: Suspect
+  /** The reading that failed it, where a single one did. */
+  readonly reading?: number
+  /** The fault's evidence. Without one, it gets a plot of the channel's latest readings. */
+  readonly plot?: Plot
   readonly sinceMicros: number
+  readonly timeMicros: number
+}
+
+/** A few of a frame's samples as they were sent, for the plots of sensor faults. */
+export interface Readings {
+  readonly frame: Frame
+  /** In its fastest channel. */
+  readonly indices: readonly number[]
   readonly timeMicros: number
 }
 
@@ -93,6 +107,7 @@ export interface Signals {
   renewal: Renewal
   sensor: SensorReport
   limit: LimitReport
+  readings: Readings
   /** What a replacement on the part may name, whenever that changes. */
   components: readonly string[]
 }

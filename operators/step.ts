@@ -101,6 +101,7 @@ export interface KeyedStep<In, Out, State> {
   readonly onSensor?: SignalHandler<State, Signals['sensor'], Out>
   /** A baseline must not learn readings that have passed a limit. The report comes ahead of them. */
   readonly onLimit?: SignalHandler<State, Signals['limit'], Out>
+  readonly onReadings?: SignalHandler<State, Signals['readings'], Out>
   readonly onComponents?: SignalHandler<State, Signals['components'], Out>
   /** Input that an earlier step rejected. Only a key that already has state hears of it, so bad names make none. */
   readonly onRejected?: (state: State, rejection: Rejection, context: Context<Out>) => void

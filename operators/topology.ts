@@ -11,6 +11,7 @@ import { checkLimits } from './limits/check-limits.ts'
 import { withLimitChannels } from './limits/plan.ts'
 import { type Limit, type Limits, limitsOf } from './limits/settings.ts'
 import { holdRestartedEvidence } from './restarted-evidence.ts'
+import { tapReadings, traceSensors } from './sensor-traces.ts'
 import type { KeyedStep, Step } from './step.ts'
 import type { Assessment } from './verdict/assessment.ts'
 import type { FaultRules } from './verdict/fault-life.ts'
@@ -77,12 +78,14 @@ export function defineTopology<Options = unknown, Baseline extends number | unde
   const limits = limitsOf(name, definition.limits ?? {})
   const input = withLimitChannels(definition.input, limits)
   const rules = { ...definition.faults, limitNames: limits.map((limit) => limit.name) }
-  const detector = definition.detect(checkLimits(admit(input), input, limits, rules.clearAfterMicros), {
+  const frames = checkLimits(admit(input), input, limits, rules.clearAfterMicros).pipe(tapReadings(input))
+  const detector = definition.detect(frames, {
     baselineMicros: (settings.baselineMicros ?? definition.baselineMicros) as number | Baseline,
     options: (settings.options ?? definition.options?.parse({})) as Options,
   })
   const canRestart = bundle !== undefined && detector.steps.some(holdsEvidence)
   const chain = (canRestart ? detector.pipe(holdRestartedEvidence(labels.model, rules.clearAfterMicros)) : detector)
+    .pipe(traceSensors<Assessment>())
     .pipe(trackFaults({ ...rules, ...labels, openAt: bundle?.manifest.openAt ?? {} }))
     .pipe(publishHealth({ ...labels, everyMicros: definition.healthEveryMicros }))
   const steps = chain.steps.map((step) =>

@@ -171,6 +171,8 @@ function handlerOf(step: AnyKeyedStep, item: Exclude<Item, DataItem<unknown>>): 
       return step.onSensor as Handler
     case 'limit':
       return step.onLimit as Handler
+    case 'readings':
+      return step.onReadings as Handler
     case 'components':
       return step.onComponents as Handler
     case 'rejected':

@@ -160,7 +160,7 @@ function judge(
     }[problem]
     const danger = problem === 'saturated' ? rules.saturation?.danger : undefined
     const suspect = danger && value >= danger.fromMagnitude ? danger.suspect : undefined
-    reports.push({ change, channel: channel.name, problem, detail, suspect, sinceMicros, timeMicros })
+    reports.push({ change, channel: channel.name, problem, detail, suspect, reading: value, sinceMicros, timeMicros })
   }
   return believed
 }

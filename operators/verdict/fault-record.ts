@@ -94,6 +94,8 @@ export function explainSensor(report: SensorReport): Explanation {
     sinceMicros: report.sinceMicros,
     summary: describeSensor(report),
     advice: `Check ${subject}, its cable, connector and supply at the next depot visit. Until then, inspect the part by hand.`,
+    values: { reading: report.reading ?? Number.NaN },
+    plots: report.plot && [report.plot],
   }
 }
 
