@@ -17,6 +17,10 @@ export function mappingOption(): Option {
   return new Option('--mapping <file>', 'says how to read tables that are not plain')
 }
 
+export function findingsOption(): Option {
+  return new Option('--labels <file>', 'inspection findings, as `event export` writes them')
+}
+
 export function seedOption(): Option {
   return new Option('--seed <number>', 'the same seed gives the same result').argParser(wholeNumber(0)).default(1)
 }

@@ -73,11 +73,12 @@ function formatTableHead({ columns, rows }: Table): string {
   return formatTable({ columns, rows: rows.slice(0, MAX_REPORT_ROWS) }) + more
 }
 
-export function formatReport({ title, sections }: Report): string {
+export function formatReport({ title, verdict, facts = {}, sections }: Report): string {
   const blocks = sections
     .filter(({ text, table }) => text ?? table)
     .map(({ heading, text, table }) =>
       [`## ${heading}`, text, table && formatTableHead(table)].filter(Boolean).join('\n'),
     )
-  return [`# ${title}`, ...blocks].join('\n\n')
+  const stated = Object.entries(facts).map(([name, text]) => `${name}: ${text}`)
+  return [`# ${title}`, verdict, stated.join('\n'), ...blocks].filter(Boolean).join('\n\n')
 }

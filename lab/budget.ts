@@ -60,8 +60,17 @@ export function reportBudget(fitted: ReadonlyMap<string, FalseFaultRate>, effort
   ])
   rows.push(rowOf('sensor checks', SHARE_PER_TRAIN_DAY, sensors))
   if (rates.size > 1) rows.push(rowOf('in all', BUDGET_PER_TRAIN_DAY, total))
+  const namesWith = (wanted: string): string =>
+    rows.flatMap((row) => (row.at(-1) === wanted ? `"${row[0]}"` : [])).join(', ')
+  const [missed, unproven] = [namesWith('MISSED'), namesWith('not shown')]
+  const verdict = [
+    missed && `The false-fault budget is missed for ${missed}.`,
+    unproven && `The run is too short to show that the budget is met for ${unproven}.`,
+    effort === 'quick' && 'The run is too short to tell whether the false-fault budget is met.',
+  ]
   return {
     title: 'False faults on a healthy simulated fleet',
+    verdict: verdict.filter(Boolean).join(' ') || 'The false-fault budget is met in simulation.',
     figures: {
       ...total,
       budget: BUDGET_PER_TRAIN_DAY,

@@ -50,6 +50,8 @@ export type DetectableSize = Readonly<Record<'condition' | 'size', string>>
 
 /** How one topology's bundles are learned and scored. */
 export interface Workbench {
+  /** The title of the paper that the topology implements, if it has one. */
+  readonly paper?: string
   train(job: TrainingJob): Promise<{ bundle: Bundle; report: Report }>
   evaluate(job: Evaluation): Promise<Report>
   /** On a healthy simulated fleet, at the bundle's thresholds. */
@@ -63,5 +65,6 @@ export type ReportPart = Omit<Report, 'title'>
 
 export function joinReport(title: string, parts: readonly ReportPart[]): Report {
   const figures = Object.fromEntries(parts.flatMap((part) => Object.entries(part.figures)))
-  return { title, figures, sections: parts.flatMap(({ sections }) => sections) }
+  const verdict = parts.flatMap((part) => part.verdict ?? []).join(' ') || undefined
+  return { title, verdict, figures, sections: parts.flatMap(({ sections }) => sections) }
 }

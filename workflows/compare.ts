@@ -6,7 +6,9 @@ import { InputError } from '../schemas/errors.ts'
 import type { InspectionResult, MaintenanceEvent } from '../schemas/event.ts'
 import type { Fault } from '../schemas/fault.ts'
 import type { Input } from '../schemas/input.ts'
+import type { Label } from '../schemas/label.ts'
 import { scheduleOf, withEvents } from './history.ts'
+import { concerns, type Inspection, inspectionsIn } from './inspections.ts'
 
 /** One fault, from its opening to its closing. */
 export interface Episode extends Pick<Fault, 'id' | 'train' | 'part' | 'condition' | 'component' | 'severity'> {
@@ -34,6 +36,8 @@ export interface Side {
   readonly unknownShare: number
   /** Rows and frames that it could not use. */
   readonly rejected: number
+  /** Where labels were given: how many inspections had each result, and for how many of them it has a fault. */
+  readonly inspected?: Record<Inspection['result'], { readonly raised: number; readonly of: number }>
 }
 
 export interface Comparison extends Pairing {
@@ -44,6 +48,8 @@ export interface Comparison extends Pairing {
 export interface History {
   readonly batches: AsyncIterable<readonly Input[]>
   readonly events: readonly MaintenanceEvent[]
+  /** What inspections found. Unlike an event, a label holds for whichever bundle raises the fault. */
+  readonly labels?: readonly Label[]
 }
 
 /** Reads the history once, and gives each batch to both. */
@@ -52,7 +58,8 @@ export async function compare(current: Topology, candidate: Topology, history: H
   const renewals = history.events.filter(({ kind }) => kind === 'part-replaced' || kind === 'wheels-reprofiled')
   const inspections = history.events.filter(({ finding }) => finding).sort((a, b) => a.effective - b.effective)
   const findings = new Map(inspections.map(({ fault, finding }) => [fault, finding]))
-  const runs = [new Run(current, findings), new Run(candidate, findings)]
+  const inspected = history.labels && inspectionsIn(history.labels)
+  const runs = [new Run(current, findings, inspected), new Run(candidate, findings, inspected)]
   for await (const batch of withEvents(history.batches, scheduleOf(renewals, 'events'))) {
     for (const run of runs) await run.take(batch)
   }
@@ -63,12 +70,18 @@ class Run {
   readonly #model: string
   readonly #driver: EmbeddedDriver
   readonly #findings: ReadonlyMap<string | null, InspectionResult | null>
+  readonly #inspections: readonly Inspection[] | undefined
   readonly #episodes = new Map<string, Episode>()
   readonly #health = { all: 0, unknown: 0 }
   #rejected = 0
   #firstRejection: string | undefined
 
-  constructor(topology: Topology, findings: ReadonlyMap<string | null, InspectionResult | null>) {
+  constructor(
+    topology: Topology,
+    findings: ReadonlyMap<string | null, InspectionResult | null>,
+    inspections?: readonly Inspection[],
+  ) {
+    this.#inspections = inspections
     this.#model = topology.model
     this.#driver = new EmbeddedDriver(topology)
     this.#findings = findings
@@ -90,17 +103,48 @@ class Run {
   }
 
   episodes(): Episode[] {
-    return [...this.#episodes.values()]
+    return [...this.#episodes.values()].map((episode) => {
+      const result = this.#inspections?.findLast((each) => isAbout(each, episode))?.result
+      return { ...episode, finding: episode.finding ?? (result === 'sound' ? 'nothing-found' : (result ?? null)) }
+    })
   }
 
   /** Throws where nothing was assessed, since "no difference" would then mislead. */
   side(): Side {
     const { all, unknown } = this.#health
+    const episodes = [...this.#episodes.values()]
+    const inspected = this.#inspections && tally(this.#inspections, episodes)
     if (all > 0)
-      return { model: this.#model, faults: this.#episodes.size, unknownShare: unknown / all, rejected: this.#rejected }
+      return {
+        model: this.#model,
+        faults: episodes.length,
+        unknownShare: unknown / all,
+        rejected: this.#rejected,
+        inspected,
+      }
     const why = this.#firstRejection ?? 'The history is empty or too short.'
     throw new InputError('no-usable-input', `Bundle ${this.#model} assessed no part. ${why}`)
   }
+}
+
+function isAbout(inspection: Inspection, episode: Episode): boolean {
+  const { train, part, fromMicros, toMicros } = inspection
+  const isDuring = episode.openedMicros <= toMicros && episode.closedMicros >= fromMicros
+  return (
+    episode.train === train &&
+    episode.part === part &&
+    episode.condition !== 'sensor' &&
+    isDuring &&
+    concerns(inspection, episode)
+  )
+}
+
+function tally(inspections: readonly Inspection[], episodes: readonly Episode[]): Side['inspected'] {
+  const countOf = (wanted: Inspection['result']): { raised: number; of: number } => {
+    const some = inspections.filter(({ result }) => result === wanted)
+    return { raised: some.filter((each) => episodes.some((episode) => isAbout(each, episode))).length, of: some.length }
+  }
+  return { confirmed: countOf('confirmed'), sound: countOf('sound') }
 }
 
 /** Two faults are the same if they name the same thing and were open at the same time. Each pairs only once. */

@@ -1,10 +1,11 @@
 import { mkdir } from 'node:fs/promises'
 import { type Command, Option } from 'commander'
+import { readLabels } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { writeBundle } from '../../workflows/bundles.ts'
 import { commissionFromFiles, commissionFromTopic } from '../../workflows/commission/sources.ts'
 import { SHARE_PER_TRAIN_DAY } from '../../workflows/commission/budget.ts'
-import { mappingOption } from '../job-options.ts'
+import { findingsOption, mappingOption } from '../job-options.ts'
 import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
 import { jsonOption, wholeNumber } from '../options.ts'
 import { note, showProgress } from '../output.ts'
@@ -15,6 +16,7 @@ interface Options {
   readonly out: string
   readonly mapping?: string
   readonly events?: string
+  readonly labels?: string
   readonly fromTopic?: true
   readonly budget: number
   readonly json?: true
@@ -33,6 +35,7 @@ export function define(command: Command): void {
     .requiredOption('--out <dir>', 'where to write the bundle and its report')
     .addOption(mappingOption())
     .option('--events <file>', 'replacements during the history, each of which restarts a baseline')
+    .addOption(findingsOption())
     .addOption(
       new Option('--from-topic', "read Kafka's frames and events instead of files").conflicts(['mapping', 'events']),
     )
@@ -50,7 +53,15 @@ export function define(command: Command): void {
         throw new InputError('bad-option', 'Give either files or --from-topic.')
       await mkdir(options.out, { recursive: true })
       const choices = await topologyChoicesOf(command)
-      const request = { ...choices, topology, budgetPerTrainDay: 1 / options.budget, progress: showProgress(), note }
+      const labels = options.labels === undefined ? undefined : await readLabels(options.labels)
+      const request = {
+        ...choices,
+        topology,
+        labels,
+        budgetPerTrainDay: 1 / options.budget,
+        progress: showProgress(),
+        note,
+      }
       const { bundle, report } = await (options.fromTopic
         ? commissionFromTopic(request, kafkaSettingsOf(command))
         : commissionFromFiles({ ...request, files, mapping: options.mapping, events: options.events }))

@@ -1,14 +1,14 @@
 import { type Command, Option } from 'commander'
-import { readEvents } from '../../ingest/index.ts'
+import { readEvents, readLabels } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { formatDuration, formatInstant, SECOND_MICROS } from '../../schemas/time.ts'
 import { loadSubsystem } from '../../workflows/catalogue.ts'
-import { compare, type Comparison, type Episode, type History } from '../../workflows/compare.ts'
+import { compare, type Comparison, type Episode, type History, type Side } from '../../workflows/compare.ts'
 import { fitBaseline } from '../../workflows/history.ts'
 import { withFiles } from '../../workflows/files.ts'
 import { openFrames, readRecords } from '../../workflows/kafka/read.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
-import { mappingOption } from '../job-options.ts'
+import { findingsOption, mappingOption } from '../job-options.ts'
 import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
 import { jsonOption } from '../options.ts'
 import { formatTable, note, print, printJson, showProgress } from '../output.ts'
@@ -18,6 +18,7 @@ interface Options {
   readonly candidate: string
   readonly mapping?: string
   readonly events?: string
+  readonly labels?: string
   readonly fromTopic?: true
   readonly json?: true
 }
@@ -36,6 +37,7 @@ export function define(command: Command): void {
     .requiredOption('--candidate <dir>', 'the bundle to set beside the current one')
     .addOption(mappingOption())
     .option('--events <file>', 'replacements and inspection findings during the history')
+    .addOption(findingsOption())
     .addOption(
       new Option('--from-topic', "read Kafka's frames and events instead of files").conflicts(['mapping', 'events']),
     )
@@ -54,10 +56,11 @@ export function define(command: Command): void {
 
 async function compareFrom(command: Command, name: string, files: string[], options: Options): Promise<Comparison> {
   const choices = await topologyChoicesOf(command)
+  const labels = options.labels === undefined ? undefined : await readLabels(options.labels)
   const run = async (history: History, baselineMicros: number | undefined): Promise<Comparison> => {
     const [current] = await loadTopologies([name], { ...choices, baselineMicros })
     const [candidate] = await loadTopologies([name], { ...choices, baselineMicros, models: options.candidate })
-    return compare(current.topology, candidate.topology, history)
+    return compare(current.topology, candidate.topology, { ...history, labels })
   }
   if (options.fromTopic) {
     const kafka = kafkaSettingsOf(command)
@@ -119,8 +122,17 @@ function textOf({ current, candidate, gained, lost, shared, medianEarlierMicros 
   return [
     formatTable({ columns: ['Bundle', 'Hash', 'Faults', 'Health unknown', 'Rejected'], rows: sides }),
     `The candidate gains ${gained.length}, loses ${lost.length} and shares ${shared.length}.${lead}`,
+    ...describeInspected(current, candidate),
     ...(rows.length > 0
       ? [formatTable({ columns: ['Change', 'Train', 'Part', 'Fault', 'Opened', 'Before repair', 'Inspection'], rows })]
       : []),
   ].join('\n\n')
+}
+
+function describeInspected({ inspected: before }: Side, { inspected: after }: Side): string[] {
+  if (!before || !after) return []
+  return [
+    `Of ${after.confirmed.of} confirmed faults, the candidate opens ${after.confirmed.raised} in time, and the current bundle ${before.confirmed.raised}.\n` +
+      `Of ${after.sound.of} in which nothing was found, the candidate opens ${after.sound.raised}, and the current bundle ${before.sound.raised}.`,
+  ]
 }

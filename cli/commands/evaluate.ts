@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
-import { loadWorkbench, WORKBENCH_NAMES } from '../../lab/workbenches.ts'
+import { WORKBENCH_NAMES } from '../../lab/workbenches.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { evaluateBudget } from '../../lab/budget.ts'
+import { evaluate } from '../../lab/evaluate.ts'
 import { findBundles } from '../../workflows/bundles.ts'
 import { withJob } from '../../lab/job.ts'
 import { addJobOptions, jobChoicesOf, type JobOptions } from '../job-options.ts'
@@ -31,10 +31,8 @@ export function define(command: Command): void {
         )
       }
       const bundles = await findBundles(topology ? [topology] : WORKBENCH_NAMES, options.models)
-      const report = await withJob(jobChoicesOf(files, options), async (job) => {
-        if (!topology || options.falseFaults) return evaluateBudget(bundles, job)
-        return (await loadWorkbench(topology)).evaluate({ ...job, bundle: bundles[0] })
-      })
+      const measure = !topology || options.falseFaults ? 'budget' : 'detection'
+      const report = await withJob(jobChoicesOf(files, options), (job) => evaluate(bundles, job, measure))
       await showReport(report, options)
     })
 }

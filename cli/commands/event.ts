@@ -116,7 +116,9 @@ export function define(command: Command): void {
     })
 
   addKafkaOptions(
-    command.command('export').description('Write the inspection findings as labels for train and evaluate.'),
+    command
+      .command('export')
+      .description('Write the inspection findings as labels for commission, train, compare and evaluate.'),
   )
     .requiredOption('--out <file>', 'the CSV to write')
     .addOption(topologyOption('only its faults (default: all)'))

@@ -1,11 +1,11 @@
 import { mkdir } from 'node:fs/promises'
 import { basename } from 'node:path'
 import { type Command, Option } from 'commander'
-import { loadWorkbench, WORKBENCH_NAMES } from '../../lab/workbenches.ts'
+import { WORKBENCH_NAMES } from '../../lab/workbenches.ts'
 import { type Method, METHODS } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { writeBundle } from '../../workflows/bundles.ts'
-import { withJob } from '../../lab/job.ts'
+import { train } from '../../lab/train.ts'
 import { addJobOptions, jobChoicesOf, type JobOptions } from '../job-options.ts'
 import { formatReport, note, print, printJson } from '../output.ts'
 import { topologyArgument } from '../topology-options.ts'
@@ -32,11 +32,15 @@ export function define(command: Command): void {
       }
       // Before the work, so that a folder that cannot be made does not waste it.
       await mkdir(options.out, { recursive: true })
-      const workbench = await loadWorkbench(topology)
       const rebuild = rebuildCommand(topology, files, options)
-      const { bundle, report } = await withJob(jobChoicesOf(files, options), (job) =>
-        workbench.train({ ...job, method, circuit, rebuild }),
-      )
+      const { bundle, report } = await train({
+        ...jobChoicesOf(files, options),
+        topology,
+        method,
+        circuit,
+        rebuild,
+        note,
+      })
       await writeBundle(options.out, bundle)
       if (options.json) printJson({ ...report, model: bundle.manifest.hash })
       else print(formatReport(report))

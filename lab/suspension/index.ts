@@ -4,4 +4,11 @@ import { falseFaults } from './healthy-fleet.ts'
 import { smallestDetectable } from './sensitivity.ts'
 import { train } from './train.ts'
 
-export const workbench: Workbench = { train, evaluate, falseFaults, smallestDetectable }
+export const workbench: Workbench = {
+  paper:
+    'Deep learning-based fault diagnostic network of high-speed train secondary suspension systems for immunity to track irregularities and wheel wear',
+  train,
+  evaluate,
+  falseFaults,
+  smallestDetectable,
+}

@@ -4,6 +4,7 @@ import { falseFaultRateOf, runHealthyDrives } from './healthy-fleet.ts'
 import { train } from './train.ts'
 
 export const workbench: Workbench = {
+  paper: 'Bayesian Network Based Fault Prognosis via Bond Graph Modeling of High-Speed Railway Traction Device',
   train,
   evaluate,
   falseFaults: async (job) => falseFaultRateOf(await runHealthyDrives(job)),

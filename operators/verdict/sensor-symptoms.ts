@@ -52,7 +52,13 @@ export function weighSensor(scope: FaultScope, report: SensorReport): boolean {
       extent: UNMEASURED,
     })
     const { values, plots } = explainSensor(report)
-    present(scope, ofPart, { values, plots, ...suspect, sinceMicros }, timeMicros, known || lane === 'late' ? [] : [symptom])
+    present(
+      scope,
+      ofPart,
+      { values, plots, ...suspect, sinceMicros },
+      timeMicros,
+      known || lane === 'late' ? [] : [symptom],
+    )
   }
   // A sensor that failed only during a backlog needs no visit. If it is still failing, live data shows that.
   if (lane === 'late') return true

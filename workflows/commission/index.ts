@@ -1,4 +1,5 @@
 import type { Survey } from '../../ingest/index.ts'
+import { factsOf } from '../../lab/facts.ts'
 import { loadWorkbench, WORKBENCH_NAMES } from '../../lab/workbenches.ts'
 import { EmbeddedDriver } from '../../runtime/embedded.ts'
 import { BASELINES_FILE, type Bundle, sealBundle, withBaselines } from '../../schemas/bundle.ts'
@@ -6,8 +7,11 @@ import { InputError } from '../../schemas/errors.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Input } from '../../schemas/input.ts'
+import type { Label } from '../../schemas/label.ts'
 import type { Report } from '../../schemas/report.ts'
 import type { StateRecord } from '../../schemas/state.ts'
+import { inspectionsIn } from '../inspections.ts'
+import { openAtAfterInspections, sickAfterInspections } from './inspected.ts'
 import { type PartStrengths, StrengthRecord } from './strength-record.ts'
 import { buildTopology, type TopologyChoices } from '../topologies.ts'
 import { LEAST_FORESEEN_FAULTS, type Cohort } from './rate.ts'
@@ -19,6 +23,8 @@ export interface CommissioningRequest extends Pick<TopologyChoices, 'baselineMic
   readonly base: Bundle
   /** Mostly healthy, with any events merged in. */
   readonly history: AsyncIterable<readonly Input[]>
+  /** What inspections found, as `event export` writes it. */
+  readonly labels?: readonly Label[]
   readonly description: string
   readonly survey: Survey
   readonly budgetPerTrainDay: number
@@ -44,24 +50,32 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     throw new InputError('no-history', `No part in the history could be assessed. ${why}`)
   }
 
-  const sick = findSickParts(parts, conditions)
+  const inspections = request.labels && inspectionsIn(request.labels).length
+  if (inspections && parts.every(({ inspected }) => inspected.length === 0)) {
+    const remedy = "Check the labels' trains and parts, or leave out --labels."
+    throw new InputError('unmatched-labels', `No label is about a part that was assessed. ${remedy}`)
+  }
+
+  const sick = sickAfterInspections(parts, findSickParts(parts, conditions))
   const partsPerTrain = parts.length / new Set(parts.map(({ train }) => train)).size
   const healthy = parts.filter((part) => !sick.has(part))
   const heldOutTrains = chooseHeldOut(healthy)
   const calibration = healthy.filter(({ train }) => !heldOutTrains.has(train))
-  const openAt = chooseOpenAt(
+  const withinBudget = chooseOpenAt(
     calibration,
     conditions,
     // Without this floor, a short history would allow almost no faults, and double every threshold.
     Math.max(LEAST_FORESEEN_FAULTS, request.budgetPerTrainDay * trainDaysOf(calibration, partsPerTrain)),
   )
+  const openAt = openAtAfterInspections(parts, conditions, withinBudget)
   const cohortOf = (tried: readonly PartStrengths[]): Cohort => ({
     parts: tried,
     trainDays: trainDaysOf(tried, partsPerTrain),
     estimate: estimateFalseFaults(tried, conditions, openAt),
   })
 
-  const description = `${manifest.trainedOn.description.split(' Commissioned on ')[0]} Commissioned on ${request.description}.`
+  const [learnedFrom] = manifest.trainedOn.description.split(' Commissioned on ')
+  const description = `${learnedFrom.replace(/\.?$/, '.')} Commissioned on ${request.description}.`
   const trainedOn = { ...manifest.trainedOn, description }
   const bundle = withBaselines(
     { manifest: { ...manifest, openAt, rebuild: request.rebuild, trainedOn }, files },
@@ -80,6 +94,8 @@ export async function commission(request: CommissioningRequest): Promise<{ bundl
     health,
     rejected,
     survey: request.survey,
+    facts: factsOf(bundle, workbench, request.description),
+    inspections,
     smallest: workbench?.smallestDetectable(bundle) ?? [],
   })
   return { bundle, report }
@@ -92,7 +108,7 @@ interface Outcome extends Pick<Findings, 'faults' | 'health' | 'rejected'> {
 
 async function runHistory(bundle: Bundle, request: CommissioningRequest): Promise<Outcome> {
   const { topology } = await buildTopology(bundle, request)
-  const record = new StrengthRecord()
+  const record = new StrengthRecord(inspectionsIn(request.labels ?? []))
   const driver = new EmbeddedDriver(topology, { observe: record.observe })
   const faults = new Map<string, Fault>()
   const health = new Map<string, Health>()

@@ -35,7 +35,11 @@ const METHOD =
 const NONE_HELD_OUT =
   'No train could be held out, so nothing checks the thresholds: give history from at least two with healthy parts.'
 
-export function describeRate(findings: RateFindings): { section: ReportSection; figures: Report['figures'] } {
+export function describeRate(findings: RateFindings): {
+  verdict: string
+  section: ReportSection
+  figures: Report['figures']
+} {
   const { bundle, conditions, calibration, heldOut, budgetPerTrainDay } = findings
   const trains = new Set(findings.parts.map(({ train }) => train)).size
   const budget = 7 * trains * budgetPerTrainDay
@@ -55,17 +59,19 @@ export function describeRate(findings: RateFindings): { section: ReportSection; 
   }
 
   const [expected, low, high] = ratesOf(deciding)
+  const standing = verdictOf(budget, deciding.estimate.expected > LEAST_FORESEEN_FAULTS ? expected : 0, high)
   const text = [
     `The budget for ${trains === 1 ? 'this train' : `these ${trains} trains`} is ${budget.toPrecision(2)} a week.`,
-    hasRate
-      ? verdictOf(budget, deciding.estimate.expected > LEAST_FORESEEN_FAULTS ? expected : 0, high)
-      : describeShortfall(deciding, isHeldOut, budgetPerTrainDay),
+    hasRate ? standing : describeShortfall(deciding, isHeldOut, budgetPerTrainDay),
     ...(isHeldOut ? [] : [NONE_HELD_OUT]),
     ...(hasRate ? [METHOD] : []),
   ].join(' ')
   const columns = ['Trains that', 'Train-days', 'Faults seen', 'Per week', 'Low', 'High', 'Proven under']
   const rows = [rowOf('chose the thresholds', calibration), ...(isHeldOut ? [rowOf('held out', heldOut)] : [])]
   return {
+    verdict: hasRate
+      ? `The budget is ${budget.toPrecision(2)} false faults a week. ${standing}`
+      : 'There is too little history to say how many false faults to expect.',
     section: { heading: 'Expected false faults per week', text, table: { columns, rows } },
     figures: {
       trains,

@@ -3,6 +3,7 @@ import { type OpenedFiles, surveyFiles } from '../../ingest/index.ts'
 import { PartList } from '../../ingest/part-list.ts'
 import type { EventSchedule } from '../../runtime/event-schedule.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
+import type { Label } from '../../schemas/label.ts'
 import type { Progress } from '../../schemas/progress.ts'
 import type { Report } from '../../schemas/report.ts'
 import { findBundles } from '../bundles.ts'
@@ -16,6 +17,7 @@ import { commission } from './index.ts'
 export interface Commissioning extends TopologyChoices {
   readonly topology: string
   readonly budgetPerTrainDay: number
+  readonly labels?: readonly Label[]
   readonly progress: Progress
   readonly note: (text: string) => void
 }
@@ -51,6 +53,7 @@ async function run(
   const [base] = await findBundles([topology], request.models)
   const baselineMicros = request.baselineMicros ?? fitBaseline(await loadSubsystem(topology), files.parts, note)
   const baseline = baselineMicros === undefined ? '' : ` --baseline ${baselineMicros / 1e6}s`
+  const labels = request.labels ? ' --labels LABELS' : ''
   return commission({
     ...request,
     base,
@@ -58,6 +61,6 @@ async function run(
     description,
     survey: await surveyFiles(files, request.progress),
     history: withEvents(files.batches, events),
-    rebuild: `wheeltapper commission ${topology} HISTORY${baseline} --out models/${topology}`,
+    rebuild: `wheeltapper commission ${topology} HISTORY${labels}${baseline} --out models/${topology}`,
   })
 }

@@ -3,6 +3,7 @@ import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
 import type { Verdict } from '../../operators/verdict/verdict.ts'
 import type { StepObserver } from '../../runtime/task.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
+import { concerns, type Inspection } from '../inspections.ts'
 
 export interface PartStrengths {
   readonly train: string
@@ -11,11 +12,22 @@ export interface PartStrengths {
   assessedMicros: number
   newestMicros: number
   readonly finders: Map<string, Map<string | null, PeakFinder>>
+  readonly inspected: readonly Inspected[]
+}
+
+export interface Inspected extends Inspection {
+  /** The highest strength of each condition during it. */
+  readonly peaks: Map<string, number>
 }
 
 /** Watches a topology's findings, and keeps the peaks of their strengths for each part and condition. */
 export class StrengthRecord {
   readonly #parts = new Map<string, PartStrengths>()
+  readonly #inspections: readonly Inspection[]
+
+  constructor(inspections: readonly Inspection[] = []) {
+    this.#inspections = inspections
+  }
 
   /** For the embedded driver's `observe`. */
   readonly observe: StepObserver = (stepName, items) => {
@@ -39,7 +51,11 @@ export class StrengthRecord {
     const key = `${train}\n${part}`
     let record = this.#parts.get(key)
     if (!record) {
-      record = { train, part, assessedMicros: 0, newestMicros: timeMicros - coveredMicros, finders: new Map() }
+      const inspected = this.#inspections
+        .filter((each) => each.train === train && each.part === part)
+        .map((each) => ({ ...each, peaks: new Map() }))
+      const newestMicros = timeMicros - coveredMicros
+      record = { train, part, assessedMicros: 0, newestMicros, finders: new Map(), inspected }
       this.#parts.set(key, record)
     }
     if (status !== 'unknown')
@@ -53,6 +69,11 @@ export class StrengthRecord {
       let finder = byComponent.get(series)
       if (!finder) byComponent.set(series, (finder = new PeakFinder()))
       finder.add(strength)
+      for (const each of record.inspected) {
+        const isDuring = each.fromMicros <= timeMicros && timeMicros <= each.toMicros
+        if (isDuring && concerns(each, { component }) && strength > (each.peaks.get(condition) ?? 0))
+          each.peaks.set(condition, strength)
+      }
     }
   }
 }
