@@ -1,26 +1,35 @@
 // Limits judge readings as they were sent. They need no baseline, speed or cycle, and no later step can overrule them.
 import * as avro from '../../schemas/avro.ts'
-import { FRAME_LIMITS, type Frame, samplesOf } from '../../schemas/frame.ts'
-import { HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
+import { FRAME_LIMITS, type Frame } from '../../schemas/frame.ts'
+import { HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import { type InputSpec, perLayout } from '../admission/input-spec.ts'
 import { emitInOrder, rawOf } from '../admission/sensors.ts'
 import type { Chain } from '../chain.ts'
 import { type LimitReport, touches } from '../item.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { explainLimit } from './explain.ts'
+import { Gates } from './gates.ts'
 import { gatherPeers, isExcusedByPeers, PeerGroup, type WithPeers } from './peers.ts'
-import { readingOf, sampleAt, type Target, targetsOf } from './plan.ts'
-import { comparesPeers, type Gate, type Limit, needsPeers } from './settings.ts'
-import { excessOf, newWatch, noteStuck, observe, rewind, type Sample, type Watch, watchSchema } from './watch.ts'
+import { readingOf, type Target, targetsOf } from './plan.ts'
+import { comparesPeers, type Limit, needsPeers } from './settings.ts'
+import {
+  excessOf,
+  isCalm,
+  newWatch,
+  noteStuck,
+  observe,
+  rewind,
+  type Sample,
+  traceDueMicros,
+  type Watch,
+  watchSchema,
+} from './watch.ts'
 
 /** Readings within a limit for this long end the incident, so passing it again is a new one. */
 const LONGEST_CLEAR_MICROS = HOUR_MICROS
 /** Peers are looked up afresh this often. */
 const PEERS_MICROS = SECOND_MICROS
-/** An `unless` channel that is logged slowly stands for this long between its readings. */
-const EXCUSE_MICROS = 10 * MINUTE_MICROS
 const MAX_WATCHES = 4 * FRAME_LIMITS.channels
-const NO_READING = Float32Array.of(Number.NaN)
 
 const stateSchema = avro.record('LimitWatches', { watches: avro.map('NamedLimitWatch', watchSchema) })
 type State = avro.Infer<typeof stateSchema>
@@ -85,21 +94,34 @@ function judge(
   reports: LimitReport[],
 ): void {
   const { frame } = data
-  const { channels } = rawOf(frame)
-  const isJudgedAt = gateOf(limit, frame)
+  const raw = rawOf(frame)
+  const { channels } = raw
+  const gates = limit.while.length + limit.unless.length > 0 ? new Gates(limit, frame) : undefined
   const groups = comparesPeers(limit) ? new Map<number, PeerGroup>() : undefined
+  const isLevelOnly = !groups && limit.risePerMinute === Infinity
+  let [lookedUpMicros, isExcused] = [Number.NaN, false]
   const sample: Sample = { timeMicros: 0, periodMicros: 0, reading: 0, peers: Number.NaN, isJudged: true }
   for (const target of targets) {
     const watch = watches.get(target.key) ?? addWatch(watches, target)
     const count = channels[target.index].samples.length
     sample.periodMicros = frame.durationMicros / count
+    let searchedUntil = isLevelOnly ? 0 : count
     for (let index = 0; index < count; index++) {
+      if (index >= searchedUntil && index + 2 < count && isCalm(watch)) {
+        searchedUntil = calmUntil(watch, limit, target, raw, gates, index)
+        const resume = firstRemembered(watch, target, raw, index, searchedUntil)
+        if (!gates || gates.areReadAt(resume, count)) index = resume
+      }
       sample.reading = readingOf(target, channels, index, count)
       if (Number.isNaN(sample.reading)) continue
       sample.timeMicros = Math.round(frame.start + index * sample.periodMicros)
-      sample.isJudged = !isJudgedAt || isJudgedAt(watch, sample.timeMicros, index, count)
-      if (sample.isJudged && sample.reading > limit.unlessPeersAbove)
-        sample.isJudged = !isExcusedByPeers(data, limit, sample.timeMicros)
+      sample.isJudged =
+        !gates || (!gates.isExcused(watch, sample.timeMicros, index, count) && gates.isNeeded(index, count))
+      if (sample.isJudged && sample.reading > limit.unlessPeersAbove) {
+        const lookUpMicros = sample.timeMicros - (sample.timeMicros % PEERS_MICROS)
+        if (lookUpMicros !== lookedUpMicros) isExcused = isExcusedByPeers(data, limit, (lookedUpMicros = lookUpMicros))
+        sample.isJudged = !isExcused
+      }
       if (groups) {
         const first = index - (index % Math.ceil(PEERS_MICROS / sample.periodMicros))
         let group = groups.get(first / count)
@@ -121,28 +143,36 @@ function addWatch(watches: State['watches'], { key, channel }: Target): Watch {
   return watch
 }
 
-type GateTest = (watch: Watch, timeMicros: number, index: number, count: number) => boolean
-
-/** A gate's channel must be believed. So `while` fails, and `unless` soon excuses nothing, where it is absent or has failed. */
-function gateOf(limit: Limit, frame: Frame): GateTest | undefined {
-  if (limit.while.length + limit.unless.length === 0) return undefined
-  const samplesFor = ({ channel }: Gate): Float32Array => samplesOf(frame, channel) ?? NO_READING
-  const [needed, excusing] = [limit.while.map(samplesFor), limit.unless.map(samplesFor)]
-  return ({ excusedMicros }, timeMicros, index, count) => {
-    let isJudged = true
-    for (let at = 0; at < needed.length; at++) isJudged &&= holds(limit.while[at], sampleAt(needed[at], index, count))
-    for (let at = 0; at < excusing.length; at++) {
-      const sample = sampleAt(excusing[at], index, count)
-      if (Number.isNaN(sample)) excusedMicros[at] ??= 0
-      else excusedMicros[at] = holds(limit.unless[at], sample) ? timeMicros : 0
-      isJudged &&= timeMicros >= excusedMicros[at] + EXCUSE_MICROS
-    }
-    return isJudged
+/** Where the readings from `from` on stop being within the level or gated out, or a point of the trace is due. */
+function calmUntil(
+  watch: Watch,
+  limit: Limit,
+  target: Target,
+  frame: Frame,
+  gates: Gates | undefined,
+  from: number,
+): number {
+  const { channels, start, durationMicros } = frame
+  const { samples } = channels[target.index]
+  const count = samples.length
+  const until = Math.min(count, Math.floor(((traceDueMicros(watch.trace, limit) - start) * count) / durationMicros))
+  const { least, greatest, scale, offset } = target
+  const { above, below } = limit
+  let [index, gatedUntil] = [from, from]
+  for (; index < until && samples[index] >= least && samples[index] <= greatest; index++) {
+    const reading = samples[index] * scale + offset
+    if (index < gatedUntil || (reading < above && reading > below)) continue
+    gatedUntil = gates?.closedUntil(index, count) ?? index
+    if (gatedUntil <= index) break
   }
+  return index
 }
 
-function holds({ above, below }: Gate, sample: number): boolean {
-  return sample > above && sample < below
+/** Of a calm stretch, a watch remembers only the last two readings and the last change. This is the first of those. */
+function firstRemembered(watch: Watch, target: Target, { channels }: Frame, from: number, until: number): number {
+  const { samples } = channels[target.index]
+  for (let index = until - 1; index > from; index--) if (samples[index] !== samples[index - 1]) return index - 1
+  return readingOf(target, channels, from, samples.length) === watch.reading ? Math.max(from, until - 2) : from
 }
 
 function reportOf(

@@ -1,6 +1,6 @@
 // A channel's peers are all others on the train that its limit names. No frame waits for them: a hot box must not be
 // held up by a bogie that is silent, so each frame gets the readings that the other parts sent last.
-import { median } from '../../algorithms/statistics.ts'
+import { selectInPlace } from '../../algorithms/select.ts'
 import * as avro from '../../schemas/avro.ts'
 import { type Frame, sampleCountOf } from '../../schemas/frame.ts'
 import { DAY_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
@@ -79,29 +79,39 @@ function believedReadings(targets: readonly Target[], { channels }: Frame, index
 
 /** Whether most other parts read above `unlessPeersAbove`, within the limit's hold of this time. */
 export function isExcusedByPeers({ frame, latest }: WithPeers, limit: Limit, timeMicros: number): boolean {
-  const others = latest.filter(
-    (other) =>
-      other.limit === limit.name &&
-      other.part !== frame.part &&
-      Math.abs(other.timeMicros - timeMicros) <= limit.holdMicros,
-  )
-  return median(others.flatMap(({ readings }) => readings.map((each) => Number(each > limit.unlessPeersAbove)))) === 1
+  let lead = 0
+  for (const other of latest) {
+    if (other.limit !== limit.name || other.part === frame.part) continue
+    if (Math.abs(other.timeMicros - timeMicros) > limit.holdMicros) continue
+    for (const reading of other.readings) lead += reading > limit.unlessPeersAbove ? 1 : -1
+  }
+  return lead > 0
 }
+
+/** Reused, and grown when a train has more peers. */
+let pool = new Float64Array(256)
 
 /** The readings of all the train's channels under one limit, at one time. */
 export class PeerGroup {
-  readonly #sorted: Float64Array
+  readonly #size: number
+  /** The three readings about the middle, in order, from which any median without one member follows. */
+  readonly #middle = [-Infinity, 0, Infinity]
   readonly #readingOf: (member: Target) => number
 
   constructor({ frame, latest }: WithPeers, limit: Limit, targets: readonly Target[], index: number, count: number) {
     const timeMicros = frame.start + (index * frame.durationMicros) / count
     const freshMicros = Math.max(FRESH_MICROS, (FRESH_PERIODS * frame.durationMicros) / count)
-    const all = believedReadings(targets, frame, index, count)
+    let size = addToPool(believedReadings(targets, frame, index, count), 0)
     for (const other of latest) {
       if (other.limit !== limit.name || other.part === frame.part) continue
-      if (Math.abs(other.timeMicros - timeMicros) <= freshMicros) for (const each of other.readings) all.push(each)
+      if (Math.abs(other.timeMicros - timeMicros) <= freshMicros) size = addToPool(other.readings, size)
     }
-    this.#sorted = new Float64Array(all).sort()
+    const [middle, rank] = [this.#middle, size >> 1]
+    selectInPlace(pool, size, rank)
+    for (let at = 0; at < rank; at++) if (pool[at] > middle[0]) middle[0] = pool[at]
+    middle[1] = pool[rank]
+    for (let at = rank + 1; at < size; at++) if (pool[at] < middle[2]) middle[2] = pool[at]
+    this.#size = size
     this.#readingOf = (member) => readingOf(member, frame.channels, index, count)
   }
 
@@ -111,13 +121,27 @@ export class PeerGroup {
    */
   medianWithout(target: Target, reading: number): number {
     const ownReading = this.#readingOf(target)
-    const sorted = this.#sorted
+    const middle = this.#middle
     const isMember = !Number.isNaN(ownReading)
-    const count = sorted.length - Number(isMember)
+    const count = this.#size - Number(isMember)
     if (count === 0) return Number.NaN
-    const otherAt = (rank: number): number => sorted[isMember && sorted[rank] >= ownReading ? rank + 1 : rank]
+    const otherAt = (rank: number): number => {
+      const at = rank - (this.#size >> 1) + 1
+      return middle[isMember && middle[at] >= ownReading ? at + 1 : at]
+    }
     const lower = otherAt((count - 1) >> 1)
     const upper = otherAt(count >> 1)
     return Math.abs(reading - lower) < Math.abs(reading - upper) ? lower : upper
   }
+}
+
+/** Returns the pool's new size. */
+function addToPool(readings: readonly number[], size: number): number {
+  if (size + readings.length > pool.length) {
+    const smaller = pool
+    pool = new Float64Array(2 * (size + readings.length))
+    pool.set(smaller)
+  }
+  for (let index = 0; index < readings.length; index++) pool[size + index] = readings[index]
+  return size + readings.length
 }

@@ -193,11 +193,22 @@ function followRise(watch: Watch, { risePerMinute }: Limit, { timeMicros, readin
   return gain >= 0
 }
 
-function extendTrace(trace: number[], { holdMicros }: Limit, { timeMicros, reading, peers }: Sample): void {
-  const lastMicros = trace.length > 0 ? trace[trace.length - 3] : 0
-  if (timeMicros + SLACK_MICROS < lastMicros + holdMicros / TRACE_POINTS_PER_HOLD) return
-  if (trace.length === 3 * TRACE_POINTS) trace.splice(0, 3)
-  trace.push(timeMicros, reading, Number.isNaN(peers) ? ABSENT : peers)
+export function traceDueMicros(trace: readonly number[], { holdMicros }: Limit): number {
+  return (trace.length > 0 ? trace[trace.length - 3] : 0) + holdMicros / TRACE_POINTS_PER_HOLD - SLACK_MICROS
+}
+
+function extendTrace(trace: number[], limit: Limit, { timeMicros, reading, peers }: Sample): void {
+  if (timeMicros < traceDueMicros(trace, limit)) return
+  const at = Math.min(trace.length, 3 * (TRACE_POINTS - 1))
+  if (at < trace.length) for (let index = 0; index < at; index++) trace[index] = trace[index + 3]
+  trace[at] = timeMicros
+  trace[at + 1] = reading
+  trace[at + 2] = Number.isNaN(peers) ? ABSENT : peers
+}
+
+/** Whether nothing is being counted or waited for. */
+export function isCalm({ standing, readings, frozen }: Watch): boolean {
+  return standing === 'within' && readings === 0 && frozen !== 'end-of-range'
 }
 
 /** A sensor that stopped near its limit has most likely climbed to the end of its range, so the limit counts as passed. */

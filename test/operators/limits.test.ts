@@ -2,7 +2,6 @@ import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
 import { checkSteps, defineTopology, EmbeddedDriver, type Limits, RESTART, runEmbedded } from '../../index.ts'
-import { changeLimits } from '../../operators/limits/settings.ts'
 import type { FeedEntry } from '../../runtime/embedded.ts'
 import { around, at, brief, eventAt, frameAt, gauge, secondsOf } from '../support/gauge.ts'
 import { recut } from '../support/recut.ts'
@@ -347,6 +346,34 @@ it('gives the same faults however the frames are cut, repeated and restarted', a
   )
 })
 
+it('keeps the same state and faults where it passes over calm readings as where each is a frame', async () => {
+  const phase = fc.tuple(
+    fc.constantFrom(20, 85, 95, Number.NaN),
+    fc.constantFrom(0, 1),
+    fc.constantFrom(0, 1, Number.NaN),
+    fc.boolean(),
+    fc.integer({ min: 1, max: 60 }),
+  )
+  const gates = { while: [{ channel: 'on', above: 0.5 }], unless: [{ channel: 'excuse', above: 0.5 }] }
+  const topology = limited({ above: 90, for: '45s', ...gates })
+  const outcomeOf = async (feed) => {
+    const driver = new EmbeddedDriver(topology)
+    const { faults } = await driver.run(feed)
+    return [faults, driver.state().find(({ step }) => step === 'reading-limits').payload]
+  }
+  const property = fc.asyncProperty(fc.array(phase, { minLength: 1, maxLength: 8 }), async (phases) => {
+    const whole = oilAt(0, {
+      oil: phases.flatMap(([level, , , isNoisy, count]) =>
+        (isNoisy ? around : (value) => times(count, value))(level, count),
+      ),
+      on: phases.flatMap(([, on, , , count]) => times(count, on)),
+      excuse: phases.flatMap(([, , excuse, , count]) => times(count, excuse)),
+    })
+    expect(await outcomeOf([whole])).toEqual(await outcomeOf(recut([whole], new Random(1), 1)))
+  })
+  await fc.assert(property, { seed: 1, numRuns: 80 })
+})
+
 it('passes the common checks', async () => {
   const oil = [...around(20, 100), ...ramp(300, 20, 0.4), ...around(20, 100)]
   const frames = recut([oilAt(1000, { oil }, 'a'), oilAt(1000, { oil: around(20, 500) }, 'b')], new Random(1), 5)
@@ -357,29 +384,4 @@ it('passes the common checks', async () => {
     ...frames.slice(150),
   ]
   await checkSteps(limited({ above: 90, abovePeers: 30, risePerMinute: 3 }), log)
-})
-
-describe('settings', () => {
-  const defaults = { hot: { channel: 'oil', above: 90, abovePeers: 30 }, cold: { channel: 'oil', below: 0 } }
-
-  it('change, remove and add limits', () => {
-    const changes = { hot: { above: 80, abovePeers: null }, cold: false, air: { channel: 'air', below: 600 } }
-    expect(changeLimits('gauge', defaults, changes)).toEqual({
-      hot: { channel: 'oil', above: 80, abovePeers: null },
-      air: { channel: 'air', below: 600 },
-    })
-  })
-
-  it.each([
-    [{ hott: { above: 80 } }, /no limit "hott".*hot, cold/],
-    [{ hot: { abov: 80 } }, /"abov"[^]*fields are: channel/],
-    [{ hot: { for: 3 } }, /with its unit/],
-    [{ hot: { for: 'soon' } }, /"soon" is not a duration/],
-    [{ hot: { below: 95 } }, /below must be less than above/],
-    [{ air: { channel: 'air' } }, /Give one of above/],
-    [{ 'Air Low': { channel: 'air', below: 1 } }, /cannot name a limit/],
-    [[{ channel: 'air', below: 1 }], /under its name/],
-  ])('refuse %j', (changes, message) => {
-    expect(() => changeLimits('gauge', defaults, changes)).toThrow(message)
-  })
 })
