@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { Agent } from 'node:https'
 import { createSecureContext, getCACertificates, type SecureContext, type SecureContextOptions } from 'node:tls'
 import { type Command, Option } from 'commander'
-import type { ClusterSettings } from '../kafka/cluster.ts'
+import { type ClusterSettings, DEFAULT_CLIENT_ID } from '../kafka/cluster.ts'
 import { DEFAULT_PREFIX } from '../runtime/kafka/names.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import { checkTopologyIsKnown, topologyNames } from '../workflows/catalogue.ts'
@@ -20,6 +20,7 @@ const MECHANISMS = {
 interface Options {
   readonly brokers: string[]
   readonly prefix: string
+  readonly clientId: string
   readonly registry?: string
   readonly tls?: true
   readonly tlsCa?: string
@@ -28,6 +29,9 @@ interface Options {
   readonly sasl?: keyof typeof MECHANISMS
   readonly saslUsername?: string
   readonly saslPasswordFile?: string
+  readonly saslExtensions?: string
+  readonly registryTokenFile?: string
+  readonly registryHeaders?: string
   readonly registryUsername?: string
   readonly registryPasswordFile?: string
 }
@@ -42,6 +46,7 @@ export function addKafkaOptions(command: Command): Command {
         .default([DEFAULT_BROKER], DEFAULT_BROKER),
     )
     .option('--prefix <prefix>', 'starts the name of every topic and group', DEFAULT_PREFIX)
+    .option('--client-id <id>', 'the name by which brokers log this client and give it quotas', DEFAULT_CLIENT_ID)
     .option('--registry <url>', "a schema registry (default: none, and Avro's single-object encoding)")
     .addOption(secured('--tls', 'encrypt the connections to the brokers; any other --tls option implies it'))
     .addOption(
@@ -52,14 +57,19 @@ export function addKafkaOptions(command: Command): Command {
     .addOption(secured('--sasl <mechanism>', 'how to log in').choices(Object.keys(MECHANISMS)))
     .addOption(secured('--sasl-username <name>', 'not needed for oauthbearer'))
     .addOption(secured('--sasl-password-file <file>', 'holds the password or the token; read again at each login'))
+    .addOption(secured('--sasl-extensions <name=value,...>', 'sent with an oauthbearer token'))
     .addOption(secured('--registry-username <name>', 'for HTTP basic authentication'))
     .addOption(secured('--registry-password-file <file>', 'holds its password'))
+    .addOption(secured('--registry-token-file <file>', 'holds a bearer token; read again at each request'))
+    .addOption(secured('--registry-headers <name=value,...>', 'HTTP headers for the registry'))
 }
 
 export function kafkaSettingsOf(command: Command): KafkaSettings {
   const options = command.opts<Options>()
   const tls = tlsOf(options)
-  const cluster = { brokers: options.brokers, tls, sasl: saslOf(options, tls) }
+  if (!/^[\w.-]{1,200}$/.test(options.clientId))
+    refuse('Write --client-id in up to 200 letters, digits, ".", "_" and "-".')
+  const cluster = { brokers: options.brokers, clientId: options.clientId, tls, sasl: saslOf(options, tls) }
   return { cluster, prefix: options.prefix, registry: registryOf(options, tls) }
 }
 
@@ -75,6 +85,18 @@ function brokerList(text: string): string[] {
   if (ports.every((port) => Number(port) >= 1 && Number(port) <= 65_535)) return brokers
   // Commander's own error would repeat the text, which may be a URL with a password.
   return refuse('Write each of --brokers as host:port, with commas between them.')
+}
+
+/** The message does not repeat the text, which may hold a secret. */
+function pairsOf(flag: string, text: string | undefined, namePattern: RegExp): Record<string, string> | undefined {
+  if (text === undefined) return undefined
+  const pairs = text.split(',').map((pair) => {
+    const [, name = '', value] = /^ *([^= ]+) *= *([!-~][ -~]*?) *$/.exec(pair) ?? []
+    return namePattern.test(name)
+      ? [name, value]
+      : refuse(`Write each of ${flag} as name=value, with commas between them.`)
+  })
+  return Object.fromEntries(pairs) as Record<string, string>
 }
 
 function refuse(problem: string): never {
@@ -147,21 +169,30 @@ function readCertificates({
 }
 
 function saslOf(
-  { sasl, saslUsername, saslPasswordFile }: Options,
+  { sasl, saslUsername, saslPasswordFile, saslExtensions }: Options,
   tls: ClusterSettings['tls'],
 ): ClusterSettings['sasl'] {
+  if (saslExtensions && sasl !== 'oauthbearer') refuse('--sasl-extensions goes with --sasl oauthbearer.')
   if (!sasl) return (saslUsername ?? saslPasswordFile) ? refuse('Give --sasl with the SASL credentials.') : undefined
   if (!saslPasswordFile) refuse('--sasl needs --sasl-password-file.')
   if (!tls && !sasl.startsWith('scram')) refuse(`--sasl ${sasl} would send its secret in the clear. Add --tls.`)
   const secret = renewable(() => readSecret('--sasl-password-file', saslPasswordFile))
-  if (sasl === 'oauthbearer') return { mechanism: MECHANISMS[sasl], token: () => secret().trim() }
+  // RFC 7628 allows only letters in a name, and keeps `auth` for the token.
+  const oauthBearerExtensions = pairsOf('--sasl-extensions', saslExtensions, /^(?!auth$)[A-Za-z]+$/)
+  if (sasl === 'oauthbearer')
+    return { mechanism: MECHANISMS[sasl], token: () => secret().trim(), oauthBearerExtensions }
   if (!saslUsername) refuse(`--sasl ${sasl} needs --sasl-username.`)
   return { mechanism: MECHANISMS[sasl], username: saslUsername, password: secret }
 }
 
 function registryOf(options: Options, tls: ClusterSettings['tls']): KafkaSettings['registry'] {
   const { registry: url, registryUsername: username, registryPasswordFile: passwordFile } = options
-  if (url === undefined) return (username ?? passwordFile) ? refuse('Give --registry with its credentials.') : undefined
+  const { registryTokenFile: tokenFile, registryHeaders } = options
+  if (tokenFile && username) refuse('Give --registry-token-file or --registry-username, not both.')
+  if (url === undefined)
+    return (username ?? passwordFile ?? tokenFile ?? registryHeaders)
+      ? refuse('Give --registry with its credentials.')
+      : undefined
   if (!username !== !passwordFile) refuse('--registry-username and --registry-password-file go together.')
   const auth =
     username && passwordFile
@@ -170,7 +201,8 @@ function registryOf(options: Options, tls: ClusterSettings['tls']): KafkaSetting
   // The brokers' authority adds to the public ones here, since a registry is often behind a public certificate.
   const ca = tls?.ca ? [...getCACertificates(), String(tls.ca)] : undefined
   const agent = tls && /^https:/i.test(url) ? new Agent({ ca, cert: tls.cert, key: tls.key }) : undefined
-  return { url, auth, agent }
+  const token = tokenFile ? renewable(() => readSecret('--registry-token-file', tokenFile).trim()) : undefined
+  return { url, auth, token, headers: pairsOf('--registry-headers', registryHeaders, /^[\w-]+$/), agent }
 }
 
 /** Aborts at the first SIGINT or SIGTERM. A second one ends the process at once. */

@@ -35,7 +35,11 @@ export function addMemberOptions(command: Command, logLevel: 'info' | 'warn'): C
         .argParser(sessionTimeoutMs)
         .default(DEFAULT_TIMING.sessionTimeoutMs, '10s'),
     )
-    .option('--accept-loss <input,state>', 'carry on past deleted input or lost state, and put that on record', losses)
+    .option(
+      '--accept-loss <input,state,output>',
+      'carry on past a loss, or a setting that risks one, and put that on record',
+      losses,
+    )
     .addOption(new Option('--log-level <level>').choices(['error', 'warn', 'info']).default(logLevel))
 }
 
@@ -50,7 +54,7 @@ export function addServiceOptions(command: Command): Command {
   command
     .option('--until-idle', 'exit once the group has committed all input')
     .option('--name <name>', 'unique among workers; restarted under it, a worker resumes at once (default: none)')
-    .option('--host <address>', 'where to serve metrics and probes', '127.0.0.1')
+    .option('--host <address>', 'where to serve metrics and probes; * is every address', '127.0.0.1')
     .option(
       '--port <port>',
       `their port (default: ${DEFAULT_PORT}, or any free one if that is taken)`,
@@ -88,7 +92,7 @@ function sessionTimeoutMs(text: string): number {
 function losses(text: string, earlier: readonly Loss[] = []): Loss[] {
   const named = text.split(',') as Loss[]
   if (named.every((loss) => LOSSES.includes(loss))) return [...earlier, ...named]
-  throw new InvalidArgumentError(`Give ${LOSSES.join(' or ')}, or both with a comma between.`)
+  throw new InvalidArgumentError(`Choose from ${LOSSES.join(', ')}, with commas between.`)
 }
 
 async function serve(probes: Probes, host: string, port: number | undefined): Promise<ProbeServer> {

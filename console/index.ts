@@ -130,8 +130,9 @@ export async function startConsole(settings: ConsoleSettings): Promise<RunningCo
 }
 
 async function listen(server: Server, host: string, port: number): Promise<string> {
-  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+  // With no host, Node takes every address, of IPv6 too where the system has that.
+  await once(server.listen(port, host === '*' ? undefined : host), 'listening').catch((error: unknown) => {
     throw new InputError('cannot-listen', `The console cannot start: ${messageOf(error)}. Set --port or --host.`)
   })
-  return `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/`
+  return `http://${isIPv6(host) ? `[${host}]` : host === '*' ? 'localhost' : host}:${(server.address() as AddressInfo).port}/`
 }

@@ -40,8 +40,10 @@ export interface RecordBatch {
 export interface LogIdentity {
   /** What the user calls it. A database that was filled from another is refused. */
   readonly name: string
-  /** Changes when the topics are recreated, which makes every stored position invalid. */
+  /** A word for each topic, which changes when that topic is created again. Its stored positions are then void. */
   readonly generation: string
+  /** In the order of those words. Their streams are named `topic/…`. */
+  readonly topics?: readonly string[]
 }
 
 /** The console, as its source sees it. A source that always starts afresh needs none of this. */

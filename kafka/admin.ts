@@ -3,6 +3,7 @@ import { InputError } from '../schemas/errors.ts'
 import type { Cluster } from './cluster.ts'
 import { hasCode } from './errors.ts'
 import { listTopicOffsets } from './offsets.ts'
+import { send } from './requests.ts'
 import { pause } from './waiting.ts'
 
 export interface TopicDefinition {
@@ -33,8 +34,16 @@ export async function brokerCount(cluster: Cluster): Promise<number> {
   return (await brokerAddresses(cluster)).size
 }
 
-/** Resolves once every partition's leader answers. A topic that exists already is left as it is. */
-export async function createTopics(cluster: Cluster, topics: readonly TopicDefinition[]): Promise<void> {
+/** Throws if the cluster would refuse any of these topics. It creates none. */
+export function validateTopics(cluster: Cluster, topics: readonly TopicDefinition[]): Promise<void> {
+  return requestTopics(cluster, topics, 'validate')
+}
+
+async function requestTopics(
+  cluster: Cluster,
+  topics: readonly TopicDefinition[],
+  mode: 'create' | 'validate',
+): Promise<void> {
   if (topics.length === 0) return
   const request = topics.map(({ name, partitionCount, replicas, settings }) => ({
     name,
@@ -44,12 +53,17 @@ export async function createTopics(cluster: Cluster, topics: readonly TopicDefin
     configs: Object.entries(settings).map(([setting, value]) => ({ name: setting, value })),
   }))
   try {
-    await cluster.attempt('create topics', async () =>
-      kafka.createTopicsV7.api.async(await cluster.anyBroker(), request, 20_000, false),
+    await cluster.attempt(`create ${topics.length === 1 ? topics[0].name : 'topics'}`, async () =>
+      send.createTopics(await cluster.anyBroker(), request, 20_000, mode === 'validate'),
     )
   } catch (error) {
     if (!hasCode(error, 'TOPIC_ALREADY_EXISTS') || error.response === 'stop') throw error
   }
+}
+
+/** Resolves once every partition's leader answers. A topic that exists already is left as it is. */
+export async function createTopics(cluster: Cluster, topics: readonly TopicDefinition[]): Promise<void> {
+  await requestTopics(cluster, topics, 'create')
   // The controller answers before the brokers know of the new topics.
   const deadline = performance.now() + 30_000
   for (const { name } of topics) {
@@ -61,7 +75,7 @@ export async function createTopics(cluster: Cluster, topics: readonly TopicDefin
 export async function topicSettings(cluster: Cluster, topic: string): Promise<Map<string, string | null | undefined>> {
   const resources = [{ resourceType: kafka.ConfigResourceTypes.TOPIC, resourceName: topic, configurationKeys: null }]
   const { results } = await cluster.attempt(`read the settings of ${topic}`, async () =>
-    kafka.describeConfigsV4.api.async(await cluster.anyBroker(), resources, false, false),
+    send.describeConfigs(await cluster.anyBroker(), resources, false, false),
   )
   return new Map(results[0].configs.map(({ name, value }) => [name, value]))
 }
@@ -70,7 +84,7 @@ export async function topicSettings(cluster: Cluster, topic: string): Promise<Ma
 export async function deleteGroup(cluster: Cluster, group: string): Promise<'gone' | 'in-use'> {
   try {
     await cluster.atCoordinator({ kind: 'group', id: group }, `delete the group ${group}`, (to) =>
-      kafka.deleteGroupsV2.api.async(to, [group]),
+      send.deleteGroups(to, [group]),
     )
   } catch (error) {
     if (hasCode(error, 'NON_EMPTY_GROUP')) return 'in-use'
@@ -85,8 +99,6 @@ export async function deleteTopics(cluster: Cluster, topics: readonly string[]):
   for (const name of topics) if ((await partitionCountOf(cluster, name)) !== undefined) present.push(name)
   if (present.length === 0) return present
   const request = present.map((name) => ({ name }))
-  await cluster.attempt('delete topics', async () =>
-    kafka.deleteTopicsV6.api.async(await cluster.anyBroker(), request, 20_000),
-  )
+  await cluster.attempt('delete topics', async () => send.deleteTopics(await cluster.anyBroker(), request, 20_000))
   return present
 }

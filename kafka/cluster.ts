@@ -1,10 +1,11 @@
 // The library's consumer and producer classes are not exactly-once (docs/guides/kafka.md), so this folder uses its
-// connections and its protocol calls. Their versions are those of Kafka 3.0, which every later broker serves.
+// connections and its protocol calls.
 import type { ConnectionOptions as TlsOptions } from 'node:tls'
 import * as kafka from '@platformatic/kafka'
-import { KafkaError, type ConnectionHistory, translated } from './errors.ts'
+import { hasCode, KafkaError, type ConnectionHistory, translated } from './errors.ts'
 import { clientLoginOf } from './login.ts'
 import { MetadataCache } from './metadata.ts'
+import { type Quota, type QuotaListener, send } from './requests.ts'
 import { pause } from './waiting.ts'
 
 export interface ClusterSettings {
@@ -12,6 +13,10 @@ export interface ClusterSettings {
   readonly brokers: readonly string[]
   readonly tls?: TlsOptions
   readonly sasl?: kafka.SASLOptions
+  /** Brokers log it, and may set quotas by it. */
+  readonly clientId?: string
+  /** Told each time that a broker delays this client. */
+  readonly onThrottle?: (quota: Quota, delayMs: number) => void
   /** How long a request is retried before its failure is reported. */
   readonly patienceMs?: number
 }
@@ -31,6 +36,14 @@ export interface Coordinated {
   readonly id: string
 }
 
+export const DEFAULT_CLIENT_ID = 'wheeltapper'
+/** Stands for the id on a broker that has none for its topics. */
+const NO_TOPIC_ID = '00000000-0000-0000-0000-000000000000'
+/** A broker creates its topics for coordinators on first use, and cannot while it has fewer brokers than these ask for. */
+const REPLICATION_SETTINGS = {
+  group: 'offsets.topic.replication.factor',
+  transaction: 'transaction.state.log.replication.factor and transaction.state.log.min.isr',
+}
 /** Long enough for a leader election. */
 const DEFAULT_PATIENCE_MS = 15_000
 /** These errors ask for a retry, and do not mean that a leader or a coordinator has moved. */
@@ -49,12 +62,19 @@ export class Cluster implements AsyncDisposable {
   readonly #coordinators = new Map<string, number>()
   #isClosed = false
   readonly #failures = { all: 0, unanswered: 0 }
+  #throttledUntilMs = -Infinity
 
   constructor(settings: ClusterSettings, requestTimeoutMs = 30_000) {
     this.#settings = settings
-    const { tls, sasl, brokers } = settings
-    const options = { tls, sasl: clientLoginOf(sasl), requestTimeout: requestTimeoutMs }
-    this.#pool = new kafka.ConnectionPool('wheeltapper', options)
+    const { tls, sasl, brokers, clientId = DEFAULT_CLIENT_ID } = settings
+    const context: QuotaListener = {
+      onThrottle: (quota, delayMs) => {
+        this.#throttledUntilMs = Math.max(this.#throttledUntilMs, performance.now() + delayMs)
+        settings.onThrottle?.(quota, delayMs)
+      },
+    }
+    const options = { tls, sasl: clientLoginOf(sasl), requestTimeout: requestTimeoutMs, context }
+    this.#pool = new kafka.ConnectionPool(clientId, options)
     this.#metadata = new MetadataCache(this.#pool, brokers)
     // The library drops a connection that the broker closed, but leaves its login timer, which keeps the process alive.
     this.#pool.on('disconnect', ({ connection }) => void connection.close())
@@ -63,6 +83,11 @@ export class Cluster implements AsyncDisposable {
   /** How many requests have had to be tried again, and how many of those got no answer and so may yet arrive. */
   get failures(): { readonly all: number; readonly unanswered: number } {
     return { ...this.#failures }
+  }
+
+  /** When the last delay under a quota ends, on the clock of `performance.now()`. */
+  get throttledUntilMs(): number {
+    return this.#throttledUntilMs
   }
 
   /** Runs a request that is safe to repeat, until it succeeds or `patienceMs` ends. Errors say "could not `action`". */
@@ -102,17 +127,27 @@ export class Cluster implements AsyncDisposable {
       let node = this.#coordinators.get(key)
       if (node === undefined) {
         const type = kafka.FindCoordinatorKeyTypes[kind === 'group' ? 'GROUP' : 'TRANSACTION']
-        node = (await kafka.findCoordinatorV4.api.async(await this.anyBroker(), type, [id])).coordinators[0].nodeId
+        node = (await send.findCoordinator(await this.anyBroker(), type, [id])).coordinators[0].nodeId
         this.#coordinators.set(key, node)
       }
       return request(await this.broker(node))
     }
-    return this.attempt(action, ask, patienceMs)
+    return this.attempt(action, ask, patienceMs).catch(async (error: unknown) => {
+      if (!hasCode(error, 'COORDINATOR_NOT_AVAILABLE')) throw error
+      const { size } = await this.#metadata.brokers().catch(() => new Map())
+      if (size === 1 || size === 2) {
+        error.message +=
+          ` The cluster has only ${size} running broker${size === 1 ? '' : 's'}, and Kafka's defaults need 3. ` +
+          `Start the others, or set ${REPLICATION_SETTINGS[kind]} to ${size} on the brokers.`
+      }
+      throw error
+    })
   }
 
-  describe(topic: string): Promise<TopicDescription> {
+  /** The default age is half a minute. */
+  describe(topic: string, maxAgeMs?: number): Promise<TopicDescription> {
     return this.attempt(`look up ${topic}`, async () => {
-      const { id, leaders } = await this.#metadata.layoutOf(topic)
+      const { id, leaders } = await this.#metadata.layoutOf(topic, maxAgeMs)
       return { id, partitionCount: leaders.length }
     })
   }
@@ -157,6 +192,11 @@ export class Cluster implements AsyncDisposable {
     this.#isClosed = true
     await this.#pool.close().catch(() => {})
   }
+}
+
+/** False if the topic was deleted and created again. A broker that gives no ids may give them after an upgrade. */
+export function isSameTopic(id: string | null, otherId: string | null): boolean {
+  return id === otherId || id === NO_TOPIC_ID || otherId === NO_TOPIC_ID
 }
 
 function historyOf(settings: ClusterSettings): ConnectionHistory {

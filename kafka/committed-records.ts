@@ -3,6 +3,7 @@ import { InputError, messageOf } from '../schemas/errors.ts'
 import { ByteCursor } from './byte-cursor.ts'
 import { decompress } from './decompression.ts'
 import type { FetchedLog } from './fetch.ts'
+import { appendEpoch, type EpochSpan } from './leader-epochs.ts'
 import { ABSENT, LogRecord } from './log-record.ts'
 import { AT } from './record-batch.ts'
 
@@ -22,17 +23,27 @@ const TOO_LARGE = new InputError(
 const LOG_APPEND_TIME = 1 << 3
 const ABORT_MARKER = 0
 
+export interface CommittedRecords {
+  readonly records: readonly LogRecord[]
+  /** The offset to fetch next. */
+  readonly nextOffset: number
+  readonly epochs: readonly EpochSpan[]
+  /** How many of the offsets that were passed hold nothing. Only compaction leaves such holes. */
+  readonly compactedCount: number
+}
+
 /** Decodes the batches of one fetch. Its partitions share one limit on memory. */
 export class BatchDecoder {
   #allowanceBytes = FETCH_ALLOWANCE_BYTES
 
   /**
-   * The committed records of one partition's part of the fetch, and the offset to fetch next.
+   * The committed records of one partition's part of the fetch.
    * The broker sends aborted data too, with a list of the aborted transactions that overlap it.
    */
-  committedRecords(source: string, fromOffset: number, log: FetchedLog): { records: LogRecord[]; nextOffset: number } {
+  committedRecords(source: string, fromOffset: number, log: FetchedLog): CommittedRecords {
     const records: LogRecord[] = []
-    let nextOffset = fromOffset
+    const epochs: EpochSpan[] = []
+    let [nextOffset, compactedCount] = [fromOffset, 0]
     const upcoming = log.abortedTransactions.toSorted((a, b) => b.firstOffset - a.firstOffset)
     const aborting = new Set<bigint>()
     for (const batch of wholeBatches(log.batches)) {
@@ -40,14 +51,19 @@ export class BatchDecoder {
       const attributes = header.readInt16BE(AT.attributes)
       if (attributes & kafka.IS_COMPRESSED && this.#allowanceBytes <= 0) break
       // From the header, because compaction may have removed the last records, or all.
-      const endOffset = longAt(header, 0) + header.readInt32BE(AT.lastOffsetDelta) + 1
+      const firstOffset = longAt(header, 0)
+      const endOffset = firstOffset + header.readInt32BE(AT.lastOffsetDelta) + 1
+      const newOffsets = Math.max(0, endOffset - Math.max(firstOffset, nextOffset))
+      compactedCount += Math.max(0, firstOffset - nextOffset)
       nextOffset = Math.max(nextOffset, endOffset)
+      appendEpoch(epochs, { epoch: header.readInt32BE(AT.leaderEpoch), endOffset })
       while (upcoming.length > 0 && upcoming.at(-1)!.firstOffset < endOffset) aborting.add(upcoming.pop()!.producerId)
       const producerId = header.readBigInt64BE(AT.producerId)
       if (attributes & kafka.IS_CONTROL) {
         const marker = this.#decode(source, batch)[0]?.key
         if (marker && marker.length >= 4 && marker.readInt16BE(2) === ABORT_MARKER) aborting.delete(producerId)
       } else if (!(attributes & kafka.IS_TRANSACTIONAL && aborting.has(producerId))) {
+        const countBefore = records.length
         for (const record of this.#decode(source, batch)) {
           // A fetch gives whole batches, so it can begin before the offset that was asked for.
           if (record.position >= fromOffset) records.push(record)
@@ -60,9 +76,11 @@ export class BatchDecoder {
               ),
             )
         }
+        const isWhole = header.readInt32BE(AT.recordCount) >= endOffset - firstOffset
+        if (!isWhole) compactedCount += newOffsets - (records.length - countBefore)
       }
     }
-    return { records, nextOffset }
+    return { records, nextOffset, epochs, compactedCount }
   }
 
   #decode(source: string, { header, body }: Batch): LogRecord[] {

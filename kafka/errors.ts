@@ -41,7 +41,8 @@ const REMEDIES: Readonly<Record<string, string>> = {
   UNSUPPORTED_FOR_MESSAGE_FORMAT: "Transactions need the topic's message.format.version to be 0.11 or later.",
   INVALID_RECORD: "Check the topic's settings with `wheeltapper doctor`.",
   INVALID_TIMESTAMP: "This machine's clock is too far from the broker's.",
-  UNSUPPORTED_VERSION: 'The broker must be Apache Kafka 3.0 or later.',
+  UNSUPPORTED_VERSION: 'See "Brokers" in docs/guides/kafka.md.',
+  INVALID_CONFIG: 'The cluster refuses that setting. Give its owners the output of `wheeltapper topics list`.',
   POLICY_VIOLATION: "The cluster's policy forbids it. Give its owners the output of `wheeltapper topics list`.",
   ...TLS_REMEDIES,
 }
@@ -56,6 +57,8 @@ export class KafkaError extends Error {
   override readonly name = 'KafkaError'
   /** The protocol's names, such as `NOT_COORDINATOR`, and the library's. */
   readonly codes: ReadonlySet<string>
+  /** What went wrong, with the broker's own words and without our advice. */
+  readonly reason: string
   /** `retry` the request; `restart` from what is committed; or `stop`, because only a person can help. */
   readonly response: 'retry' | 'restart' | 'stop'
 
@@ -65,7 +68,12 @@ export class KafkaError extends Error {
     const remedy = [...codes].map((code) => REMEDIES[code]).find(Boolean)
     const loginRemedy = Object.entries(LOGIN_REMEDIES).find(([code]) => codes.has(code))?.[1]
     const leaves = causes.filter((error) => !error.errors && !error.cause)
-    const reasons = new Set(leaves.map(({ apiId, message }) => apiId ?? withoutOpenSslCodes(message)))
+    const reasons = new Set(
+      leaves.map(({ apiId, message, serverErrorMessage: explanation }) => {
+        if (!apiId) return withoutOpenSslCodes(message)
+        return explanation ? `${apiId} (${explanation.replace(/\.$/, '')})` : apiId
+      }),
+    )
     const isHangUp = [...reasons].some((reason) => HANG_UP.test(reason))
     const isLoginAtFault = loginRemedy !== undefined && (!isHangUp || codes.has('SASL_AUTHENTICATION_FAILED'))
     const advice =
@@ -75,6 +83,7 @@ export class KafkaError extends Error {
       (codes.has('PLT_KFK_NETWORK') ? 'Check that the broker runs, and --brokers.' : '')
     super(`Kafka: could not ${action}: ${[...reasons].join(', ')}. ${advice}`.trim(), { cause })
     this.codes = codes
+    this.reason = [...reasons].join(', ')
     if (remedy || (isLoginAtFault && history.kind === 'untried')) this.response = 'stop'
     // A login that once worked is retried: its secret may be in rotation, and a broker refuses two logins in a second.
     else this.response = !loginRemedy && !isRetriable(cause) ? 'restart' : 'retry'

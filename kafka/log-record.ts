@@ -50,6 +50,10 @@ export class LogRecord {
     return record
   }
 
+  get topic(): string {
+    return this.source.slice(0, this.source.lastIndexOf('/'))
+  }
+
   get key(): Buffer | null {
     return this.keyLength < 0 ? null : this.batch.subarray(this.keyAt, this.keyAt + this.keyLength)
   }

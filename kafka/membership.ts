@@ -3,12 +3,14 @@ import { assignPartitions } from './assignment.ts'
 import { Cluster, type ClusterSettings, type Coordinated } from './cluster.ts'
 import { hasCode, KafkaError } from './errors.ts'
 import { responseOf } from './platformatic-internals.ts'
+import { send } from './requests.ts'
 import { pause } from './waiting.ts'
 
 export interface MembershipSettings {
   readonly group: string
   readonly topic: string
-  readonly partitionCount: number
+  /** Asked at each join, since partitions may have been added. */
+  readonly countPartitions: () => Promise<number>
   /** Makes the member static: restarted under this name, it takes its partitions back without a rebalance. */
   readonly instanceId: string | null
   readonly sessionTimeoutMs: number
@@ -21,6 +23,8 @@ export interface Generation {
   readonly memberId: string
   readonly instanceId: string | null
   readonly partitions: readonly number[]
+  /** How many the group's leader shared out. */
+  readonly partitionCount: number
   /** Aborts when the member must join again. The group waits for that, so there is time to commit first. */
   readonly ending: AbortSignal
 }
@@ -69,12 +73,12 @@ export class Membership implements AsyncDisposable {
     const heartbeating = (this.#heartbeating = new AbortController())
     for (;;) {
       try {
-        const partitions = await this.#trackSelfFencing(() => this.#joinAndSync(held))
+        const assigned = await this.#trackSelfFencing(() => this.#joinAndSync(held))
         this.#isIdNew = false
         const ending = new AbortController()
         const { group, instanceId } = this.#settings
         const [generationId, memberId] = [this.#generationId, this.#memberId]
-        const generation = { group, generationId, memberId, instanceId, partitions, ending: ending.signal }
+        const generation = { group, generationId, memberId, instanceId, ...assigned, ending: ending.signal }
         this.#lastContactMs = performance.now()
         void this.#sendHeartbeats(generation, ending, heartbeating.signal)
         return generation
@@ -96,8 +100,7 @@ export class Membership implements AsyncDisposable {
     await this.#joins[Symbol.asyncDispose]()
     if (this.#memberId !== '') {
       const members = [{ memberId: this.#memberId, groupInstanceId: this.#settings.instanceId }]
-      const leave = (to: kafka.Connection): Promise<unknown> =>
-        kafka.leaveGroupV4.api.async(to, this.#group.id, members)
+      const leave = (to: kafka.Connection): Promise<unknown> => send.leaveGroup(to, this.#group.id, members)
       // If this fails, the session times out instead.
       await this.#heartbeats.atCoordinator(this.#group, 'leave the group', leave, 1000).catch(() => {})
     }
@@ -119,8 +122,9 @@ export class Membership implements AsyncDisposable {
     }
   }
 
-  async #joinAndSync(held: readonly number[]): Promise<number[]> {
+  async #joinAndSync(held: readonly number[]): Promise<Pick<Generation, 'partitions' | 'partitionCount'>> {
     const { group, topic, instanceId, sessionTimeoutMs } = this.#settings
+    const partitionCount = await this.#settings.countPartitions()
     // Kafka's standard encoding, so that its own tools can describe the group.
     const metadata = kafka.encodeConsumerProtocolSubscription({
       version: 2,
@@ -129,43 +133,48 @@ export class Membership implements AsyncDisposable {
       generationId: this.#generationId,
     })
     const { generationId, memberId, members } = await this.#joins.atCoordinator(this.#group, `join ${group}`, (to) =>
-      kafka.joinGroupV7.api.async(
-        to,
-        group,
-        sessionTimeoutMs,
-        REBALANCE_TIMEOUT_MS,
-        this.#memberId,
-        instanceId,
-        PROTOCOL_TYPE,
-        [{ name: ASSIGNOR, metadata }],
-      ),
+      send.joinGroup(to, group, sessionTimeoutMs, REBALANCE_TIMEOUT_MS, this.#memberId, instanceId, PROTOCOL_TYPE, [
+        { name: ASSIGNOR, metadata },
+      ]),
     )
     this.#memberId = memberId
     // Only the leader is told the members.
-    const assignments = this.#assign(members)
+    const assignments = this.#assign(members, partitionCount)
     const { assignment } = await this.#joins.atCoordinator(this.#group, `join ${group}`, (to) =>
-      kafka.syncGroupV5.api.async(to, group, generationId, memberId, instanceId, PROTOCOL_TYPE, ASSIGNOR, assignments),
+      send.syncGroup(to, group, generationId, memberId, instanceId, PROTOCOL_TYPE, ASSIGNOR, assignments),
     )
     this.#generationId = generationId
-    return kafka.decodeConsumerProtocolAssignment(assignment).assignedPartitions.flatMap((own) => own.partitions)
+    const { assignedPartitions, userData } = kafka.decodeConsumerProtocolAssignment(assignment)
+    // A leader of release 0.1.0 sends no count.
+    return {
+      partitions: assignedPartitions.flatMap((own) => own.partitions),
+      partitionCount: Number(String(userData)) || partitionCount,
+    }
   }
 
-  #assign(members: readonly kafka.joinGroupV7.JoinGroupResponseMember[]): { memberId: string; assignment: Buffer }[] {
-    const { topic, partitionCount } = this.#settings
+  #assign(
+    members: readonly kafka.joinGroupV7.JoinGroupResponseMember[],
+    partitionCount: number,
+  ): { memberId: string; assignment: Buffer }[] {
+    const { topic } = this.#settings
     const claims = members.map(({ memberId, metadata }) => {
       const { ownedPartitions, generationId } = kafka.decodeConsumerProtocolSubscription(metadata)
       return { memberId, generationId, held: ownedPartitions.flatMap(({ partitions }) => partitions) }
     })
     return [...assignPartitions(partitionCount, claims)].map(([memberId, partitions]) => ({
       memberId,
-      assignment: kafka.encodeConsumerProtocolAssignment({ version: 0, assignedPartitions: [{ topic, partitions }] }),
+      assignment: kafka.encodeConsumerProtocolAssignment({
+        version: 0,
+        assignedPartitions: [{ topic, partitions }],
+        userData: String(partitionCount),
+      }),
     }))
   }
 
   async #sendHeartbeats(generation: Generation, ending: AbortController, stop: AbortSignal): Promise<void> {
     const { group, generationId, memberId, instanceId } = generation
     const beat = (to: kafka.Connection): Promise<unknown> =>
-      kafka.heartbeatV4.api.async(to, group, generationId, memberId, instanceId)
+      send.heartbeat(to, group, generationId, memberId, instanceId)
     for (await pause(HEARTBEAT_INTERVAL_MS, stop); !stop.aborted; await pause(HEARTBEAT_INTERVAL_MS, stop)) {
       try {
         await this.#heartbeats.atCoordinator(this.#group, 'send a heartbeat', beat, 0)

@@ -10,7 +10,9 @@ import { transcoderFrom } from './schema-resolution.ts'
 const NO_VALUE = new InputError('undecodable', 'The record has no value.')
 const NO_HEADER = new InputError(
   'undecodable',
-  "The value starts with neither Avro's single-object header (c3 01) nor Confluent's (00 and a schema id).",
+  "The value starts with neither Avro's single-object header (c3 01) nor Confluent's (00 and a schema id). " +
+    'A schema id in a record header (__value_schema_id) is not read: have the sender put it before the value, ' +
+    "with Confluent's PrefixSchemaIdSerializer.",
 )
 
 /** Reads both wire encodings, and any registered writer schema that Avro can resolve to ours. */
@@ -54,11 +56,11 @@ export class MessageDecoder<T> {
   }
 
   /** Throws UnavailableError while the registry is down, since that says nothing about the message. */
-  async decode(message: Buffer | undefined): Promise<T | InputError> {
+  async decode(message: Buffer | undefined, topic?: string): Promise<T | InputError> {
     for (;;) {
       const value = this.decodeNow(message)
       if (value !== undefined) return value
-      await this.#byId.lookUp(message!.readInt32BE(1))
+      await this.#byId.lookUp(message!.readInt32BE(1), topic)
     }
   }
 

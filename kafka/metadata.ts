@@ -3,6 +3,7 @@
 import * as kafka from '@platformatic/kafka'
 import { InputError } from '../schemas/errors.ts'
 import { responseOf } from './platformatic-internals.ts'
+import { send } from './requests.ts'
 import { firstToSucceed } from './waiting.ts'
 
 export interface TopicLayout {
@@ -14,18 +15,6 @@ export interface TopicLayout {
 const MAX_AGE_MS = 30_000
 /** If a broker has not answered by then, the next one is asked as well. */
 const ASK_ANOTHER_AFTER_MS = 1000
-
-/** The newest request versions that we use. A broker that lacks one closes the connection and gives no error. */
-const NEWEST_REQUESTS = [
-  kafka.produceV9,
-  kafka.fetchV12,
-  kafka.listOffsetsV7,
-  kafka.metadataV10,
-  kafka.offsetFetchV8,
-  kafka.findCoordinatorV4,
-  kafka.initProducerIdV4,
-  kafka.txnOffsetCommitV3,
-]
 
 /** The brokers last seen, by the list of seeds. With these, a new connection works while the seeds are down. */
 const lastSeen = new WeakMap<readonly string[], readonly kafka.Broker[]>()
@@ -50,9 +39,9 @@ export class MetadataCache {
     return this.#known?.lastResponder ?? (await this.#ask([])).known.lastResponder
   }
 
-  async layoutOf(topic: string): Promise<TopicLayout> {
+  async layoutOf(topic: string, maxAgeMs = MAX_AGE_MS): Promise<TopicLayout> {
     const cached = this.#topics.get(topic)
-    if (cached && performance.now() - cached.atMs < MAX_AGE_MS) return cached
+    if (cached && performance.now() - cached.atMs < maxAgeMs) return cached
     const [{ errorCode, topicId, partitions }] = (await this.#ask([topic])).topics
     if (errorCode !== 0) throw new kafka.ProtocolError(errorCode)
     const leaders = partitions.toSorted((a, b) => a.partitionIndex - b.partitionIndex).map(({ leaderId }) => leaderId)
@@ -74,8 +63,7 @@ export class MetadataCache {
   }> {
     const tries = this.#candidates().map((lastResponder) => async () => {
       const connection = await this.#pool.get(lastResponder)
-      if (!lastSeen.has(this.#seeds)) await checkVersions(connection)
-      const answer = await kafka.metadataV10.api.async(connection, topics, false, false).catch((error: unknown) => {
+      const answer = await send.metadata(connection, topics, false, false).catch((error: unknown) => {
         return responseOf<kafka.metadataV10.MetadataResponse>(error) ?? Promise.reject(error)
       })
       // A broker that has only just started gives this answer.
@@ -105,18 +93,4 @@ export class MetadataCache {
 function missing(topic: string): InputError {
   const remedy = 'Check --prefix, or run `wheeltapper topics create`.'
   return new InputError('missing-topic', `The topic ${topic} does not exist. ${remedy}`)
-}
-
-async function checkVersions(connection: kafka.Connection): Promise<void> {
-  // Every broker answers version 0.
-  const { apiKeys } = await kafka.apiVersionsV0.api.async(connection, '', '')
-  for (const { api } of NEWEST_REQUESTS) {
-    const served = apiKeys.find(({ apiKey }) => apiKey === api.key)
-    if (served && served.minVersion <= api.version && api.version <= served.maxVersion) continue
-    throw new InputError(
-      'unsupported-broker',
-      `The broker does not serve version ${api.version} of ${kafka.protocolAPIsById[api.key]}. ` +
-        'It must be Apache Kafka 3.0 or later, or serve the same requests.',
-    )
-  }
 }

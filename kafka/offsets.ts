@@ -1,10 +1,13 @@
 import * as kafka from '@platformatic/kafka'
 import { byTopic, type Cluster, type TopicPartition } from './cluster.ts'
+import { send } from './requests.ts'
 import { allFinished } from './waiting.ts'
 
 export interface Position extends TopicPartition {
   /** Of the next record to read. */
   readonly offset: number
+  /** The leader epoch of the record before it, if that was read. */
+  readonly epoch?: number
 }
 
 /**
@@ -32,7 +35,7 @@ export async function listOffsets(
           currentLeaderEpoch: -1,
           timestamp,
         }))
-        return (await kafka.listOffsetsV7.api.async(await cluster.broker(node), -1, isolation, topics)).topics
+        return (await send.listOffsets(await cluster.broker(node), -1, isolation, topics)).topics
       }),
     ),
   )
@@ -52,6 +55,7 @@ export async function listTopicOffsets(cluster: Cluster, topic: string, bound: B
 
 export interface CommittedOffset {
   readonly offset: number
+  readonly epoch?: number
   /** Free text that the broker keeps with the offset. Kafka calls it the offset's metadata. */
   readonly note: string
 }
@@ -65,16 +69,18 @@ export async function committedOffsets(
   which: 'stable' | 'latest',
 ): Promise<Map<number, CommittedOffset>> {
   const request = [{ groupId: group, memberEpoch: -1, topics: [{ name: topic, partitionIndexes: [...partitions] }] }]
-  const { groups } = await cluster.atCoordinator({ kind: 'group', id: group }, `read the offsets of ${group}`, (to) =>
-    kafka.offsetFetchV8.api.async(to, request, which === 'stable'),
+  const response = await cluster.atCoordinator({ kind: 'group', id: group }, `read the offsets of ${group}`, (to) =>
+    send.offsetFetch(to, request, which === 'stable'),
   )
+  // Version 7 answers for one group, and lists none.
+  const { topics } = response.groups[0] ?? response
   return new Map(
-    groups[0].topics
+    topics
       .flatMap((answer) => answer.partitions)
       .filter(({ committedOffset }) => committedOffset >= 0n)
-      .map(({ partitionIndex, committedOffset, metadata }) => [
+      .map(({ partitionIndex, committedOffset, committedLeaderEpoch: epoch, metadata }) => [
         partitionIndex,
-        { offset: Number(committedOffset), note: metadata ?? '' },
+        { offset: Number(committedOffset), epoch: epoch < 0 ? undefined : epoch, note: metadata ?? '' },
       ]),
   )
 }

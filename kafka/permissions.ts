@@ -5,6 +5,7 @@ import * as kafka from '@platformatic/kafka'
 import type { Cluster } from './cluster.ts'
 import { hasCode } from './errors.ts'
 import { causesOf, responseOf } from './platformatic-internals.ts'
+import { send } from './requests.ts'
 
 export type Resource = 'topic' | 'group' | 'transactional-id'
 
@@ -50,21 +51,19 @@ export async function accessTo(cluster: Cluster, resource: Resource, name: strin
 
 function topicAccess(cluster: Cluster, topic: string): Promise<Access> {
   return cluster.attempt(`look up ${topic}`, async () => {
-    const { topics } = await kafka.metadataV9.api
-      .async(await cluster.anyBroker(), [topic], false, true)
-      .catch((error: Error) => {
-        // The response gives the permissions even for a topic that is missing or has no leader.
-        const response = responseOf<kafka.metadataV9.MetadataResponse>(error)
-        if (!response || causesOf(error).some(({ apiId }) => apiId === 'TOPIC_AUTHORIZATION_FAILED')) throw error
-        return response
-      })
+    const { topics } = await send.metadata(await cluster.anyBroker(), [topic], false, true).catch((error: Error) => {
+      // The response gives the permissions even for a topic that is missing or has no leader.
+      const response = responseOf<kafka.metadataV9.MetadataResponse>(error)
+      if (!response || causesOf(error).some(({ apiId }) => apiId === 'TOPIC_AUTHORIZATION_FAILED')) throw error
+      return response
+    })
     return accessFrom(topics[0].topicAuthorizedOperations)
   })
 }
 
 async function groupAccess(cluster: Cluster, id: string): Promise<Access> {
   const { groups } = await cluster.atCoordinator({ kind: 'group', id }, `look up the group ${id}`, (to) =>
-    kafka.describeGroupsV5.api.async(to, [id], true),
+    send.describeGroups(to, [id], true),
   )
   return accessFrom(groups[0].authorizedOperations)
 }
@@ -74,7 +73,7 @@ async function transactionAccess(cluster: Cluster, start: string): Promise<Acces
   const id = start + randomUUID()
   await cluster
     .atCoordinator({ kind: 'transaction', id }, `try the transactional id ${id}`, (to) =>
-      kafka.endTxnV3.api.async(to, id, -1n, -1, false),
+      send.endTxn(to, id, -1n, -1, false),
     )
     .catch((error: unknown) => {
       if (!hasCode(error, 'INVALID_PRODUCER_ID_MAPPING')) throw error

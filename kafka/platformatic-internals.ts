@@ -24,7 +24,7 @@ export function responseOf<Response>(error: unknown): Response | undefined {
 }
 
 /** `apiId` is the protocol's name for an error code, such as `NOT_COORDINATOR`. */
-type NestedError = Error & { apiId?: string; code?: string; errors?: Error[] }
+type NestedError = Error & { apiId?: string; code?: string; serverErrorMessage?: string | null; errors?: Error[] }
 
 /** The error, and all those nested in it. */
 export function causesOf(error: NestedError): NestedError[] {

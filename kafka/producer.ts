@@ -1,6 +1,8 @@
 import * as kafka from '@platformatic/kafka'
 import { byTopic, type Cluster, type TopicPartition } from './cluster.ts'
+import { hasCode } from './errors.ts'
 import { encodeBatch, type KeyAndValue, sizeOf } from './record-batch.ts'
+import { send } from './requests.ts'
 import { allFinished } from './waiting.ts'
 
 export { sizeOf }
@@ -9,9 +11,8 @@ export interface OutgoingRecord extends TopicPartition, KeyAndValue {}
 
 /** Well under the broker's default limit of 1 MB for a batch. A larger record gets a batch of its own. */
 const BATCH_BYTES = 512 * 1024
-const REPLICATION_TIMEOUT_MS = 10_000
 /** A transaction is open only while a commit is written. If its worker dies, readers wait this long. */
-const TRANSACTION_TIMEOUT_MS = 10_000
+export const TRANSACTION_TIMEOUT_MS = 10_000
 
 /** The partition that Java's producer chooses for a key. */
 export function partitionOf(key: Buffer, partitionCount: number): number {
@@ -23,17 +24,33 @@ export class Producer {
   producerId = -1n
   producerEpoch = -1
   readonly transactionalId: string | null
+  /** It is less than was asked for if the broker allows no more. */
+  transactionTimeoutMs: number
+  /** Of all that brokers have taken from it. */
+  sentBytes = 0
   readonly #cluster: Cluster
   readonly #sequences = new Map<string, number>()
 
   /** Under a transactional id, this fences its earlier holder and aborts what that left open. */
-  static async start(cluster: Cluster, transactionalId: string | null = null): Promise<Producer> {
-    const producer = new Producer(cluster, transactionalId)
-    await producer.renew()
-    return producer
+  static async start(
+    cluster: Cluster,
+    transactionalId: string | null = null,
+    transactionTimeoutMs = TRANSACTION_TIMEOUT_MS,
+  ): Promise<Producer> {
+    const producer = new Producer(cluster, transactionalId, transactionTimeoutMs)
+    try {
+      await producer.renew()
+      return producer
+    } catch (error) {
+      if (!hasCode(error, 'INVALID_TRANSACTION_TIMEOUT') || transactionTimeoutMs <= TRANSACTION_TIMEOUT_MS) throw error
+      // The broker does not say what its limit is.
+      const shorterMs = Math.max(TRANSACTION_TIMEOUT_MS, Math.floor(0.9 * transactionTimeoutMs))
+      return Producer.start(cluster, transactionalId, shorterMs)
+    }
   }
 
-  private constructor(cluster: Cluster, transactionalId: string | null) {
+  private constructor(cluster: Cluster, transactionalId: string | null, transactionTimeoutMs: number) {
+    this.transactionTimeoutMs = transactionTimeoutMs
     this.#cluster = cluster
     this.transactionalId = transactionalId
   }
@@ -42,7 +59,7 @@ export class Producer {
   async renew(): Promise<void> {
     const [cluster, id] = [this.#cluster, this.transactionalId]
     const init = (to: kafka.Connection): Promise<kafka.initProducerIdV4.InitProducerIdResponse> =>
-      kafka.initProducerIdV4.api.async(to, id, TRANSACTION_TIMEOUT_MS, this.producerId, this.producerEpoch)
+      send.initProducerId(to, id, this.transactionTimeoutMs, this.producerId, this.producerEpoch)
     const granted = await (id === null
       ? cluster.attempt('start a producer', async () => init(await cluster.anyBroker()))
       : cluster.atCoordinator({ kind: 'transaction', id }, 'start a producer', init))
@@ -64,35 +81,19 @@ export class Producer {
       await this.#cluster.attempt(`write to ${[...new Set(due.map(({ topic }) => topic))].join(', ')}`, async () => {
         const led = [...(await this.#cluster.byLeader(due))]
         await allFinished(
-          led.map(async ([node, own]) => produce(await this.#cluster.broker(node), this.transactionalId, own)),
+          led.map(async ([node, own]) =>
+            send.produce(
+              await this.#cluster.broker(node),
+              this.transactionalId,
+              byTopic(own, (each) => each),
+            ),
+          ),
         )
       })
+      for (const { batch } of due) this.sentBytes += batch.length
     }
   }
 }
-
-const ALL_REPLICAS = -1
-const { api, parseResponse } = kafka.produceV9
-
-/** The library's Produce, but for batches that are already bytes. */
-const produce = kafka.createAPI(
-  api.key,
-  api.version,
-  (transactionalId: string | null, batches: readonly (TopicPartition & { readonly batch: Buffer })[]) =>
-    kafka.Writer.create()
-      .appendString(transactionalId)
-      .appendInt16(ALL_REPLICAS)
-      .appendInt32(REPLICATION_TIMEOUT_MS)
-      .appendArray(
-        byTopic(batches, (own) => own),
-        (writer, { name, partitions }) =>
-          writer
-            .appendString(name)
-            .appendArray(partitions, (inner, { partition, batch }) => inner.appendInt32(partition).appendBytes(batch)),
-      )
-      .appendTaggedFields(),
-  parseResponse,
-).async
 
 /** One partition's records in order, cut into slices that the broker accepts. */
 export interface PartitionBatches extends TopicPartition {

@@ -1,16 +1,15 @@
 import * as kafka from '@platformatic/kafka'
 import { byTopic, Cluster, type ClusterSettings, type TopicPartition } from './cluster.ts'
-import { BatchDecoder } from './committed-records.ts'
-import { type FetchedLogs, fetchLogs } from './fetch.ts'
-import type { LogRecord } from './log-record.ts'
+import { BatchDecoder, type CommittedRecords } from './committed-records.ts'
+import type { FetchResponse } from './fetch.ts'
+import { epochBefore, findTruncation } from './leader-epochs.ts'
 import type { Position } from './offsets.ts'
 import { responseOf } from './platformatic-internals.ts'
-import { unlessAborted } from './waiting.ts'
+import { send } from './requests.ts'
+import { pause, unlessAborted } from './waiting.ts'
 
 /** One partition's share of a fetch. It may hold no record and still advance, past markers and aborted data. */
-export interface Fetched extends TopicPartition {
-  readonly records: readonly LogRecord[]
-  readonly nextOffset: number
+export interface Fetched extends TopicPartition, CommittedRecords {
   /** Nothing beyond it could be read yet. */
   readonly stableEndOffset: number
   readonly endOffset: number
@@ -25,7 +24,7 @@ export interface FetchTuning {
   readonly maxWaitMs: number
   readonly maxBytes: number
   readonly maxPartitionBytes: number
-  /** Asked before each fetch, so that a partition can be held back. It must always want at least one. */
+  /** Asked before each fetch, so that a partition can be held back. */
   readonly wants: (partition: TopicPartition) => boolean
 }
 
@@ -44,15 +43,37 @@ export class OffsetOutOfRangeError extends Error {
 
   constructor(position: Position) {
     const { topic, partition, offset } = position
-    super(`${topic}/${partition} has no offset ${offset}: its records were deleted, or the topic was made anew.`)
+    super(`${topic}/${partition} has no offset ${offset}: its records were deleted, or the topic was created again.`)
     this.position = position
   }
 }
 
+/** The broker has lost the records from `endOffset` to `position`. Others may have taken their offsets. */
+export class TruncationError extends OffsetOutOfRangeError {
+  readonly endOffset: number
+
+  constructor(position: Position, endOffset: number) {
+    super(position)
+    const { topic, partition, offset } = position
+    this.message = `The broker has lost offsets ${endOffset} to ${offset - 1} of ${topic}/${partition}, as happens in an unclean leader election.`
+    this.endOffset = endOffset
+  }
+}
+
+export interface Span extends Position {
+  /** Reading stops here. */
+  readonly untilOffset?: number
+  /** How far an earlier reader came, if that is past `offset`. */
+  readonly reached?: Pick<Position, 'offset' | 'epoch'>
+}
+
 interface Cursor extends TopicPartition {
+  /** The furthest position that is known to have been read. */
+  reached: Position
+  /** The epoch of the last batch. Where it changes, or is not known, the log is checked for truncation. */
+  checkedEpoch: number | undefined
   readonly source: string
   offset: number
-  /** Reading stops here. */
   readonly untilOffset: number
   activity: 'waiting' | 'fetching'
 }
@@ -70,19 +91,22 @@ export class CommittedReader implements AsyncDisposable {
   readonly #answers = new Map<number, Answer>()
   #wake = (): void => {}
 
-  constructor(
-    settings: ClusterSettings,
-    spans: readonly (Position & { readonly untilOffset?: number })[],
-    tuning: Partial<FetchTuning> = {},
-  ) {
+  constructor(settings: ClusterSettings, spans: readonly Span[], tuning: Partial<FetchTuning> = {}) {
     this.#cluster = new Cluster(settings)
     this.#tuning = { ...DEFAULT_TUNING, ...tuning }
     this.#cursors = new Set(
       spans
         .filter(({ offset, untilOffset = Infinity }) => offset < untilOffset)
-        .map(({ topic, partition, offset, untilOffset = Infinity }) => {
-          return { topic, partition, offset, untilOffset, source: `${topic}/${partition}`, activity: 'waiting' }
-        }),
+        .map(({ topic, partition, offset, epoch, untilOffset = Infinity, reached = { offset, epoch } }) => ({
+          topic,
+          partition,
+          offset,
+          untilOffset,
+          source: `${topic}/${partition}`,
+          reached: { topic, partition, ...reached },
+          checkedEpoch: undefined,
+          activity: 'waiting',
+        })),
     )
   }
 
@@ -103,23 +127,49 @@ export class CommittedReader implements AsyncDisposable {
   // Brokers are not awaited together, or an idle one would hold up another's backlog.
   async #nextAnswer(): Promise<Fetched[]> {
     await this.#askIdleBrokers()
+    if (this.#busyNodes.size === 0) return pause(this.#tuning.maxWaitMs).then(() => [])
     if (this.#answers.size === 0) await new Promise<void>((resolve) => (this.#wake = resolve))
     const [[node, answer]] = this.#answers
     this.#answers.delete(node)
     this.#busyNodes.delete(node)
     for (const cursor of answer.cursors) cursor.activity = 'waiting'
-    if ('error' in answer) throw answer.error
+    if ('error' in answer) {
+      for (const cursor of answer.cursors) cursor.checkedEpoch = undefined
+      if (answer.error instanceof OffsetOutOfRangeError) await this.#checkEpochs(answer.cursors)
+      throw answer.error
+    }
     const fetched = answer.decode()
+    await this.#checkEpochs(answer.cursors, fetched)
     answer.cursors.forEach((cursor, index) => {
-      const { nextOffset } = fetched[index]
+      const { topic, partition, nextOffset, epochs } = fetched[index]
       if (nextOffset === cursor.offset) return
       cursor.offset = nextOffset
+      if (nextOffset >= cursor.reached.offset)
+        cursor.reached = { topic, partition, offset: nextOffset, epoch: epochBefore(epochs, nextOffset) }
       this.#cursors.delete(cursor)
       if (nextOffset < cursor.untilOffset) this.#cursors.add(cursor)
     })
     // A failure here must not lose the records just fetched. It recurs in the next call, which reports it.
     await this.#askIdleBrokers().catch(() => {})
     return fetched
+  }
+
+  /** Throws if what was read before is no longer in the log. It asks the broker only when a leader may have changed. */
+  async #checkEpochs(cursors: readonly Cursor[], fetched: readonly Fetched[] = []): Promise<void> {
+    const epochs = cursors.map(
+      ({ checkedEpoch, reached }, index) => fetched[index]?.epochs.at(-1)?.epoch ?? checkedEpoch ?? reached.epoch,
+    )
+    const changed = cursors.filter(({ checkedEpoch }, index) => checkedEpoch !== epochs[index])
+    const truncation = await findTruncation(
+      this.#cluster,
+      changed.map(({ reached }) => reached),
+    )
+    if (truncation) throw new TruncationError(truncation.reached, truncation.endOffset)
+    cursors.forEach(({ offset, reached }, index) => {
+      // Epochs never fall within a log, so this is a new one. It is the only sign on a broker without topic ids.
+      if (offset >= reached.offset && (epochs[index] ?? 0) < (reached.epoch ?? 0)) throw new TruncationError(reached, 0)
+    })
+    cursors.forEach((cursor, index) => (cursor.checkedEpoch = epochs[index]))
   }
 
   async #askIdleBrokers(): Promise<void> {
@@ -151,38 +201,32 @@ export class CommittedReader implements AsyncDisposable {
     })).map(({ name, partitions }) => ({ topicId: name, partitions }))
     const askedAtMs = performance.now()
     const { READ_COMMITTED } = kafka.FetchIsolationLevels
-    const answers = await fetchLogs(
-      connection,
-      maxWaitMs,
-      minBytes,
-      maxBytes,
-      READ_COMMITTED,
-      0,
-      -1,
-      topics,
-      [],
-      '',
-    ).catch((error: unknown) => {
-      throw outOfRange(error, cursors) ?? error
-    })
+    const { logs } = await send
+      .fetch(connection, maxWaitMs, minBytes, maxBytes, READ_COMMITTED, 0, -1, topics, [], '')
+      .catch((error: unknown) => {
+        throw outOfRange(error, cursors) ?? error
+      })
     const answeredAtMs = performance.now()
-    return () => decodeAnswers(cursors, answers, { askedAtMs, answeredAtMs })
+    return () => decodeAnswers(cursors, logs, { askedAtMs, answeredAtMs })
   }
 }
 
 function decodeAnswers(
   cursors: readonly Cursor[],
-  answers: FetchedLogs,
+  answers: FetchResponse['logs'],
   times: Pick<Fetched, 'askedAtMs' | 'answeredAtMs'>,
 ): Fetched[] {
   const decoder = new BatchDecoder()
   return cursors.map(({ topic, partition, source, offset, untilOffset }) => {
     // A broker that enforces a quota answers with no partitions at all.
     const answer = answers.get(source)
-    const read = answer ? decoder.committedRecords(source, offset, answer) : { records: [], nextOffset: offset }
+    const read = answer
+      ? decoder.committedRecords(source, offset, answer)
+      : { records: [], nextOffset: offset, epochs: [], compactedCount: 0 }
     return {
       topic,
       partition,
+      ...read,
       records: read.nextOffset > untilOffset ? read.records.filter((r) => r.position < untilOffset) : read.records,
       nextOffset: Math.min(read.nextOffset, untilOffset),
       stableEndOffset: answer?.lastStableOffset ?? offset + 1,
@@ -193,7 +237,7 @@ function decodeAnswers(
 }
 
 function outOfRange(error: unknown, cursors: readonly Cursor[]): OffsetOutOfRangeError | undefined {
-  const answers = responseOf<FetchedLogs>(error)
+  const answers = responseOf<FetchResponse>(error)?.logs
   const { code } = kafka.protocolErrors.OFFSET_OUT_OF_RANGE
   const lost = cursors.find(({ source }) => answers?.get(source)?.errorCode === code)
   return lost && new OffsetOutOfRangeError({ topic: lost.topic, partition: lost.partition, offset: lost.offset })

@@ -29,7 +29,7 @@ export type ReadBody<T> = (message: Buffer, bodyOffset: number, end?: number) =>
 export type FoundSchema = Extract<WriterSchema, { kind: 'avro' }> | { readonly kind: 'not-avro' }
 type Refusal = { readonly error: InputError; readonly untilMs: number }
 
-/** Remembers how to read each of a registry's schemas, or why not. */
+/** Remembers how to read each of a registry's schemas, or why not. It serves one topic. */
 export class ReadersById<T> {
   readonly #registry: Registry | undefined
   readonly #compile: (writer: FoundSchema) => ReadBody<T>
@@ -56,8 +56,8 @@ export class ReadersById<T> {
   }
 
   /** Throws UnavailableError while the registry is down. */
-  async lookUp(id: number): Promise<ReadBody<T> | InputError> {
-    const answer = await this.#ask(id)
+  async lookUp(id: number, topic?: string): Promise<ReadBody<T> | InputError> {
+    const answer = await this.#ask(id, topic)
     if (typeof answer === 'function') this.#readers.set(id, answer)
     else this.#refusals.set(id, answer)
     return typeof answer === 'function' ? answer : answer.error
@@ -71,11 +71,11 @@ export class ReadersById<T> {
     return id >= 0 && id <= this.#registry!.highestId + PLAUSIBLE_ID_MARGIN
   }
 
-  async #ask(id: number): Promise<ReadBody<T> | Refusal> {
-    let writer: WriterSchema = id < 0 ? { kind: 'unknown' } : await this.#registry!.writerSchema(id)
+  async #ask(id: number, topic: string | undefined): Promise<ReadBody<T> | Refusal> {
+    let writer: WriterSchema = id < 0 ? { kind: 'unknown' } : await this.#registry!.writerSchema(id, topic)
     if (writer.kind === 'unknown' && this.#isPlausible(id) && !this.#refusals.has(id) && !this.#isFlooded()) {
       await pause(REPLICATION_PAUSE_MS)
-      writer = await this.#registry!.writerSchema(id)
+      writer = await this.#registry!.writerSchema(id, topic)
     }
     if (writer.kind === 'unknown') {
       if (this.#unknownAtMs.push(performance.now()) > FLOOD.unknownIds) this.#unknownAtMs.shift()

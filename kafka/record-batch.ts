@@ -6,6 +6,7 @@ import { crc32c } from './platformatic-internals.ts'
 export const AT = {
   length: 8,
   afterLength: 12,
+  leaderEpoch: 12,
   version: 16,
   checksum: 17,
   attributes: 21,

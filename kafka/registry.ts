@@ -15,6 +15,10 @@ export interface RegistrySettings {
   readonly url: string
   /** A function is called for each request, and must not throw. */
   readonly auth?: { readonly username: string; readonly password: string | (() => string) }
+  /** A bearer token, in place of `auth`. It is called for each request, and must not throw. */
+  readonly token?: () => string
+  /** Sent with each request. Confluent Cloud needs two beside a token. */
+  readonly headers?: Readonly<Record<string, string>>
   /** For a private certificate authority, or a client certificate. */
   readonly agent?: http.Agent
 }
@@ -25,7 +29,7 @@ export type WriterSchema =
 
 const TIMEOUT_MS = 5000
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/
-const CHECK_LOGIN = 'Check --registry-username and --registry-password-file.'
+const CHECK_LOGIN = 'Check --registry-username and --registry-password-file, or --registry-token-file.'
 /** How long a successful `check` is trusted, so that a flood of unknown ids does not repeat it for each. */
 const CHECK_VALID_MS = 1000
 const REGISTER_ATTEMPTS = 8
@@ -34,6 +38,8 @@ const REGISTER_PAUSE_MS = 50
 const idAnswer = z.object({ id: z.int().nonnegative() })
 const schemaAnswer = z.object({
   schema: z.string(),
+  /** It starts with the context, as in `:.depot:frames-value`, unless that is the default one. */
+  subject: z.string().nullish(),
   /** Confluent leaves it out for Avro. */
   schemaType: z.string().nullish(),
   references: z.array(z.object({ subject: z.string(), version: z.int() })).nullish(),
@@ -63,15 +69,15 @@ export class Registry {
   #highestId = 0
 
   /** Makes no request yet. */
-  static async open({ url, auth, agent }: RegistrySettings): Promise<Registry> {
+  static async open({ url, auth, token, headers, agent }: RegistrySettings): Promise<Registry> {
     const parsed = URL.parse(url)
     if (!parsed || !/^https?:$/.test(parsed.protocol)) {
       throw new InputError('bad-registry', '--registry must be a URL that starts with http:// or https://.')
     }
     const [username, password] = [parsed.username, parsed.password].map((text) => unescape(text))
     const login = auth ?? (username ? { username, password } : undefined)
-    if (login && parsed.protocol === 'http:' && !LOOPBACK.test(parsed.hostname)) {
-      throw new InputError('bad-registry', "The registry's password would be sent in the clear. Use https://.")
+    if ((login ?? token) && parsed.protocol === 'http:' && !LOOPBACK.test(parsed.hostname)) {
+      throw new InputError('bad-registry', "The registry's password or token would be sent in the clear. Use https://.")
     }
     // An unescaped "/", "?" or "#" in a password leaves the rest of it in these.
     if (`${parsed.pathname}${parsed.search}${parsed.hash}`.includes('@')) {
@@ -79,17 +85,25 @@ export class Registry {
     }
     const authNow = (): { username: string; password: string } | undefined =>
       login && { ...login, password: typeof login.password === 'string' ? login.password : login.password() }
+    const headersNow = (): Record<string, string> => ({
+      ...headers,
+      ...(token && { authorization: `Bearer ${token()}` }),
+    })
     // Without the credentials, which would otherwise reach messages and logs.
     const host = parsed.origin + parsed.pathname.replace(/\/$/, '')
     const api = await openRegistryApi({
       host,
       agent,
       retry: { retries: 0 },
-      middlewares: [() => ({ request: (request) => request.enhance({ timeout: TIMEOUT_MS, auth: authNow() }) })],
+      middlewares: [
+        () => ({
+          request: (request) => request.enhance({ timeout: TIMEOUT_MS, auth: authNow(), headers: headersNow() }),
+        }),
+      ],
     })
     return new Registry(api, host, async (path) => {
       const now = authNow()
-      const options = { method: 'DELETE', agent, auth: now && `${now.username}:${now.password}` }
+      const options = { method: 'DELETE', agent, headers: headersNow(), auth: now && `${now.username}:${now.password}` }
       const { request } = parsed.protocol === 'https:' ? https : http
       const sent = request(host + path, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }).end()
       const [answer] = (await once(sent, 'response')) as [http.IncomingMessage]
@@ -180,9 +194,16 @@ export class Registry {
     }
   }
 
-  async writerSchema(id: number): Promise<WriterSchema> {
+  /** Each context of a registry numbers its own schemas. The topic's subject tells the registry which is meant. */
+  async writerSchema(id: number, topic?: string): Promise<WriterSchema> {
+    const find = (query: object): Promise<SchemaAnswer> =>
+      answerTo(this.#api.Schema.find({ id, ...query }), schemaAnswer)
     try {
-      const found = await answerTo(this.#api.Schema.find({ id }), schemaAnswer)
+      const found = await find(topic === undefined ? {} : { subject: `${topic}-value` }).catch((error: unknown) => {
+        // A sender may name its subjects otherwise.
+        if (topic === undefined || statusOf(error) !== 404) throw error
+        return find({})
+      })
       this.#recordId(id)
       if ((found.schemaType ?? 'AVRO') !== 'AVRO') return { kind: 'not-avro' }
       return { kind: 'avro', json: wholeSchema(found.schema, await this.#referredTo(found, new Set())) }
@@ -199,9 +220,11 @@ export class Registry {
   }
 
   /** The schemas that this one refers to, each after its own references. */
-  async #referredTo({ references }: SchemaAnswer, seen: Set<string>): Promise<string[]> {
+  async #referredTo({ references, subject: parent }: SchemaAnswer, seen: Set<string>): Promise<string[]> {
     const texts: string[] = []
-    for (const { subject, version } of references ?? []) {
+    const context = /^:\.[^:]*:/.exec(parent ?? '')?.[0] ?? ''
+    for (const { subject: name, version } of references ?? []) {
+      const subject = name.startsWith(':.') ? name : context + name
       if (seen.size === seen.add(`${version} ${subject}`).size) continue
       const found = await answerTo(this.#api.Subject.version({ subject, version }), schemaAnswer)
       texts.push(...(await this.#referredTo(found, seen)), found.schema)

@@ -138,7 +138,7 @@ export function runKeyed(
     if (!slot) {
       // Every task reads every event, and this one's train is most likely another's.
       if (item.kind === 'event' && !store.hasTrain(item.part.train)) continue
-      const reason = `Step "${step.name}" already holds ${step.state.maxKeys} keys, which is its limit for one partition. Check that names do not keep changing. For a larger fleet, see "Adding partitions" in docs/design/guarantees.md.`
+      const reason = `Step "${step.name}" already holds ${step.state.maxKeys} keys, which is its limit for one partition. Check that names do not keep changing. For a larger fleet, add partitions to the frames topic.`
       out.send('rejected', { code: 'too-many-keys', reason })
       continue
     }

@@ -121,17 +121,25 @@ export class StateStore {
   }
 
   forget(isGone: (slot: Slot) => boolean): void {
-    for (const slot of this.slots()) {
-      if (!isGone(slot) || this.isPinned(slot)) continue
-      slot.isChanged = false
-      this.#lastSlot = undefined
-      const { lane, train, key } = slot.address
-      const keys = this.#slotsOf(lane).get(train)!
-      keys.delete(key)
-      if (keys.size === 0) this.#slotsOf(lane).delete(train)
-      this.#size--
-      this.#deleted.push(slot.address)
-    }
+    for (const slot of this.slots()) if (isGone(slot) && !this.isPinned(slot)) this.#delete(slot)
+  }
+
+  /** Deletes a train's state, pinned or not, and gives it. */
+  removeTrain(train: string): StateRecord[] {
+    const slots = [this.#live, this.#late].flatMap((lane) => [...(lane.get(train)?.values() ?? [])])
+    for (const slot of slots) this.#delete(slot)
+    return slots.map((slot) => this.#recordOf(slot))
+  }
+
+  #delete(slot: Slot): void {
+    slot.isChanged = false
+    this.#lastSlot = undefined
+    const { lane, train, key } = slot.address
+    const keys = this.#slotsOf(lane).get(train)!
+    keys.delete(key)
+    if (keys.size === 0) this.#slotsOf(lane).delete(train)
+    this.#size--
+    this.#deleted.push(slot.address)
   }
 
   snapshot(): StateRecord[] {

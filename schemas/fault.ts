@@ -60,3 +60,24 @@ export const faultSchema = avro.succeeding(faultSchemaV1, newestSchema, (old) =>
 
 export type Fault = avro.Infer<typeof faultSchema>
 export type Action = avro.Infer<typeof actionSchema>
+
+type FaultVersion = Pick<Fault, 'time' | 'state' | 'severity'> & { readonly actions: readonly unknown[] }
+
+/**
+ * Orders the records of one fault, oldest first. After their topic has been given more partitions, they may be read in
+ * another order. None of these fields ever goes back.
+ */
+export function byFaultAge(a: FaultVersion, b: FaultVersion): number {
+  return (
+    a.time - b.time ||
+    Number(a.state === 'closed') - Number(b.state === 'closed') ||
+    a.actions.length - b.actions.length ||
+    SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)
+  )
+}
+
+/** Keeps the newest record of each id. Of two that are as new, the later one wins. */
+export function keepNewest<T extends FaultVersion & Pick<Fault, 'id'>>(newest: Map<string, T>, fault: T): void {
+  const held = newest.get(fault.id)
+  if (!held || byFaultAge(fault, held) >= 0) newest.set(fault.id, fault)
+}

@@ -1,3 +1,4 @@
+import { ModelError } from '../algorithms/errors.ts'
 import { EmbeddedDriver } from '../runtime/embedded.ts'
 import type { Output } from '../runtime/task.ts'
 import type { EventHistory } from '../schemas/event-warnings.ts'
@@ -24,6 +25,21 @@ export class Demo {
   constructor(choices: TopologyChoices, progress: Progress) {
     this.#choices = choices
     this.#progress = progress
+  }
+
+  /** Leaves out those that need the ONNX runtime where that does not load, and says so. */
+  async runnable(names: readonly string[], warn: (message: string) => void): Promise<string[]> {
+    const runnable: string[] = []
+    for (const [index, bundle] of (await findBundles(names, this.#choices.models)).entries()) {
+      try {
+        await buildTopology(bundle, this.#choices)
+        runnable.push(names[index])
+      } catch (error) {
+        if (!(error instanceof ModelError && error.code === 'no-runtime')) throw error
+        warn(`Leaving out ${names[index]}. ${error.message}`)
+      }
+    }
+    return runnable
   }
 
   async *run(name: string, trainNumber: number): AsyncGenerator<Output> {

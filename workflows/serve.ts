@@ -15,7 +15,7 @@ import { loadQuantities, topologyNames } from './catalogue.ts'
 import { connect, type KafkaSettings } from './kafka/connection.ts'
 import { readEventHistory } from './kafka/event-history.ts'
 import { writeEvent } from './kafka/events.ts'
-import { followOutputs, identifyOutputs } from './kafka/follow.ts'
+import { followOutputs, outputTopicIds } from './kafka/follow.ts'
 import { DEFAULT_LATE_AFTER_MS, eventsSince, workerProgress } from './kafka/watch-workers.ts'
 import { readPlan } from './replay/plan.ts'
 import { replayIn, replayStatus } from './replay/status.ts'
@@ -72,7 +72,12 @@ function kafkaSource(kafka: KafkaSettings, log: ServeLog): RecordSource {
     }
     for (; !signal.aborted; await pause(RETRY_MS, signal)) {
       try {
-        const from = reader.resume({ name: kafka.prefix, generation: await identifyOutputs(kafka) })
+        const ids = await outputTopicIds(kafka)
+        const from = reader.resume({
+          name: kafka.prefix,
+          generation: Object.values(ids).join(' '),
+          topics: Object.keys(ids),
+        })
         for await (const { caughtUp, ...batch } of followOutputs(kafka, from, signal, (problem) => log.warn(problem))) {
           yield { ...batch, link: caughtUp ? 'current' : 'catching-up' }
           say('info', caughtUp ? 'Up to date.' : 'Reading health and faults.')

@@ -30,7 +30,8 @@ export async function openSession(onnx: Uint8Array): Promise<Session> {
     const platform = `${process.platform}-${process.arch}`
     throw new ModelError(
       'no-runtime',
-      `The ONNX runtime does not load on ${platform}. Use the container image. ${String(error)}`,
+      `The ONNX runtime does not load on ${platform}, so topologies with a neural network cannot run here. ` +
+        `Name only the others, or build a container from the project's Dockerfile. ${String(error)}`,
     )
   })
   const { prepare } = await import('./prepare.ts')

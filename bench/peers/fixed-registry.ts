@@ -12,7 +12,7 @@ export async function serveFixedRegistry(schemasByTopic: ReadonlyMap<string, Sch
   const subjects = [...schemasByTopic.keys()].map((topic) => `${topic}-value`)
   const schemas = [...schemasByTopic.values()].map((schema) => JSON.stringify(toAvsc(schema)))
   const server = createServer((request, response) => {
-    const [, collection, subject, id] = request.url!.split('/')
+    const [, collection, subject, id] = new URL(request.url!, 'http://registry').pathname.split('/')
     const answer =
       collection === 'schemas'
         ? { schema: schemas[Number(id) - 1] }

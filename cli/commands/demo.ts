@@ -33,8 +33,8 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action(async (options: Options) => {
       const demo = new Demo(await topologyChoicesOf(command), showProgress())
-      const names = options.topology ? [options.topology] : PLANT_NAMES
       note('All data in this demo is simulated.')
+      const names = options.topology ? [options.topology] : await demo.runnable(PLANT_NAMES, note)
       const outputs = showFaults(demo, names, options)
       if (options.serve || (process.stdout.isTTY && !options.json)) await serve(demo, names, outputs, command)
       else while (!(await outputs.next()).done);

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import { pause } from '../../kafka/waiting.ts'
 import { Throttle } from '../../runtime/kafka/throttle.ts'
-import { type Fault, faultSchema } from '../../schemas/fault.ts'
+import { type Fault, faultSchema, keepNewest } from '../../schemas/fault.ts'
 import { formatDuration, formatInstant, SECOND_MICROS } from '../../schemas/time.ts'
 import { topologyNames } from '../../workflows/catalogue.ts'
 import { readRecords } from '../../workflows/kafka/read.ts'
@@ -124,7 +124,7 @@ async function replay(command: Command, names: readonly string[], options: Optio
   const { frames } = await pool.totals()
   const faults = new Map<string, Fault>()
   for await (const batch of readRecords(opened.settings, 'faults', { from: 'start', until: 'end' })) {
-    for (const fault of batch) faults.set(fault.id, fault)
+    for (const fault of batch) keepNewest(faults, fault)
   }
   const shown = [...faults.values()]
   if (options.json) return printJson({ prefix, estimates, frames, faults: shown.map((f) => faultSchema.display(f)) })

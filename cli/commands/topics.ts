@@ -16,7 +16,7 @@ import { formatTable, note, print, printJson } from '../output.ts'
 
 interface Options {
   readonly prefix: string
-  readonly partitions: number
+  readonly partitions?: number
   readonly replication?: number
   readonly retention: number
   readonly json?: true
@@ -39,6 +39,12 @@ export function define(command: Command): void {
     })
     if (topics.some(({ outcome }) => outcome === 'existed'))
       note('Topics that existed keep their partitions and settings.')
+    const refusals = topics.flatMap(({ name, refused }) => refused.map((refusal) => ({ name, ...refusal })))
+    for (const same of Map.groupBy(refusals, ({ setting, wanted }) => `${setting}=${wanted}`).values()) {
+      const { setting, wanted, used, reason, cost } = same[0]
+      const names = same.map(({ name }) => name).join(', ')
+      note(`The cluster refused ${setting}=${wanted} for ${names}: ${reason}. Using ${used ?? 'its default'}. ${cost}`)
+    }
     if (options.json) return printJson(topics)
     const rows = topics.map(({ name, partitionCount, outcome, schemaId }) => [
       name,
@@ -54,7 +60,8 @@ export function define(command: Command): void {
     .action((names: string[], options: Options) => {
       const topics = planTopics(options.prefix, topologiesOf(names), options.retention)
       const permissions = planPermissions(options.prefix, topologiesOf(names))
-      const countOf = ({ partitions }: PlannedTopic): number => (partitions === 'one' ? 1 : options.partitions)
+      const countOf = ({ partitions }: PlannedTopic): number =>
+        partitions === 'one' ? 1 : (options.partitions ?? DEFAULT_PARTITIONS)
       if (options.json) {
         const described = topics.map((topic) => ({
           name: topic.name,
@@ -92,9 +99,8 @@ function addTopicOptions(command: Command): Command {
     .argument('[topologies...]', `default: ${topologyNames().join(', ')}`)
     .option(
       '--partitions <number>',
-      'the most workers that can share a topology',
+      `the most workers that can share a topology (default: ${DEFAULT_PARTITIONS}, or as many as its state has)`,
       wholeNumber(1, 10_000),
-      DEFAULT_PARTITIONS,
     )
     .addOption(
       new Option('--retention <duration>', 'how long frames are kept after they arrive')

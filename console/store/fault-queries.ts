@@ -81,7 +81,10 @@ export function findFault(store: Store, nowMicros: number, id: string): FaultVie
   )
   if (!row) return undefined
   const { outlook: _inEvidence, ...fault } = briefOf(row)
-  const changes = store.all<{ change: string }>('SELECT change FROM changes WHERE fault = ? ORDER BY rowid DESC', id)
+  const changes = store.all<{ change: string }>(
+    "SELECT change FROM changes WHERE fault = ? ORDER BY julianday(change ->> '$.time') DESC, rowid DESC",
+    id,
+  )
   return {
     ...fault,
     evidence: JSON.parse(row.evidence) as FaultView['evidence'],

@@ -1,8 +1,8 @@
-// Writes records to the database. Everything here can be rebuilt from the source.
+// Writes records to the database.
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite'
 import { InputError } from '../../schemas/errors.ts'
 import { eventSchema } from '../../schemas/event.ts'
-import { type Fault, faultSchema } from '../../schemas/fault.ts'
+import { byFaultAge, type Fault, faultSchema } from '../../schemas/fault.ts'
 import { type Health, STATUSES } from '../../schemas/health.ts'
 import type { LoggedEvent, LogIdentity, Positions, RecordBatch } from '../source.ts'
 import type { FaultChange, FaultRecord } from '../views.ts'
@@ -51,7 +51,7 @@ export class Store {
     return Number(this.#meta('newest') ?? 0)
   }
 
-  resume({ name, generation }: LogIdentity): Positions {
+  resume({ name, generation, topics = [] }: LogIdentity): Positions {
     const known = this.#meta('log')
     if (known !== undefined && known !== name) {
       throw new InputError(
@@ -59,9 +59,18 @@ export class Store {
         `${this.#path} was filled from "${known}", not "${name}". Name another file with --database, or delete it.`,
       )
     }
-    if (this.#meta('generation') !== generation) {
+    const before = this.#meta('generation')
+    if (before !== generation) {
+      const recreated = topics.filter((_, index) => before?.split(' ')[index] !== generation.split(' ')[index])
+      const isNewLog = recreated.length === topics.length
+      // It may hold the last copy of what the old topics had.
+      if (isNewLog && this.#path && this.get('SELECT 1 FROM faults LIMIT 1'))
+        this.#database
+          .prepare('VACUUM INTO ?')
+          .run(`${this.#path}.until-${new Date().toISOString().replaceAll(':', '')}`)
       this.#write(() => {
-        empty(this.#database)
+        if (isNewLog) empty(this.#database)
+        for (const topic of recreated) this.#run('DELETE FROM positions WHERE instr(stream, ?) = 1', `${topic}/`)
         this.#setMeta('log', name)
         this.#setMeta('generation', generation)
       })
@@ -192,20 +201,9 @@ export class Store {
     const { id, train, topology, part, state, severity, since, time, until } = fault
     const { evidence, ...shown } = faultSchema.display(fault) as FaultRecord
     const brief = JSON.stringify({ ...shown, outlook: evidence.outlook })
-    const before = this.get<{ note: string | null }>("SELECT brief ->> '$.note' AS note FROM faults WHERE id = ?", id)
-    this.#run(
-      'INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+    const before = this.get<Pick<Fault, 'time' | 'state' | 'severity'> & { brief: string }>(
+      'SELECT time, state, severity, brief FROM faults WHERE id = ?',
       id,
-      train,
-      topology,
-      part,
-      state,
-      severity,
-      since,
-      time,
-      until,
-      brief,
-      JSON.stringify(evidence),
     )
     if (!before) {
       const opening = { time: shown.time, summary: shown.summary, plot: evidence.plots[0] ?? null }
@@ -214,7 +212,14 @@ export class Store {
     for (const { event } of [fault, ...fault.actions]) {
       if (event !== null) this.#run('INSERT OR IGNORE INTO effects VALUES (?, ?)', event, id)
     }
-    this.#run('INSERT INTO changes VALUES (?, ?)', id, JSON.stringify(changeOf(shown, before?.note)))
+    // Workers publish the open faults again on a topic that was created again.
+    if (before?.brief === brief) return
+    const held = before && (JSON.parse(before.brief) as FaultRecord)
+    if (!held || byFaultAge(fault, { ...before, actions: held.actions }) >= 0) {
+      const row = [id, train, topology, part, state, severity, since, time, until, brief, JSON.stringify(evidence)]
+      this.#run('INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)', ...row)
+    }
+    this.#run('INSERT INTO changes VALUES (?, ?)', id, JSON.stringify(changeOf(shown, held?.note)))
     this.#run(
       'DELETE FROM changes WHERE rowid IN (SELECT rowid FROM changes WHERE fault = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)',
       id,

@@ -84,6 +84,39 @@ tests:
               summary: 't1 p: hunting'
               runbook: docs/reference/runbooks.md#wheeltapperfault
 
+  - name: a removed fleet's faults stop alerting after a day, and those of a fleet whose console is only down do not
+    interval: 1m
+    input_series:
+      - series: wheeltapper_fault_open{fleet="removed",id="f1",train="t1",part="p",condition="hunting"}
+        values: 1 1 stale
+      - series: wheeltapper_console_ready{fleet="removed"}
+        values: 1 1 stale
+      - series: wheeltapper_fault_open{fleet="down",id="f2",train="t2",part="p",condition="hunting"}
+        values: 1 1 stale
+      - series: up{fleet="down",job="wheeltapper-console"}
+        values: 1 1 0x1500
+    promql_expr_test:
+      - { expr: 'count(wheeltapper:fault_open)', eval_time: 23h, exp_samples: [{ labels: '{}', value: 2 }] }
+      - expr: count by (fleet) (wheeltapper:fault_open)
+        eval_time: 1450m
+        exp_samples: [{ labels: '{fleet="down"}', value: 1 }]
+
+  - name: a quota alerts when it delays a worker for most of the time, and not for a moment now and then
+    interval: 1m
+    input_series:
+      - series: wheeltapper_throttled_seconds_total{instance="slow",quota="producer_byte_rate"}
+        values: 0+50x30
+      - series: wheeltapper_throttled_seconds_total{instance="fine",quota="producer_byte_rate"}
+        values: 0+2x30
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: WheeltapperThrottled
+        exp_alerts:
+          - exp_labels: { audience: platform, severity: warning, instance: slow, quota: producer_byte_rate }
+            exp_annotations:
+              summary: Brokers delay slow for over half of the time, under the quota producer_byte_rate.
+              runbook: docs/reference/runbooks.md#wheeltapperthrottled
+
   - name: another fleet's console does not release the latch, and a fault that closed meanwhile resolves when its own returns
     interval: 1m
     input_series:

@@ -5,11 +5,18 @@ groups:
   - name: wheeltapper-fleet
     rules:
       # A fault's series vanishes while the console is down or refilling its database. Until a console is ready again
-      # the last value is carried forward, so that a restart resolves no alert.
+      # the last value is carried forward, so that a restart resolves no alert. A fleet that has had no target for a
+      # day counts as removed, as it does for WheeltapperConsoleDown.
       - record: wheeltapper:fault_open
         expr: |
           max by (fleet, id, train, part, topology, condition, component, severity) (wheeltapper_fault_open)
-          or (wheeltapper:fault_open unless on (fleet) (wheeltapper_console_ready == 1))
+          or (
+            wheeltapper:fault_open
+            unless on (fleet) (wheeltapper_console_ready == 1)
+            and on (fleet) (
+              last_over_time(wheeltapper_console_ready[1d]) or last_over_time(up{job=~"wheeltapper-(console|worker)"}[1d])
+            )
+          )
 
       # No `for`: the detector has already accumulated its evidence. A shelved fault is 0.
       - alert: WheeltapperFault
@@ -195,6 +202,16 @@ groups:
         annotations:
           summary: 'A worker of {{ $labels.topology }} has carried on past lost input or state.'
           runbook: docs/reference/runbooks.md#wheeltapperdatalost
+
+      - alert: WheeltapperThrottled
+        expr: sum by (fleet, instance, quota) (rate(wheeltapper_throttled_seconds_total[10m])) > 0.5
+        for: 15m
+        labels:
+          audience: platform
+          severity: warning
+        annotations:
+          summary: 'Brokers delay {{ $labels.instance }} for over half of the time, under the quota {{ $labels.quota }}.'
+          runbook: docs/reference/runbooks.md#wheeltapperthrottled
 
       - alert: WheeltapperRecoveringOften
         expr: sum by (fleet, topology) (increase(wheeltapper_recoveries_total[10m])) > 5

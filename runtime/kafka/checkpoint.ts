@@ -10,13 +10,21 @@ export interface Checkpoint {
   /** The state holds everything before these two offsets, and nothing after. */
   readonly inputOffset: number
   readonly eventOffset: number
-  /** Offsets mean nothing in a topic that was deleted and made anew. */
+  /** The leader epochs of the records before those offsets. They show whether the broker has since lost them. */
+  readonly inputEpoch?: number
+  readonly eventEpoch?: number
+  /** Offsets mean nothing in a topic that was deleted and created again. */
   readonly inputTopicId: string
   readonly eventsTopicId: string | null
-  /** With another count, a train's frames no longer arrive where its state is. */
+  readonly faultsTopicId?: string
+  /** Of the input. With fewer, some of the state would never be read. */
   readonly partitionCount: number
   /** Of the state. A checkpoint writes only changes, so a restore needs this count to detect lost records. */
   readonly keyCount?: number
+  /** Those whose state the partition holds. Release 0.1.0 did not list them. */
+  readonly trains?: readonly string[]
+  /** For a train that has moved here from a partition that was further on: the event offset that its state reflects. */
+  readonly trainEventOffsets?: readonly (readonly [train: string, eventOffset: number])[]
 }
 
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
@@ -26,10 +34,15 @@ export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
 const storedSchema = z.object({
   inputOffset: z.int().nonnegative(),
   eventOffset: z.int().nonnegative(),
+  inputEpoch: z.int().optional(),
+  eventEpoch: z.int().optional(),
   inputTopicId: z.string(),
   eventsTopicId: z.string().nullable(),
+  faultsTopicId: z.string().optional(),
   partitionCount: z.int().positive(),
   keyCount: z.int().nonnegative().optional(),
+  trains: z.array(z.string()).optional(),
+  trainEventOffsets: z.array(z.tuple([z.string(), z.int()])).optional(),
 })
 
 export function decodeCheckpoint(value: Buffer): Checkpoint {
@@ -54,6 +67,22 @@ export function decodeCheckpoint(value: Buffer): Checkpoint {
  */
 export function offsetNote(writer: string, eventOffset: number, checkpointOffset: number): string {
   return `writer=${writer} events=${eventOffset} checkpoint=${checkpointOffset}`
+}
+
+/** The rest of the note, for the other partitions: where this one's state is, and which train it asks them for. */
+export function placementNote(statePartition: number, wantedTrain: string | undefined): string {
+  const wants = wantedTrain === undefined ? '' : ` wants=${Buffer.from(wantedTrain).toString('hex')}`
+  return ` state=${statePartition}${wants}`
+}
+
+export function statePartitionIn(note: string): number | undefined {
+  const digits = /\bstate=(\d+)/.exec(note)?.[1]
+  return digits === undefined ? undefined : Number(digits)
+}
+
+export function wantedTrainIn(note: string): string | undefined {
+  const hex = /\bwants=(\w+)/.exec(note)?.[1]
+  return hex && Buffer.from(hex, 'hex').toString()
 }
 
 export function checkpointOffsetIn(note: string): number {

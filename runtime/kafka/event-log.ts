@@ -1,3 +1,4 @@
+import { appendEpoch, epochBefore, type EpochSpan } from '../../kafka/leader-epochs.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'
 import type { Fetched } from '../../kafka/reader.ts'
 
@@ -6,6 +7,8 @@ export interface Slice {
   readonly records: readonly LogRecord[]
   readonly inputOffset: number
   readonly eventOffset: number
+  readonly inputEpoch?: number
+  readonly eventEpoch?: number
 }
 
 /**
@@ -16,6 +19,7 @@ export interface Slice {
  */
 export class EventLog {
   #events: LogRecord[] = []
+  readonly #epochs: EpochSpan[] = []
   #nextOffset: number
   #lastReadAtMs = -Infinity
 
@@ -27,9 +31,14 @@ export class EventLog {
     return this.#nextOffset
   }
 
+  epochBefore(offset: number): number | undefined {
+    return epochBefore(this.#epochs, offset)
+  }
+
   /** Two readers may bring the same events. */
-  append({ records, nextOffset, answeredAtMs }: Fetched): void {
+  append({ records, nextOffset, epochs, answeredAtMs }: Fetched): void {
     if (nextOffset <= this.#nextOffset) return
+    for (const span of epochs) appendEpoch(this.#epochs, span)
     for (const record of records) if (record.position >= this.#nextOffset) this.#events.push(record.detached())
     this.#lastReadAtMs = answeredAtMs
     this.#nextOffset = nextOffset

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto'
 import { Cluster } from '../../kafka/cluster.ts'
 import { KafkaError } from '../../kafka/errors.ts'
 import { Membership } from '../../kafka/membership.ts'
-import { Producer } from '../../kafka/producer.ts'
+import { Producer, TRANSACTION_TIMEOUT_MS } from '../../kafka/producer.ts'
 import { pause, unlessAborted } from '../../kafka/waiting.ts'
 import type { Phase, PipelineIdentity, WorkerSettings } from './pipeline.ts'
-import type { Outcome, SessionContext } from './session.ts'
+import { type Outcome, type SessionContext, ThrottledCommitError } from './session.ts'
 
 export interface WorkerStatus {
   readonly pipeline: string
@@ -19,7 +19,7 @@ export interface WorkerStatus {
 
 export interface GroupHandler<Pipeline> {
   /** How many partitions the group assigns. */
-  readonly partitionCount: number
+  readonly countPartitions: () => Promise<number>
   /** The partitions that this member would like to keep. */
   held(): number[]
   /** The work of one generation. After a KafkaError it is called again, and must resume from what is committed. */
@@ -61,7 +61,7 @@ export abstract class GroupMember<Pipeline extends PipelineIdentity = PipelineId
       await using membership = new Membership(settings.cluster, {
         group: this.pipeline.group,
         topic: this.pipeline.inputTopic,
-        partitionCount: handler.partitionCount,
+        countPartitions: handler.countPartitions,
         instanceId: settings.name ?? null,
         sessionTimeoutMs: settings.sessionTimeoutMs,
       })
@@ -83,22 +83,29 @@ export abstract class GroupMember<Pipeline extends PipelineIdentity = PipelineId
     const { log, observers, name = randomUUID() } = settings
     const setPhase = (phase: Phase): void => void (this.#phase = phase)
     let producer: Producer | undefined
+    let { transactionTimeoutMs = TRANSACTION_TIMEOUT_MS } = settings
     while (!stop.aborted) {
       try {
         if (this.#phase.kind !== 'waiting') this.#phase = { kind: 'joining' }
         // Joining comes first: a worker whose name was taken learns it here, before it could fence its successor.
         const generation = await unlessAborted(membership.join(handler.held()), stop)
         if (!generation) return
-        producer ??= await Producer.start(cluster, `${pipeline.group}.${name}`)
+        producer ??= await Producer.start(cluster, `${pipeline.group}.${name}`, transactionTimeoutMs)
         const interrupted = AbortSignal.any([stop, generation.ending])
         const context = { pipeline, settings, cluster, generation, producer, interrupted, setPhase }
         if ((await handler.run(context)) === 'idle') return
       } catch (error) {
-        if (!(error instanceof KafkaError) || (error.response === 'stop' && !membership.mayBeSelfFenced(error)))
+        if (error instanceof ThrottledCommitError) {
+          if (producer!.transactionTimeoutMs < transactionTimeoutMs) {
+            const remedy = "The broker allows no longer. Raise the quota, or the broker's transaction.max.timeout.ms."
+            throw new Error(`${error.message} ${remedy}`, { cause: error })
+          }
+          transactionTimeoutMs = error.neededMs
+        } else if (!(error instanceof KafkaError) || (error.response === 'stop' && !membership.mayBeSelfFenced(error)))
           throw error
         // A failed commit may have succeeded. The next take-over reads the offsets, and drops tasks that differ.
         producer = undefined
-        log.warn(`${error.message} Resuming from what is committed.`)
+        log.warn({ transactionTimeoutMs }, `${error.message} Resuming from what is committed.`)
         for (const observer of observers) observer.recovering?.(pipeline.name)
         this.#phase = { kind: 'waiting', reason: error.message }
         await pause(250, stop)

@@ -6,16 +6,16 @@ import type { PipelineIdentity } from './pipeline.ts'
 /** Whether the group, and not only this worker, has committed all input and applied all events. */
 export async function isGroupIdle(
   cluster: Cluster,
-  { group, inputTopic, eventsTopic, spans }: Omit<PipelineIdentity, 'name'>,
+  { group, inputTopic, eventsTopic, spanOf }: Omit<PipelineIdentity, 'name'>,
 ): Promise<boolean> {
-  const partitions = (await cluster.partitionsOf(inputTopic)).map(({ partition }) => partition)
+  const partitions = [...Array((await cluster.describe(inputTopic, 0)).partitionCount).keys()]
   // Offsets before ends, so that input which arrives in between counts against being idle.
   const committed = await committedOffsets(cluster, group, inputTopic, partitions, 'latest')
   const ends = await listTopicOffsets(cluster, inputTopic, 'end')
   const eventsEnd = eventsTopic === undefined ? 0 : (await listTopicOffsets(cluster, eventsTopic, 'end'))[0].offset
   return ends.every(({ partition, offset }) => {
     const reached = committed.get(partition)
-    const endOffset = spans?.[partition].untilOffset ?? offset
+    const endOffset = spanOf?.(partition).untilOffset ?? offset
     return reached !== undefined && reached.offset >= endOffset && eventOffsetIn(reached.note) >= eventsEnd
   })
 }

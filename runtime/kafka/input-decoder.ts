@@ -31,11 +31,11 @@ export class InputDecoder {
   }
 
   async frame(record: LogRecord): Promise<Input> {
-    return frameInput(record.refusal ?? (await this.#frames.decode(record.bytes)), record)
+    return frameInput(record.refusal ?? (await this.#frames.decode(record.bytes, record.topic)), record)
   }
 
   async event(record: LogRecord): Promise<Input> {
-    const event = record.refusal ?? (await this.#events.decode(record.bytes))
+    const event = record.refusal ?? (await this.#events.decode(record.bytes, record.topic))
     if (event instanceof InputError) return unreadable(event.code, event.message, record)
     const problem = problemWithEvent(event)
     return problem

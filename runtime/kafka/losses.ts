@@ -1,4 +1,5 @@
 // Each of these stops the worker with the remedy, unless the loss was accepted. It then returns the reason to record.
+import type { Fetched, TruncationError } from '../../kafka/reader.ts'
 import type { Loss, Pipeline, WorkerSettings } from './pipeline.ts'
 
 function stopUnlessAccepted(
@@ -30,8 +31,24 @@ export function lostInput(
   return stopUnlessAccepted(name, settings, 'input', what, 'To carry on from the oldest record that is left')
 }
 
+export function truncatedInput(
+  { name }: Pick<Pipeline, 'name'>,
+  settings: WorkerSettings,
+  error: TruncationError,
+): string {
+  const remedy = "Set the topic's unclean.leader.election.enable to false. To carry on with the records that it has now"
+  return stopUnlessAccepted(name, settings, 'input', error.message, remedy)
+}
+
+export function compactedInput({ name }: Pipeline, settings: WorkerSettings, fetched: Fetched): string {
+  const { topic, partition, compactedCount, nextOffset } = fetched
+  const what = `Compaction removed ${compactedCount} records before offset ${nextOffset} of ${topic}/${partition} before they were assessed.`
+  const remedy = "Set the topic's cleanup.policy to delete. To carry on with the records that are left"
+  return stopUnlessAccepted(name, settings, 'input', what, remedy)
+}
+
 export function inputReplaced({ name, inputTopic }: Pipeline, settings: WorkerSettings, partition: number): string {
-  const what = `${inputTopic} was made anew since the state of partition ${partition} was stored.`
+  const what = `${inputTopic} was created again since the state of partition ${partition} was stored.`
   return stopUnlessAccepted(name, settings, 'input', what, 'To keep the state and read the new topic from its start')
 }
 
@@ -57,14 +74,14 @@ export function lostKeys(
   partition: number,
   count: number,
 ): string {
-  const what = `${stateTopic}/${partition} lacks ${count} of its states: it was emptied or made anew while a worker ran.`
+  const what = `${stateTopic}/${partition} lacks ${count} of its states: it was emptied or created again while a worker ran.`
   return stopUnlessAccepted(name, settings, 'state', what, 'To start those afresh, as after a lost state topic')
 }
 
-/** There is no way to accept this one: the results would be wrong, not merely incomplete. */
-export function partitionCountChanged({ inputTopic }: Pipeline, stateCount: number, inputCount: number): Error {
+/** There is no way to accept this one, since it is easily put right. */
+export function partitionsRemoved({ inputTopic }: Pipeline, stateCount: number, inputCount: number): Error {
   return new Error(
-    `${inputTopic} has ${inputCount} partitions, but its state is for ${stateCount}, so trains no longer arrive where ` +
-      'their state is. Start again under a new --prefix: see "Adding partitions" in docs/design/guarantees.md.',
+    `${inputTopic} has ${inputCount} partitions, but there is state for ${stateCount}, and some of it would never be read. ` +
+      `Add the rest: kafka-topics.sh --bootstrap-server BROKER --alter --topic ${inputTopic} --partitions ${stateCount}`,
   )
 }

@@ -1,6 +1,7 @@
 // All partitions of someone else's topic, read in step by the records' timestamps. Each record is held for a while, so
 // that those which belong with it, or before it, can come in from any partition.
 import type { TopicPartition } from '../../kafka/cluster.ts'
+import { appendEpoch, epochBefore, type EpochSpan } from '../../kafka/leader-epochs.ts'
 import type { CommittedOffset } from '../../kafka/offsets.ts'
 import type { Fetched } from '../../kafka/reader.ts'
 
@@ -26,6 +27,7 @@ export type Release<Item> = (due: readonly Item[], waiting: readonly Item[]) => 
 interface PartitionBuffer<Item> {
   nextOffset: number
   endOffset: number | undefined
+  readonly epochs: EpochSpan[]
   clockMicros: number
   /** When it was last seen to hold nothing more. */
   drainedAtMs: number
@@ -41,9 +43,15 @@ export class MergedInput<Item extends object> {
   /** `from` is by partition. */
   constructor(from: readonly CommittedOffset[], waitMs: number) {
     this.#waitMs = waitMs
-    this.partitions = from.map(({ offset, note }) => {
+    this.partitions = from.map(({ offset, epoch, note }) => {
       const unread = { endOffset: undefined, clockMicros: -Infinity, drainedAtMs: -Infinity }
-      return { ...unread, nextOffset: offset, held: [], done: doneIn(note, offset) }
+      return {
+        ...unread,
+        nextOffset: offset,
+        epochs: epoch === undefined ? [] : [{ epoch, endOffset: offset }],
+        held: [],
+        done: doneIn(note, offset),
+      }
     })
   }
 
@@ -71,6 +79,7 @@ export class MergedInput<Item extends object> {
       const [item, size] = [items[index++], (bytes?.length ?? 0) + HELD_OVERHEAD_BYTES]
       buffer.held.push({ item, position, stampMicros: buffer.clockMicros, readAtMs: answeredAtMs, bytes: size })
     }
+    for (const span of fetched.epochs) appendEpoch(buffer.epochs, span)
     buffer.nextOffset = nextOffset
     buffer.endOffset = endOffset
     if (isDrained(buffer)) buffer.drainedAtMs = askedAtMs
@@ -129,7 +138,7 @@ function byAge(a: Held<unknown>, b: Held<unknown>): number {
 }
 
 /** The first record that is still held, and in the note each run of released ones as `skipped+released`. */
-function offsetOf({ held, nextOffset, done }: PartitionBuffer<unknown>): CommittedOffset {
+function offsetOf({ held, nextOffset, epochs, done }: PartitionBuffer<unknown>): CommittedOffset {
   const offset = held[0]?.position ?? nextOffset
   for (const position of done) if (position < offset) done.delete(position)
   const runs: [skipped: number, released: number][] = []
@@ -139,7 +148,7 @@ function offsetOf({ held, nextOffset, done }: PartitionBuffer<unknown>): Committ
     runs.at(-1)![1]++
     next = position + 1
   }
-  return { offset, note: `v1 done=${runs.map((run) => run.join('+')).join(',')}` }
+  return { offset, epoch: epochBefore(epochs, offset), note: `v1 done=${runs.map((run) => run.join('+')).join(',')}` }
 }
 
 /** An offset that someone set with Kafka's tools has no note. */

@@ -1,10 +1,11 @@
 import type { TopicDescription } from '../../kafka/cluster.ts'
+import { findTruncation } from '../../kafka/leader-epochs.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'
 import { type Bound, type CommittedOffset, committedOffsets, listTopicOffsets } from '../../kafka/offsets.ts'
 import type { OutgoingRecord } from '../../kafka/producer.ts'
-import { CommittedReader, type Fetched } from '../../kafka/reader.ts'
+import { CommittedReader, type Fetched, TruncationError } from '../../kafka/reader.ts'
 import { pause } from '../../kafka/waiting.ts'
-import { lostInput } from './losses.ts'
+import { lostInput, truncatedInput } from './losses.ts'
 import { MAX_HELD_BYTES, MergedInput } from './merged-input.ts'
 import type { Pipeline } from './pipeline.ts'
 import { Session } from './session.ts'
@@ -40,7 +41,12 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
     const from = await this.#resume()
     this.input = new MergedInput<Item>(from, pipeline.waitMs)
     if (from.length > 0) await this.whenAvailable(async () => pipeline.resume?.(this.input.partitions))
-    const positions = from.map(({ offset }, partition) => ({ topic: pipeline.inputTopic, partition, offset }))
+    const positions = from.map(({ offset, epoch }, partition) => ({
+      topic: pipeline.inputTopic,
+      partition,
+      offset,
+      epoch,
+    }))
     return new CommittedReader(settings.cluster, positions, {
       ...LIVE_FETCH,
       // One fetch of each partition must fit well inside what can be held.
@@ -77,11 +83,11 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
     return this.input.partitions.every(({ endOffset = Infinity }, index) => this.#committed[index]?.offset >= endOffset)
   }
 
-  protected hasChanged({ id, partitionCount }: TopicDescription): boolean {
-    return id !== this.#topic?.id || partitionCount !== this.#topic.partitionCount
+  protected reactTo({ id, partitionCount }: TopicDescription): 'carry-on' | 'reopen' {
+    return id === this.#topic?.id && partitionCount === this.#topic.partitionCount ? 'carry-on' : 'reopen'
   }
 
-  /** The next reader finds where the topic now begins. */
+  /** The next reader finds what the topic has lost. */
   protected recover(): Promise<void> {
     return pause(200, this.context.interrupted)
   }
@@ -95,6 +101,13 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
     const ends = await listTopicOffsets(cluster, inputTopic, 'end')
     // A partition that was added after the group's first commit is read from its start.
     const fresh = committed.size === 0 ? await listTopicOffsets(cluster, inputTopic, start) : starts
+    for (const [partition, own] of committed) {
+      const truncation = await findTruncation(cluster, [{ topic: inputTopic, partition, ...own }])
+      if (!truncation) continue
+      const reason = truncatedInput(pipeline, settings, new TruncationError(truncation.reached, truncation.endOffset))
+      this.#outputs.push(pipeline.recordLoss(partition, own.offset, reason))
+      committed.set(partition, { offset: Math.max(truncation.endOffset, starts[partition].offset), note: '' })
+    }
     return starts.map(({ partition, offset: startOffset }) => {
       const own = committed.get(partition)
       if (!own) return { offset: fresh[partition].offset, note: '' }

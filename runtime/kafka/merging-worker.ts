@@ -17,7 +17,7 @@ export class MergingWorker<Item extends object> extends GroupMember<MergingPipel
   protected async prepare(cluster: Cluster): Promise<GroupHandler<MergingPipeline<Item>>> {
     await cluster.describe(this.pipeline.inputTopic)
     return {
-      partitionCount: 1,
+      countPartitions: async () => 1,
       held: () => (this.#session?.input.partitions.length ? [0] : []),
       run: (context) => (this.#session = new MergingSession(context)).run(),
     }

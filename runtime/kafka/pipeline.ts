@@ -3,6 +3,7 @@ import type { Logger } from 'pino'
 import type { ClusterSettings } from '../../kafka/cluster.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'
 import type { OutgoingRecord } from '../../kafka/producer.ts'
+import type { Checkpoint } from './checkpoint.ts'
 import type { CommitStep } from './commit.ts'
 import type { Throttle } from './throttle.ts'
 
@@ -13,18 +14,23 @@ export interface Pipeline {
   readonly inputTopic: string
   /** Its first partition is merged into every partition of the input. It needs a state topic. */
   readonly eventsTopic?: string
-  /** With as many partitions as the input. */
   readonly stateTopic?: string
-  /** By partition. Without them, all that the input holds and will hold is read. */
-  readonly spans?: readonly Span[]
+  /** If it changes, the open faults are published again. */
+  readonly faultsTopicId?: string
+  /** Without it, all that the input holds and will hold is read. */
+  readonly spanOf?: (partition: number) => Span
   /** `state` is the latest value of each key at the last checkpoint. */
-  open(partition: number, state: ReadonlyMap<string, Buffer>): PartitionLogic
+  open(
+    partition: number,
+    state: ReadonlyMap<string, Buffer>,
+    checkpoint: Pick<Checkpoint, 'partitionCount' | 'trains'>,
+  ): PartitionLogic
   /** The output that reports a skipped span of input. */
   recordLoss(partition: number, fromOffset: number, reason: string): OutgoingRecord
 }
 
 /** All that the consumer group needs to know of a pipeline. */
-export type PipelineIdentity = Pick<Pipeline, 'name' | 'group' | 'inputTopic' | 'eventsTopic' | 'spans'>
+export type PipelineIdentity = Pick<Pipeline, 'name' | 'group' | 'inputTopic' | 'eventsTopic' | 'spanOf'>
 
 export interface Span {
   readonly fromOffset: number
@@ -49,6 +55,28 @@ export interface PartitionLogic {
   checkpoint(): { readonly key: string; readonly value: Buffer | null }[]
   /** How many keys the state topic must hold once those changes are written. */
   keyCount?(): number
+  /** The last record of each fault that is open. */
+  openFaults?(): OutgoingRecord[]
+  readonly trains?: TrainStates
+}
+
+/** Lets a train's state follow its frames to another partition. */
+export interface TrainStates {
+  /** The trains whose frames have left state here. */
+  readonly held: ReadonlySet<string>
+  /** The train that an event names. May throw UnavailableError. */
+  namedBy(event: LogRecord): Promise<string | undefined>
+  /** Takes the train's state out. The next checkpoint deletes its keys. */
+  remove(train: string): RemovedTrain
+  isKeyOf(train: string, key: string): boolean
+  /** Takes in what another partition has removed. The state topic holds it already. */
+  adopt(train: string, removed: RemovedTrain): void
+}
+
+export interface RemovedTrain {
+  readonly state: ReadonlyMap<string, Buffer>
+  /** In a replay, how many of the train's past events have been applied. */
+  readonly pastEventCount?: number
 }
 
 export interface Processed {
@@ -58,7 +86,7 @@ export interface Processed {
   readonly checkpoint: 'now' | 'later'
 }
 
-export const LOSSES = ['input', 'state'] as const
+export const LOSSES = ['input', 'state', 'output'] as const
 export type Loss = (typeof LOSSES)[number]
 /** The code under which an accepted loss goes to the rejected topic. */
 export const DATA_LOST = 'data-lost'
@@ -70,6 +98,8 @@ export interface WorkerSettings {
   readonly sessionTimeoutMs: number
   readonly commitIntervalMs: number
   readonly checkpointIntervalMs: number
+  /** A worker lengthens it if a quota makes a commit outlast it. */
+  readonly transactionTimeoutMs?: number
   /** `idle` stops the worker once its group has committed all input. */
   readonly until: 'stopped' | 'idle'
   /** Any other loss stops the worker. */

@@ -1,25 +1,31 @@
-import type { TopicDescription } from '../../kafka/cluster.ts'
+import { isSameTopic, type TopicDescription } from '../../kafka/cluster.ts'
 import { type CommittedOffset, listOffsets, type Position } from '../../kafka/offsets.ts'
 import { readSpans } from '../../kafka/reader.ts'
 import { pause } from '../../kafka/waiting.ts'
 import { limitYoungGeneration, collectIfDue } from '../garbage.ts'
 import { type Checkpoint, CHECKPOINT_KEY, checkpointOffsetIn, decodeCheckpoint, eventOffsetIn } from './checkpoint.ts'
-import { inputReplaced, lostCheckpoint, lostKeys, lostState, partitionCountChanged } from './losses.ts'
+import { inputReplaced, lostCheckpoint, lostKeys, lostState, partitionsRemoved } from './losses.ts'
 import { OwnedPartition } from './owned-partition.ts'
 import type { Pipeline } from './pipeline.ts'
 import type { SessionContext } from './session.ts'
+import { applyStateRecords, type State } from './state-topic.ts'
+import { trainHandedOver } from './train-handover.ts'
 
 export interface RestoreContext extends SessionContext<Pipeline> {
   /** The input as the worker found it. */
   readonly input: TopicDescription & { readonly eventsTopicId: string | null }
 }
 
-type State = Map<string, Buffer>
-
 /** What is left to read of one partition of the state topic. */
 interface StateLog {
   from: Position
   readonly to: Position
+}
+
+/** One input partition's state, and the end of the log in which it is kept. */
+interface Stored {
+  readonly state: State
+  readonly end?: Position
 }
 
 /** A replaced leader answers from its old log until it learns that it was replaced. */
@@ -37,76 +43,103 @@ export async function restore(
   committed: ReadonlyMap<number, CommittedOffset>,
 ): Promise<OwnedPartition[]> {
   const { pipeline, cluster, interrupted, setPhase } = context
+  if (partitions.length === 0) return []
   const inputs = partitions.map((partition) => ({ topic: pipeline.inputTopic, partition }))
   const starts = await listOffsets(cluster, inputs, 'start')
-  const logs = await locateStates(context, partitions)
+  const logs = await locateStates(context)
+  const usualLogOf = (partition: number): StateLog | undefined => logs[partition % logs.length]
+  const ownLogs = logs.filter((log) => partitions.some((partition) => usualLogOf(partition) === log))
   const report = (): void =>
     setPhase({
       kind: 'restoring',
-      remainingRecords: logs.reduce((sum, { from, to }) => sum + to.offset - from.offset, 0),
+      remainingRecords: ownLogs.reduce((sum, { from, to }) => sum + to.offset - from.offset, 0),
     })
   const owned: OwnedPartition[] = []
-  const roundSize = Math.ceil(partitions.length / ROUNDS)
-  for (let first = 0; first < starts.length; first += roundSize) {
-    const round = starts.slice(first, first + roundSize)
-    const own = logs.filter(({ from }) => round.some(({ partition }) => partition === from.partition))
-    const states = await readStates(context, own, report)
-    await rereadStale(context, states, committed)
-    if (interrupted.aborted) return []
-    for (const { partition, offset } of round)
-      owned.push(resume(context, partition, states.get(partition) ?? new Map(), committed.get(partition), offset))
+  const resumeAll = async (found: Map<number, Stored>): Promise<void> => {
+    await rereadStale(context, found, committed)
+    for (const { partition, offset } of interrupted.aborted ? [] : starts)
+      if (found.has(partition))
+        owned.push(resume(context, partition, found.get(partition)!, committed.get(partition), offset))
   }
-  return owned
+  const unplaced = new Map(
+    partitions.map((partition): [number, Stored] => [partition, { state: new Map(), end: usualLogOf(partition)?.to }]),
+  )
+  const roundSize = Math.ceil(ownLogs.length / ROUNDS)
+  for (let first = 0; first < ownLogs.length; first += roundSize) {
+    const round = ownLogs.slice(first, first + roundSize)
+    const found = await readStates(
+      context,
+      round,
+      partitions.filter((partition) => round.includes(usualLogOf(partition)!)),
+      report,
+    )
+    for (const [partition, stored] of found) {
+      if (stored.state.has(CHECKPOINT_KEY)) unplaced.delete(partition)
+      else if (found.delete(partition)) unplaced.set(partition, stored)
+    }
+    await resumeAll(found)
+  }
+  // State stays where it was first written, so it is elsewhere if the state topic has since been given more partitions.
+  if (unplaced.size > 0 && logs.length > 1) {
+    for (const [partition, stored] of await readStates(context, await locateStates(context), [...unplaced.keys()]))
+      unplaced.set(partition, stored)
+  }
+  await resumeAll(unplaced)
+  return interrupted.aborted ? [] : owned
 }
 
-async function locateStates({ pipeline, cluster }: RestoreContext, partitions: readonly number[]): Promise<StateLog[]> {
+async function locateStates({ pipeline, cluster }: RestoreContext): Promise<StateLog[]> {
   const { stateTopic: topic } = pipeline
   if (topic === undefined) return []
-  const logs = partitions.map((partition) => ({ topic, partition }))
+  await cluster.describe(topic, 0)
+  const logs = await cluster.partitionsOf(topic)
   const starts = await listOffsets(cluster, logs, 'start')
   // The stable end is not enough: a dead worker's open transaction holds it below state that was committed later.
   const ends = await listOffsets(cluster, logs, 'end')
-  return starts.map((from) => ({ from, to: ends.find(({ partition }) => partition === from.partition)! }))
+  return starts.map((from, index) => ({ from, to: ends[index] }))
 }
 
+/** Gives the states of those of these input partitions that have any in these logs. */
 async function readStates(
   { settings, interrupted }: RestoreContext,
   logs: readonly StateLog[],
+  partitions: readonly number[],
   report?: () => void,
-): Promise<Map<number, State>> {
-  const states = new Map(logs.map(({ from }): [number, State] => [from.partition, new Map()]))
+): Promise<Map<number, Stored>> {
+  const found = new Map<number, Stored>()
+  const wanted = new Set(partitions)
   const [starts, ends] = [logs.map(({ from }) => from), logs.map(({ to }) => to)]
   for await (const { partition, records, nextOffset } of readSpans(settings.cluster, starts, ends, interrupted)) {
-    const state = states.get(partition)!
-    for (const { key, bytes } of records) {
-      // Copied, because a view would keep its whole fetch in memory.
-      if (bytes) state.set(String(key), Buffer.from(bytes))
-      else state.delete(String(key))
-    }
     const log = logs.find(({ from }) => from.partition === partition)!
+    applyStateRecords(partition, records, (owner) => {
+      if (wanted.has(owner) && !found.has(owner)) found.set(owner, { state: new Map(), end: log.to })
+      return found.get(owner)?.state
+    })
     log.from = { ...log.from, offset: nextOffset }
     report?.()
     limitYoungGeneration()
     collectIfDue()
   }
-  return states
+  return found
 }
 
 async function rereadStale(
   context: RestoreContext,
-  states: Map<number, State>,
+  found: Map<number, Stored>,
   committed: ReadonlyMap<number, CommittedOffset>,
 ): Promise<void> {
   const { cluster, interrupted } = context
   for (let reread = 0; reread < STALE_LEADER.rereads && !interrupted.aborted; reread++) {
-    const behind = [...states].flatMap(([partition, state]) =>
-      isBehind(storedIn(state), committed.get(partition)) ? partition : [],
+    const behind = new Map(
+      [...found].filter(([partition, { state }]) => isBehind(storedIn(state), committed.get(partition))),
     )
-    if (behind.length === 0) return
+    if (behind.size === 0) return
     await pause(STALE_LEADER.pauseMs, interrupted)
     cluster.invalidateMetadata()
-    const logs = await locateStates(context, behind)
-    for (const [partition, state] of await readStates(context, logs)) states.set(partition, state)
+    const logs = (await locateStates(context)).filter(({ to }) =>
+      behind.values().some(({ end }) => end?.partition === to.partition),
+    )
+    for (const [partition, stored] of await readStates(context, logs, [...behind.keys()])) found.set(partition, stored)
   }
 }
 
@@ -123,31 +156,45 @@ function isBehind(stored: Checkpoint | undefined, committed: CommittedOffset | u
 function resume(
   { pipeline, settings, input }: RestoreContext,
   partition: number,
-  state: State,
+  { state, end }: Stored,
   committed: CommittedOffset | undefined,
   startOffset: number,
 ): OwnedPartition {
   const stored = storedIn(state)
   state.delete(CHECKPOINT_KEY)
   const { partitionCount } = input
-  if (stored && stored.partitionCount !== partitionCount) {
-    throw partitionCountChanged(pipeline, stored.partitionCount, partitionCount)
-  }
+  if (stored && stored.partitionCount > partitionCount)
+    throw partitionsRemoved(pipeline, stored.partitionCount, partitionCount)
+  // Everything in an events topic that was created again is yet to be applied.
+  const events = stored && isSameTopic(stored.eventsTopicId, input.eventsTopicId) ? stored : undefined
   const checkpoint: Checkpoint = {
-    inputOffset: stored?.inputOffset ?? committed?.offset ?? pipeline.spans?.[partition].fromOffset ?? startOffset,
-    // Everything in an events topic that was made anew is yet to be applied.
-    eventOffset: stored?.eventsTopicId === input.eventsTopicId ? stored.eventOffset : 0,
+    inputOffset: stored?.inputOffset ?? committed?.offset ?? pipeline.spanOf?.(partition).fromOffset ?? startOffset,
+    inputEpoch: stored?.inputEpoch,
+    eventOffset: events?.eventOffset ?? 0,
+    eventEpoch: events?.eventEpoch,
+    trainEventOffsets: events?.trainEventOffsets,
     inputTopicId: input.id,
     eventsTopicId: input.eventsTopicId,
+    faultsTopicId: pipeline.faultsTopicId,
     partitionCount,
+    trains: stored?.trains,
   }
+  const handovers = [...state].filter(([key]) => stored && trainHandedOver(key) !== undefined)
+  for (const [key] of handovers) state.delete(key)
   // Without its checkpoint, what is left of a state cannot be placed in the input.
-  const logic = pipeline.open(partition, stored ? state : new Map())
+  const logic = pipeline.open(partition, stored ? state : new Map(), checkpoint)
   const discardedKeys = stored ? [] : [...state.keys()]
-  const owned = new OwnedPartition(pipeline, partition, { logic, checkpoint, committed, discardedKeys })
+  const owned = new OwnedPartition(pipeline, partition, { logic, checkpoint, committed, discardedKeys, stateEnd: end })
+  // Their state has been restored with the rest.
+  for (const [key, handover] of handovers) owned.adopt(trainHandedOver(key)!, handover, new Map())
+  if (stored && stored.partitionCount < partitionCount) owned.checkpointSoon()
+  if (stored?.faultsTopicId !== undefined && !isSameTopic(stored.faultsTopicId, pipeline.faultsTopicId ?? null)) {
+    settings.log.warn({ partition }, 'The faults topic was created again. Publishing the open faults on it.')
+    owned.republishOpenFaults()
+  }
   if (pipeline.stateTopic !== undefined && !stored && (committed || state.size > 0)) {
     owned.skipTo(checkpoint.inputOffset, lostState(pipeline, settings, partition))
-  } else if (stored && stored.inputTopicId !== input.id) {
+  } else if (stored && !isSameTopic(stored.inputTopicId, input.id)) {
     owned.skipTo(startOffset, inputReplaced(pipeline, settings, partition))
   } else if (isBehind(stored, committed)) {
     owned.noteLoss(lostCheckpoint(pipeline, settings, partition))

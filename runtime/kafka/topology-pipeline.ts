@@ -4,30 +4,36 @@ import type { LogRecord } from '../../kafka/log-record.ts'
 import type { OutgoingRecord } from '../../kafka/producer.ts'
 import { UNKNOWN_SCHEMA } from '../../kafka/readers-by-id.ts'
 import type { Topology } from '../../operators/topology.ts'
-import { InputError } from '../../schemas/errors.ts'
+import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
+import type { Ledger } from '../../operators/verdict/ledger.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Input } from '../../schemas/input.ts'
 import type { Rejected } from '../../schemas/rejected.ts'
-import { stateKeyOf, type StateRecord, stateSchema } from '../../schemas/state.ts'
-import { decodeSingleObject, encodeMessage } from '../../schemas/wire.ts'
+import { stateKeyOf, stateSchema } from '../../schemas/state.ts'
+import { encodeMessage } from '../../schemas/wire.ts'
 import { claimSpareMemory } from '../garbage.ts'
 import { emptyOutput, type Output, type StepObserver, Task } from '../task.ts'
+import type { Checkpoint } from './checkpoint.ts'
 import { type InputDecoder, unreadable } from './input-decoder.ts'
 import { groupByKey } from './key-groups.ts'
 import type { InputGuard } from './missing-registry.ts'
 import { EVENT_SCREENING } from './names.ts'
-import { DATA_LOST, type PartitionLogic, type Pipeline, type Span } from './pipeline.ts'
+import { DATA_LOST, type PartitionLogic, type Pipeline } from './pipeline.ts'
+import { decodeState } from './state-topic.ts'
+import { TaskTrains } from './task-trains.ts'
 import type { TopicWriter } from './topic-writer.ts'
 
 /** What all pipelines of a worker share. */
 export interface PipelineServices {
+  /** Each pipeline needs its own, because a schema id may mean another schema on another topic. */
   readonly decoder: InputDecoder
   readonly writers: {
     readonly health: TopicWriter<Health>
     readonly faults: TopicWriter<Fault>
     readonly rejected: TopicWriter<Rejected>
   }
+  readonly faultsTopicId?: string
   readonly log: Logger
   readonly observer?: {
     stepsOf(pipeline: string): StepObserver
@@ -41,8 +47,7 @@ export interface Route {
   readonly inputTopic: string
   readonly eventsTopic?: string
   readonly stateTopic: string
-  readonly inputPartitionCount: number
-  readonly spans?: readonly Span[]
+  readonly spanOf?: Pipeline['spanOf']
   readonly guard?: InputGuard
   /** For a topology whose last step gives data. */
   readonly writeResult?: TopicWriter<{ readonly train: string }>
@@ -52,8 +57,13 @@ export interface Route {
 
 /** Stands between a partition and its task, and may drop, cut or add inputs. */
 export interface Selection {
+  /** Called before `select`, with the trains that the partition holds. */
+  prepare(trains: ReadonlySet<string>, nextOffset: number): Promise<void>
   select(inputs: readonly Input[], nextOffset: number): readonly Input[]
   save(): Buffer
+  /** Gives how many of the train's past events have been applied, for the partition that will `adopt` it. */
+  remove(train: string): number
+  adopt(train: string, pastEventCount: number): void
 }
 
 /** No step's key can equal it, since those are JSON arrays. */
@@ -66,7 +76,8 @@ export function topologyPipeline(topology: Topology, route: Route, services: Pip
   const identity = { name: topology.name, ...route }
   return {
     ...identity,
-    open: (partition, state) => openTask(topology, route, services, partition, state),
+    faultsTopicId: services.faultsTopicId,
+    open: (partition, state, checkpoint) => openTask(topology, route, services, partition, state, checkpoint),
     recordLoss: lossRecorder(identity, services),
   }
 }
@@ -77,6 +88,7 @@ function openTask(
   services: PipelineServices,
   partition: number,
   state: ReadonlyMap<string, Buffer>,
+  { partitionCount, trains: listed }: Pick<Checkpoint, 'partitionCount' | 'trains'>,
 ): PartitionLogic {
   const { decoder, writers, log, observer } = services
   const { writeResult } = route
@@ -91,7 +103,9 @@ function openTask(
   // The state of removed steps is deleted. If a later bundle brought a step back, its old state would be out of date.
   let orphans = stored.filter(({ step }) => !task.stores.has(step)).map((address) => ({ address, record: null }))
   const eventSource = `${route.eventsTopic}/0`
+  const trains = new TaskTrains(task, listed, selection, decoder)
   return {
+    trains,
     async process(records, pass, nextOffset, lag) {
       await route.guard?.(records)
       const inputs: Input[] = []
@@ -104,9 +118,11 @@ function openTask(
           if (input.kind === 'event') inputs.push(input)
         } else {
           const input = decoder.frameNow(record) ?? (await decoder.frame(record))
-          inputs.push(route.inputPartitionCount > 1 ? checkKey(input, record) : input)
+          inputs.push(partitionCount > 1 ? checkKey(input, record) : input)
         }
       }
+      const strangers = trains.strangersIn(inputs)
+      await selection?.prepare(strangers.union(trains.held), nextOffset)
       const output = await task.processAndCompress(
         selection?.select(inputs, nextOffset) ?? inputs,
         Math.floor(performance.now() / 1000),
@@ -125,25 +141,32 @@ function openTask(
         observer?.processed(topology.name, [], { ...emptyOutput(), rejected: unrepeatable })
       }
       const isUrgent = output.faults.length > 0 || unrepeatable.length > 0
-      return { outputs, checkpoint: isUrgent ? 'now' : 'later' }
+      // Other partitions learn from the checkpoint that a train is here.
+      const hasNewTrain = trains.hold(strangers)
+      return { outputs, checkpoint: isUrgent || hasNewTrain ? 'now' : 'later' }
     },
     // Grouped by train, a train's state is loaded into the processor's cache once, and not for every frame.
     regroup(records) {
       // With one partition the key need not be the train. A selection goes by the log's order.
-      if (route.inputPartitionCount === 1 || selection) return undefined
+      if (partitionCount === 1 || selection) return undefined
       if (!records.every((record) => decoder.hasKnownHeader(record))) return undefined
-      const trains = groupByKey(records)
-      return task.areTrainsIndependent(records, trains.length) ? trains.flat() : undefined
+      const groups = groupByKey(records)
+      return task.areTrainsIndependent(records, groups.length) ? groups.flat() : undefined
     },
     checkpoint() {
       const changes = [...orphans, ...task.checkpoint()]
       orphans = []
+      trains.dropForgotten()
       const records = changes.map(({ address, record }) => ({
         key: stateKeyOf(address),
         value: record && encodeMessage(stateSchema, record),
       }))
       return selection ? [...records, { key: SELECTION_KEY, value: selection.save() }] : records
     },
+    openFaults: () =>
+      [...(task.stores.get(FAULTS_STEP)?.slots() ?? [])].flatMap(({ state }) =>
+        (state as Ledger).open.map(({ fault }) => writers.faults(fault)),
+      ),
     keyCount: () => task.stores.values().reduce((count, { size }) => count + size, selection ? 1 : 0),
   }
 }
@@ -153,15 +176,6 @@ function checkKey(input: Input, record: LogRecord): Input {
   if (input.kind !== 'frame' || record.hasKey(input.frame.train)) return input
   const reason = `The record's key must be its train, "${input.frame.train}", as UTF-8 text.`
   return unreadable('wrong-key', reason, input.origin)
-}
-
-export function decodeState(value: Buffer): StateRecord {
-  try {
-    return decodeSingleObject(stateSchema, value)
-  } catch (cause) {
-    const message = 'The state topic holds a record that this release cannot read. If a newer one wrote it, run that.'
-    throw new InputError('incompatible-state', message, { cause })
-  }
 }
 
 /** Rejects each unusable event. It has a group of its own, so that this happens once however many topologies run. */

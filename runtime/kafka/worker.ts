@@ -2,7 +2,6 @@ import type { Cluster } from '../../kafka/cluster.ts'
 import { committedOffsets } from '../../kafka/offsets.ts'
 import { unlessAborted } from '../../kafka/waiting.ts'
 import { type GroupHandler, GroupMember, type WorkerStatus } from './group-member.ts'
-import { partitionCountChanged } from './losses.ts'
 import type { OwnedPartition } from './owned-partition.ts'
 import type { Pipeline } from './pipeline.ts'
 import { PipelineSession } from './pipeline-session.ts'
@@ -20,11 +19,15 @@ export class PipelineWorker extends GroupMember<Pipeline> {
   }
 
   protected async prepare(cluster: Cluster): Promise<GroupHandler<Pipeline>> {
-    const input = await this.#describeInput(cluster)
+    let input = await this.#describeInput(cluster)
     return {
-      partitionCount: input.partitionCount,
+      countPartitions: async () => (await cluster.describe(this.pipeline.inputTopic, 0)).partitionCount,
       held: () => [...this.#owned.keys()],
       run: async (context) => {
+        const { partitionCount } = context.generation
+        // A task is opened for one count of partitions.
+        if (partitionCount !== input.partitionCount) this.#owned.clear()
+        input = { ...input, partitionCount }
         await this.#takeOver({ ...context, input })
         return context.interrupted.aborted ? 'interrupted' : new PipelineSession(context, input, this.#owned).run()
       },
@@ -55,10 +58,7 @@ export class PipelineWorker extends GroupMember<Pipeline> {
   async #describeInput(cluster: Cluster): Promise<RestoreContext['input']> {
     const { inputTopic, stateTopic, eventsTopic } = this.pipeline
     const input = await cluster.describe(inputTopic)
-    const stateCount =
-      stateTopic === undefined ? input.partitionCount : (await cluster.describe(stateTopic)).partitionCount
-    if (stateCount !== input.partitionCount)
-      throw partitionCountChanged(this.pipeline, stateCount, input.partitionCount)
+    if (stateTopic !== undefined) await cluster.describe(stateTopic)
     const events = eventsTopic === undefined ? undefined : await cluster.describe(eventsTopic)
     if (events && events.partitionCount !== 1) {
       throw new Error(`${eventsTopic} must have exactly one partition, because every task reads all of it in order.`)

@@ -13,7 +13,10 @@ export interface ProbeServer extends AsyncDisposable {
   readonly url: string
 }
 
-/** Serves `/metrics`, `/healthz` (the process answers) and `/readyz` (it is at work). Port 0 picks a free one. */
+/**
+ * Serves `/metrics`, `/healthz` (the process answers) and `/readyz` (it is at work). Port 0 picks a free one.
+ * The host `*` is every address, of IPv6 too where the system has that.
+ */
 export async function serveProbes(probes: Probes, host: string, port: number): Promise<ProbeServer> {
   const answer = async (path: string): Promise<[status: number, body: string, type?: string]> => {
     if (path === '/metrics') return [200, await probes.metrics.metrics(), probes.metrics.contentType]
@@ -29,7 +32,7 @@ export async function serveProbes(probes: Probes, host: string, port: number): P
       () => response.writeHead(500).end(),
     )
   })
-  await once(server.listen(port, host), 'listening')
+  await once(server.listen(port, host === '*' ? undefined : host), 'listening')
   const bound = server.address() as AddressInfo
   return {
     url: `http://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`,

@@ -1,6 +1,7 @@
 // A worker's own metrics. No label holds a train or a part, so the number of series does not grow with the fleet.
 import { Counter, Gauge, Histogram, Registry } from '@prometheus-io/client'
 import { type LogRecord, valueBytesIn } from '../../kafka/log-record.ts'
+import { type Quota, QUOTAS } from '../../kafka/requests.ts'
 import type { WorkerStatus } from '../kafka/group-member.ts'
 import { DATA_LOST, type WorkerObserver } from '../kafka/pipeline.ts'
 import type { Counts, Output, StepObserver } from '../task.ts'
@@ -17,6 +18,12 @@ export class WorkerMetrics implements WorkerObserver {
   readonly #stateBytes = this.#counter('state_written_bytes', 'Bytes of state written at checkpoints.')
   readonly #restores = this.#counter('restored_partitions', 'Partitions whose state was read from the state topic.')
   readonly #recoveries = this.#counter('recoveries', 'Times that a failure sent the worker back to what is committed.')
+  readonly #throttledSeconds = new Counter({
+    name: 'wheeltapper_throttled_seconds_total',
+    help: 'Time for which brokers have delayed this process, by the quota that it exceeded.',
+    labelNames: ['quota'],
+    registers: [this.registry],
+  })
   readonly #commitSeconds = new Histogram({
     name: 'wheeltapper_commit_seconds',
     help: 'Time to commit a transaction, with its checkpoint if it has one.',
@@ -27,6 +34,7 @@ export class WorkerMetrics implements WorkerObserver {
 
   /** Gauges are read from `statuses` at each scrape, so a partition that has moved away leaves no series behind. */
   constructor(statuses: () => readonly WorkerStatus[]) {
+    for (const quota of QUOTAS) this.throttled(quota, 0)
     const perTopology = (valueOf: (status: WorkerStatus) => number) => (): Sample[] =>
       statuses().map((status) => [{ topology: status.pipeline }, valueOf(status)])
     const perPartition = (valueOf: (own: WorkerStatus['partitions'][number]) => number | undefined) => (): Sample[] =>
@@ -104,6 +112,10 @@ export class WorkerMetrics implements WorkerObserver {
 
   recovering(topology: string): void {
     this.#recoveries.inc({ topology })
+  }
+
+  throttled(quota: Quota, delayMs: number): void {
+    this.#throttledSeconds.inc({ quota }, delayMs / 1000)
   }
 
   lost(topology: string): void {

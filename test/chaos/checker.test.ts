@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
 import { differences } from '../support/chaos/checker.ts'
-import { type Guard, GUARDS, sourceWithout } from '../support/chaos/guards.ts'
+import { type Guard, GUARDS, sourcesWithout } from '../support/chaos/guards.ts'
 
 /** `a1` is record 1 of stream a, and `a1*` a changed copy of it. */
 const entries = (text: string) =>
@@ -21,5 +21,5 @@ it.each([
 })
 
 it.each(Object.keys(GUARDS) as Guard[])('the harness still knows how to remove %s', (guard) => {
-  expect(() => sourceWithout(guard)).not.toThrow()
+  expect(() => sourcesWithout(guard)).not.toThrow()
 })

@@ -1,16 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { metadataV10 } from '@platformatic/kafka'
+import { pino } from 'pino'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { brokerCount, topicSettings } from '../../kafka/admin.ts'
 import { Cluster } from '../../kafka/cluster.ts'
 import { listTopicOffsets } from '../../kafka/offsets.ts'
 import { serveProbes } from '../../runtime/metrics/probe-server.ts'
+import { publishFrames } from '../../workflows/kafka/index.ts'
+import { serve } from '../../workflows/serve.ts'
+import { scratchFile } from '../console/support.ts'
 import { Brokers, canRunCluster, OFFSETS_TOPIC } from '../support/chaos/brokers.ts'
 import { playScene } from '../support/chaos/scenes.ts'
 import { runStorm } from '../support/chaos/storm.ts'
 import { type StrikeName, STRIKES } from '../support/chaos/strikes.ts'
 import { eventually, registryUrl } from '../support/kafka.ts'
 import { fleetFrames, startRig } from '../support/kafka-rig.ts'
+import { startProxy } from '../support/servers/registry-proxy.ts'
 
 const UNHARMED = { differences: [], openTransactions: [], crashes: [] }
 
@@ -98,9 +103,47 @@ describe.skipIf(!registryUrl || !canRunCluster())('on three brokers', () => {
     expect(await playScene(brokers, 'events before the frames that follow them', 'in place')).toMatchObject(UNHARMED)
   })
 
-  it('topics that are made while a broker is down still get three copies, two of them in sync', async () => {
+  it('frames that take the offsets of those lost in an unclean election are not passed over', async () => {
+    const rig = await startRig({ broker: brokers.direct.brokers[2], partitionCount: 1 })
+    const log = { topic: rig.names.frames('gauge'), partition: 0 }
+    await rig.publish(fleetFrames(0, 5))
+    await brokers.loseWrites(log, async () => {
+      await rig.publish(fleetFrames(5, 10))
+      await rig.runUntilIdle()
+    })
+    await rig.publish(fleetFrames(10, 25))
+    await expect(rig.runUntilIdle()).rejects.toThrow(
+      /lost offsets 80 to 159 of .*frames.gauge\/0.* --accept-loss input/,
+    )
+    await rig.runUntilIdle({ acceptedLosses: ['input'] })
+    await rig.runUntilIdle()
+    expect(await rig.read('rejected')).toMatchObject([{ code: 'data-lost', source: `${log.topic}/0` }])
+    await rig.expectSameAsEmbedded(fleetFrames(0, 25))
+  })
+
+  it('the console rides out the loss of a broker and of the registry, and topics made meanwhile get three copies', async () => {
+    const proxy = await startProxy()
+    const rig = await startRig({ broker: brokers.direct.brokers[0], partitionCount: 2, registry: proxy.url })
+    await brokers.moveLeaders((topic) => topic.startsWith(rig.settings.prefix), 2)
+    await using running = await serve({
+      kafka: rig.settings,
+      port: 0,
+      clock: 'data',
+      database: scratchFile('fleet.sqlite'),
+      log: pino({ enabled: false }),
+    })
+    const get = async (path: string): Promise<any> => (await fetch(`${running.url}api/v1/${path}`)).json()
+    await eventually(async () => (await get('status')).link === 'current')
+    proxy.outage = 503
     await brokers.processes[2].kill()
     onTestFinished(() => brokers.healed())
+    const direct = { ...rig.settings, cluster: brokers.direct, registry: { url: registryUrl } }
+    await publishFrames(direct, 'gauge', fleetFrames(0, 48, 1))
+    await rig.runUntilIdle(direct)
+    await eventually(async () => (await get('status')).link === 'lost')
+    proxy.outage = undefined
+    await eventually(async () => (await get('status')).link === 'current' && (await get('faults')).items.length === 1)
+
     const [address] = brokers.direct.brokers
     await eventually(async () => {
       await using cluster = new Cluster({ brokers: [address] })
@@ -117,9 +160,10 @@ describe.skipIf(!registryUrl || !canRunCluster())('on three brokers', () => {
     { timeout: 900_000 },
     async () => {
       const kinds = Object.keys(STRIKES) as StrikeName[]
-      // Starting a broker again takes longest, so that goes on meanwhile. Freezing one is left to the long run.
+      // Starting a broker again takes longest, so that goes on meanwhile. Freezing one is left to the long run, and
+      // truncation has its own test.
       const failures = [...new Set<StrikeName>(['kill a broker', ...kinds])].filter(
-        (kind) => kind !== 'freeze a broker',
+        (kind) => kind !== 'freeze a broker' && !kind.startsWith('truncate'),
       )
       const verdict = await runStorm(brokers, { seed: 'short', failures, registryUrl, log: () => {} })
       expect(verdict).toMatchObject(UNHARMED)

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import avsc from 'avsc'
 import { expect, it } from 'vitest'
 import { Random } from '../../algorithms/random.ts'
@@ -10,6 +12,8 @@ import { channelSchema, frameSchema } from '../../schemas/frame.ts'
 import { confluentHeader, encodeMessage } from '../../schemas/wire.ts'
 import { frameAt } from '../support/gauge.ts'
 import { describeWithKafka, freshPrefix } from '../support/kafka.ts'
+import { scratchFolder } from '../support/other-clients.ts'
+import { settingsOf } from '../support/secured-rig.ts'
 import { registerSchema, startProxy } from '../support/servers/registry-proxy.ts'
 
 const frame = frameAt(0, [1, 2])
@@ -130,5 +134,49 @@ describeWithKafka('a flood of different unknown ids', () => {
     expect(proxy.requests).toBeLessThan(400)
     const id = await registerSchema({ ...frameJson, doc: freshPrefix() })
     expect(await decoder.decode(encodeMessage(frameSchema, frame, confluentHeader(id)))).toEqual(frame)
+  })
+})
+
+describeWithKafka("a registry like Confluent Cloud's", () => {
+  it('gets a bearer token, read afresh for each request, and the headers that go with it', async () => {
+    const proxy = await startProxy()
+    const file = join(await scratchFolder(), 'token')
+    writeFileSync(file, 'first\n')
+    const headers = 'target-sr-cluster=lsrc-1,Confluent-Identity-Pool-Id=pool-1'
+    const registry = await Registry.open(
+      settingsOf(`--registry ${proxy.url} --registry-token-file ${file} --registry-headers ${headers}`).registry!,
+    )
+    proxy.accounts = { 'Bearer second': 'writes' }
+    await expect(registry.check()).rejects.toThrow(/answers 401.*--registry-token-file/)
+    writeFileSync(file, 'second\n')
+    const topic = freshPrefix()
+    await registry.register(topic, frameSchema)
+    await registry.deleteSubject(topic)
+    expect(proxy.headers).toMatchObject({ 'target-sr-cluster': 'lsrc-1', 'confluent-identity-pool-id': 'pool-1' })
+  })
+
+  it("gives the schema of the topic's own context, where the default one has another under that id", async () => {
+    const { proxy, registry } = await throughProxy()
+    const fields = frameJson.fields.map((field) =>
+      field.name === 'channels' ? { ...field, type: { type: 'array', items: 'Channel' } } : field,
+    )
+    proxy.canned = {
+      '/schemas/ids/7': { schema: JSON.stringify({ ...frameJson, fields: frameJson.fields.toReversed() }) },
+      '/schemas/ids/7?subject=frames-value': {
+        subject: ':.depot:frames-value',
+        schema: JSON.stringify({ ...frameJson, fields }),
+        references: [{ subject: 'channel', version: 1 }],
+      },
+      '/subjects/:.depot:channel/versions/1': { schema: JSON.stringify(avro.toAvsc(channelSchema)) },
+    }
+    const message = encodeMessage(frameSchema, frame, confluentHeader(7))
+    expect(await new MessageDecoder(frameSchema, registry).decode(message, 'frames')).toEqual(frame)
+  })
+
+  it('may have senders that put the schema id in a record header, who are told what to change', async () => {
+    const bare = codecOf(frameSchema).encode(frame)
+    expect(await new MessageDecoder(frameSchema, undefined).decode(bare)).toMatchObject({
+      message: expect.stringMatching(/__value_schema_id.*PrefixSchemaIdSerializer/),
+    })
   })
 })

@@ -27,6 +27,8 @@ export const bridgeFetch: Fetched = {
   partition: 0,
   records: [10, 11, 12, 13, 14, 15].map((position) => bridgeRecord(position, 15)),
   nextOffset: 16,
+  epochs: [],
+  compactedCount: 0,
   stableEndOffset: 16,
   endOffset: 16,
   askedAtMs: 0,

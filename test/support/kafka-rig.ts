@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { pino } from 'pino'
 import { expect, onTestFinished } from 'vitest'
 import { Cluster } from '../../kafka/cluster.ts'
@@ -11,9 +12,11 @@ import { intoBatches, Producer } from '../../kafka/producer.ts'
 import { readSpans } from '../../kafka/reader.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { type FeedEntry, runEmbedded } from '../../runtime/embedded.ts'
+import { isGroupIdle } from '../../runtime/kafka/idle.ts'
 import { namesUnder } from '../../runtime/kafka/names.ts'
 import { DEFAULT_TIMING } from '../../runtime/kafka/pipeline.ts'
-import type { Frame } from '../../schemas/frame.ts'
+import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
+import { type Frame, frameSchema } from '../../schemas/frame.ts'
 import * as kafka from '../../workflows/kafka/index.ts'
 import type { RecordKind, RecordOf } from '../../workflows/kafka/read.ts'
 import { around, frameAt, gauge } from './gauge.ts'
@@ -121,6 +124,23 @@ export async function startRig({
     frameSchemaId: topics[0].schemaId!,
     runUntilIdle: (options: Parameters<typeof startWorker>[0] = {}) => startWorker({ ...options, until: 'idle' }).done,
     publish: (frames: Frame[]) => kafka.publishFrames(settings, 'gauge', frames),
+    /** As a gateway with a partitioner of its own would. */
+    async publishTo(partitionOf: (frame: Frame) => number, frames: Frame[]) {
+      const write = await topicWriter(cluster, undefined, names.frames('gauge'), frameSchema)
+      const records = frames.map((frame) => ({ ...write(frame), partition: partitionOf(frame) }))
+      await cluster.describe(names.frames('gauge'), 0)
+      await (await Producer.start(cluster)).send(intoBatches(records))
+      // The broker's clock, which orders records across partitions, counts milliseconds.
+      await sleep(2)
+    },
+    allCommitted: () =>
+      eventually(() =>
+        isGroupIdle(cluster, {
+          group: names.group('gauge'),
+          inputTopic: names.frames('gauge'),
+          eventsTopic: names.events,
+        }),
+      ),
     committed: (count: number) => eventually(async () => (await committedCount()) >= count),
     async rawRecords(topic: string) {
       const [starts, ends] = [

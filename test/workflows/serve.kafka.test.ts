@@ -1,17 +1,24 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { rmSync } from 'node:fs'
+import { globSync, rmSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { Kafka, logLevel } from 'kafkajs'
 import { pino } from 'pino'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { Store } from '../../console/store/store.ts'
+import { runEmbedded } from '../../runtime/embedded.ts'
 import { DEFAULT_TIMING } from '../../runtime/kafka/pipeline.ts'
-import type { Fault } from '../../schemas/fault.ts'
+import { type Fault, faultSchema } from '../../schemas/fault.ts'
+import { encodeMessage } from '../../schemas/wire.ts'
+import { presentFaults } from '../../workflows/kafka/events.ts'
 import { ensureTopics, type KafkaSettings, publishFrames, readRecords, Worker } from '../../workflows/kafka/index.ts'
+import { findOrphans } from '../../workflows/kafka/orphans.ts'
 import { serve, type ServeRequest } from '../../workflows/serve.ts'
 import { lacksChromium, MARKUP, scratchFile, seriesOf, useBrowser } from '../console/support.ts'
 import { around, frameAt, gauge } from '../support/gauge.ts'
+import { fleetFrames, startRig } from '../support/kafka-rig.ts'
 import { brokers, describeWithKafka, eventually, freshPrefix, registryUrl } from '../support/kafka.ts'
+import { addPartitions, deleteTopic } from '../support/operator.ts'
 
 const TOPICS = { topologies: ['gauge'], partitionCount: 2 }
 const log = pino({ level: 'silent' })
@@ -129,10 +136,54 @@ describeWithKafka('serve', () => {
     }
   })
 
-  test('topics that are made afresh under a running console empty it', async () => {
+  test('a faults topic that is created again costs the console nothing, and gets the open faults back', async () => {
+    const rig = await startRig({ partitionCount: 1 })
+    const server = await startServing(rig.settings)
+    // T1's fault has closed by then, and T0's is open.
+    await rig.publish(fleetFrames(0, 48, 2))
+    await rig.runUntilIdle()
+    const states = async () =>
+      (await server.get('faults?state=all')).items
+        .map((f: Fault) => `${f.train} ${f.state}`)
+        .sort()
+        .join()
+    await eventually(async () => (await states()) === 'T0 open,T1 closed')
+    const open = (await rig.read('faults')).filter(({ train }) => train === 'T0')
+
+    await deleteTopic(rig.cluster, rig.names.faults)
+    await ensureTopics(rig.settings, TOPICS)
+    await rig.runUntilIdle()
+    await rig.runUntilIdle()
+    rig.cluster.invalidateMetadata()
+    expect(await rig.read('faults')).toEqual(open)
+    await rig.publish(fleetFrames(48, 52, 2))
+    await rig.runUntilIdle()
+    await eventually(async () => (await states()) === 'T0 closed,T1 closed')
+    expect((await server.get(`fault?id=${open[0].id}`)).changes).toHaveLength(2)
+  })
+
+  test('a faults topic that is given more partitions revives no closed fault, in whatever order it is read', async () => {
+    const rig = await startRig({ partitionCount: 1 })
+    const [opened, closed] = (await runEmbedded(gauge(), fleetFrames(0, 52, 1))).faults
+    const server = await startServing(rig.settings)
+    await rig.sendRaw(rig.names.faults, [encodeMessage(faultSchema, closed)], 'T0', 0)
+    await eventually(async () => (await server.get('status')).link === 'current')
+    await addPartitions(rig.cluster, rig.names.faults, 2)
+    await rig.sendRaw(rig.names.faults, [encodeMessage(faultSchema, opened)], 'T0', 1)
+    const fault = await eventually(async () => {
+      const shown = await server.get(`fault?id=${opened.id}`)
+      return shown.changes?.length === 2 && shown
+    })
+    expect(fault).toMatchObject({ state: 'closed', changes: [{ state: 'closed' }, { state: 'open' }] })
+    expect(await presentFaults(rig.settings)).toMatchObject([{ state: 'closed' }])
+    expect(await findOrphans(rig.settings)).toEqual([])
+  })
+
+  test('topics that are all made afresh under a running console empty it, and it keeps a copy', async () => {
     const kafka = await newTopics()
     const stop = startWorker(kafka)
-    const server = await startServing(kafka)
+    const database = scratchFile('fleet.sqlite')
+    const server = await startServing(kafka, { database })
     await publishFrames(kafka, 'gauge', [frameAt(0, around(2, 10))])
     await eventually(async () => (await server.get('faults')).items.length === 1)
     await stop()
@@ -146,6 +197,8 @@ describeWithKafka('serve', () => {
       ),
     )
     await eventually(async () => (await server.get('fleet')).trains.length === 0)
+    using copy = new Store(globSync(`${database}.until-*`)[0])
+    expect(copy.all('SELECT state FROM faults')).toEqual([{ state: 'open' }])
     await eventually(async () => (await server.get('status')).link === 'current')
   })
 

@@ -23,7 +23,11 @@ export async function loadAvroSchema(path: string): Promise<AvroJson> {
   }
 }
 
-export function valueDecoder(registry: Registry | undefined, schema: AvroJson | undefined): ValueDecoder {
+export function valueDecoder(
+  registry: Registry | undefined,
+  schema: AvroJson | undefined,
+  topic?: string,
+): ValueDecoder {
   if (schema !== undefined) {
     // Bare Avro can begin with any byte, so only this schema's own single-object header is taken for one.
     const [read, header] = [avroReader(schema), Buffer.concat([Buffer.of(0xc3, 0x01), fingerprintOf(schema)])]
@@ -33,7 +37,7 @@ export function valueDecoder(registry: Registry | undefined, schema: AvroJson | 
   return async (value) => {
     const header = readHeader(value)
     if (header.kind !== 'confluent') return readJson(value, 0)
-    const read = readers.get(header.schemaId) ?? (await readers.lookUp(header.schemaId))
+    const read = readers.get(header.schemaId) ?? (await readers.lookUp(header.schemaId, topic))
     if (read instanceof InputError) throw read
     return read(value, header.bodyOffset)
   }

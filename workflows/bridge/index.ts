@@ -50,7 +50,7 @@ export class Bridge extends Supervisor {
       }
       const writeFrame = await topicWriter(cluster, registry, names.frames(topology), frameSchema)
       const writers = { rejected: await rejectedWriter(connection, settings.log) }
-      const decode = valueDecoder(registry, request.schema)
+      const decode = valueDecoder(registry, request.schema, topic)
       const newJoiner = (): Joiner => new Joiner(Object.keys(mapping.channels ?? {}), holdRule)
       let joiner = newJoiner()
       const changeLogCheck = mapping.onChange === undefined ? new ChangeLogCheck(periodMicros) : undefined

@@ -36,8 +36,8 @@ function restored(topology: Topology, records: readonly StateRecord[]): Task {
 }
 
 /**
- * By train, the task that heard it first. Every task holds some state for a train that an event names, and a second
- * one starts to learn it if the topic is given more partitions.
+ * By train, the task that heard it first. Every task holds some state for a train that an event names, and under
+ * release 0.1.0 a second one started to learn a train whose frames had moved.
  */
 function ownersOf(tasks: readonly Task[]): Map<string, Task> {
   const heard = tasks.flatMap((task) =>

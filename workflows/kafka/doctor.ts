@@ -7,8 +7,15 @@ import { newestEncodings } from '../../runtime/kafka/missing-registry.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { frameSchema } from '../../schemas/frame.ts'
 import type { KafkaSettings } from './connection.ts'
-import { type Permission, planPermissions, type PlannedTopic, planTopics, type Role } from './topic-plan.ts'
-import { neededPartitionCount, unfitSettings } from './topics.ts'
+import {
+  CLEAN_ELECTIONS,
+  type Permission,
+  planPermissions,
+  type PlannedTopic,
+  planTopics,
+  type Role,
+} from './topic-plan.ts'
+import { describeUnfit, unfitSettings } from './topics.ts'
 
 export type Check = {
   readonly kind: 'broker' | 'permission' | 'topic' | 'settings' | 'encoding' | 'registry' | 'schema'
@@ -27,6 +34,7 @@ export interface Examination {
 const PASSED = { outcome: 'passed' } as const
 const failed = (advice: string): Verdict => ({ outcome: 'failed', advice })
 const unchecked = (advice: string): Verdict => ({ outcome: 'unchecked', advice })
+const NO_COORDINATOR = unchecked('Its coordinator must answer first.')
 
 /** Checks a deployment as this client sees it, going on past each problem. It changes nothing. */
 export async function examine(settings: KafkaSettings, { topologies, roles }: Examination): Promise<Check[]> {
@@ -108,7 +116,16 @@ async function checkPermissions(
     const { resource, pattern, name, operations } = permission
     const accesses = new Map<string, Access>()
     const asking = await verdictOf(async () => {
-      for (const each of namesOf(permission)) accesses.set(each, await accessTo(cluster, resource, each))
+      const coordinator = `coordinators for each ${resource}`
+      try {
+        if (checks.has(coordinator)) return NO_COORDINATOR
+        for (const each of namesOf(permission)) accesses.set(each, await accessTo(cluster, resource, each))
+        return PASSED
+      } catch (error) {
+        if (!hasCode(error, 'COORDINATOR_NOT_AVAILABLE')) throw error
+        checks.set(coordinator, { kind: 'broker', subject: coordinator, ...failed(error.message) })
+        return NO_COORDINATOR
+      }
     })
     for (const operation of operations) {
       const subject = `${operation} on ${resource} ${name}${pattern === 'prefixed' ? '*' : ''}`
@@ -141,23 +158,20 @@ async function checkTopic(cluster: Cluster, topic: PlannedTopic): Promise<Check[
   const shape = await ifPermitted('The broker hides a topic from an account with no permission on it.', async () => {
     count = await partitionCountOf(cluster, subject)
     if (count === undefined) return failed('It does not exist. Check --prefix, or run `wheeltapper topics create`.')
-    const needed = (await neededPartitionCount(cluster, topic)) ?? count
-    if (count === needed) return PASSED
+    if (topic.partitions !== 'one' || count === 1) return PASSED
     return failed(
-      `It has ${count} partitions and needs ${needed}. Delete it if it holds nothing, and run ` +
+      `It has ${count} partitions and needs 1. Delete it if it holds nothing, and run ` +
         '`wheeltapper topics create`. Otherwise start afresh under another --prefix.',
     )
   })
   if (count === undefined) return [{ kind: 'topic', subject, ...shape }]
-  const fitness = await ifPermitted('Reading them takes DescribeConfigs, which the setup role has.', async () => {
-    const unfit = await unfitSettings(cluster, topic)
-    if (unfit.length === 0) return PASSED
-    const changes = unfit.map(({ setting, needed }) => `${setting}=${needed}`).join(',')
-    return failed(
-      `It has ${unfit.map(({ setting, present }) => `${setting}=${present}`).join(', ')}. Correct that: ` +
-        `kafka-configs.sh --bootstrap-server BROKER --alter --topic ${subject} --add-config ${changes}`,
-    )
-  })
+  const fitness = await ifPermitted(
+    'Reading them takes DescribeConfigs, which the setup and worker roles have.',
+    async () => {
+      const unfit = await unfitSettings(cluster, { name: subject, required: { ...topic.required, ...CLEAN_ELECTIONS } })
+      return unfit.length === 0 ? PASSED : failed(`It ${describeUnfit(subject, unfit)}`)
+    },
+  )
   return [
     { kind: 'topic', subject, ...shape },
     { kind: 'settings', subject, ...fitness },

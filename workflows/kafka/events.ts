@@ -6,7 +6,7 @@ import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { KnownFault, KnownPart } from '../../schemas/event-warnings.ts'
 import { eventSchema, type MaintenanceEvent, problemWithEvent } from '../../schemas/event.ts'
-import type { Fault } from '../../schemas/fault.ts'
+import { byFaultAge, type Fault, keepNewest } from '../../schemas/fault.ts'
 import { healthSchema } from '../../schemas/health.ts'
 import { connect, type KafkaSettings } from './connection.ts'
 import { decodeAll, readRecords, type Reading } from './read.ts'
@@ -36,7 +36,7 @@ export async function faultHistories(
   for await (const faults of readRecords(settings, 'faults', { from: 'start', until: 'end', onUnreadable })) {
     for (const fault of faults) if (ids.has(fault.id)) wanted.push(fault)
   }
-  return Map.groupBy(wanted, ({ id }) => id)
+  return Map.groupBy(wanted.sort(byFaultAge), ({ id }) => id)
 }
 
 /** The present state of every fault, without its evidence. */
@@ -44,10 +44,10 @@ export async function presentFaults(
   settings: KafkaSettings,
   onUnreadable?: Reading['onUnreadable'],
 ): Promise<PresentFault[]> {
-  const present = new Map<string, PresentFault>()
+  const present = new Map<string, PresentFault & Pick<Fault, 'severity' | 'actions'>>()
   for await (const faults of readRecords(settings, 'faults', { from: 'start', until: 'end', onUnreadable })) {
-    for (const { id, train, part, topology, condition, component, state, since, time } of faults) {
-      present.set(id, { id, train, part, topology, condition, component, state, since, time })
+    for (const { id, train, part, topology, condition, component, state, since, time, severity, actions } of faults) {
+      keepNewest(present, { id, train, part, topology, condition, component, state, since, time, severity, actions })
     }
   }
   return [...present.values()]
@@ -69,24 +69,30 @@ export async function recentParts(
   if (ends.every(({ offset }, index) => offset <= starts[index].offset)) return undefined
   const key = Buffer.from(train)
   const own = partitionOf(key, ends.length)
-  const bounds = LOOK_BACK_OFFSETS.map((back) => ({
-    ...ends[own],
-    offset: Math.max(starts[own].offset, ends[own].offset - back),
-  }))
   const decoder = new MessageDecoder(healthSchema, registry)
   const parts = new Map<string, KnownPart>()
   // An empty list means that it is not known, as in a backlog's records.
   const isListed = (place: string): boolean => Boolean(parts.get(place)?.components.length)
-  for (let index = 1; index < bounds.length && !isEnough([...parts.values()]); index++) {
-    const fromNewer = new Set([...parts.keys()].filter(isListed))
-    for await (const { records } of readSpans(settings.cluster, [bounds[index]], [bounds[index - 1]])) {
-      const ofTrain = records.filter((record) => record.key?.equals(key))
-      for (const { part, topology, components } of await decodeAll(decoder, ofTrain, () => {})) {
-        const place = JSON.stringify([part, topology])
-        if (fromNewer.has(place) || (components.length === 0 && isListed(place))) continue
-        parts.set(place, { part, topology, components })
+  const search = async (partition: number, lookBacks: readonly number[]): Promise<void> => {
+    const bounds = lookBacks.map((back) => ({
+      ...ends[partition],
+      offset: Math.max(starts[partition].offset, ends[partition].offset - back),
+    }))
+    for (let index = 1; index < bounds.length && !isEnough([...parts.values()]); index++) {
+      const fromNewer = new Set([...parts.keys()].filter(isListed))
+      for await (const { records } of readSpans(settings.cluster, [bounds[index]], [bounds[index - 1]])) {
+        const ofTrain = records.filter((record) => record.key?.equals(key))
+        for (const { part, topology, components } of await decodeAll(decoder, ofTrain, () => {})) {
+          const place = JSON.stringify([part, topology])
+          if (fromNewer.has(place) || (components.length === 0 && isListed(place))) continue
+          parts.set(place, { part, topology, components })
+        }
       }
     }
   }
+  await search(own, LOOK_BACK_OFFSETS)
+  // Its health may be from before the topic was given more partitions.
+  for (const { partition } of ends)
+    if (parts.size === 0 && partition !== own) await search(partition, LOOK_BACK_OFFSETS.slice(0, -1))
   return [...parts.values()]
 }

@@ -2,7 +2,7 @@
 import { intoBatches, Producer } from '../../kafka/producer.ts'
 import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
 import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
-import { type Fault, faultSchema } from '../../schemas/fault.ts'
+import { type Fault, faultSchema, keepNewest } from '../../schemas/fault.ts'
 import { connect, type KafkaSettings } from './connection.ts'
 import { readRecords } from './read.ts'
 import { readStoredState } from './stored-state.ts'
@@ -46,12 +46,8 @@ export async function closeOrphans(settings: KafkaSettings, by: string): Promise
 }
 
 async function openFaults(settings: KafkaSettings): Promise<Map<string, Fault>> {
-  const open = new Map<string, Fault>()
-  for await (const faults of readRecords(settings, 'faults', { from: 'start', until: 'end' })) {
-    for (const fault of faults) {
-      if (fault.state === 'closed') open.delete(fault.id)
-      else open.set(fault.id, fault)
-    }
-  }
-  return open
+  const newest = new Map<string, Fault>()
+  for await (const faults of readRecords(settings, 'faults', { from: 'start', until: 'end' }))
+    for (const fault of faults) keepNewest(newest, fault)
+  return new Map([...newest].filter(([, { state }]) => state !== 'closed'))
 }

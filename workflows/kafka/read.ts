@@ -4,6 +4,7 @@ import { MessageDecoder } from '../../kafka/message-decoder.ts'
 import { listTopicOffsets } from '../../kafka/offsets.ts'
 import { readSpans } from '../../kafka/reader.ts'
 import { NO_REGISTRY } from '../../kafka/readers-by-id.ts'
+import { readInTimeOrder } from '../../kafka/time-order.ts'
 import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { InputError } from '../../schemas/errors.ts'
@@ -57,8 +58,9 @@ export async function decodeAll<T>(
   onUnreadable: Reading['onUnreadable'],
 ): Promise<T[]> {
   const values: T[] = []
-  for (const { bytes, source, position, refusal } of records) {
-    const value = refusal ?? decoder.decodeNow(bytes) ?? (await decoder.decode(bytes))
+  for (const record of records) {
+    const { bytes, source, position, refusal } = record
+    const value = refusal ?? decoder.decodeNow(bytes) ?? (await decoder.decode(bytes, record.topic))
     if (!(value instanceof InputError)) values.push(value)
     else {
       const problem = `Offset ${position} of ${source} cannot be read. ${value.message}`
@@ -87,7 +89,8 @@ export async function openFrames(
   return {
     async *[Symbol.asyncIterator]() {
       let done = 0
-      for await (const { records } of readSpans(settings.cluster, starts, ends)) {
+      // A train may have moved from one partition to another.
+      for await (const records of readInTimeOrder(settings.cluster, starts, ends)) {
         const inputs: Input[] = []
         for (const record of records) inputs.push(decoder.frameNow(record) ?? (await decoder.frame(record)))
         progress(`Reading ${topic}`, (done += records.length), total)

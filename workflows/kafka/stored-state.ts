@@ -1,7 +1,7 @@
 import { partitionCountOf } from '../../kafka/admin.ts'
 import { listTopicOffsets } from '../../kafka/offsets.ts'
 import { readSpans } from '../../kafka/reader.ts'
-import { decodeState } from '../../runtime/kafka/topology-pipeline.ts'
+import { applyStateRecords, decodeState, type State } from '../../runtime/kafka/state-topic.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { StateRecord } from '../../schemas/state.ts'
 import { connect, type KafkaSettings } from './connection.ts'
@@ -23,15 +23,13 @@ export async function readStoredState(
   const starts = await listTopicOffsets(cluster, topic, 'start')
   const ends = await listTopicOffsets(cluster, topic, 'end')
   const keyStarts = steps.map((step) => JSON.stringify([step]).slice(0, -1))
-  const latest = starts.map(() => new Map<string, Buffer>())
-  for await (const { partition, records } of readSpans(settings.cluster, starts, ends, signal)) {
-    for (const record of records) {
-      const key = String(record.key)
-      if (!keyStarts.some((start) => key.startsWith(start))) continue
-      if (record.bytes) latest[partition].set(key, Buffer.from(record.bytes))
-      else latest[partition].delete(key)
-    }
+  const latest = new Map<number, State>()
+  const stateOf = (partition: number, key: string): State | undefined => {
+    if (!keyStarts.some((start) => key.startsWith(start))) return undefined
+    return latest.get(partition) ?? latest.set(partition, new Map()).get(partition)
   }
+  for await (const { partition, records } of readSpans(settings.cluster, starts, ends, signal))
+    applyStateRecords(partition, records, stateOf)
   signal?.throwIfAborted()
-  return latest.map((own) => Array.from(own.values(), decodeState))
+  return Array.from(latest.values(), (own) => Array.from(own.values(), decodeState))
 }

@@ -1,7 +1,9 @@
 // Starts, reports on and stops the consumer group members of one process: a worker, a replay or a bridge.
 import type { Logger } from 'pino'
-import { UnavailableError } from '../../kafka/errors.ts'
-import { pause } from '../../kafka/waiting.ts'
+import { DEFAULT_CLIENT_ID } from '../../kafka/cluster.ts'
+import { KafkaError, UnavailableError } from '../../kafka/errors.ts'
+import type { Quota } from '../../kafka/requests.ts'
+import { pause, unlessAborted } from '../../kafka/waiting.ts'
 import type { GroupMember, WorkerStatus } from '../../runtime/kafka/group-member.ts'
 import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
 import type { WorkerObserver, WorkerSettings } from '../../runtime/kafka/pipeline.ts'
@@ -13,12 +15,18 @@ import { faultSchema } from '../../schemas/fault.ts'
 import { healthSchema } from '../../schemas/health.ts'
 import { type Rejected, rejectedSchema } from '../../schemas/rejected.ts'
 import { type Connection, connect, type KafkaSettings } from './connection.ts'
+import type { TopicWatch } from './topic-watch.ts'
+
+const TOPIC_CHECK_INTERVAL_MS = 15_000
+const THROTTLE_WARNING_INTERVAL_MS = 60_000
 
 export interface WorkerOptions extends Omit<WorkerSettings, 'cluster' | 'observers'> {
   readonly observer?: WorkerObserver
+  /** How often a worker looks at its topics' settings. */
+  readonly topicCheckIntervalMs?: number
 }
 
-/** Called again while it throws UnavailableError. The connection closes afterwards. */
+/** Called again while it throws UnavailableError. */
 export type MemberFactory = (
   connection: Connection,
   settings: WorkerSettings,
@@ -31,6 +39,8 @@ export class Supervisor {
   readonly #options: WorkerOptions
   readonly #createMembers: MemberFactory
   readonly #expected: readonly string[]
+  readonly #watch: TopicWatch | undefined
+  readonly #throttleWarnedAtMs = new Map<Quota, number>()
   #members: GroupMember[] = []
   #startingNote = 'starting'
 
@@ -40,11 +50,16 @@ export class Supervisor {
     options: WorkerOptions,
     createMembers: MemberFactory,
     expected: readonly string[] = [],
+    watch?: TopicWatch,
   ) {
     if (options.name !== undefined && !/^[\w.-]{1,100}(\.core\d+)?$/.test(options.name)) {
       throw new InputError('bad-name', `"${options.name}" cannot name a worker. Use letters, digits, ".", "_" and "-".`)
     }
-    this.#kafka = kafka
+    this.#kafka = {
+      ...kafka,
+      cluster: { ...kafka.cluster, onThrottle: (quota, delayMs) => this.#noteThrottle(quota, delayMs) },
+    }
+    this.#watch = watch
     this.#options = options
     this.#createMembers = createMembers
     this.#expected = expected
@@ -64,13 +79,53 @@ export class Supervisor {
 
   /** If one topology cannot go on, the others stop cleanly too: nobody would notice a half-working process. */
   async run(stop: AbortSignal): Promise<void> {
-    this.#members = await this.#membersOnceAvailable(stop)
-    const failed = new AbortController()
-    const stopping = AbortSignal.any([stop, failed.signal])
-    await Promise.all(
-      this.#members.map((member) => member.run(stopping).catch((error: unknown) => failed.abort(error))),
-    )
+    await using connection = await connect(this.#kafka)
+    while ((await this.#runMembers(connection, stop)) === 'outputs-changed')
+      this.#options.log.info(
+        'An output topic was created again or given more partitions. Starting again from the checkpoints.',
+      )
+  }
+
+  async #runMembers(connection: Connection, stop: AbortSignal): Promise<'ended' | 'outputs-changed'> {
+    const outputs = await this.#watch?.check(connection)
+    this.#members = await this.#membersOnceAvailable(connection, stop)
+    const [failed, ended] = [new AbortController(), new AbortController()]
+    const stopping = AbortSignal.any([stop, failed.signal, ended.signal])
+    const fail = (error: unknown): void => failed.abort(error)
+    const watching = this.#untilOutputsChange(connection, outputs, stopping)
+      .catch(fail)
+      .finally(() => ended.abort())
+    await Promise.all(this.#members.map((member) => member.run(stopping).catch(fail)))
+    ended.abort()
+    const hasChanged = await watching
     failed.signal.throwIfAborted()
+    return hasChanged && !stop.aborted ? 'outputs-changed' : 'ended'
+  }
+
+  /** False if it is stopped first. */
+  async #untilOutputsChange(connection: Connection, outputs: string | undefined, stop: AbortSignal): Promise<boolean> {
+    for (;;) {
+      await pause(this.#options.topicCheckIntervalMs ?? TOPIC_CHECK_INTERVAL_MS, stop)
+      if (stop.aborted) return false
+      try {
+        const now = this.#watch && (await unlessAborted(this.#watch.check(connection), stop))
+        if (now !== undefined && now !== outputs) return true
+      } catch (error) {
+        // The members wait out the cluster's failures, and report them.
+        if (!(error instanceof KafkaError)) throw error
+      }
+    }
+  }
+
+  #noteThrottle(quota: Quota, delayMs: number): void {
+    this.metrics.throttled(quota, delayMs)
+    if (performance.now() - (this.#throttleWarnedAtMs.get(quota) ?? -Infinity) < THROTTLE_WARNING_INTERVAL_MS) return
+    this.#throttleWarnedAtMs.set(quota, performance.now())
+    const { clientId = DEFAULT_CLIENT_ID } = this.#kafka.cluster
+    this.#options.log.warn(
+      { quota, clientId, delayMs },
+      `A broker delays this client under its quota ${quota}. If it falls behind, ask the cluster's owners to raise that.`,
+    )
   }
 
   #whileStarting(): WorkerStatus[] {
@@ -78,10 +133,9 @@ export class Supervisor {
     return this.#expected.map((pipeline) => ({ pipeline, phase, partitions: [] }))
   }
 
-  async #membersOnceAvailable(stop: AbortSignal): Promise<GroupMember[]> {
+  async #membersOnceAvailable(connection: Connection, stop: AbortSignal): Promise<GroupMember[]> {
     const observers = [this.metrics, this.#options.observer ?? {}]
     const settings = { ...this.#options, cluster: this.#kafka.cluster, observers }
-    await using connection = await connect(this.#kafka)
     for (; !stop.aborted; await pause(1000, stop)) {
       try {
         await connection.registry?.check()
@@ -96,18 +150,20 @@ export class Supervisor {
   }
 }
 
+/** Call the result once for each pipeline. */
 export async function servicesOf(
   connection: Connection,
   log: Logger,
   observer: WorkerMetrics,
-): Promise<PipelineServices> {
+): Promise<() => PipelineServices> {
   const { cluster, registry, names } = connection
   const writers = {
     health: await topicWriter(cluster, registry, names.health, healthSchema),
     faults: await topicWriter(cluster, registry, names.faults, faultSchema),
     rejected: await rejectedWriter(connection, log),
   }
-  return { decoder: new InputDecoder(registry), writers, log, observer }
+  const faultsTopicId = (await cluster.describe(names.faults)).id
+  return () => ({ decoder: new InputDecoder(registry), writers, faultsTopicId, log, observer })
 }
 
 /** Also logs the first rejection with each code, so that a worker that rejects everything shows it in its log. */

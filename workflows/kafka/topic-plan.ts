@@ -2,6 +2,7 @@
 import type { Operation, Resource } from '../../kafka/permissions.ts'
 import type { Topology } from '../../operators/topology.ts'
 import { EVENT_SCREENING, namesUnder } from '../../runtime/kafka/names.ts'
+import type { Loss } from '../../runtime/kafka/pipeline.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { eventSchema } from '../../schemas/event.ts'
 import { faultSchema } from '../../schemas/fault.ts'
@@ -27,13 +28,18 @@ export const STATE_SETTINGS = {
   'max.message.bytes': String(8 << 20),
 } as const
 
+/** Otherwise a replica that lacks the newest records may become the leader. */
+export const CLEAN_ELECTIONS = { 'unclean.leader.election.enable': 'false' } as const
+
 export interface PlannedTopic {
   readonly name: string
-  /** `any` count will do for outputs. State needs as many as the topic that it names. */
+  /** `any` count will do for outputs. State is created with as many as the topic that it names. */
   readonly partitions: 'any' | 'one' | { readonly like: string }
   /** Without these, data is lost or misjudged. */
   readonly required: Settings
   readonly suggested: Settings
+  /** What is lost without the required settings. */
+  readonly holds: Loss
   /** Registered as `<name>-value`. State is read only by workers, and must restore while the registry is down. */
   readonly schema?: Schema<unknown>
 }
@@ -51,8 +57,13 @@ export function planTopics(
   // The broker's clock, not the sender's, judges retention and bad clocks, and orders events among frames.
   const stampedLog = { ...log, 'message.timestamp.type': 'LogAppendTime' }
   const forEver = { 'retention.ms': '-1', 'retention.bytes': '-1' }
-  const results = { partitions: 'any', required: log, suggested: { 'retention.ms': RESULT_RETENTION_MS } } as const
-  return [
+  const results = {
+    partitions: 'any',
+    holds: 'output',
+    required: log,
+    suggested: { 'retention.ms': RESULT_RETENTION_MS },
+  } as const
+  const topics: PlannedTopic[] = [
     ...topologies.flatMap((routing): PlannedTopic[] => {
       const { name, inputTopic, results: own } = typeof routing === 'string' ? { name: routing } : routing
       const retention = { 'retention.ms': String(Math.ceil(retentionMicros / 1000)) }
@@ -62,14 +73,22 @@ export function planTopics(
           ? {
               name: names.frames(name),
               partitions: 'any',
+              holds: 'input',
               required: stampedLog,
               suggested: retention,
               schema: frameSchema,
             }
-          : { name: inputTopic, partitions: 'any', required: {}, suggested: { ...stampedLog, ...retention } }
+          : {
+              name: inputTopic,
+              partitions: 'any',
+              holds: 'input',
+              required: {},
+              suggested: { ...stampedLog, ...retention },
+            }
       const state: PlannedTopic = {
         name: names.state(name),
         partitions: { like: input.name },
+        holds: 'state',
         required: { 'cleanup.policy': 'compact' },
         suggested: STATE_SETTINGS,
       }
@@ -78,14 +97,23 @@ export function planTopics(
     {
       name: names.events,
       partitions: 'one',
+      holds: 'input',
       required: { ...stampedLog, ...forEver },
       suggested: {},
       schema: eventSchema,
     },
     { name: names.health, ...results, schema: healthSchema },
-    { name: names.faults, partitions: 'any', required: { ...log, ...forEver }, suggested: {}, schema: faultSchema },
+    {
+      name: names.faults,
+      partitions: 'any',
+      holds: 'output',
+      required: { ...log, ...forEver },
+      suggested: {},
+      schema: faultSchema,
+    },
     { name: names.rejected, ...results, schema: rejectedSchema },
   ]
+  return topics.map((topic) => ({ ...topic, suggested: { ...topic.suggested, ...CLEAN_ELECTIONS } }))
 }
 
 /** The kinds of client, and what each runs. */
@@ -127,9 +155,9 @@ export function planPermissions(prefix: string, topologies: readonly string[]): 
     setup: [under('topic', [prefix], 'Create', 'Describe', 'DescribeConfigs')],
     gateway: [sending],
     worker: [
-      reading,
-      on('topic', states, 'Read', 'Write'),
-      on('topic', outputs, 'Write'),
+      on('topic', [...frames, names.events], 'Read', 'DescribeConfigs'),
+      on('topic', states, 'Read', 'Write', 'DescribeConfigs'),
+      on('topic', outputs, 'Write', 'DescribeConfigs'),
       on('group', groups, 'Read'),
       under('transactional-id', groups, 'Write'),
     ],

@@ -1,13 +1,12 @@
-import { createTopics, partitionCountOf, type TopicDefinition, topicSettings } from '../../kafka/admin.ts'
+import { createTopics, partitionCountOf, topicSettings } from '../../kafka/admin.ts'
 import type { Cluster } from '../../kafka/cluster.ts'
 import { hasCode } from '../../kafka/errors.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { connect, type KafkaSettings } from './connection.ts'
 import { DEFAULT_PARTITIONS, type PlannedTopic, planTopics, type Routing } from './topic-plan.ts'
+import { type AllowedTopic, allowedTopics, type RefusedSetting, type WantedTopic } from './topic-policy.ts'
 
 const DEFAULT_REPLICAS = 3
-
-type Unplaced = Omit<TopicDefinition, 'replicas'>
 
 export interface TopicsRequest {
   readonly topologies: readonly Routing[]
@@ -24,6 +23,8 @@ export interface EnsuredTopic {
   readonly partitionCount: number
   readonly outcome: 'created' | 'existed'
   readonly schemaId: number | null
+  /** The suggested settings that the cluster would not take. */
+  readonly refused: readonly RefusedSetting[]
 }
 
 /** Creates the topics that are missing and registers their schemas. It changes no topic, and refuses an unfit one. */
@@ -40,28 +41,22 @@ export async function ensurePlanned(
   const { cluster, registry } = connection
   await registry?.check()
   const counts = new Map<string, number>()
-  const missing: Unplaced[] = []
+  const missing: WantedTopic[] = []
   const problems: string[] = []
   for (const topic of plan) {
     const { name } = topic
     // Two topologies may read one topic.
     if (counts.has(name)) continue
-    const neededCount = await neededPartitionCount(cluster, topic, counts)
     const presentCount = await partitionCountOf(cluster, name)
     const partitionCount =
-      presentCount ??
-      neededCount ??
-      request.partitionCount ??
-      (await partitionCountOfState(cluster, plan, name)) ??
-      DEFAULT_PARTITIONS
+      presentCount ?? (await newPartitionCount(cluster, plan, topic, counts, request.partitionCount))
     counts.set(name, partitionCount)
     if (presentCount === undefined) {
-      missing.push({ name, partitionCount, settings: { ...topic.suggested, ...topic.required } })
+      missing.push({ name, partitionCount, settings: topic.required, suggested: topic.suggested })
       continue
     }
-    if (partitionCount !== (neededCount ?? partitionCount)) {
-      problems.push(`${name} has ${partitionCount} partitions and needs ${neededCount}.`)
-    }
+    if (topic.partitions === 'one' && partitionCount !== 1)
+      problems.push(`${name} has ${partitionCount} partitions and needs 1.`)
     for (const { setting, present, needed } of await unfitSettings(cluster, topic))
       problems.push(`${name} has ${setting}=${present} and needs ${needed}.`)
   }
@@ -72,7 +67,7 @@ export async function ensurePlanned(
       `Some topics exist, but are not fit for use.\n${problems.join('\n')}\n${remedy}`,
     )
   }
-  await createWithReplicas(
+  const created = await createWithReplicas(
     cluster,
     missing,
     request.replicas ?? DEFAULT_REPLICAS,
@@ -80,9 +75,15 @@ export async function ensurePlanned(
   )
   const ensured: EnsuredTopic[] = []
   for (const { name, schema } of plan) {
-    const outcome = missing.some((topic) => topic.name === name) ? 'created' : 'existed'
+    const own = created.find((topic) => topic.name === name)
     const schemaId = registry && schema ? await registry.register(name, schema) : null
-    ensured.push({ name, partitionCount: counts.get(name)!, outcome, schemaId })
+    ensured.push({
+      name,
+      partitionCount: counts.get(name)!,
+      outcome: own ? 'created' : 'existed',
+      schemaId,
+      refused: own?.refused ?? [],
+    })
   }
   return ensured
 }
@@ -93,48 +94,60 @@ export async function ensurePlanned(
  */
 async function createWithReplicas(
   cluster: Cluster,
-  topics: readonly Unplaced[],
+  topics: readonly WantedTopic[],
   replicas: number,
   fewest: number,
-): Promise<void> {
-  const durability = { 'min.insync.replicas': String(replicas >= 3 ? 2 : 1) }
+): Promise<AllowedTopic[]> {
   try {
-    await createTopics(
-      cluster,
-      topics.map((topic) => ({ ...topic, replicas, settings: { ...durability, ...topic.settings } })),
-    )
+    // All are validated before any is created, so that a refusal leaves nothing half done.
+    const allowed = await allowedTopics(cluster, topics, replicas)
+    await createTopics(cluster, allowed)
+    return allowed
   } catch (error) {
     if (replicas <= fewest || !hasCode(error, 'INVALID_REPLICATION_FACTOR')) throw error
-    await createWithReplicas(cluster, topics, replicas - 1, fewest)
+    return createWithReplicas(cluster, topics, replicas - 1, fewest)
   }
 }
 
-/** A frames topic that is created again must have as many partitions as its existing state topic. */
-async function partitionCountOfState(
+/** `planned` has the counts of the topics before it in the plan. */
+async function newPartitionCount(
   cluster: Cluster,
   plan: readonly PlannedTopic[],
-  name: string,
-): Promise<number | undefined> {
-  const stateTopic = plan.find(({ partitions }) => typeof partitions === 'object' && partitions.like === name)
-  return stateTopic && partitionCountOf(cluster, stateTopic.name)
+  { name, partitions }: PlannedTopic,
+  planned: ReadonlyMap<string, number>,
+  wanted: number | undefined,
+): Promise<number> {
+  if (partitions === 'one') return 1
+  if (partitions !== 'any')
+    return planned.get(partitions.like) ?? (await cluster.describe(partitions.like)).partitionCount
+  // A frames topic that is created again needs a partition for each one that has state.
+  const stateTopic = plan.find((other) => typeof other.partitions === 'object' && other.partitions.like === name)
+  const stateCount = stateTopic && (await partitionCountOf(cluster, stateTopic.name))
+  return stateCount === undefined ? (wanted ?? DEFAULT_PARTITIONS) : Math.max(stateCount, wanted ?? 1)
 }
 
-/** Undefined if any will do. `planned` has the counts of topics that are yet to be created. */
-export async function neededPartitionCount(
-  cluster: Cluster,
-  { partitions }: PlannedTopic,
-  planned?: ReadonlyMap<string, number>,
-): Promise<number | undefined> {
-  if (typeof partitions === 'object') return planned?.get(partitions.like) ?? partitionCountOf(cluster, partitions.like)
-  return partitions === 'one' ? 1 : undefined
+export interface UnfitSetting {
+  readonly setting: string
+  readonly present: string
+  readonly needed: string
 }
 
+/** A setting that the broker does not report is one that it does not have. */
 export async function unfitSettings(
   cluster: Cluster,
-  { name, required }: PlannedTopic,
-): Promise<{ setting: string; present: string | null | undefined; needed: string }[]> {
+  { name, required }: Pick<PlannedTopic, 'name' | 'required'>,
+): Promise<UnfitSetting[]> {
   const settings = await topicSettings(cluster, name)
   return Object.entries(required)
-    .map(([setting, needed]) => ({ setting, present: settings.get(setting), needed }))
+    .map(([setting, needed]) => ({ setting, present: settings.get(setting) ?? needed, needed }))
     .filter(({ present, needed }) => present !== needed)
+}
+
+/** What the topic has, and the command that corrects it. */
+export function describeUnfit(topic: string, unfit: readonly UnfitSetting[]): string {
+  const changes = unfit.map(({ setting, needed }) => `${setting}=${needed}`).join(',')
+  return (
+    `has ${unfit.map(({ setting, present }) => `${setting}=${present}`).join(', ')}, which can lose records. Correct that: ` +
+    `kafka-configs.sh --bootstrap-server BROKER --alter --topic ${topic} --add-config ${changes}`
+  )
 }

@@ -7,6 +7,8 @@ import { PipelineWorker } from '../../runtime/kafka/worker.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { KafkaSettings } from './connection.ts'
 import { type MemberFactory, servicesOf, Supervisor, type WorkerOptions } from './supervisor.ts'
+import { planTopics } from './topic-plan.ts'
+import { TopicWatch } from './topic-watch.ts'
 
 export type { WorkerOptions }
 
@@ -18,23 +20,23 @@ export class Worker extends Supervisor {
     }
     const createMembers: MemberFactory = async (connection, settings, metrics) => {
       const { cluster, registry, names } = connection
-      const services = await servicesOf(connection, settings.log, metrics)
-      const pipelines = [eventScreeningPipeline(names.group(EVENT_SCREENING), names.events, services)]
+      const newServices = await servicesOf(connection, settings.log, metrics)
+      const pipelines = [eventScreeningPipeline(names.group(EVENT_SCREENING), names.events, newServices())]
       for (const topology of topologies) {
         const { name, inputTopic = names.frames(name), results } = topology
         const route = {
           group: names.group(name),
           inputTopic,
-          inputPartitionCount: (await cluster.describe(inputTopic)).partitionCount,
           eventsTopic: names.events,
           stateTopic: names.state(name),
           guard: registry ? undefined : missingRegistryGuard(inputTopic, settings),
           writeResult: results && (await topicWriter(cluster, registry, results.topic, results.schema)),
         }
-        pipelines.push(topologyPipeline(topology, route, services))
+        pipelines.push(topologyPipeline(topology, route, newServices()))
       }
       return pipelines.map((pipeline) => new PipelineWorker(pipeline, settings))
     }
-    super(kafka, options, createMembers, [EVENT_SCREENING, ...topologies.map(({ name }) => name)])
+    const watch = new TopicWatch(planTopics(kafka.prefix, topologies), options.acceptedLosses, options.log)
+    super(kafka, options, createMembers, [EVENT_SCREENING, ...topologies.map(({ name }) => name)], watch)
   }
 }

@@ -14,6 +14,7 @@ import { type Connection, connect, type KafkaSettings } from '../kafka/connectio
 import { servicesOf, Supervisor, type WorkerOptions } from '../kafka/supervisor.ts'
 import { type PlannedTopic, planTopics } from '../kafka/topic-plan.ts'
 import { ensurePlanned } from '../kafka/topics.ts'
+import { lastPartitionsOf } from './last-partitions.ts'
 import * as plans from './plan.ts'
 import { recordsIn, remainingIn, type Survey, survey } from './survey.ts'
 
@@ -105,9 +106,12 @@ export class Replay implements AsyncDisposable {
   supervisor(options: Omit<WorkerOptions, 'until'>): Supervisor {
     const until = this.plan.ending === 'follow' ? 'stopped' : 'idle'
     return new Supervisor(this.settings, { ...options, until }, async (connection, settings, metrics) => {
-      const services = await servicesOf(connection, settings.log, metrics)
+      const newServices = await servicesOf(connection, settings.log, metrics)
       return this.plan.sources.map((source, index) => {
-        return new PipelineWorker(topologyPipeline(this.#topologies[index], this.#routeOf(source), services), settings)
+        return new PipelineWorker(
+          topologyPipeline(this.#topologies[index], this.#routeOf(source), newServices()),
+          settings,
+        )
       })
     })
   }
@@ -116,16 +120,30 @@ export class Replay implements AsyncDisposable {
     return this.#live[Symbol.asyncDispose]()
   }
 
-  #routeOf({ topology, spans }: plans.Source): Route {
+  #routeOf(source: plans.Source): Route {
+    const { topology, spans } = source
     const follows = this.plan.ending === 'follow'
+    const inputTopic = this.#live.names.frames(topology)
+    // A partition that was added after the plan was made has no history.
+    const historyOf = (partition: number): (typeof spans)[number] => spans[partition] ?? { fromOffset: 0, endOffset: 0 }
+    let lastPartitions: Map<string, number> | undefined
+    const findLeaving = async (partition: number): Promise<Set<string>> => {
+      if (spans.length === 1) return new Set()
+      const trains = new Set(this.history.events.map(({ event }) => event.train))
+      lastPartitions ??= await lastPartitionsOf(this.settings.cluster, inputTopic, source, trains)
+      return new Set([...lastPartitions].flatMap(([train, last]) => (last === partition ? [] : train)))
+    }
     return {
       group: this.#names.group(topology),
       stateTopic: this.#names.state(topology),
-      inputTopic: this.#live.names.frames(topology),
-      inputPartitionCount: spans.length,
+      inputTopic,
       eventsTopic: follows ? this.#live.names.events : undefined,
-      spans: spans.map(({ fromOffset, endOffset }) => ({ fromOffset, untilOffset: follows ? undefined : endOffset })),
-      openSelection: (partition, saved) => new HistorySelection(this.history, spans[partition].endOffset, saved),
+      spanOf(partition) {
+        const { fromOffset, endOffset } = historyOf(partition)
+        return { fromOffset, untilOffset: follows ? undefined : endOffset }
+      },
+      openSelection: (partition, saved) =>
+        new HistorySelection(this.history, historyOf(partition).endOffset, saved, () => findLeaving(partition)),
     }
   }
 }
@@ -153,7 +171,7 @@ function topicsOf({ sources, ending }: plans.Plan, prefix: string, live: Names):
     if (topology !== undefined) return [{ ...topic, partitions: { like: live.frames(topology) } }]
     if (![own.health, own.faults, own.rejected].includes(topic.name)) return []
     // A backfill that lost its health after a month would still look whole.
-    return [ending === 'follow' ? topic : { ...topic, suggested: plans.FOR_EVER }]
+    return [ending === 'follow' ? topic : { ...topic, suggested: { ...topic.suggested, ...plans.FOR_EVER } }]
   })
 }
 

@@ -2,12 +2,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'
 import { partitionCountOf } from '../../kafka/admin.ts'
+import { isSameTopic } from '../../kafka/cluster.ts'
 import { listTopicOffsets } from '../../kafka/offsets.ts'
 import { intoBatches, Producer } from '../../kafka/producer.ts'
 import { readSpans } from '../../kafka/reader.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { formatInstant, MAX_AHEAD_MICROS } from '../../schemas/time.ts'
 import { type Connection, connect, type KafkaSettings } from '../kafka/connection.ts'
+import { CLEAN_ELECTIONS } from '../kafka/topic-plan.ts'
 import { ensurePlanned } from '../kafka/topics.ts'
 
 export const FOR_EVER = { 'retention.ms': '-1', 'retention.bytes': '-1' }
@@ -100,7 +102,9 @@ export async function readPlan(own: KafkaSettings): Promise<Plan | undefined> {
 export async function offerPlan(own: KafkaSettings, plan: Plan, replicas: number | undefined): Promise<Plan> {
   const topic = planTopicOf(own)
   const required = { 'cleanup.policy': 'delete', ...FOR_EVER }
-  await ensurePlanned(own, [{ name: topic, partitions: 'one', required, suggested: {} }], { replicas })
+  await ensurePlanned(own, [{ name: topic, partitions: 'one', holds: 'state', required, suggested: CLEAN_ELECTIONS }], {
+    replicas,
+  })
   await using connection = await connect(own)
   const record = { topic, partition: 0, key: null, value: Buffer.from(JSON.stringify(plan)) }
   await (await Producer.start(connection.cluster)).send(intoBatches([record]))
@@ -133,12 +137,9 @@ export async function checkPlan(
   if (describe(runners) !== describe(plan.sources)) {
     throw refuse(`A replay of this name was begun with ${describe(plan.sources)}, not ${describe(runners)}.`)
   }
-  const inputs = plan.sources.map(({ topology, topicId, spans }) => {
-    return { topic: live.names.frames(topology), id: topicId, partitionCount: spans.length }
-  })
-  inputs.push({ topic: live.names.events, id: plan.events.topicId, partitionCount: 1 })
-  for (const { topic, ...planned } of inputs) {
-    if (isDeepStrictEqual(await live.cluster.describe(topic), planned)) continue
-    throw refuse(`${topic} was made anew, or given more partitions, since this replay was begun.`)
+  const inputs = plan.sources.map(({ topology, topicId }) => ({ topic: live.names.frames(topology), topicId }))
+  for (const { topic, topicId } of [...inputs, { topic: live.names.events, topicId: plan.events.topicId }]) {
+    if (isSameTopic((await live.cluster.describe(topic)).id, topicId)) continue
+    throw refuse(`${topic} was created again since this replay was begun.`)
   }
 }

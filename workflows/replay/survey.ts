@@ -47,7 +47,10 @@ export async function remainingIn({ live, group, source }: Omit<Surveyed, 'kafka
 
 export async function survey(surveyed: Surveyed, topology: Topology, history: History): Promise<Survey> {
   const { kafka, live, source } = surveyed
-  const starts = await listTopicOffsets(live.cluster, live.names.frames(topology.name), 'start')
+  const starts = (await listTopicOffsets(live.cluster, live.names.frames(topology.name), 'start')).slice(
+    0,
+    source.spans.length,
+  )
   const firstRecords = async (partition: number): Promise<readonly LogRecord[]> => {
     const [start, { fromOffset, endOffset }] = [starts[partition], source.spans[partition]]
     const [from, until] = [Math.max(start.offset, fromOffset), endOffset].map((offset) => [{ ...start, offset }])

@@ -31,6 +31,8 @@ registry:
   username: ""
   # With the key password.
   passwordSecret: ""
+  # With the key token, for a bearer token in place of those two.
+  tokenSecret: ""
 
 # More of wheeltapper.yaml: any option by its flag's name, and each topology's own options under its name.
 settings: {}

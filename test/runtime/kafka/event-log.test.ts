@@ -12,6 +12,7 @@ function eventLog() {
   log.append({
     records: [record('e', 0, 15), record('e', 2, 40)],
     nextOffset: 4,
+    epochs: [],
     answeredAtMs: 100,
   } as unknown as Fetched)
   return log

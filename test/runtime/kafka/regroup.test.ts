@@ -33,11 +33,14 @@ function recordOf(
 }
 
 /** A partition that has had its first record, and so its first round of housekeeping. */
-async function partition(route: Partial<Route> = {}, publishedOffset = 0) {
+async function partition(
+  { partitionCount = 2, ...route }: Partial<Route> & { partitionCount?: number } = {},
+  publishedOffset = 0,
+) {
   const asIs = (record: never) => record
   const pipeline = topologyPipeline(
     gauge(),
-    { group: 'g', inputTopic: 't', stateTopic: 's', inputPartitionCount: 2, ...route },
+    { group: 'g', inputTopic: 't', stateTopic: 's', ...route },
     {
       decoder: new InputDecoder(undefined),
       writers: { health: asIs, faults: asIs, rejected: asIs } as never,
@@ -45,7 +48,7 @@ async function partition(route: Partial<Route> = {}, publishedOffset = 0) {
     },
   )
   const owned = new OwnedPartition(pipeline, 0, {
-    logic: pipeline.open(0, new Map()),
+    logic: pipeline.open(0, new Map(), { partitionCount }),
     checkpoint: { inputOffset: 0, eventOffset: 0, inputTopicId: '', eventsTopicId: null, partitionCount: 2 },
     committed: { offset: publishedOffset, note: '' },
   })
@@ -94,7 +97,7 @@ it.each([
   ['a round of housekeeping falls among them', [...usual, { train: 'A', receivedSecond: 4200 }], {}, 0],
   ['the registry might have to be asked', [...usual, { train: 'A', header: confluentHeader(7) }], {}, 0],
   ['a step might run out of keys', flood, {}, 0],
-  ['keys need not be trains', usual, { inputPartitionCount: 1 }, 0],
+  ['keys need not be trains', usual, { partitionCount: 1 }, 0],
   ['a replay selects from them', usual, { openSelection: () => selection }, 0],
   ['some of their output has been published', usual, {}, 3],
 ])('leaves records untouched where %s', async (_, sent, route, publishedOffset) => {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import kafkajs from 'kafkajs'
 import { expect, it } from 'vitest'
 import * as tapper from '../../../index.ts'
+import { createTopics } from '../../../kafka/admin.ts'
 import { CHECKPOINT_KEY } from '../../../runtime/kafka/checkpoint.ts'
 import { ensureTopics, writeEvent } from '../../../workflows/kafka/index.ts'
 import { eventAt, gauge, withStepsAfterAssess } from '../../support/gauge.ts'
@@ -146,7 +147,7 @@ describeWithKafka('a loss', () => {
     const rig = await rigThatHasRun()
     await makeAnew(rig, rig.names.frames('gauge'))
     await rig.publish(fleetFrames(20, 60))
-    await expect(rig.runUntilIdle()).rejects.toThrow(/made anew .* --accept-loss input/)
+    await expect(rig.runUntilIdle()).rejects.toThrow(/created again .* --accept-loss input/)
     await rig.runUntilIdle({ acceptedLosses: ['input'] })
     await rig.expectSameAsEmbedded(fleetFrames(0, 60))
   })
@@ -164,7 +165,7 @@ describeWithKafka('a loss', () => {
     )
   })
 
-  it('of older state under a later checkpoint stops the worker, as when its topic is made anew under one', async () => {
+  it('of older state under a later checkpoint stops the worker, as when its topic is created again under one', async () => {
     const rig = await rigThatHasRun()
     const topic = rig.names.state('gauge')
     const records = await rig.rawRecords(topic)
@@ -200,15 +201,21 @@ describeWithKafka('a loss', () => {
     await expect(rig.runUntilIdle()).rejects.toThrow(/lacks the last checkpoint/)
   })
 
-  it("of a train's place, through added partitions, is refused", async () => {
-    const rig = await rigThatHasRun()
+  it('of partitions that have state is refused, and the topic is created again with as many as before', async () => {
+    const rig = await startRig({ partitionCount: 3 })
+    await rig.publish(fleetFrames(0, 2))
+    await rig.runUntilIdle()
+    const topic = rig.names.frames('gauge')
     const admin = await kafkajsAdmin()
-    for (const topic of [rig.names.frames('gauge'), rig.names.state('gauge')]) {
-      await admin.createPartitions({ topicPartitions: [{ topic, count: 2 }] })
-      await eventually(
-        async () => (await admin.fetchTopicMetadata({ topics: [topic] })).topics[0].partitions.length === 2,
-      )
-      await expect(rig.runUntilIdle()).rejects.toThrow(/has 2 partitions, but its state is for 1/)
+    const remove = async () => {
+      await admin.deleteTopics({ topics: [topic] })
+      await eventually(async () => !(await admin.listTopics()).includes(topic))
     }
+    await remove()
+    const settings = { 'message.timestamp.type': 'LogAppendTime' }
+    await createTopics(rig.cluster, [{ name: topic, partitionCount: 2, replicas: 1, settings }])
+    await expect(rig.runUntilIdle({ acceptedLosses: ['input'] })).rejects.toThrow(/state for 3.* --partitions 3/)
+    await remove()
+    expect((await ensureTopics(rig.settings, { topologies: ['gauge'] }))[0]).toMatchObject({ partitionCount: 3 })
   })
 })

@@ -12,7 +12,7 @@ it('on a second pass rejects a frame that only the first could read, and repeats
   const counted: string[] = []
   const pipeline = topologyPipeline(
     gauge(),
-    { group: 'g', inputTopic: 't', stateTopic: 's', inputPartitionCount: 1 },
+    { group: 'g', inputTopic: 't', stateTopic: 's' },
     {
       decoder: new InputDecoder(undefined),
       writers: { health: asIs, faults: asIs, rejected: asIs } as never,
@@ -26,7 +26,7 @@ it('on a second pass rejects a frame that only the first could read, and repeats
   const origin = { source: 't/0', position: 0, receivedMicros: at(60) }
   const values = [encodeMessage(frameSchema, frameAt(0, around(0, 30)), confluentHeader(7)), Buffer.from('garbage')]
   const records = values.map((value) => LogRecord.of(origin, value))
-  const processed = await pipeline.open(0, new Map()).process(records, 'again', 2)
+  const processed = await pipeline.open(0, new Map(), { partitionCount: 1 }).process(records, 'again', 2)
   expect(processed).toMatchObject({ outputs: [{ code: 'unknown-schema' }], checkpoint: 'now' })
   expect(counted).toEqual(['unknown-schema'])
 })

@@ -3,11 +3,12 @@ import { spawnSync } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import * as kafka from '@platformatic/kafka'
 import { brokerCount } from '../../../kafka/admin.ts'
-import { Cluster, type ClusterSettings } from '../../../kafka/cluster.ts'
+import { Cluster, type ClusterSettings, type TopicPartition } from '../../../kafka/cluster.ts'
 import { launchFromJars, newClusterId, type Settings } from '../servers/broker.ts'
 import { hasJava, type JavaProcess } from '../servers/java.ts'
 import { type Relay, startRelay } from '../servers/relay.ts'
 import { freePorts, LOOPBACK, whenAnswering } from '../servers/server.ts'
+import { changeSettings } from '../operator.ts'
 import { Network } from './network.ts'
 import { SKIPS_NOTHING } from '../skips.ts'
 
@@ -57,6 +58,20 @@ const electPreferredLeaders = kafka.createAPI<[], void>(
   () => {},
 ).async
 
+const electUncleanLeader = kafka.createAPI<[TopicPartition], void>(
+  43,
+  2,
+  ({ topic, partition }) =>
+    kafka.Writer.create()
+      .appendInt8(1)
+      .appendArray([topic], (writer) =>
+        writer.appendString(topic).appendArray([partition], (inner) => inner.appendInt32(partition), true, false),
+      )
+      .appendInt32(5000)
+      .appendTaggedFields(),
+  () => {},
+).async
+
 export class Brokers implements AsyncDisposable {
   readonly network: Network
   readonly relays: readonly Relay[]
@@ -101,7 +116,7 @@ export class Brokers implements AsyncDisposable {
     this.network = network
     this.relays = relays
     this.processes = processes
-    this.direct = { brokers: addresses, patienceMs: 600_000 }
+    this.direct = { brokers: addresses, patienceMs: 600_000, clientId: 'harness' }
     this.#cluster = new Cluster(this.direct, 5000)
   }
 
@@ -127,6 +142,68 @@ export class Brokers implements AsyncDisposable {
     const leadersOf = (all: typeof before) =>
       new Set(all.flatMap(({ name, partitions }) => partitions.map((p) => `${name}/${p.partitionIndex}@${p.leaderId}`)))
     return leadersOf(before).difference(leadersOf(await this.#topics())).size
+  }
+
+  /**
+   * An unclean election, which loses what `whileBehind` writes to this partition. Broker 1 is frozen meanwhile, and then
+   * elected while broker 0 is frozen. The partition has no other copy.
+   */
+  async loseWrites(log: TopicPartition, whileBehind: () => Promise<void>): Promise<void> {
+    // Through broker 2, which stays awake.
+    await using cluster = new Cluster({ ...this.direct, brokers: this.direct.brokers.slice(2) }, 5000)
+    const ask = <T>(request: (to: kafka.Connection) => Promise<T>) =>
+      cluster.attempt('stage an unclean election', async () => request(await cluster.broker(2)))
+    const until = async (
+      isSo: (partition: kafka.metadataV10.MetadataResponsePartition) => boolean,
+      nudge?: (to: kafka.Connection) => Promise<unknown>,
+    ) => {
+      for (; ; await sleep(200)) {
+        if (nudge) await ask(nudge)
+        const { topics } = await ask((to) =>
+          kafka.metadataV10.api
+            .async(to, [log.topic], false, false)
+            .catch((error) => error.response ?? Promise.reject(error)),
+        )
+        if (
+          isSo(
+            topics[0].partitions.find(
+              ({ partitionIndex }: { partitionIndex: number }) => partitionIndex === log.partition,
+            ),
+          )
+        )
+          return
+      }
+    }
+    const place = (replicas: number[]) =>
+      ask((to) =>
+        kafka.alterPartitionReassignmentsV0.api.async(to, 5000, false, [
+          { name: log.topic, partitions: [{ partitionIndex: log.partition, replicas }] },
+        ]),
+      )
+    await this.moveLeaders(() => true, 2)
+    await changeSettings(cluster, log.topic, { 'min.insync.replicas': '1' })
+    await place([0, 1])
+    await until(
+      ({ leaderId, replicaNodes, isrNodes }) => leaderId === 0 && replicaNodes.length === 2 && isrNodes.length === 2,
+      electPreferredLeaders,
+    )
+    const [leader, follower] = this.processes
+    try {
+      follower.signal('SIGSTOP')
+      await until(({ isrNodes }) => isrNodes.length === 1)
+      await whileBehind()
+      leader.signal('SIGSTOP')
+      follower.signal('SIGCONT')
+      await until(
+        ({ leaderId }) => leaderId === 1,
+        (to) => electUncleanLeader(to, log),
+      )
+    } finally {
+      for (const process of this.processes) process.signal('SIGCONT')
+    }
+    await place([1, 2, 0])
+    await changeSettings(cluster, log.topic, { 'min.insync.replicas': '2' })
+    await this.healed()
   }
 
   /** Starts a killed broker again, and waits until every partition has three copies in sync. */

@@ -66,7 +66,11 @@ async function committedBodies(brokers: readonly string[], topic: string): Promi
   return bodies
 }
 
-export async function compareCommitted(brokers: readonly string[], names: Names, { expected, garbage }: Gateway) {
+export async function compareCommitted(
+  brokers: readonly string[],
+  names: Names,
+  { expected, garbage, losses }: Gateway,
+) {
   type OfPart = { topology: string; train: string; part: string; time: number }
   async function compare<T extends OfPart>(topic: string, schema: Schema<T>, wanted: readonly T[]) {
     const codec = codecOf(schema)
@@ -87,13 +91,17 @@ export async function compareCommitted(brokers: readonly string[], names: Names,
   // The embedded driver has no offsets to name, so rejections are known by their bytes.
   const rejection = (text: string): Entry => ({ stream: `${names.rejected} ${text}`, identity: text, content: text })
   const rejected = (await committedBodies(brokers, names.rejected)).map((body) => codecOf(rejectedSchema).decode(body))
-  const wordsOf = ({ code, reason, bytes }: (typeof rejected)[number]) =>
-    code === 'undecodable' ? String(bytes) : `${code}: ${reason}`
+  const wordsOf = ({ code, reason, bytes, source }: (typeof rejected)[number]) =>
+    code === 'data-lost'
+      ? source
+      : code === 'undecodable' || code === 'unknown-schema'
+        ? String(bytes)
+        : `${code}: ${reason}`
   return [
     ...(await compare(names.health, healthSchema, expected.health)),
     ...(await compare(names.faults, faultSchema, expected.faults)),
     ...differences(
-      [...garbage, ...expected.rejected.map(wordsOf)].map(rejection),
+      [...garbage, ...losses, ...expected.rejected.map(wordsOf)].map(rejection),
       rejected.map(wordsOf).map(rejection),
     ),
   ]

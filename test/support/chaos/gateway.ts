@@ -24,24 +24,29 @@ interface Line {
   readonly name: string
   readonly run: readonly Frame[]
   readonly driver: EmbeddedDriver
-  readonly write: TopicWriter<Frame>
+  write: TopicWriter<Frame>
   /** How many frames each train has sent. */
   readonly sent: Map<number, number>
 }
 
 export class Gateway {
   readonly expected = emptyOutput()
-  /** The values that are not Avro, each of which must be rejected once. */
+  /** Each partition whose frames the broker has lost, once for each time. The workers must put that on record. */
+  readonly losses: string[] = []
+  /** The values that are not frames, each of which must be rejected once. */
   readonly garbage: string[] = []
   readonly counts = { frames: 0, events: 0 }
   readonly #lines: readonly Line[]
-  readonly #producer: Producer
+  readonly #connection: Connection
+  #producer: Producer
+  #sending: Promise<unknown> = Promise.resolve()
   readonly #writeEvent: TopicWriter<MaintenanceEvent>
   readonly #random: Random
   #turn = 0
   #frameSchemaId: number | undefined
 
-  static async open({ cluster, registry, names }: Connection, topologies: readonly string[], random: Random) {
+  static async open(connection: Connection, topologies: readonly string[], random: Random) {
+    const { cluster, registry, names } = connection
     const lines: Line[] = []
     for (const name of topologies) {
       const { plant, topology } = await chaosTopology(name)
@@ -52,14 +57,53 @@ export class Gateway {
       lines.push({ name, run, driver: new EmbeddedDriver(topology), write, sent: new Map() })
     }
     const writeEvent = await topicWriter(cluster, registry, names.events, eventSchema)
-    return new Gateway(lines, await Producer.start(cluster), writeEvent, random)
+    return new Gateway(connection, lines, await Producer.start(cluster), writeEvent, random)
   }
 
-  private constructor(lines: Line[], producer: Producer, writeEvent: TopicWriter<MaintenanceEvent>, random: Random) {
+  private constructor(
+    connection: Connection,
+    lines: Line[],
+    producer: Producer,
+    writeEvent: TopicWriter<MaintenanceEvent>,
+    random: Random,
+  ) {
+    this.#connection = connection
     this.#lines = lines
     this.#producer = producer
     this.#writeEvent = writeEvent
     this.#random = random
+  }
+
+  /** Runs this after all earlier such work, and before all later. */
+  inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#sending.then(work)
+    this.#sending = result.catch(() => {})
+    return result
+  }
+
+  /** As after a restart: it hashes keys by the present partition counts, and starts its sequence numbers again. */
+  async restart(): Promise<void> {
+    const { cluster, registry, names } = this.#connection
+    for (const line of this.#lines)
+      line.write = await topicWriter(cluster, registry, names.frames(line.name), frameSchema)
+    this.#producer = await Producer.start(cluster)
+  }
+
+  /** A record that names a schema which nobody can look up. */
+  async sendStray(): Promise<void> {
+    const [{ write, run }] = this.#lines
+    this.garbage.push('\0\0\0\0\x07stray')
+    await this.#producer.send(intoBatches([{ ...write(run[0]), value: Buffer.from(this.garbage.at(-1)!) }]))
+  }
+
+  /** Replaces a part that has no open fault, so no fault is published. Every partition then writes a checkpoint. */
+  async replaceSoundPart(): Promise<void> {
+    const { health, faults } = this.expected
+    const sound = health.findLast(
+      ({ train, part, topology }) =>
+        !faults.some((f) => f.train === train && f.part === part && f.topology === topology),
+    )!
+    await this.#send(this.#eventOn({ ...sound, id: '' }, 'part-replaced'))
   }
 
   /** Sends the frames of the next turns. Trains start at even intervals, so the first turn has some catching up. */
@@ -87,7 +131,10 @@ export class Gateway {
     const latest = new Map(this.expected.faults.slice(-12).map((fault) => [fault.id, fault]))
     const open = [...latest.values()].filter(({ state }) => state !== 'closed')
     if (open.length === 0) return
-    const event = this.#eventOn(open[this.#random.integer(open.length)], kind)
+    await this.#send(this.#eventOn(open[this.#random.integer(open.length)], kind))
+  }
+
+  async #send(event: MaintenanceEvent): Promise<void> {
     // The broker's clock, which orders events among frames, counts milliseconds.
     await sleep(2)
     await this.#producer.send(intoBatches([this.#writeEvent(event)]))
@@ -124,7 +171,10 @@ export class Gateway {
     return frames
   }
 
-  #eventOn({ id, train, part, topology, time }: Fault, wanted?: MaintenanceEvent['kind']): MaintenanceEvent {
+  #eventOn(
+    { id, train, part, topology, time }: Pick<Fault, 'id' | 'train' | 'part' | 'topology' | 'time'>,
+    wanted?: MaintenanceEvent['kind'],
+  ): MaintenanceEvent {
     const kinds = ['fault-acknowledged', 'fault-shelved', 'inspection-finding', 'part-replaced'] as const
     const kind = wanted ?? kinds[this.#random.integer(kinds.length)]
     return {

@@ -6,8 +6,17 @@ interface Edit {
   readonly file: string
   readonly find: RegExp
   readonly put: string
-  /** A second check in that file, which is made false. */
-  readonly backstop?: RegExp
+}
+
+interface Removal extends Edit {
+  /** A second check, which would stop the worker before the checker could see any damage. */
+  readonly backstop?: Edit
+}
+
+const STALE_CHECKPOINT_CHECK = {
+  file: 'runtime/kafka/restore.ts',
+  find: /stored\.inputOffset < checkpointOffsetIn\(.*\)/,
+  put: 'false',
 }
 
 export const GUARDS = {
@@ -25,8 +34,7 @@ export const GUARDS = {
     file: 'runtime/kafka/restore.ts',
     find: /listOffsets\(cluster, logs, 'end'\)/,
     put: "listOffsets(cluster, logs, 'stable-end')",
-    // This would catch the damage, and stop the worker before the checker could see any.
-    backstop: /stored\.inputOffset < checkpointOffsetIn\(.*\)/,
+    backstop: STALE_CHECKPOINT_CHECK,
   },
   'state inside the transaction': {
     file: 'runtime/kafka/commit.ts',
@@ -49,26 +57,53 @@ export const GUARDS = {
     find: /await this\.#readEventsBefore\(inputs\)/,
     put: 'void 0',
   },
-} satisfies Record<string, Edit>
+  'the checkpoint that goes with an event': {
+    file: 'runtime/kafka/owned-partition.ts',
+    find: /if \(eventOffset !== this\.eventOffset\) this\.#schedule\.makeDue\(\)/,
+    put: '',
+    backstop: STALE_CHECKPOINT_CHECK,
+  },
+  'the checkpoint that goes with an unrepeatable rejection': {
+    file: 'runtime/kafka/topology-pipeline.ts',
+    find: / \|\| unrepeatable\.length > 0/,
+    put: '',
+  },
+  'dropping a task that is not as committed': {
+    file: 'runtime/kafka/worker.ts',
+    find: /!owned\.matches\(committed\.get\(partition\)\)/,
+    put: 'false',
+  },
+  'leader epochs': {
+    file: 'kafka/leader-epochs.ts',
+    find: /known\.length === 0/,
+    put: 'true',
+  },
+  "moving a train's state": {
+    file: 'runtime/kafka/train-moves.ts',
+    find: /doubts\.length === 0/,
+    put: 'true',
+  },
+} satisfies Record<string, Removal>
 
 export type Guard = keyof typeof GUARDS
 
-/** Throws if the code has changed so that the edit no longer applies. */
-export function sourceWithout(guard: Guard): { url: string; source: string } {
-  const { file, find, put, backstop }: Edit = GUARDS[guard]
-  const url = new URL(`../../../${file}`, import.meta.url)
-  const replace = (source: string, pattern: RegExp, text: string) => {
-    const pieces = source.split(pattern)
-    if (pieces.length !== 2) throw new Error(`${pattern} must match once in ${file}, to remove ${guard}.`)
-    return pieces.join(text)
+/** By URL. Throws if the code has changed so that an edit no longer applies. */
+export function sourcesWithout(guard: Guard): Map<string, string> {
+  const removal: Removal = GUARDS[guard]
+  const sources = new Map<string, string>()
+  for (const { file, find, put } of removal.backstop ? [removal, removal.backstop] : [removal]) {
+    const url = new URL(`../../../${file}`, import.meta.url)
+    const pieces = (sources.get(url.href) ?? readFileSync(url, 'utf8')).split(find)
+    if (pieces.length !== 2) throw new Error(`${find} must match once in ${file}, to remove ${guard}.`)
+    sources.set(url.href, pieces.join(put))
   }
-  const source = replace(readFileSync(url, 'utf8'), find, put)
-  return { url: url.href, source: backstop ? replace(source, backstop, 'false') : source }
+  return sources
 }
 
 export function removeGuard(guard: Guard): void {
-  const { url, source } = sourceWithout(guard)
+  const sources = sourcesWithout(guard)
   registerHooks({
-    load: (loading, context, load) => (loading === url ? { ...load(url, context), source } : load(loading, context)),
+    load: (url, context, load) =>
+      sources.has(url) ? { ...load(url, context), source: sources.get(url) } : load(url, context),
   })
 }

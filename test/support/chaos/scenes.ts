@@ -8,6 +8,7 @@ import type { WorkerProcess } from './worker.ts'
 
 const TOPOLOGY = 'running-gear'
 const PATIENCE_MS = 120_000
+const SESSION_TIMEOUT_MS = 4000
 const EVERY_COMMIT = { checkpointIntervalMs: 0 }
 
 export const NO_TRANSACTION_TIMEOUT = { 'transaction.abort.timed.out.transaction.cleanup.interval.ms': 3_600_000 }
@@ -123,6 +124,47 @@ const SCENES: Record<Guard, (stage: Stage) => Promise<void>> = {
     await sleep(3000)
     brokers.relays[1].resume()
   },
+
+  // The frames after the event are processed again after the crash, and the event must not come after them.
+  async 'the checkpoint that goes with an event'(stage) {
+    const victim = await settled(stage, 'victim')
+    await stage.gateway.replaceSoundPart()
+    await stage.gateway.sendFrames(2)
+    await stage.allCommitted()
+    await victim.end('SIGKILL')
+    await settled(stage, 'victim')
+    await stage.gateway.sendFrames(60)
+  },
+
+  async 'the checkpoint that goes with an unrepeatable rejection'(stage) {
+    const victim = await settled(stage, 'victim')
+    await stage.gateway.sendFrames()
+    await stage.gateway.sendStray()
+    await stage.allCommitted()
+    await victim.end('SIGKILL')
+    await settled(stage, 'victim')
+  },
+
+  // Its commit fails because its session has expired, and the same partition comes back to it.
+  async 'dropping a task that is not as committed'(stage) {
+    const victim = await settled(stage, 'victim')
+    await holdInside(stage, victim, 'begun')
+    victim.freeze()
+    await sleep(SESSION_TIMEOUT_MS + 2000)
+    victim.thaw()
+    victim.go()
+    await stage.until('it has joined again', () => victim.takeOvers > 1)
+  },
+
+  async 'leader epochs'(stage) {
+    await settled(stage, 'victim')
+    await stage.truncate(TOPOLOGY)
+  },
+
+  async "moving a train's state"(stage) {
+    await settled(stage, 'victim')
+    await stage.addPartition(TOPOLOGY)
+  },
 }
 
 /** One partition, and no timed checkpoint unless a scene asks for them. */
@@ -132,7 +174,7 @@ export async function playScene(brokers: Brokers, guard: Guard, state: 'in place
     topologies: [TOPOLOGY],
     partitionCount: 1,
     workers: {
-      timing: { sessionTimeoutMs: 4000, checkpointIntervalMs: 3_600_000 },
+      timing: { sessionTimeoutMs: SESSION_TIMEOUT_MS, checkpointIntervalMs: 3_600_000 },
       without: state === 'removed' ? guard : undefined,
     },
     log: () => {},

@@ -2,9 +2,11 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Random } from '../../../algorithms/random.ts'
+import { listOffsets } from '../../../kafka/offsets.ts'
 import { isGroupIdle } from '../../../runtime/kafka/idle.ts'
 import { type Connection, connect, type KafkaSettings } from '../../../workflows/kafka/connection.ts'
 import { ensureTopics } from '../../../workflows/kafka/topics.ts'
+import { addPartitions } from '../operator.ts'
 import type { Brokers } from './brokers.ts'
 import { compareCommitted, type Difference } from './checker.ts'
 import { Gateway } from './gateway.ts'
@@ -98,6 +100,49 @@ export class Stage implements AsyncDisposable {
       const pipeline = { group: names.group(name), inputTopic: names.frames(name), eventsTopic: names.events }
       await this.until(`${name} has committed all its input`, () => isGroupIdle(cluster, pipeline), 200)
     }
+  }
+
+  /** Most of the topology's trains then arrive in another partition. */
+  async addPartition(topology: string): Promise<void> {
+    const { cluster, names } = this.connection
+    const topic = names.frames(topology)
+    await addPartitions(cluster, topic, (await cluster.describe(topic, 0)).partitionCount + 1)
+    await this.gateway.inTurn(() => this.gateway.restart())
+  }
+
+  /**
+   * The broker loses frames that are in the checkpoints already, so the truth does not change. New frames take their
+   * offsets before any worker can look. Nothing else may send meanwhile.
+   */
+  async truncate(topology: string): Promise<void> {
+    const { brokers, gateway, connection } = this
+    const { cluster, names } = connection
+    const logs = await cluster.partitionsOf(names.frames(topology))
+    const before = await listOffsets(cluster, logs, 'end')
+    await gateway.sendFrames()
+    const log = (await listOffsets(cluster, logs, 'end')).find(({ offset }, index) => offset > before[index].offset)!
+    const sendPast = async (offset: number): Promise<number> => {
+      for (;;) {
+        await gateway.sendFrames()
+        const [end] = await listOffsets(cluster, [log], 'end')
+        if (end.offset > offset) return end.offset
+      }
+    }
+    let lostEnd = 0
+    await brokers.loseWrites(log, async () => {
+      lostEnd = await sendPast(log.offset)
+      await gateway.replaceSoundPart()
+      await this.allCommitted()
+      for (const relay of brokers.relays) {
+        relay.isDown = true
+        relay.cut()
+      }
+    })
+    gateway.losses.push(`${log.topic}/${log.partition}`)
+    cluster.invalidateMetadata()
+    await gateway.restart()
+    await sendPast(lostEnd)
+    for (const relay of brokers.relays) relay.isDown = false
   }
 
   /** Lets the workers finish and stop. A killed worker's transaction is given its timeout, and as long again. */

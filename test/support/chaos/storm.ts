@@ -53,8 +53,8 @@ async function keepSending({ gateway, committedAtMs, plan }: Stage, over: AbortS
     const stalledMs = performance.now() - Math.min(...plan.topologies.map((name) => committedAtMs.get(name) ?? 0))
     const due = sleep(Math.min(Math.max(TURN_MS, stalledMs / 3), SLOWEST_TURN_MS))
     // An event brings a checkpoint, so only spells without any leave long spans to be processed again.
-    if (turn % 5 === 4 && Math.floor(turn / SPELL_TURNS) % 2 === 0) await gateway.sendEvent()
-    await gateway.sendFrames()
+    if (turn % 5 === 4 && Math.floor(turn / SPELL_TURNS) % 2 === 0) await gateway.inTurn(() => gateway.sendEvent())
+    await gateway.inTurn(() => gateway.sendFrames())
     await due
   }
 }
@@ -110,8 +110,13 @@ class Storm {
     const deck = NAMES.flatMap((name) => Array<StrikeName>(10 * STRIKES[name].weight).fill(name))
     const drawn: StrikeName[] = []
     for (const name of left ?? Array.from({ length: 20 }, () => pick(random, deck))) {
-      const { takes }: Strike = STRIKES[name]
+      const { takes, isAlone }: Strike = STRIKES[name]
       if (drawn.length === count || this.#taken.has(takes)) continue
+      if (isAlone) {
+        for (const other of drawn) this.#taken.delete((STRIKES[other] as Strike).takes)
+        this.#taken.add(takes)
+        return [name]
+      }
       if (takes) this.#taken.add(takes)
       drawn.push(name)
     }

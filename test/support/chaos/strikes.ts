@@ -1,7 +1,9 @@
 // The failures. Each gives whether it landed, and has undone what it must by the time it resolves.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Random } from '../../../algorithms/random.ts'
+import { DEFAULT_CLIENT_ID } from '../../../kafka/cluster.ts'
 import { COMMIT_STEPS, type CommitStep } from '../../../runtime/kafka/commit.ts'
+import { setQuotas } from '../operator.ts'
 import type { Relay } from '../servers/relay.ts'
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from './brokers.ts'
 import { COMMIT_REQUEST_NAMES, JOINING_REQUEST_NAMES } from './network.ts'
@@ -27,7 +29,9 @@ export interface Strike {
   /** How often it is drawn. The costly ones are rarer. */
   readonly weight: number
   /** Two strikes that take the same thing do not overlap, and one on a broker lasts until the cluster has healed. */
-  readonly takes?: 'broker' | 'registry' | 'headcount'
+  readonly takes?: 'broker' | 'registry' | 'headcount' | 'quota' | 'partitions'
+  /** It has a volley to itself. */
+  readonly isAlone?: true
   /** Any but a strike on the `system` can be timed to a step of the victim's commit. */
   readonly aim: 'worker' | 'cluster' | 'system'
   land(scene: Scene): Promise<boolean>
@@ -165,6 +169,35 @@ export const STRIKES = {
       registry.isDown = false
       return true
     },
+  },
+  'add a partition': {
+    weight: 1.5,
+    takes: 'partitions',
+    aim: 'system',
+    land: ({ stage, random }) => stage.addPartition(pick(random, stage.plan.topologies)).then(() => true),
+  },
+  'throttle the workers': {
+    weight: 1,
+    takes: 'quota',
+    aim: 'system',
+    async land({ stage, random }) {
+      const { cluster } = stage.connection
+      const before = new Map([...stage.workers].map((worker) => [worker, worker.throttledSeconds]))
+      const isThrottled = () => [...stage.workers].some((worker) => worker.throttledSeconds > (before.get(worker) ?? 0))
+      await setQuotas(cluster, DEFAULT_CLIENT_ID, { producer_byte_rate: 30_000, consumer_byte_rate: 200_000 })
+      for (let waits = 0; waits < 100 && !isThrottled(); waits++) await sleep(100)
+      await sleep(random.uniform(0, 1500))
+      await setQuotas(cluster, DEFAULT_CLIENT_ID, { producer_byte_rate: null, consumer_byte_rate: null })
+      return isThrottled()
+    },
+  },
+  'truncate frames in an unclean election': {
+    weight: 1,
+    takes: 'broker',
+    isAlone: true,
+    aim: 'system',
+    land: ({ stage, random }) =>
+      stage.gateway.inTurn(() => stage.truncate(pick(random, stage.plan.topologies))).then(() => true),
   },
 } satisfies Record<string, Strike>
 

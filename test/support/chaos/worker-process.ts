@@ -18,7 +18,7 @@ export type Report =
   | { readonly kind: 'held' }
   | { readonly kind: 'committed'; readonly pipeline: string }
   | { readonly kind: 'restored'; readonly pipeline: string; readonly partitions: readonly number[] }
-  | { readonly kind: 'phases'; readonly phases: Record<string, string> }
+  | { readonly kind: 'phases'; readonly phases: Record<string, string>; readonly throttledSeconds: number }
 
 const brief = JSON.parse(process.argv[2]) as Brief
 if (brief.without) removeGuard(brief.without)
@@ -35,7 +35,7 @@ const topologies = (await Promise.all(brief.topologies.map(chaosTopology))).map(
 flushCompileCache()
 tuneGc()
 
-const report = (news: Report) => void process.send!(news)
+const report = (news: Report) => void (process.connected && process.send!(news))
 let holdAt: CommitStep | undefined
 let release = Promise.withResolvers<void>()
 const orphaned = () => process.exit(1)
@@ -50,7 +50,8 @@ const worker = new Worker(brief.kafka, topologies, {
   ...brief.timing,
   name: brief.name,
   until: 'stopped',
-  acceptedLosses: [],
+  // The checker knows which losses must be on record, and fails on any other.
+  acceptedLosses: ['input'],
   log: pino({ base: null, timestamp: false }, pino.destination({ dest: 2, sync: true })),
   observer: {
     restored: (pipeline, partitions) => report({ kind: 'restored', pipeline, partitions }),
@@ -63,9 +64,16 @@ const worker = new Worker(brief.kafka, topologies, {
     },
   },
 })
-const reporting = setInterval(() => {
-  report({ kind: 'phases', phases: Object.fromEntries(worker.statuses().map((s) => [s.pipeline, s.phase.kind])) })
-}, 250)
+async function reportPhases() {
+  const { values } = await worker.metrics.registry.getSingleMetric('wheeltapper_throttled_seconds_total')!.get()
+  const throttledSeconds = values.reduce((sum, { value }) => sum + value, 0)
+  report({
+    kind: 'phases',
+    phases: Object.fromEntries(worker.statuses().map((s) => [s.pipeline, s.phase.kind])),
+    throttledSeconds,
+  })
+}
+const reporting = setInterval(() => void reportPhases(), 250)
 await worker.run(stop)
 // It must now end by itself, as the command does.
 clearInterval(reporting)

@@ -15,6 +15,7 @@ export class WorkerProcess {
   /** How often it has been given its partitions of the first topology. */
   takeOvers = 0
   restoredPartitions = 0
+  throttledSeconds = 0
   readonly #child: ChildProcess
   #told: 'nothing' | 'SIGTERM' | 'SIGKILL' = 'nothing'
 
@@ -32,7 +33,7 @@ export class WorkerProcess {
       log(`${this.label}: ${line}`)
     })
     this.onReport((report) => {
-      if (report.kind === 'phases') this.phases = report.phases
+      if (report.kind === 'phases') [this.phases, this.throttledSeconds] = [report.phases, report.throttledSeconds]
       if (report.kind !== 'restored') return
       if (report.pipeline === brief.topologies[0]) this.takeOvers++
       this.restoredPartitions += report.partitions.length

@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto'
 import { mkdtemp, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { brokerCount } from '../../../kafka/admin.ts'
 import { Cluster } from '../../../kafka/cluster.ts'
 import { launchContainer } from './docker.ts'
 import { cachedFolder, type JavaProcess, launchJava, maven, runProgram, SMALL_JVM } from './java.ts'
 import { freePorts, type Launched, LOOPBACK, type Server, whenAnswering } from './server.ts'
 
-const KAFKA_VERSION = '4.4.0'
+const KAFKA_VERSION = process.env.WHEELTAPPER_TEST_KAFKA_VERSION ?? '4.4.0'
 
 export type Settings = Record<string, string | number>
 
@@ -48,12 +48,8 @@ function launchInDocker(settings: Settings, port: number): Promise<Launched> {
 
 export const newClusterId = () => randomBytes(16).toString('base64url')
 
-export async function launchFromJars(
-  settings: Settings,
-  formatOptions: string[] = [],
-  clusterId = newClusterId(),
-): Promise<JavaProcess> {
-  const jars = await cachedFolder(`kafka-${KAFKA_VERSION}`, async (folder) => {
+export function brokerJars(): Promise<string> {
+  return cachedFolder(`kafka-${KAFKA_VERSION}`, async (folder) => {
     const kafka = `<groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>${KAFKA_VERSION}</version>`
     await writeFile(
       join(folder, 'pom.xml'),
@@ -62,10 +58,18 @@ export async function launchFromJars(
     )
     await maven(folder, 'dependency:copy-dependencies', '-DoutputDirectory=.')
   })
+}
+
+export async function launchFromJars(
+  settings: Settings,
+  formatOptions: string[] = [],
+  clusterId = newClusterId(),
+  classFolders: string[] = [],
+): Promise<JavaProcess> {
   const home = await mkdtemp(join(tmpdir(), 'wheeltapper-broker-'))
   const lines = Object.entries({ ...settings, 'log.dirs': 'data' }).map(([name, value]) => `${name}=${value}\n`)
   await writeFile(join(home, 'server.properties'), lines.join(''))
-  const classPath = ['-cp', join(jars, '*')]
+  const classPath = ['-cp', [join(await brokerJars(), '*'), ...classFolders].join(delimiter)]
   const format = ['format', `--cluster-id=${clusterId}`, '--config=server.properties']
   await runProgram('java', [...SMALL_JVM, ...classPath, 'kafka.tools.StorageTool', ...format, ...formatOptions], {
     cwd: home,

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { createServer, request, type RequestListener } from 'node:http'
+import { createServer, type IncomingHttpHeaders, request, type RequestListener } from 'node:http'
 import { createServer as createTlsServer, type ServerOptions } from 'node:https'
 import type { AddressInfo } from 'node:net'
 import { onTestFinished } from 'vitest'
@@ -14,12 +14,13 @@ export async function startProxy(tls?: ServerOptions) {
     url: '',
     requests: 0,
     authorization: '',
+    headers: {} as IncomingHttpHeaders,
     outage: undefined as 'reset' | 'login-page' | 'broken-off' | 302 | 404 | 503 | undefined,
     /** By path: answers in Confluent's form, for schemas that the real registry would not take. */
     canned: {} as Record<string, object>,
     /** Given to the next requests to register, as status and message. */
     refusals: [] as [number, string][],
-    /** As `name:password`. While there are none, anybody may do anything. */
+    /** As `name:password` or `Bearer token`. While there are none, anybody may do anything. */
     accounts: {} as Record<string, 'reads' | 'writes'>,
   }
   const real = new URL(registryUrl)
@@ -27,18 +28,20 @@ export async function startProxy(tls?: ServerOptions) {
     proxy.requests++
     const { authorization = '', ...headers } = incoming.headers
     proxy.authorization = authorization
+    proxy.headers = headers
     if (proxy.outage === 'reset') return void incoming.socket.destroy()
     if (proxy.outage === 'login-page') return void response.end('<html>Sign in</html>')
     if (proxy.outage === 'broken-off') {
       return void response.writeHead(200, { 'content-length': 99 }).write('{"sch', () => incoming.socket.destroy())
     }
     if (proxy.outage) return void response.writeHead(proxy.outage).end('<html>No upstream</html>')
-    const account = atob(authorization.slice('Basic '.length))
+    const account = authorization.startsWith('Basic ') ? atob(authorization.slice('Basic '.length)) : authorization
     const rights = Object.keys(proxy.accounts).length === 0 ? 'writes' : proxy.accounts[account]
     // As careless a refusal as a real proxy's may be.
     if (!rights) return void response.writeHead(401).end(`Nobody is ${account}`)
     if (rights === 'reads' && incoming.url!.endsWith('/versions')) return void response.writeHead(403).end(account)
-    const canned = proxy.canned[incoming.url!.slice(real.pathname.length)]
+    const path = decodeURIComponent(incoming.url!.slice(real.pathname.length))
+    const canned = proxy.canned[path] ?? proxy.canned[path.split('?')[0]]
     if (canned) return void response.end(JSON.stringify(canned))
     const [status, message] = (incoming.url!.endsWith('/versions') && proxy.refusals.shift()) || []
     if (status) return void response.writeHead(status).end(JSON.stringify({ error_code: status, message }))

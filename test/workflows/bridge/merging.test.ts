@@ -39,7 +39,15 @@ function bridge(logs: Logged[][], steps: number[]) {
         return { source: '', position: offset + index, receivedMicros: stampMs * 1000, key: null, bytes }
       })
       const ends = { nextOffset: offset + records.length, endOffset: log.length, stableEndOffset: log.length }
-      const fetched = { topic: '', partition, records, ...ends, askedAtMs: round * 100, answeredAtMs: round * 100 }
+      const fetched = {
+        topic: '',
+        partition,
+        records,
+        epochs: [],
+        ...ends,
+        askedAtMs: round * 100,
+        answeredAtMs: round * 100,
+      }
       const items = input.unreleased(fetched).map(({ position }) => carrying(log[position].frame))
       input.take(fetched, items)
     }

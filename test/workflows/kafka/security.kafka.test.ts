@@ -6,7 +6,9 @@ import { listTransactionsV0 } from '@platformatic/kafka'
 import { pino } from 'pino'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { loadMapping } from '../../../ingest/index.ts'
+import { brokerCount } from '../../../kafka/admin.ts'
 import { Cluster } from '../../../kafka/cluster.ts'
+import { clientLoginOf } from '../../../kafka/login.ts'
 import { DEFAULT_TIMING } from '../../../runtime/kafka/pipeline.ts'
 import { Bridge } from '../../../workflows/bridge/index.ts'
 import { examine } from '../../../workflows/kafka/doctor.ts'
@@ -168,12 +170,19 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
       const subject = `${operations[0]} on ${resource} ${name}${pattern === 'prefixed' ? '*' : ''}`
       const advice = expect.stringContaining(`--operation ${operations[0]} --${resource} ${name}`)
       expect(await failedChecks(settings, role)).toEqual([{ kind: 'permission', subject, outcome: 'failed', advice }])
+      // A worker from before it needed this carries on, and warns.
+      if (role === 'worker' && operations[0] === 'DescribeConfigs') {
+        const { done, logs } = rig.startWorker({ ...settings, until: 'idle' })
+        await done
+        expect(logs.filter(({ msg }) => /Grant it DescribeConfigs/.test(msg))).toHaveLength(1)
+        continue
+      }
       await expect
         .soft(work[role](settings), `${role} without ${subject}`)
         .rejects.toThrow(/AUTHORIZATION_FAILED.*doctor/)
       round++
     }
-    expect(acls).toHaveLength(37)
+    expect(acls).toHaveLength(43)
   })
 
   it("is left as it was by doctor, even a super user's", async () => {
@@ -257,6 +266,21 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
     expect(JSON.stringify(logs)).not.toMatch(SECRETS)
   })
 
+  it('sends SASL extensions with a token, and still tells a refused token from an accepted one', async () => {
+    const { withToken } = await securedAccess(broker)
+    const extended = (token?: string) =>
+      settingsOf(`${withToken('worker', token)} --sasl-extensions logicalCluster=lkc-1,identityPoolId=pool-1`).cluster
+    const sent: string[] = []
+    const send = (_to: unknown, bytes: Buffer) => void sent.push(String(bytes))
+    const login = clientLoginOf(extended().sasl)!
+    login.authenticate!('OAUTHBEARER', undefined as never, send as never, undefined, undefined, login.token, () => {})
+    expect(await eventually(() => sent[0])).toContain('\x01logicalCluster=lkc-1\x01identityPoolId=pool-1\x01')
+    await using accepted = new Cluster(extended())
+    expect(await brokerCount(accepted)).toBe(1)
+    await using refused = new Cluster(extended(tokenOf('worker', -60)))
+    await expect(brokerCount(refused)).rejects.toThrow('SASL_AUTHENTICATION_FAILED')
+  })
+
   it('logs in once for a session that lasts for months', async () => {
     const { withToken, withPassword } = await securedAccess(broker)
     for (const flags of [withToken('worker', tokenOf('worker', 90 * 86_400)), withPassword('worker')]) {
@@ -270,7 +294,7 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
   it('says what is wrong with a login, and shows no secret', async () => {
     const { at, pem, withCertificate, withPassword, withToken } = await securedAccess(broker)
     const { open, tls, sasl } = broker.listeners
-    const refused = /SASL_AUTHENTICATION_FAILED. Check --sasl-username, and that --sasl-password-file/
+    const refused = /SASL_AUTHENTICATION_FAILED \(.+\). Check --sasl-username, and that --sasl-password-file/
     const untrusted = /certificate.*Give the authority that signed its certificate in --tls-ca/
     const cases: [string, RegExp][] = [
       [withPassword('worker', 'scram-sha-512', 'wrong-s3cret'), refused],

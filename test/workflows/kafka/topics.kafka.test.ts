@@ -54,7 +54,7 @@ describeWithKafka('topics', () => {
     const rig = await startRig()
     await createTopics(rig.cluster, [{ name: rig.names.state('other'), partitionCount: 2, replicas: 1, settings: {} }])
     await expect(ensureTopics(rig.settings, { topologies: ['other'], partitionCount: 3 })).rejects.toThrow(
-      /state.other has 2 partitions and needs 3.\n.*state.other has cleanup.policy=delete and needs compact/,
+      /state.other has cleanup.policy=delete and needs compact/,
     )
     expect(await partitionCountOf(rig.cluster, rig.names.frames('other'))).toBeUndefined()
   })

@@ -31,6 +31,9 @@ tls-key: { secret: {{ quote . }}, key: tls.key }
 {{- with .Values.kafka.sasl.passwordSecret }}
 sasl-password-file: { secret: {{ quote . }}, key: password }
 {{- end }}
+{{- with .Values.registry.tokenSecret }}
+registry-token-file: { secret: {{ quote . }}, key: token }
+{{- end }}
 {{- with .Values.registry.passwordSecret }}
 registry-password-file: { secret: {{ quote . }}, key: password }
 {{- end }}

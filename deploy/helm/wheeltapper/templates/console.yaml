@@ -38,7 +38,7 @@ spec:
           {{- include "wheeltapper.container" . | nindent 10 }}
           args:
             - serve
-            - --host=0.0.0.0
+            - --host=*
             - --port=8480
             - --tokens=/run/secrets/console/tokens.yaml
             - --database=/var/lib/wheeltapper/console.db

@@ -65,7 +65,7 @@ spec:
             {{- range $pool.topologies }}
             - {{ . }}
             {{- end }}
-            - --host=0.0.0.0
+            - --host=*
             - --port=9464
             {{- if .Values.workers.models }}
             - --models=/models
