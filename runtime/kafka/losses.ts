@@ -40,9 +40,9 @@ export function truncatedInput(
   return stopUnlessAccepted(name, settings, 'input', error.message, remedy)
 }
 
-export function compactedInput({ name }: Pipeline, settings: WorkerSettings, fetched: Fetched): string {
+export function compactedInput({ name }: Pick<Pipeline, 'name'>, settings: WorkerSettings, fetched: Fetched): string {
   const { topic, partition, compactedCount, nextOffset } = fetched
-  const what = `Compaction removed ${compactedCount} records before offset ${nextOffset} of ${topic}/${partition} before they were assessed.`
+  const what = `Compaction removed ${compactedCount} records before offset ${nextOffset} of ${topic}/${partition} before they were read.`
   const remedy = "Set the topic's cleanup.policy to delete. To carry on with the records that are left"
   return stopUnlessAccepted(name, settings, 'input', what, remedy)
 }

@@ -5,7 +5,7 @@ import { type Bound, type CommittedOffset, committedOffsets, listTopicOffsets } 
 import type { OutgoingRecord } from '../../kafka/producer.ts'
 import { CommittedReader, type Fetched, TruncationError } from '../../kafka/reader.ts'
 import { pause } from '../../kafka/waiting.ts'
-import { lostInput, truncatedInput } from './losses.ts'
+import { compactedInput, lostInput, truncatedInput } from './losses.ts'
 import { MAX_HELD_BYTES, MergedInput } from './merged-input.ts'
 import type { Pipeline } from './pipeline.ts'
 import { Session } from './session.ts'
@@ -56,9 +56,16 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
   }
 
   protected async process(answer: readonly Fetched[]): Promise<void> {
-    const { input, context } = this
-    for (const fetched of answer)
-      await this.whenAvailable(async () => input.take(fetched, await context.pipeline.read(input.unreleased(fetched))))
+    const { input } = this
+    const { pipeline, settings } = this.context
+    for (const fetched of answer) {
+      const { partition, compactedCount } = fetched
+      if (compactedCount > 0) {
+        const reason = compactedInput(pipeline, settings, fetched)
+        this.#outputs.push(pipeline.recordLoss(partition, input.partitions[partition].nextOffset, reason))
+      }
+      await this.whenAvailable(async () => input.take(fetched, await pipeline.read(input.unreleased(fetched))))
+    }
   }
 
   protected async commit(): Promise<void> {

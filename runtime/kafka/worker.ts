@@ -1,4 +1,4 @@
-import type { Cluster } from '../../kafka/cluster.ts'
+import { type Cluster, isSameTopic } from '../../kafka/cluster.ts'
 import { committedOffsets } from '../../kafka/offsets.ts'
 import { unlessAborted } from '../../kafka/waiting.ts'
 import { type GroupHandler, GroupMember, type WorkerStatus } from './group-member.ts'
@@ -21,7 +21,11 @@ export class PipelineWorker extends GroupMember<Pipeline> {
   protected async prepare(cluster: Cluster): Promise<GroupHandler<Pipeline>> {
     let input = await this.#describeInput(cluster)
     return {
-      countPartitions: async () => (await cluster.describe(this.pipeline.inputTopic, 0)).partitionCount,
+      countPartitions: async () => {
+        const { id, partitionCount } = await cluster.describe(this.pipeline.inputTopic, 0)
+        // A broker that was away may not have heard of the newest partitions.
+        return isSameTopic(id, input.id) ? Math.max(partitionCount, input.partitionCount) : partitionCount
+      },
       held: () => [...this.#owned.keys()],
       run: async (context) => {
         const { partitionCount } = context.generation

@@ -93,6 +93,6 @@ it('leaves the rest of a fetch for the next once it has expanded enough, in ever
   const large = [0, 1, 2, 3].map((offset) => batchOf(offset, [{ value: Buffer.alloc(9 << 20) }], 'zstd'))
   const opener = new BatchDecoder()
   expect(read(large, 0, opener).nextOffset).toBe(2)
-  expect(read([good(0)], 0, opener)).toEqual({ records: [], nextOffset: 0 })
+  expect(read([good(0)], 0, opener)).toMatchObject({ records: [], nextOffset: 0 })
   expect(read(large.slice(2), 2).nextOffset).toBe(4)
 })

@@ -91,7 +91,7 @@ it("gives each train the output and state of the log's own order", async () => {
 
 const usual = ['A', 'B', 'A', 'B'].map((train, index) => ({ train, second: 10 * index }))
 const flood = Array.from({ length: MAX_TRAINS_PER_TASK / 2 }, (_, index) => ({ train: `T${index}` }))
-const selection = { select: (inputs: never) => inputs, save: () => Buffer.alloc(0) }
+const selection = { prepare: async () => {}, select: (inputs: never) => inputs, save: () => Buffer.alloc(0) }
 
 it.each([
   ['a round of housekeeping falls among them', [...usual, { train: 'A', receivedSecond: 4200 }], {}, 0],

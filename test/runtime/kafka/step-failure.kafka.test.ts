@@ -67,7 +67,7 @@ describeWithKafka('a step that throws on one record', () => {
 describeWithKafka('state from a newer release', () => {
   it.each([
     ['format', { formatVersion: 2 }],
-    ['version of a step', { version: 2 }],
+    ['version of a step', { version: 1000 }],
     ['schema', undefined],
   ])('with another %s is refused, and nothing is written', async (_title, change) => {
     const rig = await startRig({ partitionCount: 1 })

@@ -35,7 +35,9 @@ const topologies = (await Promise.all(brief.topologies.map(chaosTopology))).map(
 flushCompileCache()
 tuneGc()
 
-const report = (news: Report) => void (process.connected && process.send!(news))
+function report(news: Report): void {
+  if (process.connected) process.send!(news)
+}
 let holdAt: CommitStep | undefined
 let release = Promise.withResolvers<void>()
 const orphaned = () => process.exit(1)

@@ -10,8 +10,9 @@ import { formatInstant } from '../../../schemas/time.ts'
 import { Bridge, type BridgeRequest } from '../../../workflows/bridge/index.ts'
 import { openFrames, type WorkerOptions } from '../../../workflows/kafka/index.ts'
 import { at, frameAt } from '../../support/gauge.ts'
-import { describeWithKafka, registryUrl } from '../../support/kafka.ts'
+import { describeWithKafka, eventually, registryUrl } from '../../support/kafka.ts'
 import { byTrain, startRig } from '../../support/kafka-rig.ts'
+import { changeSettings } from '../../support/operator.ts'
 import { kafkajsAdmin, kafkajsProducer } from '../../support/other-clients.ts'
 import { registerSchema } from '../../support/servers/registry-proxy.ts'
 
@@ -161,5 +162,21 @@ describeWithKafka('bridge', () => {
     expect(await rig.read('rejected')).toMatchObject([{ code: 'data-lost', position: 2 }])
     await expect(rig.bridge({ topic: rig.names.rejected })).rejects.toThrow('The bridge writes to')
     await expect(rig.bridge({ topic: `${rig.topic}-absent` })).rejects.toThrow('Check its name')
+  })
+
+  it('stops where compaction has removed records before it read them', async () => {
+    const rig = await startBridgeRig(LISTS)
+    const eager = { 'cleanup.policy': 'compact', 'segment.ms': '1', 'min.cleanable.dirty.ratio': '0' }
+    await changeSettings(rig.cluster, rig.topic, eager)
+    for (const second of [0, 1, 2]) {
+      const value = JSON.stringify({ millis: at(second) / 1000, bar: [1] })
+      await rig.send([{ key: 'T1', partition: 0, timestamp: String(at(second) / 1000), value }])
+    }
+    await eventually(async () => (await rig.rawRecords(rig.topic)).length === 2)
+    await expect(rig.bridge()).rejects.toThrow(/Compaction removed 1 records .* --accept-loss input/)
+    await rig.bridge({}, { acceptedLosses: ['input'] })
+    await rig.bridge()
+    expect(await rig.frames()).toEqual([frameAt(1, [100]), frameAt(2, [100])])
+    expect(await rig.read('rejected')).toMatchObject([{ code: 'data-lost', position: 0 }])
   })
 })
