@@ -1,18 +1,27 @@
 import type { Random } from '../../algorithms/random.ts'
 import { clamp } from '../../algorithms/statistics.ts'
-import { type Frame, sliceFrame } from '../../schemas/frame.ts'
+import { type Channel, type Frame, sliceFrame } from '../../schemas/frame.ts'
 import type { Label } from '../../schemas/label.ts'
 import { HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import type { InjectedFault, Plant, TrainRun } from '../plant.ts'
-import { type Application, commandsOf, drawApplication, type DutyMix, LIGHTEST_LOAD } from './duty.ts'
+import { type Application, commandsOf, drawApplication, type DutyMix, LIGHTEST_LOAD, SERVICE_KPA } from './duty.ts'
 import { transduce } from './transducer.ts'
-import { BENCH_LEAK_MM2, BENCH_VALVE, manufacture, type Pressure, respond, type ValveDesign } from './valve.ts'
+import { BENCH_LEAK_MM2, BENCH_VALVE, choked, manufacture, type Pressure, respond, type ValveDesign } from './valve.ts'
 
 export interface BrakeSettings {
   readonly design: ValveDesign
   /** A whole number. */
   readonly rateHz: number
-  readonly channels: readonly Pressure[]
+  /** `load` is the pressure of the car's air springs. */
+  readonly channels: readonly (Pressure | 'load')[]
+  /** The recorder rounds pressures to this step. 0 keeps them as they are. */
+  readonly stepKpa: number
+  /** A demand in percent is that of full service, before the car's load scales it. */
+  readonly demandUnit: 'kPa' | '%'
+  /** Each car's load lies between this share of full load and all of it. */
+  readonly lightestLoad: number
+  /** What the weather adds to the offset of every valve, at a time after the start of the run. */
+  readonly weatherKpa: (elapsedMicros: number) => number
   /** Sensor noise, as a multiple of the bench's. */
   readonly noise: number
   /** Deviation of the valve's offset from one application to the next, and the correlation of neighbours. */
@@ -32,6 +41,10 @@ export const SERVICE_SETTINGS: BrakeSettings = {
   design: BENCH_VALVE,
   rateHz: 100,
   channels: ['demand', 'cv1', 'cv2', 'bc', 'reservoir'],
+  stepKpa: 0,
+  demandUnit: 'kPa',
+  lightestLoad: LIGHTEST_LOAD,
+  weatherKpa: () => 0,
   noise: 1,
   frictionKpa: 0.3,
   frictionCorrelation: 0,
@@ -42,10 +55,26 @@ export const SERVICE_SETTINGS: BrakeSettings = {
   leakGrowthMicros: 0,
 }
 
+/** What a train's control system logs, in the duty of a metro. */
+export const TRAIN_LOG = {
+  rateHz: 2,
+  channels: ['demand', 'bc'],
+  stepKpa: 5,
+  lightestLoad: 0.75,
+  mix: { stepped: 0.15, emergency: 0.01, 'wheel-slide': 0.02, 'light-slide': 0.02, blended: 0.35, 'closed-loop': 0.3 },
+  tailSeconds: 10,
+} as const satisfies Partial<BrakeSettings>
+
+/** Commands do not wait for a slow recorder, so the valve is followed at this rate or more. */
+const LEAST_SIMULATED_HZ = 100
+const LADEN_SPRING_KPA = 500
 const ZERO_ERROR_KPA = 0.3
 const USUAL_SIZES: Readonly<Record<string, number>> = {
   'internal-leak': BENCH_LEAK_MM2.internal,
   'external-leak': BENCH_LEAK_MM2.external,
+  'low-pressure': 10,
+  'slow-release': 2,
+  dragging: 30,
   sensor: -1,
 }
 
@@ -56,6 +85,9 @@ export function brakePlant(changes: Partial<BrakeSettings> = {}): Plant {
     faultSizes: {
       'internal-leak': `orifice from reservoir to cylinder in mm², usually ${BENCH_LEAK_MM2.internal}`,
       'external-leak': `orifice from cylinder to air in mm², usually ${BENCH_LEAK_MM2.external}`,
+      'low-pressure': `shortfall of the cylinder in kPa, usually ${USUAL_SIZES['low-pressure']}`,
+      'slow-release': `how many times as long a release takes, usually ${USUAL_SIZES['slow-release']}`,
+      dragging: `pressure that stays in the released cylinder in kPa, usually ${USUAL_SIZES.dragging}`,
       sensor: `drift of the zero of bc, or of the named channel, in kPa an hour, usually ${USUAL_SIZES.sensor}`,
     },
     components: ['bc', 'cv1'],
@@ -89,7 +121,7 @@ function* framesOf(run: TrainRun, settings: BrakeSettings): Generator<Frame> {
   const recorders = partsOf(run.cars).map((part) => recorderOf(part, run, settings))
   for (let slotMicros = 0; ; slotMicros += settings.spacingMicros) {
     const application = drawApplication(settings.mix, duty)
-    const loads = Array.from({ length: run.cars }, () => duty.uniform(LIGHTEST_LOAD, 1))
+    const loads = Array.from({ length: run.cars }, () => duty.uniform(settings.lightestLoad, 1))
     const commandSeconds = settings.leadSeconds + duty.next()
     const seconds = Math.ceil(commandSeconds + application.holdSeconds + settings.tailSeconds)
     const spareSeconds = Math.max(0, settings.spacingMicros / SECOND_MICROS - seconds)
@@ -124,7 +156,8 @@ function recorderOf(part: string, run: TrainRun, settings: BrakeSettings): (reco
     return { name, noise, zeroKpa: ZERO_ERROR_KPA * noise.normal() }
   })
   const faults = run.faults.filter((fault) => fault.part === part)
-  const { rateHz, frictionCorrelation, leakGrowthMicros } = settings
+  const { rateHz, stepKpa, frictionCorrelation, leakGrowthMicros } = settings
+  const simulatedHz = Math.max(rateHz, LEAST_SIMULATED_HZ)
   let friction = random.normal()
 
   return ({ application, load, elapsedMicros, commandSeconds, seconds }) => {
@@ -140,15 +173,30 @@ function recorderOf(part: string, run: TrainRun, settings: BrakeSettings): (reco
     friction = frictionCorrelation * friction + Math.sqrt(1 - frictionCorrelation ** 2) * random.normal()
     const condition = {
       reservoirKpa: application.reservoirKpa,
-      frictionKpa: settings.frictionKpa * friction,
+      frictionKpa:
+        settings.frictionKpa * friction + settings.weatherKpa(elapsedMicros) - total('low-pressure', () => 1),
+      trappedKpa: total('dragging', () => 1),
       internalLeakMm2: leakMm2('internal-leak'),
       externalLeakMm2: leakMm2('external-leak'),
     }
-    const pressures = respond(valve, condition, commandsOf(application, load, commandSeconds), seconds * rateHz, rateHz)
-    const channels = sensors.map(({ name, noise, zeroKpa }) => {
+    const worn = choked(valve, total('slow-release', () => 1) || 1)
+    const commands = commandsOf(application, load, commandSeconds)
+    const pressures = respond(worn, condition, commands, seconds * simulatedHz, simulatedHz)
+    const channels = sensors.map(({ name, noise, zeroKpa }): Channel => {
+      const samples = new Float32Array(seconds * rateHz)
+      for (let index = 0; index < samples.length; index++) {
+        samples[index] =
+          name === 'load' ? load * LADEN_SPRING_KPA : pressures[name][Math.floor((index * simulatedHz) / rateHz)]
+      }
       // The demand is the controller's own number, and has no sensor.
-      if (name !== 'demand') transduce(pressures[name], zeroKpa + driftKpa(name), settings.noise, rateHz, noise)
-      return { name, unit: 'kPa', samples: pressures[name] }
+      if (name !== 'demand') transduce(samples, zeroKpa + driftKpa(name), settings.noise, rateHz, noise)
+      else if (settings.demandUnit === '%')
+        return { name, unit: '%', samples: samples.map((kpa) => Math.round((100 * kpa) / load / SERVICE_KPA.full)) }
+      return {
+        name,
+        unit: 'kPa',
+        samples: stepKpa > 0 ? samples.map((kpa) => stepKpa * Math.round(kpa / stepKpa)) : samples,
+      }
     })
     const start = run.startMicros + elapsedMicros
     return { train: run.train, part, start, durationMicros: seconds * SECOND_MICROS, channels }

@@ -13,6 +13,7 @@ export interface ValveDesign {
   readonly exhaustLapKpa: number
   readonly supplyMm2PerKpa: number
   readonly exhaustMm2PerKpa: number
+  readonly exhaustPortMm2: number
   readonly volumeLitres: number
   /** What a sound cylinder loses through its seals. */
   readonly seepageMm2: number
@@ -28,6 +29,7 @@ export const BENCH_VALVE: ValveDesign = {
   exhaustLapKpa: 7.83,
   supplyMm2PerKpa: 0.63,
   exhaustMm2PerKpa: 0.8,
+  exhaustPortMm2: 19.9,
   volumeLitres: 10,
   seepageMm2: 0.023,
   offsetKpa: 0,
@@ -51,6 +53,16 @@ export function manufacture(design: ValveDesign, random: Random): ValveDesign {
   }
 }
 
+/** The valve with its exhausts choked, so that a release takes this many times as long. */
+export function choked(valve: ValveDesign, factor: number): ValveDesign {
+  return {
+    ...valve,
+    releaseLagSeconds: valve.releaseLagSeconds * factor,
+    exhaustMm2PerKpa: valve.exhaustMm2PerKpa / factor,
+    exhaustPortMm2: valve.exhaustPortMm2 / factor,
+  }
+}
+
 /** What stays the same through one application. */
 export interface ValveCondition {
   readonly reservoirKpa: number
@@ -58,6 +70,8 @@ export interface ValveCondition {
   readonly frictionKpa: number
   readonly internalLeakMm2: number
   readonly externalLeakMm2: number
+  /** A sticking exhaust shuts while the cylinder still holds this much. */
+  readonly trappedKpa?: number
 }
 
 /** What the brake controls ask for, from a moment until the next command. */
@@ -80,7 +94,6 @@ const AIR_KELVIN = 293
 /** kPa/s in one litre, for each mm² of choked orifice and kPa upstream. */
 const FLOW_GAIN = 287 * AIR_KELVIN * (0.0404 / Math.sqrt(AIR_KELVIN)) * 1e-3
 const SUPPLY_PORT_MM2 = 13
-const EXHAUST_PORT_MM2 = 19.9
 const SLIDE_VENT_MM2 = 30
 /** The diaphragm compresses the pilot volume as it lifts. */
 const PILOT_COUPLING = 0.23
@@ -97,13 +110,13 @@ export function respond(
   rateHz: number,
 ): Pressures {
   const [demand, cv1, cv2, bc, reservoir] = PRESSURES.map(() => new Float32Array(sampleCount))
-  const { supplyLapKpa, exhaustLapKpa, supplyMm2PerKpa, exhaustMm2PerKpa } = valve
+  const { supplyLapKpa, exhaustLapKpa, supplyMm2PerKpa, exhaustMm2PerKpa, exhaustPortMm2 } = valve
   const applyShare = STEP_SECONDS / valve.applyLagSeconds
   const releaseShare = STEP_SECONDS / valve.releaseLagSeconds
   const feedbackShare = STEP_SECONDS / valve.feedbackLagSeconds
   const gain = (FLOW_GAIN * STEP_SECONDS) / valve.volumeLitres
   const offsetKpa = valve.offsetKpa + condition.frictionKpa
-  const { internalLeakMm2, reservoirKpa } = condition
+  const { internalLeakMm2, reservoirKpa, trappedKpa = 0 } = condition
   const outwardMm2 = valve.seepageMm2 + condition.externalLeakMm2
   const lifted = (laggedKpa: number, feedbackKpa: number): number =>
     laggedKpa +
@@ -112,7 +125,7 @@ export function respond(
   let service = 0
   let emergency = 0
   let feedback = 0
-  let cylinder = 0
+  let cylinder = trappedKpa
   let servicePilot = 0
   let emergencyPilot = 0
   let step = internalLeakMm2 > 0 ? -Math.round(SETTLING_SECONDS / STEP_SECONDS) : 0
@@ -130,7 +143,8 @@ export function respond(
       emergencyPilot = emergencyKpa > 0 && emergency > service ? lifted(emergency, feedback) : emergency
       const lead = (servicePilot > emergencyPilot ? servicePilot : emergencyPilot) - feedback
       const inMm2 = vented ? 0 : clamp(supplyMm2PerKpa * (lead - supplyLapKpa), 0, SUPPLY_PORT_MM2) + internalLeakMm2
-      const outMm2 = vented ? SLIDE_VENT_MM2 : clamp(exhaustMm2PerKpa * (exhaustLapKpa - lead), 0, EXHAUST_PORT_MM2)
+      const exhaustMm2 = cylinder > trappedKpa ? clamp(exhaustMm2PerKpa * (exhaustLapKpa - lead), 0, exhaustPortMm2) : 0
+      const outMm2 = vented ? SLIDE_VENT_MM2 : exhaustMm2
       cylinder += gain * (inMm2 * flow(reservoirKpa, cylinder) - (outMm2 + outwardMm2) * flow(cylinder, 0))
     }
     while (nextCommand < commands.length && commands[nextCommand].fromSeconds * rateHz <= sample) {
