@@ -55,3 +55,8 @@ export function median(values: ArrayLike<number>): number {
 export function clamp(value: number, low: number, high: number): number {
   return value < low ? low : value > high ? high : value
 }
+
+/** The deviation of Gaussian values about zero, from their median size, which outliers hardly move. */
+export function robustDeviation(values: readonly number[]): number {
+  return 1.4826 * median(values.map(Math.abs))
+}

@@ -10,6 +10,18 @@ export function dot(left: ArrayLike<number>, right: ArrayLike<number>): number {
   return total
 }
 
+/** xᵀAx, for a covariance A that is given row by row. Rounding never makes it negative. */
+export function quadraticForm(covariance: readonly number[], vector: readonly number[]): number {
+  const size = vector.length
+  let total = 0
+  for (let row = 0; row < size; row++) {
+    let half = (covariance[row * size + row] * vector[row]) / 2
+    for (let column = 0; column < row; column++) half += covariance[row * size + column] * vector[column]
+    total += 2 * half * vector[row]
+  }
+  return Math.max(0, total)
+}
+
 export function columnsOf(rows: Rows): Float64Array[] {
   return Array.from({ length: rows[0].length }, (_, column) => Float64Array.from(rows, (row) => row[column]))
 }

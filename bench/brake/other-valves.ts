@@ -2,10 +2,11 @@
 // Usage: node bench/brake/other-valves.ts [seed]
 import { Random } from '../../algorithms/random.ts'
 import { formatTable, print } from '../../cli/output.ts'
+import { TRAIN_LOG } from '../../simulator/brake/index.ts'
 import { BENCH_VALVE, type ValveDesign } from '../../simulator/brake/valve.ts'
 import { FIVE_KPA_LEAK_MM2 } from '../../lab/brake/evaluate-simulated.ts'
 import type { Service } from '../../lab/brake/service.ts'
-import { type Experiment, runValves } from '../../lab/brake/trials.ts'
+import { delaysOf, type Experiment, runValves } from '../../lab/brake/trials.ts'
 import { runnerOf } from '../../lab/runner.ts'
 import { summariseDelays } from '../../lab/scorer.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
@@ -27,6 +28,9 @@ const VARIANTS: Readonly<Record<string, Service['settings']>> = {
   'more overshoot': unlike({ feedbackLagSeconds: 0.06 }),
   'less overshoot': unlike({ feedbackLagSeconds: 0.034 }),
   'no overshoot': unlike({ feedbackLagSeconds: 0.01 }),
+  'no overshoot, blended and closed-loop braking': { ...unlike({ feedbackLagSeconds: 0.01 }), mix: TRAIN_LOG.mix },
+  'blended and closed-loop braking': { mix: TRAIN_LOG.mix },
+  'light wheel slide in half of the stops': { mix: { 'light-slide': 0.5 } },
   'no overshoot, a soft supply': unlike({ supplyMm2PerKpa: 0.1 }),
 }
 
@@ -54,7 +58,7 @@ for (const [name, settings] of Object.entries(VARIANTS)) {
       cells.push(judged.length)
       continue
     }
-    const { found, median } = summariseDelays(outcomes.map(({ delay }) => delay))
+    const { found, median } = summariseDelays(delaysOf(outcomes))
     cells.push(`${found} of ${experiment.valves}`, Number.isFinite(median) ? median : '')
   }
   rows.push([name, ...cells, wrongFaults])

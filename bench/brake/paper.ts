@@ -37,7 +37,7 @@ async function cyclesOf(frames: readonly Frame[], processVariance?: number): Pro
 }
 
 async function followingErrorOf(frames: readonly Frame[]): Promise<number> {
-  return mean((await cyclesOf(frames)).map(({ features }) => features.followingErrorKpa))
+  return mean((await cyclesOf(frames)).map(({ features }) => features!.followingErrorKpa!))
 }
 
 /** Finds by bisection the orifice that moves the following error by 5 kPa. */

@@ -1,11 +1,19 @@
 import { InputError } from '../../schemas/errors.ts'
 import type { Health } from '../../schemas/health.ts'
 import type { Report } from '../../schemas/report.ts'
-import type { CycleClass } from '../../topologies/brake/cycle.ts'
+import { CLASSES, type Condition, CONDITIONS, type CycleClass } from '../../topologies/brake/cycle.ts'
 import { runnerFor } from '../runner.ts'
 import { Confusion, summariseDelays } from '../scorer.ts'
 import type { Evaluation, Recordings } from '../workbench.ts'
-import { CLASSES, classLookup } from './labelled.ts'
+import { classLookup } from './labelled.ts'
+import { isJudged } from './trials.ts'
+
+const FOUND_SHARES: Readonly<Record<Condition, string>> = {
+  'internal-leak': 'internalFoundShare',
+  'external-leak': 'externalFoundShare',
+  'low-pressure': 'shortfallFoundShare',
+  'slow-release': 'slowReleaseFoundShare',
+}
 
 export async function evaluateRecorded(job: Evaluation, recordings: Recordings): Promise<Report> {
   const run = await runnerFor(job)
@@ -13,7 +21,7 @@ export async function evaluateRecorded(job: Evaluation, recordings: Recordings):
   const classOf = classLookup(recordings.labels)
   const classAt = ({ train, part, time }: Pick<Health, 'train' | 'part' | 'time'>): CycleClass | undefined =>
     classOf(train, part, time, time)
-  const cycles = health.filter((record) => 'pilotKpa' in record.indicators && classAt(record))
+  const cycles = health.filter((record) => isJudged(record) && classAt(record))
   if (cycles.length === 0) {
     const remedy = 'Check that the labels name the same trains and parts as the files, and that holds last 5 s or more.'
     throw new InputError('no-labelled-cycles', `No whole application lies inside a label. ${remedy}`)
@@ -25,24 +33,24 @@ export async function evaluateRecorded(job: Evaluation, recordings: Recordings):
     (fault) => fault.condition !== 'sensor' && (classAt(fault) ?? fault.condition) !== fault.condition,
   ).length
   const figures: Record<string, number> = { cycles: cycles.length, wrongFaults }
-  const rows = CLASSES.slice(1).flatMap((leak) => {
-    const valves = Map.groupBy(byClass.get(leak) ?? [], ({ train, part }) => `${train}\n${part}`)
+  const rows = CONDITIONS.flatMap((condition) => {
+    const valves = Map.groupBy(byClass.get(condition) ?? [], ({ train, part }) => `${train}\n${part}`)
     const delays = [...valves.values()].map(
-      (own) => own.findIndex((record) => answerOf(record) === leak) + 1 || Infinity,
+      (own) => own.findIndex((record) => answerOf(record) === condition) + 1 || Infinity,
     )
     if (delays.length === 0) return []
     const summary = summariseDelays(delays)
-    figures[leak === 'internal-leak' ? 'internalFoundShare' : 'externalFoundShare'] = summary.found / delays.length
-    return [[leak, ...summary.cells]]
+    figures[FOUND_SHARES[condition]] = summary.found / delays.length
+    return [[condition, ...summary.cells]]
   })
   return {
-    title: `Brake leaks in ${recordings.description}`,
+    title: `Brake faults in ${recordings.description}`,
     figures,
     sections: [
       {
-        heading: 'Leaking valves',
+        heading: 'Faulty valves',
         text: `Delays are in judged cycles. Faults that contradict their label: ${wrongFaults}.`,
-        table: { columns: ['leak', 'found', 'median', '95%', 'worst'], rows },
+        table: { columns: ['fault', 'found', 'median', '95%', 'worst'], rows },
       },
       {
         heading: 'Cycles',

@@ -1,121 +1,136 @@
 import { Random } from '../../algorithms/random.ts'
-import { mean } from '../../algorithms/statistics.ts'
-import type { Report } from '../../schemas/report.ts'
-import { CLASS_SIGNS } from '../../topologies/brake/assess.ts'
-import type { Leak } from '../../topologies/brake/cycle.ts'
-import { DEFAULT_OPTIONS } from '../../topologies/brake/index.ts'
+import { percent, type Report } from '../../schemas/report.ts'
+import { TRAIN_LOG } from '../../simulator/brake/index.ts'
+import type { Condition } from '../../topologies/brake/cycle.ts'
+import { CLASS_CODES } from '../../topologies/brake/name-fault.ts'
 import { runnerFor } from '../runner.ts'
-import { summariseDelays } from '../scorer.ts'
+import { shareOf, summariseDelays } from '../scorer.ts'
 import { type Evaluation, type Job, joinReport, type ReportPart } from '../workbench.ts'
-import { CYCLE_CORRELATION, CYCLES_PER_BASELINE } from './cycle-statistics.ts'
-import { runHealthyValves } from './healthy-fleet.ts'
-import { BASELINE_APPLICATIONS, type Experiment, runValves, type ValveOutcome } from './trials.ts'
+import { CYCLE_CORRELATION, runHealthyValves } from './healthy-fleet.ts'
+import { BASELINE_APPLICATIONS, delaysOf, type Experiment, namingsOf, runValves } from './trials.ts'
 
-interface LeakExperiment extends Experiment {
+interface FaultExperiment extends Experiment {
   readonly title: string
-  readonly fault: { readonly condition: Leak; readonly size?: number }
+  readonly fault: { readonly condition: Condition; readonly size?: number }
   readonly valves: Readonly<Record<Job['effort'], number>>
 }
 
 /** An internal leak of this size lifts the following error by 5 kPa on the paper's bench. */
 export const FIVE_KPA_LEAK_MM2 = 0.055
 const SMALL_INTERNAL = { condition: 'internal-leak', size: FIVE_KPA_LEAK_MM2 } as const
+const EXTERNAL = { condition: 'external-leak' } as const
 
-const EXPERIMENTS: readonly LeakExperiment[] = [
+const WITH_PILOT: readonly FaultExperiment[] = [
   {
     name: 'internal5Kpa',
-    title: 'internal, 5 kPa',
+    title: 'internal leak, 5 kPa',
     fault: SMALL_INTERNAL,
-    valves: { quick: 4, full: 100 },
+    valves: { quick: 2, full: 100 },
     applications: 6,
   },
   {
     name: 'internal',
-    title: 'internal, as in Table 4',
+    title: 'internal leak, as in Table 4',
     fault: { condition: 'internal-leak' },
     valves: { quick: 2, full: 40 },
     applications: 6,
   },
   {
     name: 'external',
-    title: 'external, as in Table 4',
-    fault: { condition: 'external-leak' },
-    valves: { quick: 6, full: 200 },
-    applications: 70,
+    title: 'external leak, as in Table 4',
+    fault: EXTERNAL,
+    valves: { quick: 4, full: 200 },
+    applications: 16,
   },
   {
     name: 'internalFromStart',
-    title: 'internal, 5 kPa, with no baseline',
+    title: 'internal leak, 5 kPa, with no baseline',
     fault: SMALL_INTERNAL,
     valves: { quick: 2, full: 40 },
     applications: 20,
     soundApplications: 0,
   },
+  {
+    name: 'externalFromStart',
+    title: 'external leak, as in Table 4, all through the baseline',
+    fault: EXTERNAL,
+    valves: { quick: 1, full: 20 },
+    applications: 70,
+    soundApplications: 0,
+    isOnOneValve: true,
+  },
+]
+
+const logged = { settings: TRAIN_LOG, valves: { quick: 2, full: 100 }, applications: 16 } as const
+const FROM_LOGS: readonly FaultExperiment[] = [
+  { ...logged, name: 'shortfall', title: 'log: 10 kPa too low', fault: { condition: 'low-pressure', size: 10 } },
+  {
+    ...logged,
+    name: 'slowRelease',
+    title: 'log: release takes twice as long',
+    fault: { condition: 'slow-release', size: 2 },
+  },
 ]
 
 export async function evaluateSimulated(job: Evaluation): Promise<Report> {
-  const title = `Brake leaks on simulated valves, ${job.bundle.manifest.method} method`
-  return joinReport(title, [await measureLeaks(job), await measureHealthy(job)])
+  const title = `Brake faults on simulated valves, ${job.bundle.manifest.method} method`
+  return joinReport(title, [await measureFaults(job), await measureHealthy(job)])
 }
 
-async function measureLeaks(job: Evaluation): Promise<ReportPart> {
+/** The paper's method needs a pilot. */
+function takesLogs({ bundle }: Evaluation): boolean {
+  return bundle.manifest.method !== 'paper'
+}
+
+async function measureFaults(job: Evaluation): Promise<ReportPart> {
   const run = await runnerFor(job)
   const random = new Random(job.seed).fork('evaluate')
   const figures: Record<string, number> = { wrongFaults: 0 }
   const rows: (string | number)[][] = []
-  const addDelays = (name: string, title: string, delays: number[], rest: (string | number)[]): void => {
+  const experiments = [...WITH_PILOT, ...(takesLogs(job) ? FROM_LOGS : [])]
+  for (const [index, experiment] of experiments.entries()) {
+    job.progress('Faulty valves', index, experiments.length)
+    const { name, title, fault } = experiment
+    const outcomes = await runValves(run, experiment, experiment.valves[job.effort], random)
+    const wrong = outcomes.flatMap((outcome) => outcome.wrong).length
+    const delays = delaysOf(outcomes)
     const summary = summariseDelays(delays)
-    rows.push([title, ...summary.cells, ...rest])
+    const namings = namingsOf(outcomes, fault.condition, CLASS_CODES[fault.condition])
+    const named = (by: 'byRule' | 'bySvm'): string =>
+      namings.length > 0 ? percent(shareOf(namings, (each) => each[by])) : ''
+    rows.push([title, ...summary.cells, wrong, named('byRule'), named('bySvm')])
+    figures.wrongFaults += wrong
     figures[`${name}FoundShare`] = summary.found / delays.length
     if (Number.isFinite(summary.median)) figures[`${name}MedianCycles`] = summary.median
     if (Number.isFinite(summary.percentile95)) figures[`${name}Percentile95Cycles`] = summary.percentile95
   }
-  for (const [index, experiment] of EXPERIMENTS.entries()) {
-    job.progress('Leaking valves', index, EXPERIMENTS.length)
-    const { condition } = experiment.fault
-    const outcomes = await runValves(run, experiment, experiment.valves[job.effort], random)
-    const wrong = outcomes.flatMap((outcome) => outcome.wrong).length
-    figures.wrongFaults += wrong
-    const delays = outcomes.map(({ delay }) => delay)
-    addDelays(experiment.name, experiment.title, delays, [wrong, svmRecallOf(outcomes, CLASS_SIGNS[condition])])
-    if (condition !== 'external-leak' || !outcomes.some(({ judged }) => judged.at(-1)?.indicators.loweredEvidence))
-      continue
-    const levelDelays = outcomes.map(
-      ({ judged }) => judged.findIndex(({ indicators }) => indicators.loweredEvidence >= 1) + 1 || Infinity,
-    )
-    addDelays('externalByLevel', 'the same, from the pressure level alone', levelDelays, ['', ''])
-  }
   const text =
-    `Simulated valves that the bundle never saw, at mixed levels and loads, which start to leak after ` +
-    `${BASELINE_APPLICATIONS} applications. Delays are in judged cycles. A wrong fault is one of another kind, ` +
-    'or from before the leak. The last column is the share of single cycles that the SVM named rightly.'
-  const columns = ['leak', 'found', 'median', '95%', 'worst', 'wrong faults', 'SVM']
+    `Simulated valves that the bundle never saw, at mixed levels and loads, which fail after ${BASELINE_APPLICATIONS} applications. ` +
+    'They are recorded at 100 Hz with their pilot. A log has only demand and bc, at 2 Hz in steps of 5 kPa, under blended and ' +
+    'closed-loop braking. Delays are in applications. A wrong fault is one of another kind, on a sound valve, or from before ' +
+    'the onset. The last two columns give the share of opened faults that the rule and the SVM named rightly.'
+  const columns = ['fault', 'found', 'median', '95%', 'worst', 'wrong faults', 'rule', 'SVM']
   return { figures, sections: [{ heading: 'Detection', text, table: { columns, rows } }] }
 }
 
 async function measureHealthy(job: Evaluation): Promise<ReportPart> {
-  const { outcomes, cycles, faults, statistics } = await runHealthyValves(job)
-  const figures = { healthyCycles: cycles, healthyFaults: faults.length }
-  const rows = [['sample by sample, through the whole chain', cycles, faults.length]]
-  if (statistics) rows.push(['from per-cycle statistics', statistics.cycles, statistics.alarms])
-  const highest = statistics && Math.max(...Object.values(statistics.peaks)).toFixed(2)
-  const text =
-    `Simulated healthy valves, with a correlation of ${CYCLE_CORRELATION} between cycles. ` +
-    `The SVM called ${svmRecallOf(outcomes, CLASS_SIGNS.normal)} of single cycles normal.` +
-    (highest
-      ? ` The statistics learn a new baseline of ${DEFAULT_OPTIONS.baselineCycles} cycles, whatever --baseline says, every ${CYCLES_PER_BASELINE} cycles, and their evidence reached ${highest} of its threshold.`
-      : '')
-  return {
-    figures: statistics
-      ? { ...figures, statisticalCycles: statistics.cycles, statisticalAlarms: statistics.alarms }
-      : figures,
-    sections: [{ heading: 'False faults', text, table: { columns: ['simulated', 'cycles', 'false faults'], rows } }],
+  const figures: Record<string, number> = { healthyCycles: 0, healthyFaults: 0 }
+  const rows = []
+  for (const recorder of takesLogs(job) ? (['fine', 'log'] as const) : (['fine'] as const)) {
+    const { applications, judged, faults, peaks } = await runHealthyValves(job, recorder)
+    figures.healthyCycles += judged
+    figures.healthyFaults += faults.length
+    figures[`${recorder}JudgedShare`] = judged / applications
+    const highest = Math.max(0, ...[...peaks.values()].flat())
+    rows.push([
+      recorder === 'fine' ? '100 Hz' : 'log',
+      applications,
+      percent(judged / applications),
+      faults.length,
+      highest.toFixed(2),
+    ])
   }
-}
-
-function svmRecallOf(outcomes: readonly ValveOutcome[], sign: number): string {
-  const hits = outcomes.flatMap(({ judged }) =>
-    judged.flatMap(({ indicators }) => ('svmClass' in indicators ? Number(indicators.svmClass === sign) : [])),
-  )
-  return hits.length > 0 ? `${(100 * mean(hits)).toFixed(1)}%` : 'none'
+  const text = `Simulated healthy valves in changing weather, with a correlation of ${CYCLE_CORRELATION} between cycles. Evidence of 1 opens a fault.`
+  const columns = ['recorder', 'applications', 'judged', 'false faults', 'highest evidence']
+  return { figures, sections: [{ heading: 'False faults', text, table: { columns, rows } }] }
 }

@@ -1,63 +1,80 @@
+// Runs many sound trains for a few days each, because each baseline has an error of its own.
 import { Random } from '../../algorithms/random.ts'
 import { sum } from '../../algorithms/statistics.ts'
+import type { Assessment } from '../../operators/verdict/assessment.ts'
+import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
 import type { Fault } from '../../schemas/fault.ts'
-import { fleetOf } from '../../topologies/brake/fleet.ts'
-import { runHealthyFleet } from '../runner.ts'
-import { countedRate, countFleet, type UnitPeaks } from '../unit-peaks.ts'
+import { DAY_MICROS } from '../../schemas/time.ts'
+import { TRAIN_LOG } from '../../simulator/brake/index.ts'
+import { CONDITIONS } from '../../topologies/brake/cycle.ts'
+import { runHealthyFleet, tap } from '../runner.ts'
+import { countFleet, extrapolateUnits, type UnitPeaks } from '../unit-peaks.ts'
 import type { Evaluation, FalseFaultRate } from '../workbench.ts'
-import { countFalseAlarms, CYCLE_CORRELATION, type FalseAlarms } from './cycle-statistics.ts'
-import { runTrain, type ValveOutcome } from './trials.ts'
+import type { Service } from './service.ts'
+import { runTrain } from './trials.ts'
 
-const SIZES = {
-  quick: { trains: 2, applications: 100, baselines: 20 },
-  // No alarm in 12 million cycles puts the rate under one in 4 million, with 95% confidence.
-  full: { trains: 20, applications: 560, baselines: 3200 },
-} as const
+const SIZES = { quick: { trains: 1, applications: 60 }, full: { trains: 40, applications: 400 } } as const
 const DUTY = { valves: 16, applicationsPerDay: 100 } as const
+export const CYCLE_CORRELATION = 0.5
+const WEATHER_KPA = 1.5
+
+const CONDITIONS_OF_SERVICE = {
+  frictionCorrelation: CYCLE_CORRELATION,
+  // The baseline sees only the first two hours of this.
+  weatherKpa: (elapsedMicros: number): number => WEATHER_KPA * Math.sin((4 * Math.PI * elapsedMicros) / DAY_MICROS),
+}
+export const RECORDERS = {
+  fine: CONDITIONS_OF_SERVICE,
+  log: { ...TRAIN_LOG, ...CONDITIONS_OF_SERVICE },
+} as const satisfies Record<string, Service['settings']>
 
 export interface HealthyFleet {
-  readonly outcomes: readonly ValveOutcome[]
-  /** Judged after the baselines. */
-  readonly cycles: number
+  /** After the baselines. */
+  readonly applications: number
+  readonly judged: number
+  readonly trainDays: number
   readonly faults: readonly Fault[]
+  /** Each valve's highest evidence for each condition. */
+  readonly peaks: UnitPeaks
   readonly sensorPeaks: UnitPeaks
-  /** Null for the paper's method, whose false faults are frequent enough to count directly. */
-  readonly statistics: FalseAlarms | null
 }
 
-export async function runHealthyValves(job: Evaluation): Promise<HealthyFleet> {
-  const { bundle, progress } = job
-  const { trains, applications, baselines } = SIZES[job.effort]
+export async function runHealthyValves(job: Evaluation, recorder: keyof typeof RECORDERS): Promise<HealthyFleet> {
+  const { trains, applications } = SIZES[job.effort]
   const random = new Random(job.seed).fork('healthy')
-  const experiment = { name: 'healthy', applications, settings: { frictionCorrelation: CYCLE_CORRELATION } }
+  const experiment = { name: recorder, applications, settings: RECORDERS[recorder] }
+  const highest = new Map(CONDITIONS.map((condition): [string, Map<string, number>] => [condition, new Map()]))
+  const observer = tap<Assessment>(FAULTS_STEP, ({ part, value }) => {
+    for (const { condition, strength } of value.findings) {
+      const [byValve, valve] = [highest.get(condition)!, `${part.train} ${part.name}`]
+      byValve.set(valve, Math.max(byValve.get(valve) ?? 0, strength / (job.bundle.manifest.openAt[condition] ?? 1)))
+    }
+  })
   const { results, sensorPeaks } = await runHealthyFleet(job, trains, (run, index) =>
-    runTrain(run, experiment, index, random),
+    runTrain((trial) => run({ ...trial, observers: [observer] }), experiment, index, random),
   )
   const outcomes = results.flat()
-  const openAt = Math.min(...['internal-leak', 'external-leak'].map((leak) => bundle.manifest.openAt[leak] ?? 1))
-  const isPaper = bundle.manifest.method === 'paper'
+  const judged = sum(outcomes.map((outcome) => outcome.judged.length))
   return {
-    outcomes,
-    cycles: sum(outcomes.map(({ judged }) => judged.length)),
+    applications: outcomes.length * applications,
+    judged,
+    trainDays: judged / (DUTY.valves * DUTY.applicationsPerDay),
     faults: outcomes.flatMap(({ wrong }) => wrong),
+    peaks: new Map(Array.from(highest, ([condition, byValve]) => [condition, [...byValve.values()]])),
     sensorPeaks,
-    statistics: isPaper
-      ? null
-      : await countFalseAlarms({ fleet: fleetOf(bundle), baselines, openAt, progress }, random),
   }
 }
 
 export async function falseFaults(job: Evaluation): Promise<FalseFaultRate> {
-  const { cycles, faults, sensorPeaks, statistics } = await runHealthyValves(job)
-  const cyclesPerDay = DUTY.valves * DUTY.applicationsPerDay
-  const counts = countFleet(faults, sensorPeaks, cycles / cyclesPerDay)
-  const trainDays = (cycles + (statistics?.cycles ?? 0)) / cyclesPerDay
-  const source = statistics ? 'mostly on per-cycle statistics' : 'through the whole chain'
+  const fine = await runHealthyValves(job, 'fine')
+  // The paper's method needs a pilot.
+  const log = job.bundle.manifest.method === 'paper' ? null : await runHealthyValves(job, 'log')
   return {
-    ...counts,
-    ...countedRate(counts.detectorFaults + (statistics?.alarms ?? 0), trainDays),
+    ...countFleet([...fine.faults, ...(log?.faults ?? [])], fine.sensorPeaks, fine.trainDays),
+    ...extrapolateUnits(fine.peaks, fine.trainDays),
+    lesserEquipped: log ? { name: 'at 2 Hz with no pilot', ...extrapolateUnits(log.peaks, log.trainDays) } : undefined,
     method:
-      `Counted over ${Math.round(trainDays)} train-days of ${DUTY.valves} valves and ${DUTY.applicationsPerDay} ` +
-      `applications, ${source}, with a correlation of ${CYCLE_CORRELATION} between cycles.`,
+      `Extrapolated, for ${DUTY.valves} valves and ${DUTY.applicationsPerDay} applications a day, from one peak for each valve and ` +
+      `condition in ${fine.judged} applications. They have a correlation of ${CYCLE_CORRELATION} from one to the next, and weather of ±${WEATHER_KPA} kPa.`,
   }
 }

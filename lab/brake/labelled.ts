@@ -1,10 +1,8 @@
 import type { Chain } from '../../operators/chain.ts'
 import type { Feed } from '../../runtime/embedded.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
-import type { Cycle, CycleClass } from '../../topologies/brake/cycle.ts'
+import { CLASSES, type Cycle, type CycleClass } from '../../topologies/brake/cycle.ts'
 import { runChain } from '../runner.ts'
-
-export const CLASSES: readonly CycleClass[] = ['normal', 'internal-leak', 'external-leak']
 
 export interface LabelledFrames {
   read(): Feed
@@ -34,7 +32,7 @@ export interface Example<Value> {
 export async function examplesOf<Out, Value>(
   chain: Chain<Out>,
   source: LabelledFrames,
-  pick: (result: Out) => { cycle: Cycle; value: Value | null } | undefined,
+  pick: (result: Out) => { cycle: Pick<Cycle, 'fromMicros' | 'toMicros'>; value: Value | null } | undefined,
 ): Promise<Example<Value>[]> {
   const classOf = classLookup(source.labels)
   const examples: Example<Value>[] = []

@@ -1,29 +1,31 @@
 import { Random } from '../../algorithms/random.ts'
-import { median, quantile } from '../../algorithms/statistics.ts'
+import { median, robustDeviation } from '../../algorithms/statistics.ts'
 import { type SvmModel, trainSvm } from '../../algorithms/svm/index.ts'
 import { admit } from '../../operators/admission/admit.ts'
-import { jsonFile, sealBundle } from '../../schemas/bundle.ts'
+import { jsonFile, type Method, sealBundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
+import { TRAIN_LOG } from '../../simulator/brake/index.ts'
 import { cutCycles } from '../../topologies/brake/cut-cycles.ts'
-import type { Cycle } from '../../topologies/brake/cycle.ts'
-import { type Fleet, FLEET_FILE, followingErrorOf } from '../../topologies/brake/fleet.ts'
-import { DEFAULT_OPTIONS, judgedCycles } from '../../topologies/brake/index.ts'
+import { CLASSES, type Cycle } from '../../topologies/brake/cycle.ts'
+import { type Fleet, FLEET_FILE } from '../../topologies/brake/fleet.ts'
+import { DEFAULT_OPTIONS, scoredCycles } from '../../topologies/brake/index.ts'
 import { input } from '../../topologies/brake/input.ts'
+import { svmRowOf } from '../../topologies/brake/name-fault.ts'
 import { paperRow } from '../../topologies/brake/paper.ts'
-import { LEAST_CYCLES, learnValveModel, levelOf } from '../../topologies/brake/valve-model.ts'
+import { LEAST_CYCLES } from '../../topologies/brake/tuning.ts'
 import type { Workbench } from '../workbench.ts'
-import { CLASSES, type Example, examplesOf, type LabelledFrames } from './labelled.ts'
+import { type Example, examplesOf, type LabelledFrames } from './labelled.ts'
 import { type Service, simulateService } from './service.ts'
 
 const TRAINS = { quick: 2, full: 12 } as const
-const SOUND_APPLICATIONS = 80
-const LEAKING_APPLICATIONS = 20
+const SOUND_APPLICATIONS = 65
+const FAULTY_APPLICATIONS = 20
 /** More would cost time and add nothing to models this small. */
 const MOST_EXAMPLES = 4000
 
 export const train: Workbench['train'] = async (job) => {
   const { recordings, method, progress } = job
-  const source = recordings ?? simulatedFleet(TRAINS[job.effort], new Random(job.seed).fork('train'))
+  const source = recordings ?? simulatedFleet(TRAINS[job.effort], method, new Random(job.seed).fork('train'))
   const cyclesWith = (followingErrorKpa: number): Promise<Example<Cycle>[]> =>
     examplesOf(admit(input).pipe(cutCycles({ followingErrorKpa, peaksOf: [] })), source, (cycle) =>
       cycle.kind === 'cycle' ? { cycle, value: cycle } : undefined,
@@ -31,19 +33,12 @@ export const train: Workbench['train'] = async (job) => {
 
   // The rise time needs a target, which is not known until the following error is.
   progress('Measuring the following error')
-  const followingErrorKpa = median(healthyOf(await cyclesWith(0)).map(levelOf))
-  progress("Learning the fleet's model")
-  const cycles = await cyclesWith(followingErrorKpa)
+  const followingError = followingErrorOf(healthyOf(await cyclesWith(0)))
+  const cycles = await cyclesWith(followingError?.kpa ?? 0)
   const healthy = healthyOf(cycles)
-  const [least, most] = [0, 1].map((end) =>
-    Math.round(
-      quantile(
-        healthy.map(({ demandKpa }) => demandKpa),
-        end,
-      ),
-    ),
-  )
-  const unclassified: Fleet = { demandKpa: [least, most], model: learnValveModel(healthy, null), classifier: null }
+  const levelsKpa = healthy.map(({ demand }) => Math.round(Math.max(...demand)))
+  const [least, most] = [Math.min(...levelsKpa), Math.max(...levelsKpa)]
+  const unclassified: Fleet = { demandKpa: [least, most], followingError, classifier: null }
 
   progress('Training the classifier')
   const settings = { baselineMicros: job.baselineMicros, options: DEFAULT_OPTIONS }
@@ -52,8 +47,8 @@ export const train: Workbench['train'] = async (job) => {
       ? cycles.flatMap(({ value, ...rest }) =>
           [paperRow(value)].flatMap((row) => (row ? [{ ...rest, value: row }] : [])),
         )
-      : await examplesOf(judgedCycles(admit(input), unclassified, settings), source, (judged) =>
-          judged.kind === 'compared' ? { cycle: judged.cycle, value: judged.featureScores } : undefined,
+      : await examplesOf(scoredCycles(admit(input), unclassified, settings), source, (judged) =>
+          judged.kind === 'compared' ? { cycle: judged, value: svmRowOf(judged) } : undefined,
         )
   const fleet = { ...unclassified, classifier: classifierOf(examples) }
   if (method === 'paper' && !fleet.classifier) {
@@ -70,8 +65,7 @@ export const train: Workbench['train'] = async (job) => {
   const figures = {
     valves,
     healthyCycles: healthy.length,
-    followingErrorKpa: followingErrorOf(fleet),
-    scatterKpa: fleet.model.level.scatter,
+    ...(followingError && { followingErrorKpa: followingError.kpa, scatterKpa: followingError.scatterKpa }),
   }
   const rows = CLASSES.map((name) => [name, examples.filter(({ label }) => label === name).length])
   return {
@@ -82,20 +76,27 @@ export const train: Workbench['train'] = async (job) => {
       sections: [
         {
           heading: "The fleet's model",
-          text:
-            `${healthy.length} healthy cycles at ${least} to ${most} kPa follow the pilot with an error of ` +
-            `${figures.followingErrorKpa.toFixed(2)} kPa, scattered by ${figures.scatterKpa.toFixed(2)} kPa.`,
+          text: followingError
+            ? `Healthy cycles at ${least} to ${most} kPa follow the pilot with an error of ${followingError.kpa.toFixed(2)} kPa, scattered by ${followingError.scatterKpa.toFixed(2)} kPa.`
+            : 'None: it needs steady holds with a pilot. Each valve is then judged only once it has its own baseline.',
         },
         {
           heading: 'The classifier',
           text: fleet.classifier
-            ? 'A linear SVM on the eight features, trained on these cycles. `evaluate` scores it on others.'
-            : "None: it needs healthy and leaking cycles after a valve's baseline. Leaks are found without it.",
+            ? 'An SVM, trained on these cycles. `evaluate` scores it on others.'
+            : "None: it needs healthy and faulty cycles after a valve's baseline. Faults are found without it.",
           table: { columns: ['class', 'cycles'], rows },
         },
       ],
     },
   }
+}
+
+function followingErrorOf(healthy: readonly Cycle[]): Fleet['followingError'] {
+  const errorsKpa = healthy.flatMap(({ features }) => features?.followingErrorKpa ?? [])
+  if (errorsKpa.length < LEAST_CYCLES) return null
+  const kpa = median(errorsKpa)
+  return { kpa, scatterKpa: robustDeviation(errorsKpa.map((each) => each - kpa)) }
 }
 
 function healthyOf(cycles: readonly Example<Cycle>[]): Cycle[] {
@@ -123,24 +124,35 @@ function thinned<T>(items: readonly T[]): T[] {
   return items.length <= MOST_EXAMPLES ? [...items] : new Random('thin').shuffle([...items]).slice(0, MOST_EXAMPLES)
 }
 
-/** In each train one valve stays sound, one comes to leak inwards and two outwards, by varied amounts. */
-function simulatedFleet(trains: number, random: Random): LabelledFrames {
+/** Three valves of each train come to leak, by varied amounts. The default method also learns other faults, and coarse logs. */
+function simulatedFleet(trains: number, method: Method, random: Random): LabelledFrames {
   const after = SOUND_APPLICATIONS
-  const services = Array.from({ length: trains }, (_, index): Service => ({
-    train: `sim-${index + 1}`,
-    cars: 2,
-    applications: after + LEAKING_APPLICATIONS,
-    faults: [
+  const services = Array.from({ length: trains }, (_, index): Service => {
+    const isLog = method !== 'paper' && index % 3 === 2
+    const leaks = [
       {
         part: 'car1/valve2',
         condition: 'internal-leak',
         after,
-        size: index % 2 === 0 ? 0.055 : random.uniform(0.1, 0.5),
+        size: index % 2 === 0 && !isLog ? 0.055 : random.uniform(0.1, 1),
       },
-      { part: 'car2/valve1', condition: 'external-leak', after },
-      { part: 'car2/valve2', condition: 'external-leak', after, size: random.uniform(0.06, 0.3) },
-    ],
-  }))
+      { part: 'car2/valve1', condition: 'external-leak', after, size: isLog ? random.uniform(2, 8) : undefined },
+      {
+        part: 'car2/valve2',
+        condition: 'external-leak',
+        after,
+        size: isLog ? random.uniform(2, 8) : random.uniform(0.06, 0.3),
+      },
+    ]
+    const others = [
+      { part: 'car3/valve1', condition: 'low-pressure', after, size: random.uniform(8, 40) },
+      { part: 'car4/valve1', condition: 'slow-release', after, size: random.uniform(1.6, 3) },
+    ]
+    const service = { train: `sim-${index + 1}`, applications: after + FAULTY_APPLICATIONS }
+    if (method === 'paper') return { ...service, cars: 2, faults: leaks }
+    // With more cars, so that most of a valve's peers are sound.
+    return { ...service, cars: 5, faults: [...leaks, ...others], settings: isLog ? TRAIN_LOG : { tailSeconds: 10 } }
+  })
   return {
     labels: services.flatMap((service) => simulateService(service, random).labels),
     *read() {

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import type { Channel, Frame } from '../../schemas/frame.ts'
+import { type Conversion, conversionBetween } from '../../schemas/units.ts'
 import type { Suspect } from '../item.ts'
 
 /** Holds while another channel shows that the part is at work. It always holds in a frame without that channel. */
@@ -44,6 +45,11 @@ export interface ChannelSpec {
   readonly name: string | RegExp
   /** Other units are converted to this one, or refused. */
   readonly unit: string
+  /**
+   * For a channel that may measure something else, such as a demand in percent: what one of each such unit counts as
+   * in `unit`. The channel then reaches the detector in `nominalUnit(unit)`.
+   */
+  readonly nominalScales?: Readonly<Record<string, number>>
   /** A frame without a required channel gets it filled with NaN. Only a plain name can be required. */
   readonly presence: 'required' | 'optional'
   /** A frame in which it is slower is refused. */
@@ -73,6 +79,21 @@ export interface InputSpec {
   readonly silence?: { readonly afterMicros: number; readonly while?: Activity; readonly channel: string | null }
   /** Whether new wheel profiles are a renewal for this topology. They are ignored by default. */
   readonly reprofiling?: 'renews' | 'ignored'
+}
+
+export function nominalUnit(unit: string): string {
+  return `nominal ${unit}`
+}
+
+/** How a channel in this unit reaches the detector. Undefined if it cannot. */
+export function conversionTo(spec: ChannelSpec, from: string): (Conversion & { readonly unit: string }) | undefined {
+  const exact = conversionBetween(from, spec.unit)
+  if (exact) return { ...exact, unit: spec.unit }
+  for (const [other, scale] of Object.entries(spec.nominalScales ?? {})) {
+    const conversion = conversionBetween(from.toLowerCase(), other)
+    if (conversion) return { scale: conversion.scale * scale, offset: 0, unit: nominalUnit(spec.unit) }
+  }
+  return undefined
 }
 
 export function specOf(input: InputSpec, channelName: string): ChannelSpec | undefined {

@@ -10,7 +10,7 @@ import {
 import { conversionBetween } from '../../schemas/units.ts'
 import type { Rejection } from '../item.ts'
 import { mapStep, type Step } from '../step.ts'
-import { type InputSpec, isNamed, perLayout, specOf } from './input-spec.ts'
+import { conversionTo, type InputSpec, isNamed, perLayout, specOf } from './input-spec.ts'
 
 const MAX_DURATION_MICROS = 7 * DAY_MICROS
 /** Leaves room for a drifting clock, and for a duration rounded to microseconds. */
@@ -117,9 +117,10 @@ function planChannels(input: InputSpec, channels: readonly Channel[]): Plan {
       return refuse('bad-unit', `Channel ${name} is in "${unit}", and a limit on it is in "${unfit.unit}". ${remedy}`)
     }
     if (spec) {
-      const conversion = conversionBetween(unit, spec.unit)
-      if (!conversion) return refuse('bad-unit', `Channel ${name} is in "${unit}". Send it in ${spec.unit}.`)
-      kept.push({ index, unit: spec.unit, leastRateHz: spec.leastRateHz ?? 0, ...conversion })
+      const conversion = conversionTo(spec, unit)
+      const units = [spec.unit, ...Object.keys(spec.nominalScales ?? {})].join(' or ')
+      if (!conversion) return refuse('bad-unit', `Channel ${name} is in "${unit}". Send it in ${units}.`)
+      kept.push({ index, leastRateHz: spec.leastRateHz ?? 0, ...conversion })
     } else if (input.otherChannels || limits.length > 0) kept.push({ index, unit, leastRateHz: 0, scale: 1, offset: 0 })
   }
   if (kept.length === 0) {

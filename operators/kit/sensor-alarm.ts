@@ -1,6 +1,6 @@
 // Debounces a sensor check: repeated bad results fail the sensor once, and lasting good ones restore it.
 import * as avro from '../../schemas/avro.ts'
-import { type Renewal, touches } from '../item.ts'
+import { type Renewal, type Suspect, touches } from '../item.ts'
 import type { Context, GoodRun } from '../step.ts'
 
 const alarmSchema = avro.record('SensorAlarm', {
@@ -40,6 +40,8 @@ export interface SensorCheck {
   readonly nearness: number | boolean
   /** Completes "The bc sensor …". */
   readonly detail: string
+  /** The part's fault, where a failing part would give the same readings. */
+  readonly suspect?: Suspect
 }
 
 export interface SensorAlarm {
@@ -54,7 +56,7 @@ export function sensorAlarm(rule: AlarmRule): SensorAlarm {
   const { problem, failAfter, forgetAfter = { count: 1 }, recoverAfter, releaseAt = 1 } = rule
 
   function strike(alarms: Alarms, check: SensorCheck, context: Context<never>): boolean {
-    const { channel, timeMicros, fromMicros = timeMicros, detail } = check
+    const { channel, timeMicros, fromMicros = timeMicros, detail, suspect } = check
     const alarm = alarms.get(channel) ?? newAlarm(problem, fromMicros)
     alarms.set(channel, alarm)
     alarm.passes = 0
@@ -63,7 +65,7 @@ export function sensorAlarm(rule: AlarmRule): SensorAlarm {
     alarm.problem = problem
     if (++alarm.strikes < failAfter.count) return false
     const sinceMicros = alarm.firstStrikeMicros
-    context.send('sensor', { change: 'failed', channel, problem, detail, sinceMicros, timeMicros })
+    context.send('sensor', { change: 'failed', channel, problem, detail, suspect, sinceMicros, timeMicros })
     return (alarm.hasFailed = true)
   }
 

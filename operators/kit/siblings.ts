@@ -24,6 +24,8 @@ export interface SiblingOptions<T> {
   readonly parameters?: unknown
   /** Windows coincide when they end at the same time, so they must lie on a grid. */
   readonly endMicrosOf: (value: T) => number
+  /** For windows on no grid, such as stops: they coincide when they end within this time of the first. */
+  readonly toleranceMicros?: number
   /** A window waits for absentees until a frame of the group starts this long after its end. */
   readonly maxWaitMicros: number
   /** Past this many waiting windows of one part, the oldest goes on without the absentees. */
@@ -35,7 +37,7 @@ export interface SiblingOptions<T> {
 
 /** Waits until all known siblings have passed a window, then gives each part its own together with theirs. */
 export function pairSiblings<T>(options: SiblingOptions<T>): Step<T, WithSiblings<T>> {
-  const { name, scope, endMicrosOf, maxWaitMicros, maxWaitingPerPart } = options
+  const { name, scope, endMicrosOf, maxWaitMicros, maxWaitingPerPart, toleranceMicros = 0 } = options
   // A signal queues behind its part's waiting windows, or it would overtake them.
   const signalSchema = avro.record('QueuedSignal', {
     kind: avro.oneOf(['gap', 'unknown', 'part-replaced', 'wheels-reprofiled']),
@@ -94,7 +96,7 @@ export function pairSiblings<T>(options: SiblingOptions<T>): Step<T, WithSibling
   }
 
   function releaseWindow(state: State, context: Out, endMicros: number): void {
-    const present = state.members.filter(({ waiting }) => waiting[0]?.endMicros === endMicros)
+    const present = state.members.filter(({ waiting }) => waiting[0]?.endMicros <= endMicros + toleranceMicros)
     const group = present.map(({ part, waiting }) => ({ part, value: waiting[0].value }))
     for (const { part, waiting } of present) {
       const { value, signals } = waiting.shift()!

@@ -15,12 +15,6 @@ export function transduce(samples: Float32Array, zeroKpa: number, noise: number,
   }
 }
 
-/** The deviation that the bench sensors' noise leaves in a mean over a span much longer than their correlation. */
-export function noiseOfMeanKpa(seconds: number, rateHz: number): number {
-  const memory = memoryAt(rateHz)
-  return Math.sqrt(((COLOURED_KPA ** 2 * (1 + memory)) / (1 - memory) + WHITE_KPA ** 2) / (seconds * rateHz))
-}
-
 function memoryAt(rateHz: number): number {
   return Math.exp(-1 / (rateHz * CORRELATION_SECONDS))
 }

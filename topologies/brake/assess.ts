@@ -1,77 +1,119 @@
-import { classifySvm } from '../../algorithms/svm/index.ts'
-import { mapStep, type Step } from '../../operators/step.ts'
+// Turns the evidence into findings and indicators.
+import { keyedStep, type Step } from '../../operators/step.ts'
 import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
-import type { Learning } from './baseline.ts'
-import type { Compared } from './compare.ts'
-import type { Cycle, CycleClass, Leak, Skipped } from './cycle.ts'
-import type { LeakTest, Weighed } from './evidence.ts'
-import { explainLeak } from './explain.ts'
-import { coversLevel, type Fleet } from './fleet.ts'
+import * as avro from '../../schemas/avro.ts'
+import { renewsValve } from './baseline.ts'
+import { type Condition, CONDITIONS, type Skipped } from './cycle.ts'
+import { type Test, TEST_NAMES, TESTS, type Weighed } from './evidence.ts'
+import { explain } from './explain.ts'
+import { featureIndicators } from './features.ts'
+import type { Fleet } from './fleet.ts'
+import type { Learning } from './judged.ts'
+import { CLASS_CODES, svmClassOf, testsByCondition } from './name-fault.ts'
+import type { InContext } from './peers.ts'
+import { type Stop, stopOf, stopSchema } from './plots.ts'
+import { LEAST_SHIFTS } from './tuning.ts'
 
-/** The classifier's answer as an indicator: the sign of the shift that each class has. */
-export const CLASS_SIGNS: Readonly<Record<CycleClass, number>> = { 'internal-leak': 1, normal: 0, 'external-leak': -1 }
+/** Enough to reach back past the onset of most faults. */
+const SHOWN_STOPS = 30
+const recentSchema = avro.record('RecentStops', { stops: avro.array(stopSchema) })
 
-export function assessLeaks(fleet: Fleet): Step<Weighed, Assessment | Skipped> {
-  return mapStep('assess', (weighed, context) => {
-    const judged = weighed.value.value
-    context.emit(judged.kind === 'skipped' ? judged : assess(judged, weighed, fleet))
+export function assessValves(fleet: Fleet): Step<Weighed, Assessment | Skipped> {
+  return keyedStep<Weighed, Assessment | Skipped, avro.Infer<typeof recentSchema>>({
+    name: 'assess',
+    scope: 'part',
+    lanes: 'separate',
+    state: { schema: recentSchema, version: 1, initial: () => ({ stops: [] }) },
+    onData({ stops }, weighed, context) {
+      const cycle = weighed.value.value
+      if (cycle.kind === 'skipped') return context.emit(cycle)
+      if (cycle.kind === 'learning') return context.emit(assessLearning(cycle, weighed))
+      if (stops.push(stopOf(cycle)) > SHOWN_STOPS) stops.shift()
+      context.emit(assessCompared(cycle, weighed, stops, fleet))
+    },
+    onRenewal(recent, renewal) {
+      if (renewsValve(renewal)) recent.stops = []
+    },
   })
 }
 
-function assess(judged: Compared | Learning, weighed: Weighed, fleet: Fleet): Assessment {
-  const { cycle, expectedKpa } = judged
-  const { tallies } = weighed
-  const indicators =
-    judged.kind === 'compared'
-      ? indicatorsOf(judged, weighed, fleet)
-      : { ...measuredOf(cycle), fleetShiftKpa: judged.shiftKpa, baselineCycles: judged.learnedCycles }
-
-  const findingOf = (condition: Leak, test: LeakTest): Finding => {
-    const { strength, sinceMicros, size: shiftKpa, trail } = tallies[test]
-    if (strength < 1) return { condition, component: null, strength }
-    const sign = judged.kind === 'learning' ? 'fleet' : test === 'decay' ? 'decay' : 'level'
-    const explanation = explainLeak(condition, { sinceMicros, shiftKpa, sign, cycle, expectedKpa, trail })
-    return { condition, component: null, strength, explanation }
-  }
-  const findings = [findingOf('internal-leak', 'raised')]
-  if (judged.kind === 'compared') {
-    findings.push(findingOf('external-leak', tallies.decay.strength > tallies.lowered.strength ? 'decay' : 'lowered'))
-  }
-
-  const reason =
-    judged.kind === 'learning'
-      ? `The valve's baseline is being learned, from ${judged.learnedCycles} applications so far.`
-      : undefined
-  return { ...spanOf(cycle), reason, indicators, findings }
-}
-
-export function spanOf({ fromMicros, toMicros }: Cycle): Pick<Assessment, 'timeMicros' | 'coveredMicros'> {
+export function spanOf({
+  fromMicros,
+  toMicros,
+}: Pick<Learning, 'fromMicros' | 'toMicros'>): Pick<Assessment, 'timeMicros' | 'coveredMicros'> {
   return { timeMicros: toMicros, coveredMicros: toMicros - fromMicros }
 }
 
-/** The paper's features. One that could not be measured is NaN, and is not published. */
-export function measuredOf({ features }: Cycle): Record<string, number> {
-  return Object.fromEntries(Object.entries(features).map(([name, value]) => [name, value ?? Number.NaN]))
+function findingOf(
+  condition: Condition,
+  test: Test | null,
+  cycle: InContext | Learning,
+  { tallies }: Weighed,
+  stops: readonly Stop[],
+): Finding {
+  const strength = test ? tallies[test].strength : 0
+  return {
+    condition,
+    component: null,
+    strength,
+    ...(test && strength >= 1 && { explanation: explain(condition, test, tallies, cycle, stops) }),
+  }
 }
 
-function indicatorsOf(
-  compared: Compared,
-  { value: { scaled }, tallies }: Weighed,
-  fleet: Fleet,
-): Record<string, number> {
-  const { cycle, featureScores, zeroShifts } = compared
-  const vote =
-    fleet.classifier && featureScores && coversLevel(fleet, cycle) && classifySvm(fleet.classifier, featureScores)
+function assessLearning(cycle: Learning, weighed: Weighed): Assessment {
+  const { features, shiftKpa, learnedCycles } = cycle
   return {
-    ...measuredOf(cycle),
-    shiftKpa: compared.shiftKpa,
-    sprtUp: Math.max(...scaled.up),
-    sprtDown: Math.max(...scaled.down),
-    raisedEvidence: tallies.raised.strength,
-    loweredEvidence: tallies.lowered.strength,
-    decayEvidence: tallies.decay.strength,
-    svmClass: vote ? CLASS_SIGNS[vote.label as CycleClass] : Number.NaN,
-    cv1ZeroShiftKpa: zeroShifts.cv1?.kpa ?? Number.NaN,
-    bcZeroShiftKpa: zeroShifts.bc?.kpa ?? Number.NaN,
+    ...spanOf(cycle),
+    reason: `The valve's baseline is being learned, from ${learnedCycles} applications so far.`,
+    indicators: {
+      ...featureIndicators(features),
+      fleetShiftKpa: shiftKpa ?? Number.NaN,
+      baselineCycles: learnedCycles,
+    },
+    findings: [findingOf('internal-leak', 'raised', cycle, weighed, [])],
   }
+}
+
+function assessCompared(cycle: InContext, weighed: Weighed, stops: readonly Stop[], fleet: Fleet): Assessment {
+  const { scores, shared, zeroShifts, hasPilot } = cycle
+  const { tallies, value } = weighed
+  const level = scores.level!
+  const tests = testsByCondition(tallies, hasPilot)
+  const svmClass = svmClassOf(fleet.classifier, cycle)
+  const active = TEST_NAMES.filter((test) => scores[TESTS[test][0]])
+  return {
+    ...spanOf(cycle),
+    reason: sharedTroubleOf(cycle),
+    findings: CONDITIONS.filter((condition) => condition !== 'slow-release' || scores.release).map((condition) =>
+      findingOf(condition, tests[condition], cycle, weighed, stops),
+    ),
+    indicators: {
+      ...featureIndicators(cycle.features),
+      shiftKpa: level.value,
+      sharedShiftKpa: shared.level!,
+      releaseRatio: 1 + (scores.release?.value ?? Number.NaN),
+      sprtUp: Math.max(...value.scaled.up),
+      sprtDown: Math.max(...value.scaled.down),
+      ...Object.fromEntries(active.map((test) => [`${test}Evidence`, tallies[test].strength])),
+      svmClass: svmClass ? CLASS_CODES[svmClass] : Number.NaN,
+      usesPilot: Number(hasPilot),
+      peers: cycle.others.length,
+      smallestShiftKpa: level.shift + level.allowedBelow,
+      smallestLeakKpaPerSecond: scores.decay?.shift ?? Number.NaN,
+      smallestReleaseRatio: 1 + (scores.release?.shift ?? Number.NaN),
+      cv1ZeroShiftKpa: zeroShifts.cv1?.kpa ?? Number.NaN,
+      bcZeroShiftKpa: zeroShifts.bc?.kpa ?? Number.NaN,
+    },
+  }
+}
+
+/** No one valve is to blame for what the whole train shares. But a brake that is far too low or slow is not healthy. */
+function sharedTroubleOf({ scores, shared }: InContext): string | undefined {
+  const name = scores.shortfall ? 'shortfall' : 'level'
+  const lowKpa = -shared[name]!
+  if (lowKpa > Math.max(LEAST_SHIFTS.unlikePeersKpa / 2, scores[name]!.shift)) {
+    return `It holds ${lowKpa.toFixed(0)} kPa too little, and so do the train's other valves. Check the air supply.`
+  }
+  if (!scores.release || shared.release! < scores.release.shift) return undefined
+  return `Its release takes ${(1 + shared.release!).toFixed(1)} times as long as it did, and so do those of the train's other valves.`
 }

@@ -1,28 +1,27 @@
-// Cuts brake applications out of frames, sample by sample, so that frame length and rate change nothing.
+// Cuts brake applications out of frames, and averages them over ticks, so that frame length and rate change nothing.
+import { clamp } from '../../algorithms/statistics.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import { type Frame, samplesOf } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
-import { type Cutter, cutterSchema, newApplication, newCutter } from './cutter-state.ts'
-import { type Cycle, LEVEL_BLOCKS, type Skipped, type SkipReason } from './cycle.ts'
-import { addHeldSample, FEATURE_WINDOW_MICROS, featuresOf, timeRise } from './features.ts'
-import { extendHold, startHold, TICKS_PER_SECOND } from './hold.ts'
-import { APPLIED_KPA } from './input.ts'
-import { interruptRest, RELEASED_KPA, watchRest } from './rest.ts'
+import { type Cutter, cutterSchema, newCutter, newRecording } from './cutter-state.ts'
+import { ABSENT, type Cycle, rangeOf, type Skipped, skipped } from './cycle.ts'
+import { addHeld, featuresOf, type Run, timeRelease, timeRise } from './features.ts'
 import {
-  DEMAND_TOLERANCE_KPA,
-  LAPPED_KPA,
-  LONGEST_RELEASE_MICROS,
-  MOST_MISSING_SAMPLES,
-  PROVEN_FALL_KPA,
-  RAMP_PAUSE_MICROS,
-  SECOND_PILOT_KPA,
-  VENTING_MICROS,
+  AGREE_KPA,
+  APPLIED_KPA,
+  CYCLE_SECONDS,
+  DEMAND_NOISE_KPA,
+  MOTION,
+  RELEASE,
+  RELEASED_KPA,
+  SETTLED_KPA,
+  TICK_SECONDS,
 } from './tuning.ts'
 
-const CHANNELS = ['demand', 'cv1', 'bc', 'cv2', 'reservoir']
-const TICK_MICROS = SECOND_MICROS / TICKS_PER_SECOND
+const TICK_MICROS = TICK_SECONDS * SECOND_MICROS
+const MISSING_MICROS = CYCLE_SECONDS.missing * SECOND_MICROS
 /** Keeps a sample that falls on a tick's edge on one side of it, however its time was rounded. */
-const EDGE_PERIODS = 0.37
+const EDGE_MICROS = 137
 
 export interface CutSettings {
   /** The fleet's healthy bc - demand, which sets the target for the rise time. */
@@ -32,197 +31,239 @@ export interface CutSettings {
 }
 
 type Out = Context<Cycle | Skipped>
+/** Another channel's reading at the present sample. NaN if it is not recorded. */
+type Reader = (channel: string) => number
 
-/** Emits each application when its release is complete, or as soon as it is clear that it cannot be judged. */
+/** Emits each application when its release is complete. */
 export function cutCycles(settings: CutSettings): Step<Frame, Cycle | Skipped> {
   return keyedStep<Frame, Cycle | Skipped, Cutter>({
     name: 'cut-cycles',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: cutterSchema, version: 1, parameters: settings.peaksOf, initial: newCutter },
+    // Version 1 kept no ticks, so an application that is under way is taken up as after a gap.
+    state: {
+      schema: cutterSchema,
+      version: 2,
+      upgrades: { 1: newCutter },
+      parameters: settings.peaksOf,
+      initial: newCutter,
+    },
     onData: (cutter, frame, out) => cutFrame(cutter, frame, settings, out),
-    onGap: (cutter, _gap, out) => interrupt(cutter, out),
+    onGap(cutter, _gap, out) {
+      if (isRecording(cutter)) finish(cutter, out)
+      cutter.phase = 'resuming'
+    },
   })
 }
 
 function cutFrame(cutter: Cutter, frame: Frame, settings: CutSettings, out: Out): void {
-  const [demand, cv1, bc, cv2, reservoir] = CHANNELS.map((name) => samplesOf(frame, name))
-  if (!demand || !cv1 || !bc) throw new Error('Admission let through a frame without a required channel')
-  const watched = settings.peaksOf.map((name) => samplesOf(frame, name)!)
+  const { samples: sent, unit } = frame.channels.find(({ name }) => name === 'demand')!
+  const bc = samplesOf(frame, 'bc')!
+  const pilot = samplesOf(frame, 'cv1')
   const count = bc.length
   const periodMicros = frame.durationMicros / count
-  const { tick } = cutter
-  for (let index = 0; index < count; index++) {
-    const demandKpa = sampleAt(demand, index, count)
-    const cv1Kpa = sampleAt(cv1, index, count)
-    const bcKpa = bc[index]
-    if (Number.isNaN(demandKpa + cv1Kpa + bcKpa)) {
-      if (++cutter.missingSamples > MOST_MISSING_SAMPLES) interrupt(cutter, out)
+  const run: Run = {
+    demand: stretched(sent, count),
+    cv1: pilot && stretched(pilot, count),
+    bc,
+    from: 0,
+    to: 0,
+    fromMicros: 0,
+    periodMicros,
+  }
+  const { demand } = run
+  while (run.to < count) {
+    const from = (run.from = run.to++)
+    const timeMicros = (run.fromMicros = frame.start + from * periodMicros)
+    if (Number.isNaN(demand[from] + bc[from])) {
+      if (timeMicros - cutter.readMicros <= MISSING_MICROS) continue
+      // A sensor that has failed may have misled for some seconds before, so nothing of the cycle is kept.
+      if (isRecording(cutter)) out.emit(skipped(cutter.readMicros, 'gap'))
+      cutter.phase = 'resuming'
       continue
     }
-    const timeMicros = frame.start + index * periodMicros
-    const edgeMicros = timeMicros + EDGE_PERIODS * periodMicros
-    cutter.missingSamples = 0
-    cutter.lastSampleMicros = timeMicros
-    if (edgeMicros >= tick.endMicros && tick.samples > 0) {
-      endTick(cutter, sampleAt(cv2, index, count), sampleAt(reservoir, index, count), out)
+    while (timeMicros + EDGE_MICROS >= cutter.tick.endMicros && cutter.phase !== 'resuming') {
+      endTick(cutter, (channel) => sampleAt(samplesOf(frame, channel), from, count), out)
     }
-    const isSteady = edgeMicros - cutter.steadyMicros > RAMP_PAUSE_MICROS
-    // A ramp is measured from its last move, since at a high rate it gains next to nothing in one sample.
-    const stepKpa = demandKpa - (isSteady ? cutter.demandKpa : cutter.movedToKpa)
-    const hasMoved = Math.abs(stepKpa) > DEMAND_TOLERANCE_KPA
-    if (hasMoved || !isSteady) cutter.demandKpa = demandKpa
-    if (hasMoved) noteMove(cutter, demandKpa)
+    if (demand[from] > APPLIED_KPA !== (cutter.phase === 'applied') || cutter.phase === 'resuming') {
+      changePhase(cutter, timeMicros, demand[from], bc[from], settings.peaksOf.length, out)
+      cutter.isNominal = unit !== 'kPa'
+    }
+    const tickEnd = from + Math.ceil((cutter.tick.endMicros - EDGE_MICROS - timeMicros) / periodMicros)
+    extendTick(cutter, run, clamp(tickEnd, from + 1, count))
 
-    const { application } = cutter
-    switch (cutter.phase) {
-      case 'filling':
-      case 'holding': {
-        if (hasMoved && (isSteady || stepKpa < 0)) {
-          leaveLevel(cutter, demandKpa, stepKpa, out)
-          break
-        }
-        application.levelKpa = cutter.demandKpa
-        timeRise(application.sums, timeMicros, bcKpa / (cutter.demandKpa + settings.followingErrorKpa))
-        const heldMicros = edgeMicros - application.commandMicros
-        if (heldMicros < FEATURE_WINDOW_MICROS.from || heldMicros >= FEATURE_WINDOW_MICROS.to) break
-        addHeldSample(application.sums, cv1Kpa, bcKpa)
-        for (let peak = 0; peak < watched.length; peak++) {
-          if (watched[peak][index] > application.peaks[peak]) application.peaks[peak] = watched[peak][index]
-        }
-        break
-      }
-      case 'releasing':
-        if (demandKpa > APPLIED_KPA && isSteady && !hasMoved) abandon(cutter, 'levelChange', out)
-        else if (bcKpa < RELEASED_KPA || edgeMicros - application.releaseMicros > LONGEST_RELEASE_MICROS) {
-          finish(cutter, bcKpa < RELEASED_KPA ? timeMicros : null, out)
-        }
-        break
-      case 'abandoned':
-        if (demandKpa <= APPLIED_KPA) {
-          application.releaseMicros = timeMicros
-          enter(cutter, 'released')
-        }
-        break
-      default:
-        if (demandKpa > APPLIED_KPA) begin(cutter, demandKpa, Math.min(cv1Kpa, bcKpa), settings, out)
-        else if (cutter.phase !== 'released') enter(cutter, 'released')
+    const { sums, peaks, fromMicros } = cutter.recording
+    if (cutter.phase === 'releasing') timeRelease(sums, run, timeMicros - cutter.releaseMicros)
+    if (cutter.phase !== 'applied') continue
+    timeRise(sums, run, timeMicros - fromMicros, settings.followingErrorKpa)
+    if (!addHeld(sums, run, timeMicros - fromMicros + EDGE_MICROS)) continue
+    for (let peak = 0; peak < peaks.length; peak++) {
+      for (const value of samplesOf(frame, settings.peaksOf[peak])!.subarray(from, run.to))
+        if (value > peaks[peak]) peaks[peak] = value
     }
-    tick.samples++
-    tick.demandKpa += demandKpa
-    tick.cv1Kpa += cv1Kpa
-    tick.bcKpa += bcKpa
   }
+}
+
+/** Adds samples to the tick, and to the run, until `end`, a missing reading, or the brake is applied or released. */
+function extendTick(cutter: Cutter, run: Run, end: number): void {
+  const { demand, cv1, bc, from } = run
+  const isApplied = cutter.phase === 'applied'
+  let demandKpa = 0
+  let bcKpa = 0
+  let cv1Kpa = 0
+  let cv1Samples = 0
+  let index = from
+  for (
+    ;
+    index < end && !Number.isNaN(demand[index] + bc[index]) && demand[index] > APPLIED_KPA === isApplied;
+    index++
+  ) {
+    demandKpa += demand[index]
+    bcKpa += bc[index]
+    if (!cv1 || Number.isNaN(cv1[index])) continue
+    cv1Kpa += cv1[index]
+    cv1Samples++
+  }
+  const { tick } = cutter
+  tick.samples += index - from
+  tick.demandKpa += demandKpa
+  tick.bcKpa += bcKpa
+  tick.cv1Kpa += cv1Kpa
+  tick.cv1Samples += cv1Samples
+  run.to = index
+  cutter.demandKpa = demand[index - 1]
+  cutter.bcKpa = bc[index - 1]
+  cutter.readMicros = run.fromMicros + (index - 1 - from) * run.periodMicros
 }
 
 /** A channel's reading at the time of sample `index` of `count`. NaN if it is not recorded. */
 function sampleAt(samples: Float32Array | undefined, index: number, count: number): number {
-  if (!samples) return Number.NaN
-  return samples[samples.length === count ? index : Math.floor((index * samples.length) / count)]
+  return samples ? samples[Math.floor((index * samples.length) / count)] : Number.NaN
 }
 
-function noteMove(cutter: Cutter, demandKpa: number): void {
-  cutter.demandKpa = cutter.movedToKpa = demandKpa
-  cutter.steadyMicros = cutter.lastSampleMicros
+function stretched(samples: Float32Array, count: number): Float32Array {
+  return samples.length === count ? samples : new Float32Array(count).map((_, index) => sampleAt(samples, index, count))
+}
+
+function isRecording({ phase }: Cutter): boolean {
+  return phase === 'applied' || phase === 'releasing'
 }
 
 function startTick({ tick }: Cutter, fromMicros: number): void {
   tick.endMicros = fromMicros + TICK_MICROS
-  tick.samples = tick.demandKpa = tick.cv1Kpa = tick.bcKpa = 0
+  tick.samples = tick.demandKpa = tick.bcKpa = tick.cv1Samples = tick.cv1Kpa = 0
 }
 
-/** Changes phase at the newest sample, from which ticks are then counted. */
-function enter(cutter: Cutter, phase: Cutter['phase']): void {
-  cutter.phase = phase
-  cutter.lastTick = null
-  startTick(cutter, cutter.lastSampleMicros)
-  interruptRest(cutter.rest)
-}
-
-/** Either pressure may show that the brake was off: the pilot outruns a slowly logged demand, and a leak fills the cylinder. */
-function begin(cutter: Cutter, demandKpa: number, lowerKpa: number, settings: CutSettings, out: Out): void {
-  if (lowerKpa >= RELEASED_KPA) {
-    if (cutter.phase === 'interrupted') enter(cutter, 'abandoned')
-    else abandon(cutter, cutter.phase === 'resuming' ? 'gap' : 'levelChange', out)
+function changePhase(
+  cutter: Cutter,
+  timeMicros: number,
+  demandKpa: number,
+  bcKpa: number,
+  peakCount: number,
+  out: Out,
+): void {
+  const { phase, recording } = cutter
+  if (phase === 'applied') {
+    cutter.phase = 'releasing'
+    cutter.releaseMicros = timeMicros
+    // Well past the point to which a release is timed, so that the model passes that point too.
+    recording.emptyKpa = Math.min(RELEASED_KPA, (RELEASE.share / 2) * Math.max(RELEASE.fromKpa, cutter.bcKpa))
     return
   }
-  cutter.application = newApplication(cutter.lastSampleMicros, settings.peaksOf.length)
-  noteMove(cutter, demandKpa)
-  enter(cutter, 'filling')
+  if (phase === 'releasing') finish(cutter, out)
+  // Ticks count from the command, which lines up the cycles of a fast recorder.
+  startTick(cutter, timeMicros)
+  cutter.restTick = null
+  cutter.phase = demandKpa > APPLIED_KPA ? 'applied' : 'released'
+  if (cutter.phase === 'released') return
+  cutter.recording = newRecording(timeMicros, phase === 'resuming' ? bcKpa : cutter.bcKpa, peakCount)
+  cutter.recording.wasApplied = phase === 'resuming' && bcKpa >= RELEASED_KPA
 }
 
-function leaveLevel(cutter: Cutter, demandKpa: number, stepKpa: number, out: Out): void {
-  if (stepKpa > 0) return abandon(cutter, 'levelChange', out)
-  if (cutter.application.hold.profileKpa.length < LEVEL_BLOCKS.to) {
-    return abandon(cutter, demandKpa > APPLIED_KPA ? 'levelChange' : 'tooShort', out)
-  }
-  cutter.application.releaseMicros = cutter.lastSampleMicros
-  enter(cutter, 'releasing')
-}
-
-function endTick(cutter: Cutter, cv2Kpa: number, reservoirKpa: number, out: Out): void {
-  const { tick, lastTick, application } = cutter
-  const cv1Kpa = tick.cv1Kpa / tick.samples
-  const bcKpa = tick.bcKpa / tick.samples
-  cutter.lastTick = { demandKpa: tick.demandKpa / tick.samples, cv1Kpa, bcKpa }
-  startTick(cutter, tick.endMicros)
-  if (!lastTick) return
-
-  // Rest and hold take each tick one late, so that a demand which is logged slowly cannot let a transient into them.
+function endTick(cutter: Cutter, read: Reader, out: Out): void {
+  const { tick, recording } = cutter
+  const { endMicros, samples } = tick
+  const demandKpa = samples > 0 ? tick.demandKpa / samples : cutter.demandKpa
+  const bcKpa = samples > 0 ? tick.bcKpa / samples : ABSENT
+  const cv1Kpa = tick.cv1Samples > 0 ? tick.cv1Kpa / tick.cv1Samples : null
+  if (cv1Kpa !== null) cutter.cv1ReadMicros = endMicros
+  startTick(cutter, endMicros)
+  const isOverridden =
+    read('cv2') > Math.max(APPLIED_KPA, (cv1Kpa ?? demandKpa) + AGREE_KPA) ||
+    read('parking') > 0.5 ||
+    read('holding') > 0.5
+  const releasedSeconds = (endMicros - cutter.releaseMicros) / SECOND_MICROS
   if (cutter.phase === 'released') {
-    if (Math.abs(cutter.lastSampleMicros - application.releaseMicros) < VENTING_MICROS) return
-    watchRest(cutter.rest, cutter.lastSampleMicros, lastTick.cv1Kpa, lastTick.bcKpa)
-  } else if (cutter.phase === 'filling') {
-    if (bcKpa < Math.max(RELEASED_KPA, cv1Kpa / 2) || bcKpa - lastTick.bcKpa >= LAPPED_KPA) return
-    cutter.phase = 'holding'
-    application.hold = startHold(lastTick.bcKpa)
-  } else if (cutter.phase === 'holding') {
-    const isEmergency = cv2Kpa > cv1Kpa + SECOND_PILOT_KPA
-    const reason = isEmergency ? 'emergency' : extendHold(application.hold, lastTick)
-    if (reason) return abandon(cutter, reason, out)
-    if (Number.isNaN(reservoirKpa) || application.hold.profileKpa.length > 0) return
-    application.reservoirSumKpa += reservoirKpa
-    application.reservoirTicks++
+    const isAtRest = !isOverridden && (cv1Kpa ?? 0) < RELEASED_KPA && Math.abs(releasedSeconds) > CYCLE_SECONDS.venting
+    if (!isAtRest) cutter.restTick = null
+    else if (samples > 0) watchRest(cutter, { timeMicros: endMicros, cv1: cv1Kpa, bc: bcKpa })
+    return
+  }
+
+  const { demand, cv1, bc, load } = recording
+  if (isOverridden && !recording.isOverridden) {
+    recording.isOverridden = true
+    // The other brake may have begun within the tick before.
+    bc.fill(ABSENT, -1)
+  }
+  // A channel that falls behind the others has been lost for this cycle.
+  const hasPilot = cv1.length === demand.length && endMicros - cutter.cv1ReadMicros <= MISSING_MICROS
+  if (hasPilot) cv1.push(cv1Kpa ?? cv1.at(-1) ?? 0)
+  const loadNow = Number.isNaN(read('load')) ? load.at(-1) : read('load')
+  if (loadNow !== undefined) while (load.length <= demand.length) load.push(loadNow)
+  demand.push(demandKpa)
+  bc.push(recording.isOverridden ? ABSENT : bcKpa)
+  if (recording.reservoirKpa === null && !Number.isNaN(read('reservoir'))) recording.reservoirKpa = read('reservoir')
+  recording.stepKpa = Math.min(recording.stepKpa, Math.abs(cutter.bcKpa - recording.lastKpa) || Infinity)
+  recording.lastKpa = cutter.bcKpa
+
+  if (cutter.phase === 'releasing') {
+    if ((samples === 0 || bcKpa >= recording.emptyKpa) && releasedSeconds < CYCLE_SECONDS.release) return
+    finish(cutter, out)
+    cutter.phase = 'released'
+  } else if (demand.length * TICK_SECONDS >= CYCLE_SECONDS.most) {
+    finish(cutter, out)
+    cutter.recording = { ...newRecording(endMicros, cutter.bcKpa, recording.peaks.length), wasApplied: true }
   }
 }
 
-function finish(cutter: Cutter, releasedMicros: number | null, out: Out, otherwise: SkipReason = 'sensor'): void {
-  const { application, lastTick } = cutter
-  const { commandMicros, releaseMicros, reservoirSumKpa, reservoirTicks } = application
-  const releaseSeconds = releasedMicros === null ? null : (releasedMicros - releaseMicros) / SECOND_MICROS
-  const features = featuresOf(application.sums, releaseSeconds)
-  const hasFallen =
-    lastTick !== null &&
-    lastTick.cv1Kpa < features.pilotKpa - PROVEN_FALL_KPA &&
-    lastTick.bcKpa < features.cylinderKpa - PROVEN_FALL_KPA
-  if (!hasFallen) return abandon(cutter, features.cylinderKpa < 2 * RELEASED_KPA ? 'tooShort' : otherwise, out)
+/** Reads the sensors' zeros from a released brake, the only time that the true pressures are known. */
+function watchRest(cutter: Cutter, tick: NonNullable<Cutter['rest']>): void {
+  const last = cutter.restTick
+  cutter.restTick = tick
+  if (!last || Math.max(Math.abs(tick.bc - last.bc), Math.abs((tick.cv1 ?? 0) - (last.cv1 ?? 0))) > SETTLED_KPA) return
+  const cv1 = tick.cv1 === null || last.cv1 === null ? null : (tick.cv1 + last.cv1) / 2
+  cutter.rest = { timeMicros: tick.timeMicros, cv1, bc: (tick.bc + last.bc) / 2 }
+}
 
-  const reservoirKpa = reservoirTicks > 0 ? reservoirSumKpa / reservoirTicks : cutter.lastReservoirKpa
+function finish(cutter: Cutter, out: Out): void {
+  const { recording, phase, readMicros: toMicros } = cutter
+  const { demand, cv1, bc, load, wasApplied, isOverridden } = recording
+  const hasPilot = cv1.length === demand.length
+  // A train that stands with its brake held makes no cycles. With a pilot, the sensor checks tell a stuck demand.
+  const hasMoved = rangeOf(demand) > DEMAND_NOISE_KPA || (!hasPilot && rangeOf(bc) > MOTION.movedKpa)
+  if (wasApplied && !hasMoved) return
+  const releaseMicros = phase === 'releasing' ? cutter.releaseMicros : toMicros
+  const appliedTicks = bc.findLastIndex((kpa, tick) => kpa !== ABSENT && demand[tick] > APPLIED_KPA) + 1
+  if (appliedTicks * TICK_SECONDS < CYCLE_SECONDS.least) {
+    return out.emit(skipped(releaseMicros, isOverridden ? 'emergency' : phase === 'applied' ? 'gap' : 'tooShort'))
+  }
   out.emit({
     kind: 'cycle',
-    fromMicros: commandMicros,
-    toMicros: cutter.lastSampleMicros,
-    demandKpa: application.levelKpa,
-    holdSeconds: (releaseMicros - commandMicros) / SECOND_MICROS,
-    reservoirKpa: reservoirKpa === cutter.lastReservoirKpa ? null : reservoirKpa,
-    features,
-    profileKpa: [...application.hold.profileKpa],
-    rest: cutter.rest.reading,
-    peaks: [...application.peaks],
+    fromMicros: recording.fromMicros,
+    releaseMicros,
+    toMicros,
+    wasApplied,
+    isNominal: cutter.isNominal,
+    startKpa: recording.startKpa,
+    demand: new Float32Array(demand),
+    cv1: new Float32Array(hasPilot ? cv1 : []),
+    bc: new Float32Array(bc),
+    load: new Float32Array(load),
+    reservoirKpa: recording.reservoirKpa,
+    stepKpa: recording.stepKpa,
+    rest: cutter.rest,
+    features: wasApplied || isOverridden ? null : featuresOf(recording.sums),
+    peaks: [...recording.peaks],
   })
-  cutter.lastReservoirKpa = reservoirKpa
-  // The rest of a slow ramp down is no new application.
-  enter(cutter, cutter.demandKpa > APPLIED_KPA ? 'abandoned' : 'released')
-}
-
-function abandon(cutter: Cutter, reason: SkipReason, out: Out): void {
-  out.emit({ kind: 'skipped', timeMicros: cutter.lastSampleMicros, reason })
-  enter(cutter, 'abandoned')
-}
-
-/** A recording that stops well into the release still holds a whole cycle, but for its release time. */
-function interrupt(cutter: Cutter, out: Out): void {
-  if (cutter.phase === 'releasing') finish(cutter, null, out, 'gap')
-  else if (cutter.phase === 'filling' || cutter.phase === 'holding') abandon(cutter, 'gap', out)
-  enter(cutter, cutter.phase === 'abandoned' || cutter.phase === 'interrupted' ? 'interrupted' : 'resuming')
 }

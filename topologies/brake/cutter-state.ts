@@ -1,56 +1,71 @@
 import * as avro from '../../schemas/avro.ts'
+import { restSchema } from './cycle.ts'
 import { featureSumsSchema, newFeatureSums } from './features.ts'
-import { holdSchema, meansSchema, startHold } from './hold.ts'
-import { restWatchSchema } from './rest.ts'
 
-const applicationSchema = avro.record('Application', {
-  commandMicros: avro.double,
-  releaseMicros: avro.double,
-  levelKpa: avro.double,
+const ticks = avro.array(avro.double)
+
+const recordingSchema = avro.record('Recording', {
+  fromMicros: avro.double,
+  wasApplied: avro.boolean,
+  startKpa: avro.double,
+  demand: ticks,
+  cv1: ticks,
+  bc: ticks,
+  load: ticks,
+  /** Whether another brake has taken over. From then on `bc` is not recorded. */
+  isOverridden: avro.boolean,
+  /** The cylinder's reading at the end of the last tick, and its smallest change from one tick to the next. */
+  lastKpa: avro.double,
+  stepKpa: avro.double,
+  reservoirKpa: avro.nullable(avro.double),
+  /** The release is over when the cylinder is below this. */
+  emptyKpa: avro.double,
   sums: featureSumsSchema,
-  hold: holdSchema,
-  reservoirSumKpa: avro.double,
-  reservoirTicks: avro.double,
   peaks: avro.array(avro.double),
 })
-export type Application = avro.Infer<typeof applicationSchema>
+export type Recording = avro.Infer<typeof recordingSchema>
 
-export const cutterSchema = avro.record('Cutter', {
-  /**
-   * An application goes from `filling` through `holding` to `releasing`, or is `abandoned` on the way.
-   * After a gap the phase is `resuming`, or `interrupted` if the gap has already cost an application.
-   */
-  phase: avro.oneOf(['resuming', 'interrupted', 'released', 'filling', 'holding', 'releasing', 'abandoned']),
-  application: applicationSchema,
-  /** The demand's level, what it read when it last moved, and when that was. */
-  demandKpa: avro.double,
-  movedToKpa: avro.double,
-  steadyMicros: avro.double,
+export const cutterSchema = avro.record('TickCutter', {
+  /** It is `resuming` after a gap, until the next reading. */
+  phase: avro.oneOf(['resuming', 'released', 'applied', 'releasing']),
+  recording: recordingSchema,
   /** Sums over the present tick. */
   tick: avro.record('Tick', {
     endMicros: avro.double,
     samples: avro.double,
     demandKpa: avro.double,
-    cv1Kpa: avro.double,
     bcKpa: avro.double,
+    cv1Samples: avro.double,
+    cv1Kpa: avro.double,
   }),
-  lastTick: avro.nullable(meansSchema),
-  lastSampleMicros: avro.double,
-  missingSamples: avro.double,
-  rest: restWatchSchema,
-  lastReservoirKpa: avro.double,
+  /** The newest readings, and when `demand` with `bc`, and `cv1`, were last read. */
+  demandKpa: avro.double,
+  bcKpa: avro.double,
+  readMicros: avro.double,
+  cv1ReadMicros: avro.double,
+  isNominal: avro.boolean,
+  releaseMicros: avro.double,
+  /** The last released tick, and the last two that agreed. */
+  restTick: avro.nullable(restSchema),
+  rest: avro.nullable(restSchema),
 })
 export type Cutter = avro.Infer<typeof cutterSchema>
 
-export function newApplication(commandMicros: number, peakCount: number): Application {
+export function newRecording(fromMicros: number, startKpa: number, peakCount: number): Recording {
   return {
-    commandMicros,
-    releaseMicros: 0,
-    levelKpa: 0,
+    fromMicros,
+    wasApplied: false,
+    startKpa,
+    demand: [],
+    cv1: [],
+    bc: [],
+    load: [],
+    isOverridden: false,
+    lastKpa: startKpa,
+    stepKpa: Number.MAX_VALUE,
+    reservoirKpa: null,
+    emptyKpa: 0,
     sums: newFeatureSums(),
-    hold: startHold(0),
-    reservoirSumKpa: 0,
-    reservoirTicks: 0,
     peaks: Array.from({ length: peakCount }, () => -Number.MAX_VALUE),
   }
 }
@@ -58,15 +73,15 @@ export function newApplication(commandMicros: number, peakCount: number): Applic
 export function newCutter(): Cutter {
   return {
     phase: 'resuming',
-    application: newApplication(0, 0),
+    recording: newRecording(0, 0, 0),
+    tick: { endMicros: 0, samples: 0, demandKpa: 0, bcKpa: 0, cv1Samples: 0, cv1Kpa: 0 },
     demandKpa: 0,
-    movedToKpa: 0,
-    steadyMicros: 0,
-    tick: { endMicros: 0, samples: 0, demandKpa: 0, cv1Kpa: 0, bcKpa: 0 },
-    lastTick: null,
-    lastSampleMicros: 0,
-    missingSamples: 0,
-    rest: { cv1: [], bc: [], reading: null },
-    lastReservoirKpa: 0,
+    bcKpa: 0,
+    readMicros: 0,
+    cv1ReadMicros: 0,
+    isNominal: false,
+    releaseMicros: 0,
+    restTick: null,
+    rest: null,
   }
 }

@@ -1,59 +1,41 @@
-// What is kept of one brake application.
+// What is kept of one brake application: a cycle, from the command to the end of the release.
 import * as avro from '../../schemas/avro.ts'
+import { featuresSchema } from './features.ts'
 
-/**
- * The hold is averaged in blocks that end at these times after the valve laps, which is when the cylinder stops
- * filling. Counting from there, not from the command, lines up holds at all levels and on valves of any speed.
- */
-export const BLOCK_ENDS_SECONDS = [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 8, 10, 13, 16, 20] as const
+/** Stands for a tick with no reading, since state may not hold NaN. */
+export const ABSENT = -Infinity
 
-export const BLOCK_SECONDS = BLOCK_ENDS_SECONDS.map((end, block) => end - (BLOCK_ENDS_SECONDS[block - 1] ?? 0))
-export const BLOCK_MIDDLES_SECONDS = BLOCK_ENDS_SECONDS.map((end, block) => end - BLOCK_SECONDS[block] / 2)
-
-/** The blocks whose mean is the hold's level. A hold that ends before them is too short to judge. */
-export const LEVEL_BLOCKS = { from: 3, to: 6 } as const
-
-/** The paper's features A to H. The first six cover the hold from 2 s to at most 12 s after the command. */
-const featuresSchema = avro.record('CycleFeatures', {
-  pilotKpa: avro.double,
-  cylinderKpa: avro.double,
-  followingErrorKpa: avro.double,
-  highestKpa: avro.double,
-  lowestKpa: avro.double,
-  deviationKpa: avro.double,
-  riseSeconds: avro.nullable(avro.double),
-  releaseSeconds: avro.nullable(avro.double),
+/** What the sensors last read with the brake released and settled, where the truth is zero. */
+export const restSchema = avro.record('Rest', {
+  timeMicros: avro.double,
+  cv1: avro.nullable(avro.double),
+  bc: avro.double,
 })
-export type Features = avro.Infer<typeof featuresSchema>
 
-export const FEATURE_NAMES = [
-  'pilotKpa',
-  'cylinderKpa',
-  'followingErrorKpa',
-  'highestKpa',
-  'lowestKpa',
-  'deviationKpa',
-  'riseSeconds',
-  'releaseSeconds',
-] as const satisfies readonly (keyof Features)[]
-
-/** What the two sensors last read with the brake released and settled, where the truth is zero. */
-export const restSchema = avro.record('RestReading', { timeMicros: avro.double, cv1: avro.double, bc: avro.double })
-export type RestReading = avro.Infer<typeof restSchema>
-
-export const cycleSchema = avro.record('Cycle', {
+export const cycleSchema = avro.record('BrakeCycle', {
   kind: avro.oneOf(['cycle']),
   fromMicros: avro.double,
+  /** When the demand ended, or else the cycle. It is the same on all valves of a train. */
+  releaseMicros: avro.double,
   toMicros: avro.double,
-  demandKpa: avro.double,
-  holdSeconds: avro.double,
-  /** Null where it is not recorded, or has not changed since the last cycle. */
+  /** Whether the brake was already applied when the cycle began, as after a gap. */
+  wasApplied: avro.boolean,
+  /** Whether the demand came in percent or notches. */
+  isNominal: avro.boolean,
+  /** The cylinder's first reading. */
+  startKpa: avro.double,
+  /** Means over each tick, in kPa. `cv1` and `load` are empty where they were not recorded. Only `bc` can be `ABSENT`. */
+  demand: avro.float32Array,
+  cv1: avro.float32Array,
+  bc: avro.float32Array,
+  load: avro.float32Array,
   reservoirKpa: avro.nullable(avro.double),
-  features: featuresSchema,
-  /** The following error, bc - cv1, in each block that the hold completed. */
-  profileKpa: avro.array(avro.double),
+  /** The smallest change seen in `bc`, which shows how it is rounded. */
+  stepKpa: avro.double,
   rest: avro.nullable(restSchema),
-  /** For each channel that the cutter was asked to watch, its highest value in the hold. */
+  /** Null unless the application began with a steady hold. */
+  features: avro.nullable(featuresSchema),
+  /** For each channel that the cutter was asked to watch, its highest value in that hold. */
   peaks: avro.array(avro.double),
 })
 export type Cycle = avro.Infer<typeof cycleSchema>
@@ -61,22 +43,39 @@ export type Cycle = avro.Infer<typeof cycleSchema>
 /** Each reason for not judging an application, as it completes "The last one …". */
 export const SKIP_REASONS = {
   gap: 'was cut by a gap in the data',
-  levelChange: 'changed level',
+  levelChange: "had no steady hold, which the paper's method needs",
   wheelSlide: 'was disturbed, as by wheel slide',
-  emergency: 'was an emergency application',
+  emergency: 'was far above its demand or driven by other means, as an emergency application is',
   tooShort: 'was too short or too light',
-  sensor: 'had readings that contradict each other',
-  unfamiliar: 'was at a level far from any in the baseline',
+  sensor: 'had readings that were missing or contradict each other',
+  unfamiliar: 'was unlike any in the baseline',
 } as const
 export type SkipReason = keyof typeof SKIP_REASONS
 
-export interface Skipped {
-  readonly kind: 'skipped'
-  readonly timeMicros: number
-  readonly reason: SkipReason
+export const skippedSchema = avro.record('SkippedCycle', {
+  kind: avro.oneOf(['skipped']),
+  timeMicros: avro.double,
+  reason: avro.oneOf(Object.keys(SKIP_REASONS) as SkipReason[]),
   /** The channel that the others contradict. */
-  readonly suspect?: string
+  suspect: avro.nullable(avro.string),
+})
+export type Skipped = avro.Infer<typeof skippedSchema>
+
+export function skipped(timeMicros: number, reason: SkipReason, suspect: string | null = null): Skipped {
+  return { kind: 'skipped', timeMicros, reason, suspect }
 }
 
-export type Leak = 'internal-leak' | 'external-leak'
-export type CycleClass = Leak | 'normal'
+export function rangeOf(ticksKpa: Iterable<number>): number {
+  let [low, high] = [Infinity, -Infinity]
+  for (const kpa of ticksKpa) {
+    if (kpa !== ABSENT && kpa < low) low = kpa
+    if (kpa > high) high = kpa
+  }
+  return high - low
+}
+
+/** What the detector can find. `dragging` is a limit. */
+export const CONDITIONS = ['internal-leak', 'external-leak', 'low-pressure', 'slow-release'] as const
+export type Condition = (typeof CONDITIONS)[number]
+export const CLASSES = ['normal', ...CONDITIONS] as const
+export type CycleClass = (typeof CLASSES)[number]

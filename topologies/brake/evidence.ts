@@ -1,64 +1,111 @@
-// Two tiers of evidence. Within a hold, sequential tests look for a large shift. Across cycles, cumulative sums look
-// for a small one: samples of one hold share that cycle's offset, so more of them cannot reveal it.
+// Two tiers of evidence. Within a cycle, sequential tests on the innovation look for a large shift. Across cycles,
+// cumulative sums look for a small one: the ticks of one cycle share its offset, so more of them cannot reveal it.
+// Both add up the log-likelihood ratio of a shift Δ in a value x of variance σ²:  λ += (Δ/σ²)(x − Δ/2).
+import { shiftLogLikelihoodRatio } from '../../algorithms/sprt.ts'
 import { clamp } from '../../algorithms/statistics.ts'
 import { accumulate, type Accumulated, type CusumObservation } from '../../operators/kit/cusum.ts'
 import { sequentialTests, type Tested } from '../../operators/kit/sprt.ts'
 import type { Step } from '../../operators/step.ts'
-import { type Judged, renewsValve } from './baseline.ts'
-import type { Compared, Direction } from './compare.ts'
-import { MOST_RATIO } from './tuning.ts'
+import { renewsValve } from './baseline.ts'
+import type { Score, ScoreName } from './judged.ts'
+import type { InContext, Scored } from './peers.ts'
+import { CUSUM, ERROR_RATES, TICK_TEST } from './tuning.ts'
 
-/** The paper's error rates. */
-export const ERROR_RATES = { alpha: 0.001, beta: 0.005 } as const
 export const DIRECTIONS = ['up', 'down'] as const
+export type Direction = (typeof DIRECTIONS)[number]
 
-export const THRESHOLDS = { raised: 24, lowered: 26, decay: 14 } as const
-export type LeakTest = keyof typeof THRESHOLDS
+/** Each sum watches one score, in one direction. */
+export const TESTS = {
+  raised: ['level', 'up'],
+  lowered: ['level', 'down'],
+  creep: ['trend', 'up'],
+  sag: ['trend', 'down'],
+  decay: ['decay', 'up'],
+  shortfall: ['shortfall', 'down'],
+  release: ['release', 'up'],
+  belowPeers: ['ownLevel', 'down'],
+  leakierThanPeers: ['ownLoss', 'up'],
+} as const satisfies Record<string, readonly [ScoreName, Direction]>
+export type Test = keyof typeof TESTS
+export const TEST_NAMES = Object.keys(TESTS) as Test[]
 
-/** What a hold's verdict is worth. A low hold has more innocent causes than a high one, so it must come twice. */
-const HOLD_VERDICT = { up: 1.25 * THRESHOLDS.raised, down: 0.6 * THRESHOLDS.lowered } as const
+/** What a sequential test's verdict is worth. Only a lasting rise against the pilot has no innocent cause, so the rest must come twice. */
+const VERDICT = { once: 1.25 * CUSUM.threshold, twice: 0.6 * CUSUM.threshold } as const
+/** Cycles that cannot tell let old evidence fade, or a sum could stand just under its threshold for ever. */
+const FADING_RATIO = -0.1
 
-export type HoldTested = Tested<Judged, Direction>
-export type Weighed = Accumulated<HoldTested, LeakTest>
+export type HoldTested = Tested<Scored, Direction>
+export type Weighed = Accumulated<HoldTested, Test>
 
-export const testHolds: Step<Judged, HoldTested> = sequentialTests('hold-test', {
+export const testTicks: Step<Scored, HoldTested> = sequentialTests('hold-test', {
   ...ERROR_RATES,
   tests: DIRECTIONS,
   spans: 'one-value',
-  ratiosOf: (judged: Judged, direction) => (judged.kind === 'compared' ? judged.holdRatios[direction] : []),
+  ratiosOf: (scored: Scored, direction) => (scored.kind === 'compared' ? tickRatiosOf(scored, direction) : []),
 })
 
 export const weighCycles: Step<HoldTested, Weighed> = accumulate('cycle-test', {
-  thresholds: THRESHOLDS,
+  thresholds: Object.fromEntries(TEST_NAMES.map((test) => [test, CUSUM.threshold])) as Record<Test, number>,
   observe,
   isEndedBy: renewsValve,
 })
 
-function observe({ value: judged, scaled }: HoldTested): Partial<Record<LeakTest, CusumObservation>> {
-  if (judged.kind === 'skipped') return {}
-  const saying = (logLikelihoodRatio: number): CusumObservation => ({
-    timeMicros: judged.cycle.fromMicros,
-    logLikelihoodRatio,
-    size: judged.shiftKpa,
+function tickRatiosOf(
+  { innovationsKpa, deviationsKpa, scores, shared, isUnweighed }: InContext,
+  direction: Direction,
+): number[] {
+  const { allowedAbove, allowedBelow } = scores.level!
+  const sharedKpa = shared.level!
+  const settledKpa = 2 * Math.min(...deviationsKpa)
+  // Weather moves a whole cycle, so it excuses a rise only as far as the cycle began with one.
+  const first = deviationsKpa.findIndex((kpa) => kpa < settledKpa)
+  const aboveKpa = isUnweighed ? allowedAbove : clamp(innovationsKpa[first] - sharedKpa, 0, allowedAbove)
+  return innovationsKpa.map((kpa, tick) => {
+    const deviationKpa = deviationsKpa[tick]
+    if (deviationKpa >= settledKpa) return Number.NaN
+    const excessKpa = direction === 'up' ? kpa - sharedKpa - aboveKpa : sharedKpa - kpa - allowedBelow
+    const shiftKpa = Math.max(TICK_TEST.leastKpa, TICK_TEST.deviations * deviationKpa, scores.level!.shift)
+    return clamp(
+      shiftLogLikelihoodRatio(excessKpa, shiftKpa, deviationKpa ** 2),
+      -TICK_TEST.mostRatio,
+      TICK_TEST.mostRatio,
+    )
   })
-  if (judged.kind === 'learning') {
-    const ratio = { leaking: HOLD_VERDICT.up, unclear: -1, sound: -MOST_RATIO.level }[judged.finding]
-    return { raised: saying(ratio) }
-  }
-  const { raised, lowered, decay } = cycleRatiosOf(judged, (direction) => scaled[direction].includes(1))
-  return { raised: saying(raised), lowered: saying(lowered), decay: saying(decay) }
 }
 
-/** What a cycle adds to each sum, given whether its hold's sequential test decided for a shift. */
-export function cycleRatiosOf(
-  { levelRatios, decayRatio }: Compared,
-  isHoldShifted: (direction: Direction) => boolean,
-): Record<LeakTest, number> {
-  const levelRatio = (direction: Direction): number =>
-    isHoldShifted(direction)
-      ? HOLD_VERDICT[direction]
-      : clamp(levelRatios[direction], -MOST_RATIO.level, MOST_RATIO.level)
-  // Cycles that cannot tell let old evidence fade, or a sum could stand just under its threshold for ever.
-  const decay = decayRatio === null ? -0.1 : clamp(decayRatio, -MOST_RATIO.decay, MOST_RATIO.decay)
-  return { raised: levelRatio('up'), lowered: levelRatio('down'), decay }
+function ratioOf(score: Score | undefined, direction: Direction): number {
+  if (!score) return FADING_RATIO
+  const excess = direction === 'up' ? score.value - score.allowedAbove : -score.value - score.allowedBelow
+  return clamp(shiftLogLikelihoodRatio(excess, score.shift, score.variance), -CUSUM.mostRatio, CUSUM.mostRatio)
+}
+
+function observe({ value: scored, scaled }: HoldTested): Partial<Record<Test, CusumObservation>> {
+  if (scored.kind === 'skipped') return {}
+  const timeMicros = scored.fromMicros
+  if (scored.kind === 'learning') {
+    const logLikelihoodRatio = { leaking: VERDICT.once, unclear: -1, sound: -CUSUM.mostRatio }[scored.finding]
+    return { raised: { timeMicros, logLikelihoodRatio, size: scored.shiftKpa ?? 0 } }
+  }
+  const { scores, hasPilot, isUnweighed } = scored
+  const levelKpa = scores.level!.value
+  const ratios = Object.fromEntries(
+    TEST_NAMES.map((test) => [test, ratioOf(scores[TESTS[test][0]], TESTS[test][1])]),
+  ) as Record<Test, number>
+  const staysHigh = scaled.up.lastIndexOf(1) > scaled.up.lastIndexOf(-1)
+  if (scaled.up.includes(1)) ratios.raised = hasPilot && staysHigh ? VERDICT.once : VERDICT.twice
+  if (scaled.down.includes(1)) ratios.lowered = VERDICT.twice
+  // A shape counts only for the leak that the level agrees with, where the level can be known.
+  if (!isUnweighed) {
+    const contradicted = levelKpa <= 0 ? 'creep' : 'sag'
+    ratios[contradicted] = -Math.abs(ratios[contradicted])
+    if (levelKpa > scores.level!.shift / 2) ratios.decay = -Math.abs(ratios.decay)
+  }
+
+  const sizeOf = (test: Test): number => {
+    const [name] = TESTS[test]
+    return name === 'decay' || (name === 'trend' && !isUnweighed) ? levelKpa : (scores[name]?.value ?? 0)
+  }
+  return Object.fromEntries(
+    TEST_NAMES.map((test) => [test, { timeMicros, logLikelihoodRatio: ratios[test], size: sizeOf(test) }]),
+  )
 }

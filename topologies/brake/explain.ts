@@ -1,76 +1,108 @@
-// What a depot is told about a leak.
+// What a depot is told about a fault.
 import type { Explanation } from '../../operators/verdict/assessment.ts'
-import type { Plot } from '../../schemas/evidence.ts'
-import { BLOCK_MIDDLES_SECONDS, type Cycle, type Leak } from './cycle.ts'
-import { DRAGGING_KPA, GROSS_LEAK_KPA } from './tuning.ts'
+import type { Condition } from './cycle.ts'
+import type { Test, Weighed } from './evidence.ts'
+import type { Learning } from './judged.ts'
+import type { InContext } from './peers.ts'
+import { heldKpaOf, plotsOf, type Stop } from './plots.ts'
+import { LEAK_SHAPE_STRENGTH, URGENT } from './tuning.ts'
 
-export const ADVICE: Readonly<Record<Leak, string>> = {
+export const ADVICE: Readonly<Record<Condition, string>> = {
   'internal-leak':
     "Test the relay valve's supply seat and seals, and exchange the valve if it passes air. Check that the pads come clear on release.",
   'external-leak':
     "Apply the brake and leak-test the cylinder, its hoses and fittings, and the relay valve's exhaust port.",
+  'low-pressure':
+    'Apply the brake and compare the cylinder with a test gauge. Leak-test it, then check its supply, its isolating cock, the pilot and load valves, and the relay valve.',
+  'slow-release':
+    "Check the relay valve's exhaust port and silencer, the wheel-slide valve and the hoses for dirt, ice or kinks. Inspect the pads for heat.",
 }
 
-export interface LeakEvidence {
-  readonly sinceMicros: number
-  readonly shiftKpa: number
-  /** What gave the leak away. */
-  readonly sign: 'level' | 'decay' | 'fleet'
-  readonly cycle: Cycle
-  readonly expectedKpa: readonly number[]
-  /** The evidence over its threshold after each recent cycle. */
-  readonly trail: readonly number[]
-}
+type Cycle = InContext | Learning
+type Wording = Pick<Explanation, 'severity' | 'summary' | 'advice'>
 
-export function explainLeak(leak: Leak, evidence: LeakEvidence): Explanation {
-  const { sinceMicros, shiftKpa, sign, cycle } = evidence
-  const standard = sign === 'fleet' ? "the fleet's valves do" : 'it did when sound'
-  const holds = `holds ${Math.abs(shiftKpa).toFixed(1)} kPa ${shiftKpa > 0 ? 'higher' : 'lower'} than ${standard}`
-  const common = {
+export function explain(
+  condition: Condition,
+  test: Test,
+  tallies: Weighed['tallies'],
+  cycle: Cycle,
+  stops: readonly Stop[],
+): Explanation {
+  const { sinceMicros, size, trail } = tallies[test]
+  const measured: Record<string, number> =
+    test === 'release'
+      ? { releaseRatio: 1 + size }
+      : test === 'leakierThanPeers'
+        ? { lossKpaPerSecond: size }
+        : { shiftKpa: size }
+  return {
+    ...wordingOf(condition, test, tallies, cycle),
     sinceMicros,
-    size: Math.abs(shiftKpa),
-    values: { shiftKpa, followingErrorKpa: cycle.features.followingErrorKpa, demandKpa: cycle.demandKpa },
-    plots: [plotHold(cycle, evidence.expectedKpa), plotEvidence(evidence.trail)],
-  }
-  if (leak === 'external-leak') {
-    const loses = sign === 'decay' ? ', and loses its overshoot several times faster' : ''
-    const severity = shiftKpa < -GROSS_LEAK_KPA ? 'urgent' : 'plan'
-    const summary = `Air is escaping from the brake cylinder or its pipes: the cylinder ${holds}${loses}.`
-    const advice = severity === 'urgent' ? `The leak is large, so inspect it today. ${ADVICE[leak]}` : ADVICE[leak]
-    return { ...common, severity, summary, advice }
-  }
-  const summary = `The relay valve is leaking reservoir air into the brake cylinder, which ${holds}.`
-  const releasedKpa = cycle.rest?.bc ?? 0
-  if (releasedKpa < DRAGGING_KPA) return { ...common, severity: 'plan', summary, advice: ADVICE[leak] }
-  const dragging = `The released cylinder holds ${releasedKpa.toFixed(0)} kPa, so check today for a dragging brake.`
-  return { ...common, severity: 'urgent', summary, advice: `${dragging} ${ADVICE[leak]}` }
-}
-
-function plotHold(cycle: Cycle, expectedKpa: readonly number[]): Plot {
-  const blocks = Math.min(cycle.profileKpa.length, expectedKpa.length)
-  return {
-    title: `The last hold, at a demand of ${cycle.demandKpa.toFixed(0)} kPa`,
-    xLabel: 'time since the cylinder filled [s]',
-    yLabel: 'bc - cv1 [kPa]',
-    x: BLOCK_MIDDLES_SECONDS.slice(0, blocks),
-    series: [
-      { name: 'last cycle', role: 'observed', y: cycle.profileKpa.slice(0, blocks) },
-      { name: 'expected', role: 'reference', y: expectedKpa.slice(0, blocks) },
-    ],
+    size: Math.abs(size),
+    values: {
+      heldKpa: heldKpaOf(cycle),
+      expectedKpa: cycle.pressureKpa,
+      ...measured,
+      followingErrorKpa: cycle.features?.followingErrorKpa ?? Number.NaN,
+      demandKpa: cycle.isNominal ? Number.NaN : Math.max(...cycle.demandKpa),
+    },
+    plots: plotsOf(test, cycle, stops, trail),
   }
 }
 
-function plotEvidence(trail: readonly number[]): Plot {
-  // A sum that has just left zero would otherwise be a single point.
-  const y = trail.length < 10 ? [0, ...trail] : [...trail]
-  return {
-    title: 'Evidence from the sequential tests',
-    xLabel: 'application, the last being 0',
-    yLabel: 'share of the threshold',
-    x: y.map((_, index) => index + 1 - y.length),
-    series: [
-      { name: 'evidence', role: 'observed', y },
-      { name: 'threshold', role: 'limit', y: y.map(() => 1) },
-    ],
+function wordingOf(condition: Condition, test: Test, tallies: Weighed['tallies'], cycle: Cycle): Wording {
+  const { size } = tallies[test]
+  const advice = ADVICE[condition]
+  const urgentIf = (isUrgent: boolean, why: string, summary: string): Wording =>
+    isUrgent ? { severity: 'urgent', summary, advice: `${why} ${advice}` } : { severity: 'plan', summary, advice }
+  const standard =
+    cycle.kind === 'learning'
+      ? "the fleet's valves do"
+      : test === 'belowPeers'
+        ? "the train's other valves do"
+        : 'it did when sound'
+  const holds = `holds ${Math.abs(size).toFixed(1)} kPa ${size > 0 ? 'higher' : 'lower'} than ${standard}`
+  const shows = (shape: Test): boolean => tallies[shape].strength >= LEAK_SHAPE_STRENGTH
+  switch (condition) {
+    case 'slow-release':
+      return {
+        severity: 'plan',
+        summary: `The brake takes ${(1 + size).toFixed(1)} times as long to release as it did when sound.`,
+        advice,
+      }
+    case 'low-pressure': {
+      const cause =
+        test === 'shortfall' && !shows('lowered')
+          ? 'Its pilot is low too, so the cause lies before the relay valve.'
+          : 'These signals cannot tell a leak from another cause, such as a sticking valve, a poor supply or the sensor.'
+      const isLarge = -size > URGENT.shortfallShare * cycle.pressureKpa
+      return urgentIf(
+        isLarge,
+        'This brake gives much less than is asked of it, so tell operations today.',
+        `The brake cylinder ${holds}. ${cause}`,
+      )
+    }
+    case 'external-leak': {
+      const sign = shows('sag')
+        ? ', and sinks as the application goes on'
+        : shows('decay')
+          ? ', and loses pressure faster while the valve is shut'
+          : ''
+      const how =
+        test === 'leakierThanPeers'
+          ? `has lost ${size.toFixed(1)} kPa/s more than the train's others since its baseline`
+          : holds + sign
+      const doubt =
+        test === 'lowered' && !sign ? ' Only the level shows it, so friction in the valve may also be the cause.' : ''
+      const summary = `Air is escaping from the brake cylinder or its pipes: the cylinder ${how}.${doubt}`
+      return urgentIf(size < -URGENT.leakKpa, 'The leak is large, so inspect it today.', summary)
+    }
+    case 'internal-leak': {
+      const isUnsure = cycle.kind === 'compared' && !cycle.hasPilot && !shows('creep')
+      const doubt = isUnsure ? ' These signals cannot tell that from a pilot that is too high.' : ''
+      const dragging = `The released cylinder holds ${cycle.releasedKpa.toFixed(0)} kPa, so check today for a dragging brake.`
+      const summary = `The relay valve is leaking reservoir air into the brake cylinder, which ${holds}.${doubt}`
+      return urgentIf(cycle.releasedKpa >= URGENT.releasedKpa, dragging, summary)
+    }
   }
 }

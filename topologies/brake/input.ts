@@ -1,8 +1,6 @@
 import type { ChannelSpec, InputSpec } from '../../operators/admission/input-spec.ts'
 import { MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
-
-/** A demand above this applies the brake. */
-export const APPLIED_KPA = 20
+import { APPLIED_KPA } from './tuning.ts'
 
 const whileApplied = { channel: 'demand', magnitudeAbove: APPLIED_KPA }
 
@@ -25,13 +23,26 @@ function pressure(name: string, presence: ChannelSpec['presence'], stuckAfterMic
 /** Shorter than any hold that is judged, so that a frozen or clipped hold is never taken for a leak. */
 const HOLD_STUCK_MICROS = 2.5 * SECOND_MICROS
 
+const FULL_SERVICE_KPA = 400
+const NOTCH_KPA = 50
+const demand = pressure('demand', 'required')
+
 export const input: InputSpec = {
   channels: [
-    { ...pressure('demand', 'required'), leastRateHz: 10 },
-    { ...pressure('cv1', 'required', HOLD_STUCK_MICROS), leastRateHz: 50 },
-    { ...pressure('bc', 'required', HOLD_STUCK_MICROS), leastRateHz: 50 },
+    {
+      ...demand,
+      leastRateHz: 1,
+      // Only what counts as released depends on these, since each valve learns its own gain. A plain number may be a
+      // share of full service or a notch, so the possible range leaves room for 16 of it.
+      nominalScales: { '1': FULL_SERVICE_KPA, notch: NOTCH_KPA, notches: NOTCH_KPA, step: NOTCH_KPA },
+      sensor: { ...demand.sensor!, possible: [-50, 16 * FULL_SERVICE_KPA] },
+    },
+    { ...pressure('bc', 'required', HOLD_STUCK_MICROS), leastRateHz: 1 },
+    { ...pressure('cv1', 'optional', HOLD_STUCK_MICROS), leastRateHz: 1 },
     pressure('cv2', 'optional', 2 * MINUTE_MICROS),
     pressure('reservoir', 'optional', 2 * MINUTE_MICROS),
+    // Any measure of the car's load will do, since the baseline learns what it does to the pressure.
+    { name: 'load', unit: 'kPa', nominalScales: { '1': 1, t: 1, kg: 1 }, presence: 'optional' },
   ],
   components: [],
   // A dozen applications or so. Cars blend in their friction brakes at different times, so a few prove nothing.

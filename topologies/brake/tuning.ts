@@ -1,83 +1,140 @@
-// The tuned numbers of the brake detector.
+// The tuned numbers of the brake detector. Scatters are not here: each valve's baseline gives its own.
 import { SECOND_MICROS } from '../../schemas/time.ts'
 
-// Cutting applications. Chosen on the simulated bench, from the pace of a sound valve.
+// Cutting cycles. From the paper's definitions and the pace of a passenger brake.
 
-export const MOST_MISSING_SAMPLES = 3
-export const DEMAND_TOLERANCE_KPA = 4
-/** A demand that moves again sooner than this is ramping. One that stands for longer has set a level. */
-export const RAMP_PAUSE_MICROS = 0.25 * SECOND_MICROS
-/** The valve has lapped once the cylinder gains less than this in a tick. */
-export const LAPPED_KPA = 1
-/** The emergency pilot is in charge when it exceeds the service pilot by more than their sensors differ. */
-export const SECOND_PILOT_KPA = 2
-/** Both pressures must fall by this much on release, which shows that neither sensor froze in the hold. */
-export const PROVEN_FALL_KPA = 20
-export const LONGEST_RELEASE_MICROS = 15 * SECOND_MICROS
-/** Until then the tail of a release could pass for a sensor's zero. */
-export const VENTING_MICROS = 4 * SECOND_MICROS
-/** A leak moves a held cylinder slower than this, in kPa a tick. Wheel slide and a second pilot move it far faster. */
-export const LEAK_PACE_KPA = { falling: 0.6, rising: 1.5 } as const
-export const DISTURBED_KPA = 5
-/** Just after lapping, a valve may swing across its dead band. */
-export const SWING = { ticks: 5, kpa: 15 } as const
-/** The valve passes a smaller change of demand on as a change of following error, which would look like a leak. */
-export const STEADY_DEMAND_KPA = 0.8
-/** A gross internal leak can hold a released cylinder this high. More is a brake applied by another pilot. */
-export const MOST_DRAGGING_KPA = 200
-export const TICKS = { least: 4, most: 10 } as const
-/** A greater change between the halves of the window means that air is still moving. */
-export const SETTLED_KPA = 0.4
+/** Readings are averaged over ticks, so the detector is the same at any rate. A valve fills in about two. */
+export const TICK_SECONDS = 0.5
+/** A demand above this applies the brake. */
+export const APPLIED_KPA = 20
+/** The paper stops timing a release here. */
+export const RELEASED_KPA = 40
+/** A smaller change of demand may be noise. */
+export const DEMAND_NOISE_KPA = 4
+export const CYCLE_SECONDS = {
+  /** Applied for less, a cylinder has hardly settled. */
+  least: 3,
+  /** A longer application is judged in pieces, which bounds the state. */
+  most: 60,
+  /** Longer than this, a brake drags. */
+  release: 15,
+  /** Until then the tail of a release could pass for a sensor's zero. */
+  venting: 4,
+  /** Two rows of a 1 Hz log may be missing. */
+  missing: 2.5,
+} as const
+/** A release is timed until the cylinder has fallen to this share, from at least this pressure. */
+export const RELEASE = { share: 0.25, fromKpa: 50 } as const
+/** Two released ticks that differ by more show that air is still moving. Five times the bench sensors' noise. */
+export const SETTLED_KPA = 0.6
 
-// The baseline. Chosen from the spread of simulated valves.
+// The response model. Priors are wide enough for any valve that we know of, since the baseline has thousands of ticks.
 
-/** The fleet's scatter counts as this many cycles, which keeps a short baseline from being too sure. */
-export const PRIOR_CYCLES = 2
-export const OUTLIER = { deviations: 4.5, leastKpa: 1, passes: 3 } as const
-export const DEMAND_MARGIN_KPA = 15
-export const EXCESS = { leastKpa: 4, scatters: 5.5 } as const
-/** A sound valve stops feeding once it has lapped, and leaves a released cylinder empty. */
-export const LEAK_SIGNS = { creepKpa: 2.5, releasedKpa: 3.5, unexplainedKpa: 2 } as const
+/** Each parameter's prior mean, prior deviation and least value. response.ts has the equations. */
+export const PRIORS = {
+  offsetKpa: [0, 30, -Infinity],
+  slopeKpa: [0, 20, -Infinity],
+  squareKpa: [0, 3, -Infinity],
+  cubeKpa: [0, 2, -Infinity],
+  supplyKpa: [0, 1, -Infinity],
+  loadShare: [0, 0.2, -Infinity],
+  bandKpa: [5, 8, 0],
+  overshootKpa: [1, 4, 0],
+  overshootSlopeKpa: [0, 1, -Infinity],
+  overshootSupplyKpa: [0, 1, -Infinity],
+  seepageKpaPerSecond: [0.15, 1, 0],
+  // The rest are the timing.
+  delaySeconds: [0.2, 0.5, -TICK_SECONDS],
+  logApplySeconds: [-1, 1, -3],
+  logReleaseSeconds: [-0.5, 1, -3],
+  logFillKpaPerSecond: [6, 1, 2],
+  logVentKpaPerSecond: [6, 1, 2],
+} as const
+/** The middle and half-width of service braking, which scale the polynomial. */
+export const LEVELS_KPA = { middle: 250, halfWidth: 130 } as const
+/** A step of this size opens the supply fully, and so gives the whole overshoot. From the simulated valve. */
+export const FULL_OPENING_KPA = 50
+/** On simulated valves the fit stops improving after this many passes. The early ones use only a few cycles. */
+export const FIT = { passes: 8, fullPasses: 3, earlyCycles: 12 } as const
+/** A model needs this many cycles, and so does the scatter of each measure. */
+export const LEAST_CYCLES = 10
+/** No recorder or model is better than this. They keep noise-free data from giving zero variance. */
+export const FLOORS = { noiseKpa: 0.05, timingSeconds: 0.1 } as const
+/** Beyond this many deviations, a tick or a cycle is not ordinary scatter. */
+export const OUTLIER_DEVIATIONS = 5
+/** A leak moves a held cylinder no faster. The internal leak of the paper's Table 4 gives 6 kPa/s. */
+export const LEAK_PACE_KPA_PER_SECOND = 8
+/** Wheel slide vents the cylinder within the first time, and it is refilled within the second. */
+export const SLIDE_SECONDS = { vent: 1, refill: 3 } as const
+/** A leak lifts the cylinder across the dead band and little further. A second pilot lifts it by more than this. */
+export const SECOND_PILOT_KPA = 25
+/** Falls in pressure are judged as if venting might take this many times as long as the release showed. */
+export const SLOW_VENTING = 2
+/** The trend is the change over this much of an application, as the paper's features cover 10 s. */
+export const TREND_SECONDS = 10
+/** What the external leak of the paper's Table 4 takes from a lapped cylinder. */
+export const SOUGHT_LEAK_KPA_PER_SECOND = 0.4
 
-// The tests. Shifts come from the paper's leaks, and the rest from the false faults of simulated healthy valves.
+// The tests. Shifts come from the paper's leaks and from what a depot would act on. The rest was chosen on simulated
+// healthy valves, to keep their false faults within the budget.
 
-/**
- * The shifts that are tested for. Each test takes sides halfway to its shift, so the shift is widened until that
- * point lies safely beyond the valve's scatter and the model's error.
- */
-export const HOLD_SHIFT = { leastKpa: 4.2, scatters: 12, errors: 10 } as const
-export const CYCLE_SHIFT = { leastKpa: 0.8, scatters: 2, errors: 7 } as const
-/** Where the model's error is greater than this, the cycle is not judged. */
-export const UNFAMILIAR_ERROR = { leastKpa: 1, scatters: 2 } as const
+/** The paper's error rates. */
+export const ERROR_RATES = { alpha: 0.001, beta: 0.005 } as const
+/** Within a cycle. The paper seeks 5 kPa, and a 6 s hold reaches a little less. One tick cannot decide. */
+export const TICK_TEST = { leastKpa: 4.2, deviations: 12, mostRatio: 2.5 } as const
+/** The least shift that is sought across cycles. A test takes sides halfway to its shift. */
+export const LEAST_SHIFTS = {
+  /** Table 4's external leak. */
+  pilotKpa: 0.8,
+  /** Between demand and cylinder lies a pilot valve too, with its own tolerance. */
+  demandKpa: 5,
+  /** Of the sound release time. Cold air and grease add up to a quarter. */
+  releaseShare: 0.6,
+  /** Between valves: twice a usual tolerance of 10 kPa. */
+  unlikePeersKpa: 20,
+} as const
+/** The shift is widened to this many deviations, errors of the frozen model, steps of rounding or spreads of peers. */
+export const WIDENING = { deviations: 2.5, errors: 7, steps: 2, spreads: 10 } as const
 /** A baseline is too short to measure the correlation between cycles well, so two standard errors are added to it. */
 export const CORRELATION = { margin: 0.3, most: 0.55 } as const
-/** No leak that leaves the released cylinder empty lifts a held one this far at once. A second pilot does. */
-export const SECOND_PILOT = { shiftKpa: 20, releasedKpa: 5 } as const
-/** A hold that follows the sensors' zeros to within this is explained by them. */
-export const EXPLAINED_KPA = 2
-/** A smaller change in the zeros is mostly their noise. */
-export const NOTICED_DRIFT_KPA = 0.3
-/** Of the zero in the baseline. Noise keeps a clamped reading's mean just above 0. */
-export const FLOOR_SHARE = 0.1
-/** How much faster the overshoot drains: with the leak of the paper's Table 4, and with a much larger one. */
-export const SPEED_UPS = [4, 16] as const
-/** A smaller overshoot, or a smaller gap between two decays, may be no more than the model's own error. */
-export const LEAST = { overshootKpa: 0.3, deviations: 2.5 } as const
-/** Nearer hypotheses are pushed this far apart, so that a frozen model's error stays on the healthy side. */
-export const LEAST_TESTED_DEVIATIONS = 4.2
-/** No one cycle counts for more than this, so a few odd ones cannot open a fault or close one. */
-export const MOST_RATIO = { level: 5, decay: 3.6 } as const
+/** In log-likelihood units. It takes four cycles to open a fault, so a few odd ones cannot. */
+export const CUSUM = { threshold: 20, mostRatio: 5 } as const
+/** A cycle that could only find a shift of over this share of its pressure is not judged. */
+export const UNFAMILIAR_SHARE = 0.5
+
+// Context: what may move a sound valve. Our own estimates.
+
+export const CONTEXT = {
+  /** Friction and seals change with temperature. A valve with no peers is allowed this much. */
+  weatherKpa: 2,
+  /** A full car brakes this much harder than an empty one. */
+  loadShare: 0.3,
+} as const
+/** The valves of a train release within the first time of each other, and all have reported within the second. */
+export const SAME_STOP_MICROS = { tolerance: 5 * SECOND_MICROS, wait: 20 * SECOND_MICROS } as const
+
+// A valve that is still learning, against the fleet. From the spread of simulated valves.
+
+/** A sound valve stops feeding once it has lapped, and leaves a released cylinder empty. */
+export const FLEET_TEST = { excessKpa: 4, scatters: 5.5, creepKpa: 2.5, releasedKpa: 3.5 } as const
 
 // Verdicts and sensors. Our own judgement of what a depot needs.
 
-/** A released cylinder that holds this much may drag its pads. */
-export const DRAGGING_KPA = 10
-/** A leak that lowers the hold by this much is more than the valve can quietly make up. */
-export const GROSS_LEAK_KPA = 5
+export const URGENT = {
+  /** A released cylinder that holds this much may drag its pads. */
+  releasedKpa: 10,
+  /** A leak that lowers the hold by this much is more than the valve can make up. */
+  leakKpa: 5,
+  /** Of the pressure. */
+  shortfallShare: 0.15,
+} as const
+/** A low cylinder is called a leak once a leak's shape has this share of the threshold, which takes two cycles. */
+export const LEAK_SHAPE_STRENGTH = 0.3
 /** A valve keeps its status through fewer skipped applications in a row than this. */
 export const UNKNOWN_AFTER_SKIPS = 5
-/** About the size of the smallest leak that is sought. */
-export const DRIFTED = { leastKpa: 0.75, scatters: 5 } as const
-export const RANGE_KPA = { still: 5, moved: 60 } as const
-/** The third channel gets this many looks to follow the other two. */
-export const FOLLOWING_LOOKS = 12
+/** Two sensors agree if they differ by less than this, whatever their scatter. */
+export const AGREE_KPA = 2
+/** A zero has drifted when it has moved by about the smallest leak that is sought. */
+export const DRIFTED_KPA = 0.75
+/** A channel stands still or moves when its range is under or over these. The others get `looks` to follow it. */
+export const MOTION = { stillKpa: 5, movedKpa: 60, looks: 12 } as const

@@ -37,8 +37,11 @@ it('meets its targets on valves that the default bundle never saw', async () => 
     internalFromStartFoundShare: 1,
     wrongFaults: 0,
     healthyFaults: 0,
-    statisticalAlarms: 0,
+    externalFromStartFoundShare: 1,
   })
+  expect(figures.shortfallPercentile95Cycles).toBeLessThanOrEqual(10)
+  expect(figures.slowReleasePercentile95Cycles).toBeLessThanOrEqual(10)
+  expect(figures.logJudgedShare).toBeGreaterThan(0.9)
   expect(figures.externalMedianCycles).toBeLessThanOrEqual(6)
   expect(figures.externalPercentile95Cycles).toBeLessThanOrEqual(10)
 })
@@ -85,10 +88,11 @@ it('states the smallest leak that commissioned baselines could show', async () =
   const driver = new EmbeddedDriver(topology)
   await driver.run(valveFrames(62))
   const files = new Map([...bundle.files, [BASELINES_FILE, codecOf(baselinesSchema).encode(driver.state())]])
-  expect(workbench.smallestDetectable(sealBundle(bundle.manifest, files))).toEqual(
-    ['internal-leak', 'external-leak'].map((condition) => ({
+  expect(workbench.smallestDetectable(sealBundle(bundle.manifest, files))).toEqual([
+    ...['internal-leak', 'external-leak', 'low-pressure'].map((condition) => ({
       condition,
       size: expect.stringMatching(/^0\.8 kPa in about \d\d /),
     })),
-  )
+    { condition: 'slow-release', size: '1.6 times as long in about 4 cycles' },
+  ])
 })

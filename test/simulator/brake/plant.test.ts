@@ -1,12 +1,11 @@
 import { describe, expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
-import { mean, standardDeviation } from '../../../algorithms/statistics.ts'
+import { mean } from '../../../algorithms/statistics.ts'
 import { samplesOf } from '../../../schemas/frame.ts'
 import { MINUTE_MICROS } from '../../../schemas/time.ts'
 import { BENCH_TEST, runBenchTest } from '../../../simulator/brake/bench.ts'
-import { noiseOfMeanKpa, transduce } from '../../../simulator/brake/transducer.ts'
 import { BENCH_LEAK_MM2 } from '../../../simulator/brake/valve.ts'
-import { FEATURE_NAMES } from '../../../topologies/brake/cycle.ts'
+import { FEATURE_NAMES } from '../../../topologies/brake/features.ts'
 import { simulateService, START_MICROS } from '../../../lab/brake/service.ts'
 import { carFrames, cyclesOf } from '../../topologies/brake/valves.ts'
 
@@ -24,7 +23,7 @@ describe("the bench valve, against the means of the paper's Table 4", () => {
     const cycles = await cyclesOf(frames)
     expect(cycles).toHaveLength(30)
     for (const [index, feature] of FEATURE_NAMES.entries()) {
-      const error = mean(cycles.map(({ features }) => features[feature]!)) - published[index]
+      const error = mean(cycles.map(({ features }) => features![feature]!)) - published[index]
       expect(Math.abs(error), feature).toBeLessThan(tolerances[index])
     }
   })
@@ -53,11 +52,4 @@ it('labels the time before a fault as healthy', () => {
     ['car1/valve2', null, 0, 6],
     ['car1/valve2', 'external-leak', 6, 10],
   ])
-})
-
-it('states the noise that its sensors leave in a mean', () => {
-  const samples = new Float32Array(200_000)
-  transduce(samples, 0, 1, 100, new Random(1))
-  const means = Array.from({ length: 2000 }, (_, second) => mean(samples.subarray(100 * second, 100 * second + 100)))
-  expect(standardDeviation(means) / noiseOfMeanKpa(1, 100)).toBeCloseTo(1, 1)
 })

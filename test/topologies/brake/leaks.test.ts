@@ -18,15 +18,17 @@ const { spacingMicros } = SERVICE_SETTINGS
 const external = valveFrames(110, { faults: [{ condition: 'external-leak', after: 60 }] })
 const sound = valveFrames(180)
 
-it('explains an external leak with its shift, its onset and the last hold', async () => {
+it('explains an external leak with its shift, its onset and its readings', async () => {
   const { faults } = await runEmbedded(topology, external)
   expect(brief(faults)).toEqual(['open external-leak'])
-  const [{ since, summary, evidence }] = faults
+  const [{ since, time, summary, evidence }] = faults
   expect(Math.abs(applicationAt(since) - 61)).toBeLessThanOrEqual(1)
   expect(Math.abs(evidence.values.shiftKpa + 0.8)).toBeLessThan(0.4)
   expect(summary).toMatch(/holds \d\.\d kPa lower/)
-  expect(evidence.plots[0].series.map(({ role }) => role)).toEqual(['observed', 'reference'])
-  const [sums, threshold] = evidence.plots[1].series
+  const [{ x, yLabel, series }] = evidence.plots
+  expect([yLabel, x[0] < since, x.at(-1)]).toEqual(['bc [kPa]', true, expect.closeTo(time, -1)])
+  expect(series[0].y.at(-1)).toBeCloseTo(evidence.values.heldKpa, 2)
+  const [sums, threshold] = evidence.plots.at(-1)!.series
   expect(sums.y.findIndex((sum, index) => sum >= threshold.y[index])).toBe(sums.y.length - 1)
 })
 
@@ -74,13 +76,14 @@ it('does not take an emergency application for a leak when cv2 is not recorded',
     ...between(emergencies, 60),
   ])
   expect(faults).toEqual([])
-  expect(health.at(-1)).toMatchObject({ status: 'unknown', reason: expect.stringContaining('No recent application') })
+  // What comes before the emergency is still judged, if it lasts long enough.
+  expect(health.at(-1)!.indicators.skippedEmergency).toBeGreaterThan(10)
 })
 
 it('counts every application as judged or skipped', async () => {
   const { indicators, time } = (await runEmbedded(topology, sound)).health.at(-1)!
   expect(indicators.cycles + indicators.skippedCycles).toBe(applicationAt(time))
-  expect(indicators.skippedLevelChange).toBeGreaterThan(0)
+  expect(indicators.cycles / applicationAt(time)).toBeGreaterThan(0.95)
 })
 
 it('raises nothing on a parked train', async () => {
@@ -172,7 +175,7 @@ describe('the baseline', () => {
     const [before, after] = [between(external, 0, 80), between(external, 80, 84)]
     const evidenceAfter = async (feed: Parameters<typeof runEmbedded>[1]) =>
       (await runEmbedded(topology, feed)).health.flatMap(({ time, indicators }) =>
-        time > effective && 'loweredEvidence' in indicators ? [indicators.loweredEvidence] : [],
+        time > effective && 'decayEvidence' in indicators ? [indicators.decayEvidence] : [],
       )
     const kept = await evidenceAfter([...before, replaced, ...after])
     expect(kept[0]).toBeGreaterThan(1)

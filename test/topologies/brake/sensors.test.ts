@@ -11,7 +11,8 @@ const driver = new EmbeddedDriver(topology)
 await driver.run(between(all, 0, 60))
 const state = driver.state()
 const later = between(all, 60)
-const [{ fromMicros, holdSeconds }] = await cyclesOf(later)
+const [{ fromMicros, releaseMicros }] = await cyclesOf(later)
+const holdSeconds = (releaseMicros - fromMicros) / 1e6
 const ONSETS_SECONDS = [-1, 0.3, 0.7, 3, holdSeconds - 1, holdSeconds + 0.5]
 
 const RAILS_KPA: Record<string, number> = { demand: 250, cv1: 250, bc: 250, cv2: -5, reservoir: 700 }
@@ -58,13 +59,21 @@ it.each([
   ['demand', 0, expectDragging],
   ['demand', 250, expectSensorFault],
   ['cv1', 0, expectSensorFault],
-  ['bc', 0, expectSensorFault],
   ['bc', 240, expectDragging],
 ])('finds %s stuck at %d kPa from the very start', async (channel, kpa, expectFault) => {
   await expectFault(
     tamper(between(all, 0, 20), channel, 0, () => kpa),
     channel,
   )
+})
+
+it('blames the brake for a cylinder that never fills, and says that the sensor may be to blame', async () => {
+  const { faults } = await runEmbedded(
+    topology,
+    tamper(between(all, 0, 20), 'bc', 0, () => 0),
+  )
+  const summary = expect.stringMatching('The bc sensor .* may be to blame')
+  expect(faults).toMatchObject([{ condition: 'low-pressure', severity: 'urgent', summary }])
 })
 
 it('calls a zero of bc that has drifted past 20 kPa dragging, and says that the sensor may be to blame', async () => {

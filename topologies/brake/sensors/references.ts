@@ -9,9 +9,8 @@ import {
 import { keyedStep, type Step } from '../../../operators/step.ts'
 import * as avro from '../../../schemas/avro.ts'
 import { codecOf } from '../../../schemas/codec.ts'
-import type { Judged } from '../baseline.ts'
+import type { Judged } from '../judged.ts'
 import { strikesSchemaV1, upgradeStrikes } from './strikes-v1.ts'
-import { DRIFTED } from '../tuning.ts'
 
 const DRIFT: AlarmRule = {
   problem: 'drifting',
@@ -70,16 +69,16 @@ export const checkReferences: Step<Judged, Judged> = keyedStep<Judged, Judged, R
 
     if (judged.kind === 'skipped' && judged.suspect) contradict(judged.suspect, judged.timeMicros, true)
     if (judged.kind !== 'compared') return context.emit(judged)
-    const { rest, toMicros: timeMicros } = judged.cycle
+    const { restMicros, toMicros: timeMicros } = judged
     context.noteNearness(CONTRADICTION.problem, judged.pilotNearness)
     for (const channel of ['demand', 'cv1', 'bc']) contradict(channel, timeMicros, false)
-    if (!rest || rest.timeMicros === state.restMicros) return context.emit(judged)
+    if (restMicros === state.restMicros) return context.emit(judged)
 
-    state.restMicros = rest.timeMicros
+    state.restMicros = restMicros
     for (const channel of ['cv1', 'bc'] as const) {
       const shift = judged.zeroShifts[channel]
       if (!shift) continue
-      const nearness = Math.abs(shift.kpa) / Math.max(DRIFTED.leastKpa, DRIFTED.scatters * shift.scatterKpa)
+      const { nearness } = shift
       const detail = `has drifted by ${shift.kpa.toFixed(1)} kPa, as the released brake shows`
       drifting.observe(state.drifts, { channel, timeMicros, nearness, detail }, context)
     }

@@ -1,5 +1,7 @@
 // Demand, pilot and cylinder move together. One that stands still while the other two move is stuck, even if it has
-// been so from the start, or is a demand, whose holding still is no fault in itself.
+// been so from the start, or is a demand, whose holding still is no fault in itself. With no pilot, only the cylinder is
+// judged, since wheel slide also moves it under a steady demand.
+import type { Suspect } from '../../../operators/item.ts'
 import { type AlarmRule, alarmsSchema, renewAlarms, sensorAlarm } from '../../../operators/kit/sensor-alarm.ts'
 import { type Context, keyedStep, type Step } from '../../../operators/step.ts'
 import * as avro from '../../../schemas/avro.ts'
@@ -7,9 +9,11 @@ import { codecOf } from '../../../schemas/codec.ts'
 import { type Frame, samplesOf } from '../../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../../schemas/time.ts'
 import { strikesSchemaV1, upgradeStrikes } from './strikes-v1.ts'
-import { FOLLOWING_LOOKS, RANGE_KPA } from '../tuning.ts'
+import { ADVICE } from '../explain.ts'
+import { APPLIED_KPA, MOTION } from '../tuning.ts'
 
 const CHANNELS = ['demand', 'cv1', 'bc'] as const
+const [DEMAND, PILOT, BC] = CHANNELS.keys()
 const LOOK_MICROS = SECOND_MICROS / 4
 const RULE: AlarmRule = { problem: 'unresponsive', failAfter: { count: 4 }, recoverAfter: { count: 10 } }
 const unresponsive = sensorAlarm(RULE)
@@ -47,11 +51,11 @@ export const checkResponses: Step<Frame, Frame> = keyedStep<Frame, Frame, Respon
   },
   onData(state, frame, context) {
     const { start, durationMicros } = frame
-    const channels = CHANNELS.map((name) => samplesOf(frame, name)!)
+    const channels = CHANNELS.map((name) => samplesOf(frame, name))
     // Looks lie on a grid of event time, so they are the same however the frames were cut.
     for (let time = Math.ceil(start / LOOK_MICROS) * LOOK_MICROS; time < start + durationMicros; time += LOOK_MICROS) {
       const readingsKpa = channels.map(
-        (samples) => samples[Math.floor(((time - start) * samples.length) / durationMicros)],
+        (samples) => samples?.[Math.floor(((time - start) * samples.length) / durationMicros)] ?? Number.NaN,
       )
       look(state, readingsKpa, time, context)
     }
@@ -63,20 +67,34 @@ export const checkResponses: Step<Frame, Frame> = keyedStep<Frame, Frame, Respon
   },
 })
 
+/** A brake that does not apply reads the same as a dead sensor. */
+const NOT_APPLYING: Suspect = {
+  condition: 'low-pressure',
+  component: null,
+  severity: 'urgent',
+  summary: 'The brake cylinder stays empty when the brake is demanded.',
+  advice: `Tell operations today, unless this brake is known to be isolated. ${ADVICE['low-pressure']}`,
+}
+
 function look(state: Responses, readingsKpa: readonly number[], timeMicros: number, context: Context<Frame>): void {
-  if (readingsKpa.some(Number.isNaN)) return restart(state)
+  if (Number.isNaN(readingsKpa[DEMAND] + readingsKpa[BC])) return restart(state)
+  const { channels } = state
   let moved = 0
   for (let index = 0; index < CHANNELS.length; index++) {
-    const channel = state.channels[index]
-    channel.lowKpa = Math.min(channel.lowKpa, readingsKpa[index])
-    channel.highKpa = Math.max(channel.highKpa, readingsKpa[index])
-    if (channel.highKpa - channel.lowKpa > RANGE_KPA.moved) moved++
+    const channel = channels[index]
+    if (readingsKpa[index] < channel.lowKpa) channel.lowKpa = readingsKpa[index]
+    if (readingsKpa[index] > channel.highKpa) channel.highKpa = readingsKpa[index]
+    if (channel.highKpa - channel.lowKpa > MOTION.movedKpa) moved++
   }
-  if (moved < 2 || ++state.looks < FOLLOWING_LOOKS) return
-  for (const [index, { lowKpa, highKpa }] of state.channels.entries()) {
+  const hasPilot = !Number.isNaN(readingsKpa[PILOT])
+  const isUnderWay = hasPilot ? moved >= 2 : channels[DEMAND].highKpa - channels[DEMAND].lowKpa > MOTION.movedKpa
+  if (!isUnderWay || ++state.looks < MOTION.looks) return
+  for (const [index, { lowKpa, highKpa }] of channels.entries()) {
+    if (!hasPilot && index !== BC) continue
     const detail = `stays at ${lowKpa.toFixed(0)} kPa while the brake is applied and released`
-    const nearness = RANGE_KPA.still / (highKpa - lowKpa)
-    unresponsive.observe(state.alarms, { channel: CHANNELS[index], timeMicros, nearness, detail }, context)
+    const nearness = MOTION.stillKpa / (highKpa - lowKpa)
+    const suspect = index === BC && highKpa < APPLIED_KPA ? NOT_APPLYING : undefined
+    unresponsive.observe(state.alarms, { channel: CHANNELS[index], timeMicros, nearness, detail, suspect }, context)
   }
   restart(state)
 }
