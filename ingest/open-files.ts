@@ -4,7 +4,8 @@ import type { Label } from '../schemas/label.ts'
 import { noProgress, type Progress } from '../schemas/progress.ts'
 import { FileReader, type Reader, type ReadSettings } from './file-reader.ts'
 import { findFiles } from './find-files.ts'
-import { describeHolding } from './framing/change-log.ts'
+import { describeHolding, widestRule } from './framing/change-log.ts'
+import type { HoldRule } from './framing/held-values.ts'
 import { summarizeRejections } from './framing/rejected-rows.ts'
 import { MIB } from './limits.ts'
 import type { Losses } from './losses.ts'
@@ -35,6 +36,8 @@ interface Opened {
   /** What was assumed or passed over. Show them. */
   readonly notes: readonly string[]
   readonly losses: Losses
+  /** Set where any part is a log of changes. It suits all of those. */
+  readonly holdRule: HoldRule | undefined
   /** Frees the temporary file. */
   close(): void
 }
@@ -103,8 +106,8 @@ async function open(
     if (plan.unfitted !== undefined)
       notes.add(`"${plan.unfitted}" is empty throughout for some part, and is taken as not fitted there.`)
   }
-  const held = plans.find(({ holdRule }) => holdRule)?.holdRule
-  if (held && !mapping.onChange) notes.add(describeHolding(held))
+  const holdRule = widestRule(plans.flatMap((plan) => plan.holdRule ?? []))
+  if (holdRule && !mapping.onChange) notes.add(describeHolding(holdRule))
   if (sources.length + rejections.length === 0) throw new InputError('no-usable-rows', `There is no data in ${place}.`)
 
   const parts = list.summaries()
@@ -117,6 +120,7 @@ async function open(
     labels: plans.flatMap(({ labels }) => labels),
     notes: notes.list(),
     losses,
+    holdRule,
     fleet: { trains: names, sources, rejections, recordedWhole, receivedMicros, memoryBytes },
     close: () => resources.dispose(),
   }

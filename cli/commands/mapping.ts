@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { draftMapping, mappingJsonSchema } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { print } from '../output.ts'
+import { note, print } from '../output.ts'
 
 const EXAMPLE = `
 Example:
@@ -24,7 +24,7 @@ export function define(command: Command): void {
         if (options.schema) return print(JSON.stringify(mappingJsonSchema(), null, 2))
         if (file === undefined)
           throw new InputError('no-files', 'Name a table to draft a mapping for, or give --schema.')
-        print((await draftMapping(file, options)).trimEnd())
+        print((await draftMapping(file, { ...options, note })).trimEnd())
       },
     )
 }

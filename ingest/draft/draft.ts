@@ -1,191 +1,197 @@
 // A first mapping for a table. What the table proves is filled in; what only its owner knows is left empty or marked.
-import { stringify } from 'yaml'
+import { median } from '../../algorithms/statistics.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { quantityOf } from '../../schemas/units.ts'
+import { MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import { openFrameLog } from '../container/frame-log.ts'
 import { formatOf } from '../file-bytes.ts'
-import { findFiles } from '../find-files.ts'
-import { channelNameOf, knownChannel } from '../known-channels.ts'
-import { isRowNumber } from '../rows/channels.ts'
-import { decimalMarks, isNumber, parseNumber } from '../rows/numbers.ts'
-import { type Role, suggests } from '../rows/roles.ts'
-import { TIME_HEADERS, timeCellOf } from '../rows/row-clock.ts'
-import { SAMPLE_ROWS } from '../rows/row-reader.ts'
-import { findTimeFormat, formatShownBy } from '../rows/times.ts'
-import { headerKey, headerPlace, requireDecoded, splitHeader } from '../tables/header.ts'
-import { openTable, sampleRows } from '../tables/open-table.ts'
-import { type Row, type Table, textOf } from '../tables/table.ts'
+import { findFiles, type FoundFile } from '../find-files.ts'
+import { durationText, onChangeSetting } from '../framing/change-log.ts'
+import { channelNameOf } from '../known-channels.ts'
+import { isLabelsTable } from '../labels.ts'
+import { MIB } from '../limits.ts'
 import { parseMapping } from '../mapping/load.ts'
+import type { Mapping } from '../mapping/schema.ts'
+import type { PartSummary } from '../part-list.ts'
+import { decimalMarks } from '../rows/numbers.ts'
+import { TIME_HEADERS } from '../rows/row-clock.ts'
+import { partNameSplitter } from '../rows/texts.ts'
+import { formatShownBy } from '../rows/times.ts'
+import { headerPlace, requireDecoded, splitHeader } from '../tables/header.ts'
+import { openTable } from '../tables/open-table.ts'
+import { type Row, type Table, textOf } from '../tables/table.ts'
+import { channelLine, type DraftedChannel, longSources, nameChannels, wideSources } from './channels.ts'
+import { type Column, columnsOf, hasRole, sampleOf } from './columns.ts'
+import { draftFlag, isFlagColumn, ownFlagOf } from './flags.ts'
+import { partPatternOf } from './names.ts'
+import { type Sample, type Shape, shapeOf } from './shape.ts'
+import { chooseTimeColumns, timeLines, timesOf } from './time.ts'
+import { type Trial, tryDraft } from './trial.ts'
+import { comment, flow, indented } from './yaml-text.ts'
 
-const ELAPSED_UNITS: Record<string, string> = {
-  us: 'microseconds',
-  ms: 'milliseconds',
-  s: 'seconds',
-  sec: 'seconds',
-  seconds: 'seconds',
-  min: 'minutes',
-  h: 'hours',
+/** A folder's files are tried until they pass this size. */
+const TRIAL_BYTES = 64 * MIB
+/** Fewer rows at one time are more likely of parts that nothing names. */
+const LEAST_ROWS_IN_A_STAMP = 4
+
+export interface DraftOptions {
+  readonly encoding?: string
+  readonly sheet?: string
+  /** Told what the trial found, and what was guessed. The draft's first lines say the same. */
+  readonly note?: (text: string) => void
 }
-const STAND_IN_ORIGIN = '  origin: 2020-01-01T00:00:00Z # a stand-in: put when the recording began'
 
-interface Column {
-  readonly index: number
-  readonly header: string
-  /** How a mapping refers to it. */
-  readonly rule: string
-  /** Its first cells that are not empty. */
-  readonly cells: readonly unknown[]
+interface Draft {
+  readonly tableLines: readonly string[]
+  readonly timeLines: readonly string[]
+  readonly shape: Shape
+  readonly partPattern: string | undefined
+  readonly rowFlag: Column | undefined
+  readonly channels: readonly DraftedChannel[]
+  /** Whether the channels come from a long table whose rows give all that is needed. */
+  readonly isListOptional: boolean
 }
 
-/** One YAML value on one line, whatever the text holds. */
-function scalar(text: string): string {
-  return /^[\p{L}_][\p{L}\d_./ -]*$/u.test(text) ? stringify(text, { lineWidth: 0 }).trim() : JSON.stringify(text)
-}
-
-/** For a folder, drafts from its first file. */
-export async function draftMapping(fileOrFolder: string, { encoding }: { encoding?: string } = {}): Promise<string> {
-  const [{ path }] = findFiles([fileOrFolder], undefined, () => {})
-  if (formatOf(path) === 'avro' && openFrameLog(path)) {
-    throw new InputError('needs-no-mapping', `${path} holds frames, which need no mapping.`)
-  }
+/** For a folder, drafts from its first table. */
+export async function draftMapping(fileOrFolder: string, { encoding, sheet, note }: DraftOptions = {}): Promise<string> {
   parseMapping(JSON.stringify({ version: 1, table: { encoding } }), '--encoding')
-  let table = await openTable(path, { encoding }, TIME_HEADERS)
-  const isData = table.header.some((name) => (formatShownBy(name) ?? 'elapsed') !== 'elapsed')
-  const header = table.header.length === 0 || isData ? 'none' : undefined
-  if (header) table = await openTable(path, { encoding, header }, [])
-  requireDecoded(table.header.join(), headerPlace(table))
-  const sample = await sampleRows(table, SAMPLE_ROWS)
-  if (sample.length === 0) throw new InputError('no-usable-rows', `${path} has no rows to draft a mapping from.`)
+  const files = findFiles([fileOrFolder], undefined, () => {})
+  const draft = await draftOf(...(await openFirstTable(files, { encoding, sheet })))
+  let bytes = 0
+  const tried = files.filter(({ size }) => (bytes += size) - size < TRIAL_BYTES).map(({ path }) => path)
+  const first = await tryDraft(render(draft), tried)
+  const text = render(draft, first)
+  const { findings } = text === render(draft) ? first : await tryDraft(text, tried)
+  const guessed = draft.channels.filter(({ unitFrom, doubt }) => unitFrom === 'values' && !doubt)
+  const guesses = guessed.map(({ name, unit }) => `${name} in ${unit}`).join(', ')
+  const remarks = guesses ? [...findings, `Check the units, which the table does not give: ${guesses}.`] : findings
+  for (const remark of remarks) note?.(remark)
+  return [...['A draft. Fill in each empty value, and check the lines with comments.', ...remarks].map(comment), text].join('\n')
+}
 
-  const left = table.header.map((name, index): Column => {
-    const isUnique = name !== '' && table.header.filter((other) => headerKey(other) === headerKey(name)).length === 1
-    const cells = sample.map((row) => row.cells[index]).filter((cell) => textOf(cell).trim() !== '')
-    return { index, header: name, rule: isUnique ? scalar(name) : String(index + 1), cells }
-  })
-  const take = (test: (column: Column) => boolean): Column | undefined => {
-    const index = left.findIndex(test)
-    return index < 0 ? undefined : left.splice(index, 1)[0]
+type TableRule = NonNullable<Mapping['table']>
+
+async function openFirstTable(files: readonly FoundFile[], rule: TableRule): Promise<[Table, TableRule]> {
+  for (const { path } of files) {
+    if (formatOf(path) === 'avro' && openFrameLog(path)) {
+      throw new InputError('needs-no-mapping', `${path} holds frames, which need no mapping.`)
+    }
+    const table = await openTable(path, rule, TIME_HEADERS)
+    if (isLabelsTable(table)) continue
+    const isData = table.header.some((name) => (formatShownBy(name) ?? 'elapsed') !== 'elapsed')
+    if (table.header.length > 0 && !isData) return [table, rule]
+    const headless = { header: 'none', ...rule } as const
+    return [await openTable(path, headless, []), headless]
   }
-  const settings = [header && `header: ${header}`, encoding && `encoding: ${scalar(encoding)}`].filter(Boolean)
+  throw new InputError('no-usable-rows', `${files[0].path} holds labels, not readings.`)
+}
+
+async function draftOf(table: Table, { header, encoding, sheet }: TableRule): Promise<Draft> {
+  requireDecoded(table.header.join(), headerPlace(table))
+  const rows = await sampleOf(table)
+  if (rows.length === 0) throw new InputError('no-usable-rows', `${table.path} has no rows to draft a mapping from.`)
+  const columns = columnsOf(table, rows)
+  const timeColumns = chooseTimeColumns(columns)
+  const sample = { table, rows, times: timesOf(rows, timeColumns) }
+  const shape = shapeOf(sample, columns.filter((column) => !timeColumns.includes(column)))
+  const inFile = shape.others.filter(({ index }) => index < (table.firstFolderColumn ?? Infinity))
+  const [flags, others] = [inFile.filter(isFlagColumn), inFile.filter((column) => !isFlagColumn(column))]
+  const names = shape.long?.signal.texts ?? others.map((column) => column.header)
+  const partPattern = shape.parts.length > 0 ? undefined : partPatternOf(names)
+  const split = partNameSplitter(partPattern === undefined ? undefined : { header: partPattern })
+  const sources = shape.long
+    ? longSources(sample, shape.long, split)
+    : wideSources(sample, others, flags, timeColumns.map(({ index }) => index), split)
+  const hasClearNumbers = areNumbersClear(table, rows)
+  const channels = nameChannels(sources, hasClearNumbers)
+  const settings = Object.entries({ header, encoding, sheet }).flatMap(([key, own]) => (own ? `${key}: ${flow(own)}` : []))
+  const lines = await timeLines(table, timeColumns)
+  return {
+    tableLines: hasClearNumbers ? settings : [...settings, "decimal: # '.' or ',': the numbers could be read either way"],
+    timeLines: timeColumns.length > 0 ? [...lines, ...rateLines(sample, shape)] : lines,
+    shape,
+    partPattern,
+    rowFlag: flags.find((flag) => shape.long ?? !others.some((column) => ownFlagOf(column, [flag]))),
+    channels,
+    isListOptional: !!shape.long && channels.every(({ name, written, unitFrom, doubt }) => unitFrom === 'table' && !doubt && name === channelNameOf(splitHeader(written).name)),
+  }
+}
+
+function areNumbersClear(table: Table, rows: readonly Row[]): boolean {
+  const columns = [...table.header.keys()]
+  try {
+    columns.forEach(decimalMarks(table, rows, columns))
+    return true
+  } catch {
+    return false
+  }
+}
+
+/** For lists of samples, and for many rows of one series under each whole second or minute. */
+function rateLines({ rows, times }: Sample, { train, parts, long }: Shape): string[] {
+  const keys = [train, ...parts, long?.signal].filter((column) => column !== undefined)
+  const seriesOf = ({ cells }: Row): string => keys.map(({ index }) => textOf(cells[index])).join('\n')
+  const own = [...rows.keys()].filter((row) => seriesOf(rows[row]) === seriesOf(rows[0]))
+  const byStamp = Map.groupBy(own, (row) => times[row])
+  const stamps = [...byStamp.keys()].sort((a, b) => a - b)
+  const stepMicros = median(stamps.slice(1).map((micros, at) => micros - stamps[at]))
+  const samples = Math.max(1, ...rows[0].cells.map((cell) => (Array.isArray(cell) ? cell.length : 1)))
+  const count = median([...byStamp.values()].map(({ length }) => length))
+  const rateHz = Number(((samples * count * SECOND_MICROS) / stepMicros).toPrecision(3))
+  if (samples > 1) return [`rateHz: ${rateHz > 0 ? `${rateHz} ` : ''}# of the samples in each list`]
+  const isCoarse = count >= LEAST_ROWS_IN_A_STAMP && [SECOND_MICROS, MINUTE_MICROS].includes(stepMicros)
+  return isCoarse ? [`rateHz: ${rateHz} # ${count} rows share each time, and are spread at this rate`] : []
+}
+
+/** With a trial, it also has the settings that only reading the files could show. */
+function render(draft: Draft, trial?: Trial): string {
+  const { shape, rowFlag, channels } = draft
+  const { train, long } = shape
+  const held = trial?.holdRule
+  const flag = rowFlag && draftFlag(rowFlag)
+  const label = long ? undefined : shape.others.find((column) => hasRole(column, 'label') && !isFlagColumn(column))
+  const listing = [
+    'channels: # rename those that a topology knows, such as speed or A1.temperature',
+    ...indented(
+      channels.map((channel) => {
+        const micros = held?.channelHoldsMicros.get(channel.name)
+        return channelLine(channel, micros === undefined ? undefined : durationText(micros))
+      }),
+    ),
+  ]
+  const hasRate = draft.timeLines.some((line) => line.startsWith('rateHz'))
   return [
-    '# A draft. Fill in each empty value, and check the lines with comments.',
     'version: 1',
     'table:',
-    ...[...settings, ...decimalLines(table, sample)].map((line) => `  ${line}`),
-    '  missing: [] # values that stand for no reading, such as -999',
-    ...(await timeLines(table, take)),
-    ...(['train', 'part'] as const).map((key) => {
-      const column = take(hasRole(key))
-      return column ? `${key}: { column: ${column.rule} }` : `# ${key}: NAME # left out, it is the file's name`
-    }),
-    ...(longLines(left, sample, take) ?? wideLines(left)),
+    ...indented([...draft.tableLines, 'missing: [] # values that stand for no reading, such as -999']),
+    'time:',
+    ...indented(held && !hasRate ? [...draft.timeLines, `period: ${durationText(held.periodMicros)}`] : draft.timeLines),
+    ...(held ? [`${onChangeSetting(held)} # values seem to be logged only when they change`] : []),
+    train ? `train: ${flow({ column: train.rule })}${hasRole(train, 'train') ? '' : ' # check that this names the train'}` : "# train: NAME # left out, it is the file's name",
+    partLine(draft, trial?.parts ?? []),
+    ...(flag ? [`quality: ${flow(flag.rule)}${flag.doubt ? ` ${comment(flag.doubt)}` : ''}`] : []),
+    ...(long
+      ? [
+          'long:',
+          ...indented([`signal: ${flow({ column: long.signal.rule })}`, `value: ${flow(long.value.rule)}`]),
+          ...(long.unit ? [`  unit: ${flow({ column: long.unit.rule })}`] : []),
+          '# With "channels", only the signals listed are read.',
+        ]
+      : []),
+    ...(draft.isListOptional && !held?.channelHoldsMicros.size ? listing.map(comment) : listing),
+    ...(label ? ['# labels: # for train and evaluate', `#   status: { column: ${flow(label.rule)}, values: { 0: healthy, 1: faulty } }`] : []),
     '',
   ].join('\n')
 }
 
-type Take = (test: (column: Column) => boolean) => Column | undefined
-
-const hasRole = (role: Role) => (column: Column) => suggests(column.header, role)
-const isNumeric = ({ cells }: Column): boolean => cells.filter(isNumber).length > cells.length / 2
-
-function decimalLines(table: Table, sample: readonly Row[]): string[] {
-  const columns = [...table.header.keys()]
-  try {
-    columns.forEach(decimalMarks(table, sample, columns))
-    return []
-  } catch {
-    return ["decimal: # '.' or ',': the numbers could be read either way"]
-  }
-}
-
-async function timeLines(table: Table, take: Take): Promise<string[]> {
-  const shownBy = (column: Column): string => formatShownBy(column.cells[0]) ?? ''
-  const isDate = (column: Column): boolean => /iso|first|ambiguous/.test(shownBy(column))
-  const isClock = (column: Column): boolean => shownBy(column) === 'time-of-day'
-  const first =
-    take(isDate) ?? take(isClock) ?? take(hasRole('time')) ?? take((each) => shownBy(each).startsWith('epoch'))
-  if (!first) return ['time:', '  rateHz: # rows a second, since no column holds times', STAND_IN_ORIGIN]
-  const clock = isDate(first) ? take(isClock) : undefined
-  const columns = clock ? [first, clock] : [first]
-  const lines = ['time:', `  column: ${clock ? `[${first.rule}, ${clock.rule}]` : first.rule}`]
-  const format = await findTimeFormat(table, timeCellOf(columns.map(({ index }) => index))).catch((error: unknown) => {
-    if (error instanceof InputError && error.code === 'ambiguous-time') return undefined
-    throw error
-  })
-  if (!format && !isDate(first)) {
-    const unit = splitHeader(first.header).unit ?? headerKey(first.header).split(' ').at(-1)!
-    const elapsed = Object.hasOwn(ELAPSED_UNITS, unit)
-      ? ELAPSED_UNITS[unit]
-      : '# seconds, milliseconds, minutes or hours'
-    return [...lines, `  format: ${elapsed}`, STAND_IN_ORIGIN]
-  }
-  lines.push(`  format: ${format ?? '# day-first or month-first: the dates could be either'}`)
-  if (format === 'time-of-day') lines.push('  origin: 2020-01-01 # a stand-in: put the first day')
-  const hasOffset = format?.startsWith('epoch') || /:.*(?:Z|UTC|[+-]\d\d:?\d\d)$/.test(textOf(columns.at(-1)!.cells[0]))
-  return hasOffset ? lines : [...lines, '  zone: UTC # the times give no offset: put their zone, such as Europe/Berlin']
-}
-
-const CHANNELS_LINE = 'channels: # rename those that a topology knows, such as speed or A1.temperature'
-
-/** `source` says where the values are, and `written` is the name that the table gives them. */
-function channelLine(written: string, source: string, statedUnit: string | undefined, used: Set<string>): string {
-  const header = splitHeader(written)
-  let name = channelNameOf(header.name)
-  while (used.has(name)) name += '_'
-  used.add(name)
-  const line = (unit: string, comment = ''): string => `  ${scalar(name)}: { ${source}, unit: ${unit} }${comment}`
-  const stated = statedUnit ?? header.unit
-  if (stated !== undefined) return line(scalar(stated || '1'))
-  const suffix = /[_ ]([^_ ]+)$/.exec(header.name)?.[1]
-  // A, B and C also name phases, and V a direction.
-  if (suffix && quantityOf(suffix) && (!/^[abcfkv1-]$/i.test(suffix) || /temp.*[cfk]$/i.test(header.name))) {
-    return line(scalar(suffix), " # the unit is a guess from the column's name")
-  }
-  const known = knownChannel(name)
-  return known ? line('', ` # such as ${known.unit}`) : line('unknown', ' # put its unit')
-}
-
-function longLines(left: readonly Column[], sample: readonly Row[], take: Take): string[] | undefined {
-  if (!left.some(hasRole('signal')) || !left.some(hasRole('value'))) return undefined
-  const [signal, value, unit] = [take(hasRole('signal'))!, take(hasRole('value'))!, take(hasRole('unit'))]
-  const unitOf = ({ cells }: Row): string | undefined =>
-    (unit && textOf(cells[unit.index]).trim()) || splitHeader(value.header).unit
-  const units = new Map(sample.map((row) => [textOf(row.cells[signal.index]).trim(), unitOf(row)]))
-  units.delete('')
-  const used = new Set<string>()
-  const listing = [
-    CHANNELS_LINE,
-    ...[...units].map(([name, each]) => channelLine(name, `signal: ${scalar(name)}`, each, used)),
-  ]
-  const isSelfDescribing = [...units].every(([name, each]) => (each ?? splitHeader(name).unit) !== undefined)
-  return [
-    'long:',
-    `  signal: { column: ${signal.rule} }`,
-    `  value: ${value.rule}`,
-    ...(unit ? [`  unit: { column: ${unit.rule} }`] : []),
-    `# With "channels", only the signals listed are read. These are the ones in the first ${sample.length} rows.`,
-    ...listing.map((line) => (isSelfDescribing ? `# ${line}` : line)),
-  ]
-}
-
-function wideLines(left: readonly Column[]): string[] {
-  const used = new Set<string>()
-  const channels = left.map((column) => {
-    const line = channelLine(column.header || `column${column.index + 1}`, `column: ${column.rule}`, undefined, used)
-    const doubt = whyNotAChannel(column)
-    return doubt ? `  # ${line.trim().replace(/(?<=\}) #[^}]*$/, '')} # ${doubt}` : line
-  })
-  const label = left.find(hasRole('label'))
-  const labels = label && `#   status: { column: ${label.rule}, values: { 0: healthy, 1: faulty } }`
-  return [CHANNELS_LINE, ...channels, ...(labels ? ['# labels: # for train and evaluate', labels] : [])]
-}
-
-function whyNotAChannel(column: Column): string | undefined {
-  if (splitHeader(column.header).unit !== undefined) return undefined
-  if (hasRole('label')(column)) return 'looks like a label'
-  if (column.cells.length > 0 && !isNumeric(column)) return 'holds text'
-  const values = column.cells.map((cell) => parseNumber(textOf(cell), '.') ?? NaN)
-  const step = values[1] - values[0]
-  const isCounter = values.length > 2 && step !== 0 && values.every((value, at) => value === values[0] + at * step)
-  return isCounter && (values.length > 20 || isRowNumber(column.header)) ? 'only counts' : undefined
+function partLine({ shape: { train, parts }, partPattern }: Draft, found: readonly PartSummary[]): string {
+  if (partPattern !== undefined) return `part: { header: '${partPattern}' } # names without a part go to every part`
+  if (parts.length === 1) return `part: ${flow({ column: parts[0].rule })}`
+  if (parts.length > 1) return `part: ${flow({ template: parts.map(({ header }) => `{${header}}`).join('/') })}`
+  const byTrain = [...Map.groupBy(found, (part) => (train ? part.train : '')).values()]
+  const followEachOther = (own: readonly PartSummary[]): boolean =>
+    own.toSorted((a, b) => a.firstMicros - b.firstMicros).every((part, at, all) => at === 0 || part.firstMicros >= all[at - 1].lastMicros)
+  if (found.length === byTrain.length || !byTrain.every(followEachOther)) return "# part: NAME # left out, it is the file's name"
+  return train
+    ? "part: part1 # a train's files follow each other in time, so they are taken as one part"
+    : '# part: NAME # the files follow each other in time: if they are of one part, name the train and the part'
 }

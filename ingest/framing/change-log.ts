@@ -161,6 +161,22 @@ function kindOf(steps: readonly Step[], periodMicros: number): Kind {
   return hasDeadband && uneven.length >= Math.max(3, UNEVEN_SHARE * steps.length) ? 'on-change' : 'unclear'
 }
 
+/** One rule that holds the values of all these parts. A channel keeps a hold of its own only if it has one in each. */
+export function widestRule(rules: readonly HoldRule[]): HoldRule | undefined {
+  if (rules.length === 0) return undefined
+  const most = (of: (rule: HoldRule) => number): number => rules.reduce((max, rule) => Math.max(max, of(rule)), -Infinity)
+  const periodMicros = -most((rule) => -rule.periodMicros)
+  const own = [...rules[0].channelHoldsMicros.keys()].map(
+    (name) => [name, most((rule) => rule.channelHoldsMicros.get(name) ?? Infinity)] as const,
+  )
+  return {
+    periodMicros,
+    holdMicros: most((rule) => rule.holdMicros),
+    silenceMicros: Math.min(most((rule) => rule.silenceMicros), MAX_PERIODS_IN_SILENCE * periodMicros),
+    channelHoldsMicros: new Map(own.filter(([, micros]) => micros < Infinity)),
+  }
+}
+
 /** As a mapping writes it. */
 export function durationText(micros: number): string {
   const units = { h: HOUR_MICROS, m: MINUTE_MICROS, s: SECOND_MICROS }

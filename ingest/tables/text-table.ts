@@ -107,7 +107,7 @@ function headerScore({ cells }: Row, width: number, expected: ReadonlySet<string
   const texts = cells.slice(0, FILE_LIMITS.columns).map(textOf)
   const known = texts.filter((text) => expected.has(headerKey(text)) || expected.has(headerKey(splitHeader(text).name)))
   const words = texts.filter(isWord)
-  const fits = cells.length === width || cells.length === width - 1 || (cells.length > width && isBlank(cells, width))
+  const fits = Math.abs(cells.length - width) <= 1 || (cells.length > width && isBlank(cells, width))
   return known.length * FILE_LIMITS.columns + (fits ? words.length : 0)
 }
 

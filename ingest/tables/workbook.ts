@@ -60,13 +60,35 @@ function unpack(path: string): Files {
     throw new InputError('unknown-format', `${path} ${problem}. Unpack it, or save it as .xlsx or CSV.`)
   }
   let cells = 0
-  return editSheets(files, (xml) => {
+  return editSheets(files, (given) => {
+    const xml = withAddresses(given)
     if ((cells += cellCountOf(xml)) > FILE_LIMITS.workbookCells) {
       throw overLimit(path, `its sheets span over ${FILE_LIMITS.workbookCells} cells, which is the limit`, REMEDY)
     }
     // The library reads an error such as #DIV/0! as an empty cell. As text, it is reported.
     return xml.replaceAll(' t="e"', ' t="str"')
   })
+}
+
+/** Rows and cells need not give their places, and some writers leave them out. The library needs them. */
+function withAddresses(xml: string): string {
+  let [row, column] = [0, 0]
+  return xml.replaceAll(/<((?:\w+:)?(row|c))(?=[\s/>])([^<>]*)/g, (tag, name: string, kind: string, rest: string) => {
+    const [stated, letters = '', number] = /\sr=["']([A-Z]*)(\d+)/.exec(rest) ?? []
+    if (kind === 'row') [row, column] = [stated ? Number(number) : row + 1, 0]
+    else column = stated ? columnNumberOf(letters) : column + 1
+    return stated ? tag : `<${name} r="${kind === 'row' ? '' : lettersOf(column)}${row}"${rest}`
+  })
+}
+
+function columnNumberOf(letters: string): number {
+  let column = 0
+  for (let at = 0; at < letters.length; at++) column = 26 * column + letters.charCodeAt(at) - 64
+  return column
+}
+
+function lettersOf(column: number): string {
+  return column === 0 ? '' : lettersOf(Math.floor((column - 1) / 26)) + String.fromCharCode(65 + ((column - 1) % 26))
 }
 
 function editSheets(files: Files, edit: (xml: string) => string): Files {
@@ -82,9 +104,7 @@ function cellCountOf(xml: string): number {
   let [rows, columns] = [0, 1]
   for (const [, letters, row, isEmpty] of xml.matchAll(/\sr=["']([A-Z]*)(\d+)["'][^<>/]{0,400}(\/?)/g)) {
     rows = Math.max(rows, Number(row))
-    let column = 0
-    for (let at = 0; at < letters.length; at++) column = 26 * column + letters.charCodeAt(at) - 64
-    if (!isEmpty) columns = Math.max(columns, column)
+    if (!isEmpty) columns = Math.max(columns, columnNumberOf(letters))
   }
   return rows * columns
 }
