@@ -7,6 +7,7 @@ import type { Fault } from '../schemas/fault.ts'
 import { FRAME_LIMITS, frameSchema } from '../schemas/frame.ts'
 import type { Health } from '../schemas/health.ts'
 import type { Input, Origin } from '../schemas/input.ts'
+import { withoutCountChannel } from '../schemas/rejected-rows.ts'
 import { MAX_REJECTED_BYTES, type Rejected } from '../schemas/rejected.ts'
 import type { StateRecord } from '../schemas/state.ts'
 import { Housekeeping } from './housekeeping.ts'
@@ -162,7 +163,7 @@ export class Task {
     const items: Item[] = []
     for (const input of inputs) {
       if (input.kind === 'frame') {
-        const { frame, rejectedRows } = input
+        const { frame, rejectedRows } = withoutCountChannel(input)
         const address = { part: { train: frame.train, name: frame.part }, lane: 'live', input } as const
         const report = rejectedRows && reportRejectedRows(frame, rejectedRows)
         if (report && rejectedRows.place === 'throughout') items.push({ kind: 'sensor', ...address, value: report })

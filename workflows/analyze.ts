@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { access, constants, mkdir, rm, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve, sep } from 'node:path'
 import { AnalysisReport } from '../console/analysis-report.ts'
-import { loadMapping, lostShareOf, openGroups, type PartSummary } from '../ingest/index.ts'
+import { loadMapping, lossWarning, lostShareOf, openGroups, type PartSummary } from '../ingest/index.ts'
 import { specOf } from '../operators/admission/input-spec.ts'
 import { type Limit, limitsOf } from '../operators/limits/settings.ts'
 import { addCounts, type Counts, type Output } from '../runtime/task.ts'
@@ -88,6 +88,8 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
       model: bundle.manifest.hash,
       detectors: detectorsOf(subsystem, bundle, limits, files.parts),
     }
+    const warning = lossWarning(analysis.lostShare)
+    if (warning) notes.unshift(warning)
     const title = `Analysis of ${describeFiles(request.files)}`
     const warnings = new Map(analysis.eventWarnings.map((each) => [each.event.id, each.warnings]))
     const page = await report.render({

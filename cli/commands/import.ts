@@ -1,6 +1,8 @@
 import type { Command } from 'commander'
 import { lostShareOf, surveyFiles } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
+import type { Input } from '../../schemas/input.ts'
+import { withCountChannel } from '../../schemas/rejected-rows.ts'
 import { withFiles } from '../../workflows/files.ts'
 import { publishInputs } from '../../workflows/kafka/publish.ts'
 import { mappingOption } from '../job-options.ts'
@@ -25,6 +27,15 @@ history under a prefix of its own, or its old faults will reach the depot.
 Example:
   wheeltapper import bogie.csv --topology running-gear --prefix history`
 
+/** A worker must know which parts lost many rows, or it would call them healthy on the rest. */
+async function* withCounts(batches: AsyncIterable<Input[]>): AsyncGenerator<Input[]> {
+  for await (const batch of batches) {
+    yield batch.map((input) =>
+      input.kind === 'frame' && input.rejectedRows ? { ...input, frame: withCountChannel(input) } : input,
+    )
+  }
+}
+
 export function define(command: Command): void {
   command
     .description("Send files to a topology's frames topic, with table rows in time order across all files.")
@@ -47,7 +58,7 @@ export function define(command: Command): void {
         const { topic, frames, rejected, firstRejected } = await publishInputs(
           kafkaSettingsOf(command),
           topology,
-          opened.batches,
+          withCounts(opened.batches),
         )
         const first = firstRejected && `${firstRejected.source}:${firstRejected.position}: ${firstRejected.reason}`
         if (frames === 0) {

@@ -1,5 +1,6 @@
 // A draft's list of channels.
 import { quantile } from '../../algorithms/statistics.ts'
+import { conversionBetween } from '../../schemas/units.ts'
 import { knownChannel } from '../known-channels.ts'
 import { otherClocksOf, ownClockOf } from '../rows/column-groups.ts'
 import { unitInCells } from '../rows/numbers.ts'
@@ -32,10 +33,21 @@ export interface DraftedChannel extends Source {
   readonly unitFrom: 'table' | 'name' | 'values' | 'nothing'
 }
 
-export function wideSources({ table, rows }: Sample, columns: readonly Column[], flags: readonly Column[], timeColumns: readonly number[], split: PartNameSplitter | undefined): Source[] {
+export function wideSources(
+  { table, rows }: Sample,
+  columns: readonly Column[],
+  flags: readonly Column[],
+  timeColumns: readonly number[],
+  split: PartNameSplitter | undefined,
+): Source[] {
   const doubts = columns.map(whyNotAChannel)
   const read = new Set(columns.flatMap(({ index }, at) => (doubts[at] ? [] : index)))
-  const clocks = otherClocksOf(table, rows, timeColumns, columns.map(({ index }) => index))
+  const clocks = otherClocksOf(
+    table,
+    rows,
+    timeColumns,
+    columns.map(({ index }) => index),
+  )
   for (const clock of clocks) read.delete(clock)
   const sources = columns.map((column, at): Source => {
     const rest = split?.(column.header)?.rest
@@ -53,10 +65,16 @@ export function wideSources({ table, rows }: Sample, columns: readonly Column[],
       remark: flag?.doubt,
     }
   })
-  return [...Map.groupBy(sources, ({ place }) => place.column).values()].map((same) => same.find(({ doubt }) => !doubt) ?? same[0])
+  return [...Map.groupBy(sources, ({ place }) => place.column).values()].map(
+    (same) => same.find(({ doubt }) => !doubt) ?? same[0],
+  )
 }
 
-export function longSources({ rows }: Sample, { signal, value, unit }: NonNullable<Shape['long']>, split: PartNameSplitter | undefined): Source[] {
+export function longSources(
+  { rows }: Sample,
+  { signal, value, unit }: NonNullable<Shape['long']>,
+  split: PartNameSplitter | undefined,
+): Source[] {
   const bySignal = Map.groupBy(rows, ({ cells }) => {
     const whole = cellText(cells[signal.index])
     return split?.(whole)?.rest ?? whole
@@ -67,14 +85,30 @@ export function longSources({ rows }: Sample, { signal, value, unit }: NonNullab
     const inColumn = unit && own.map((row) => cellText(row.cells[unit.index])).find(Boolean)
     const statedUnit = inColumn ?? splitHeader(written).unit ?? splitHeader(value.header).unit ?? unitInCells(cells)
     const texts = [...new Set(cells.map(cellText).filter(Boolean))]
-    const doubt = whyNotAChannel({ index: value.index, header: written, rule: written, cells: cells.filter(cellText), texts })
-    return { written, place: { signal: written }, statedUnit, cells, doubt: statedUnit === undefined ? doubt : undefined }
+    const doubt = whyNotAChannel({
+      index: value.index,
+      header: written,
+      rule: written,
+      cells: cells.filter(cellText),
+      texts,
+    })
+    return {
+      written,
+      place: { signal: written },
+      statedUnit,
+      cells,
+      doubt: statedUnit === undefined ? doubt : undefined,
+    }
   })
 }
 
 /** A suggested name that two sources would share is given to neither. */
 export function nameChannels(sources: readonly Source[], hasClearNumbers: boolean): DraftedChannel[] {
-  const suggested = sources.map(({ written, doubt }) => (doubt ? undefined : suggestName(written)))
+  const suggested = sources.map(({ written, doubt, statedUnit }) => {
+    const name = doubt ? undefined : suggestName(written)
+    // Under a known name, a unit that does not convert would have every frame rejected.
+    return name && (!statedUnit || conversionBetween(statedUnit, knownChannel(name)!.unit)) ? name : undefined
+  })
   const used = new Set<string>()
   return sources.map((source, at) => {
     const own = splitHeader(source.written).name
@@ -92,7 +126,11 @@ export function nameChannels(sources: readonly Source[], hasClearNumbers: boolea
 }
 
 /** No brake works at a few kPa. Undefined where the readings do not suit the usual unit. */
-function unitSuiting(usual: string, [least, most]: readonly [number, number], values: readonly number[]): string | undefined {
+function unitSuiting(
+  usual: string,
+  [least, most]: readonly [number, number],
+  values: readonly number[],
+): string | undefined {
   if (values.length === 0 || quantile(values, 0.1) < least || quantile(values, 0.9) > most) return undefined
   return usual === 'kPa' && values.every((value) => value < 12) ? 'bar' : usual
 }

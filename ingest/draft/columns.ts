@@ -9,7 +9,8 @@ import { detached, type Row, type Table } from '../tables/table.ts'
 
 /** A column with more different texts than this holds no names. */
 const MAX_NAMES = 2000
-const ROWS_FOR_EACH_NAME = 24
+/** Over a twentieth of the first rows, which is the share of repeated times that shows a second series. */
+const ROWS_FOR_EACH_NAME = 64
 const MAX_SAMPLE_CELLS = 2_000_000
 
 export interface Column {
@@ -68,7 +69,9 @@ export function columnsOf({ header }: Table, sample: readonly Row[]): Column[] {
 /** Also by a nested field's last name, and by the words of `vehicleId`. */
 export function hasRole({ header }: Column, role: Role): boolean {
   const words = header.replaceAll(/(?<=[a-z])(?=[A-Z])/g, ' ')
-  return [header, words, words.replaceAll('.', ' '), words.slice(words.lastIndexOf('.') + 1)].some((each) => suggests(each, role))
+  return [header, words, words.replaceAll('.', ' '), words.slice(words.lastIndexOf('.') + 1)].some((each) =>
+    suggests(each, role),
+  )
 }
 
 export const unitOf = ({ header, cells }: Column): string | undefined => splitHeader(header).unit ?? unitInCells(cells)
@@ -76,7 +79,11 @@ export const unitOf = ({ header, cells }: Column): string | undefined => splitHe
 /** A state word may fill most of a column, but it is only one of its different texts. */
 export function isNumeric(column: Column): boolean {
   const count = column.texts.filter((text) => isNumber(text) || /^(?:true|false)$/i.test(text)).length
-  return count > column.texts.length / 2 || column.cells.filter(isNumber).length > column.cells.length / 2 || unitInCells(column.cells) !== undefined
+  return (
+    count > column.texts.length / 2 ||
+    column.cells.filter(isNumber).length > column.cells.length / 2 ||
+    unitInCells(column.cells) !== undefined
+  )
 }
 
 export function numbersIn(cells: readonly unknown[]): number[] {

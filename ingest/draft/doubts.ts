@@ -3,7 +3,8 @@ import { type Column, hasRole, isNumeric, numbersIn, unitOf } from './columns.ts
 import { suggestName } from './names.ts'
 import { holdsTimes } from './time.ts'
 
-const COUNTER_NAME = /(?:^|[\W_])(?:seq(?:uence)?|count(?:er)?|cnt|index|idx|id|no|nr|row|record|offset|lifesign|heartbeat)$/i
+const COUNTER_NAME =
+  /(?:^|[\W_])(?:seq(?:uence)?|count(?:er)?|cnt|index|idx|id|no|nr|row|record|offset|lifesign|heartbeat)$/i
 const LEAST_COUNTED_STEPS = 20
 
 /** Undefined for a column that holds readings. */
@@ -19,9 +20,13 @@ export function whyNotAChannel(column: Column): string | undefined {
 /** Nearly all its steps are the same, which allows for one that wraps, misses a beat or stands for several rows. */
 function isCounter({ header, cells }: Column): boolean {
   const values = numbersIn(cells)
-  const steps = values.slice(1).map((value, at) => Number((value - values[at]).toPrecision(6))).filter((step) => step !== 0)
+  const steps = values
+    .slice(1)
+    .map((value, at) => value - values[at])
+    .filter((step) => step !== 0)
   const isHeadedSo = isRowNumber(header) || COUNTER_NAME.test(header.replaceAll(/(?<=[a-z])(?=[A-Z])/g, ' '))
-  if (isHeadedSo && values.every(Number.isInteger)) return true
+  if (!values.every(Number.isInteger)) return false
+  if (isHeadedSo) return true
   const usual = Math.max(...Array.from(Map.groupBy(steps, (step) => step).values(), ({ length }) => length))
   return steps.length >= LEAST_COUNTED_STEPS && usual >= 0.9 * steps.length
 }

@@ -52,7 +52,10 @@ interface Draft {
 }
 
 /** For a folder, drafts from its first table. */
-export async function draftMapping(fileOrFolder: string, { encoding, sheet, note }: DraftOptions = {}): Promise<string> {
+export async function draftMapping(
+  fileOrFolder: string,
+  { encoding, sheet, note }: DraftOptions = {},
+): Promise<string> {
   parseMapping(JSON.stringify({ version: 1, table: { encoding } }), '--encoding')
   const files = findFiles([fileOrFolder], undefined, () => {})
   const draft = await draftOf(...(await openFirstTable(files, { encoding, sheet })))
@@ -65,7 +68,10 @@ export async function draftMapping(fileOrFolder: string, { encoding, sheet, note
   const guesses = guessed.map(({ name, unit }) => `${name} in ${unit}`).join(', ')
   const remarks = guesses ? [...findings, `Check the units, which the table does not give: ${guesses}.`] : findings
   for (const remark of remarks) note?.(remark)
-  return [...['A draft. Fill in each empty value, and check the lines with comments.', ...remarks].map(comment), text].join('\n')
+  return [
+    ...['A draft. Fill in each empty value, and check the lines with comments.', ...remarks].map(comment),
+    text,
+  ].join('\n')
 }
 
 type TableRule = NonNullable<Mapping['table']>
@@ -92,7 +98,10 @@ async function draftOf(table: Table, { header, encoding, sheet }: TableRule): Pr
   const columns = columnsOf(table, rows)
   const timeColumns = chooseTimeColumns(columns)
   const sample = { table, rows, times: timesOf(rows, timeColumns) }
-  const shape = shapeOf(sample, columns.filter((column) => !timeColumns.includes(column)))
+  const shape = shapeOf(
+    sample,
+    columns.filter((column) => !timeColumns.includes(column)),
+  )
   const inFile = shape.others.filter(({ index }) => index < (table.firstFolderColumn ?? Infinity))
   const [flags, others] = [inFile.filter(isFlagColumn), inFile.filter((column) => !isFlagColumn(column))]
   const names = shape.long?.signal.texts ?? others.map((column) => column.header)
@@ -100,19 +109,34 @@ async function draftOf(table: Table, { header, encoding, sheet }: TableRule): Pr
   const split = partNameSplitter(partPattern === undefined ? undefined : { header: partPattern })
   const sources = shape.long
     ? longSources(sample, shape.long, split)
-    : wideSources(sample, others, flags, timeColumns.map(({ index }) => index), split)
+    : wideSources(
+        sample,
+        others,
+        flags,
+        timeColumns.map(({ index }) => index),
+        split,
+      )
   const hasClearNumbers = areNumbersClear(table, rows)
   const channels = nameChannels(sources, hasClearNumbers)
-  const settings = Object.entries({ header, encoding, sheet }).flatMap(([key, own]) => (own ? `${key}: ${flow(own)}` : []))
+  const settings = Object.entries({ header, encoding, sheet }).flatMap(([key, own]) =>
+    own ? `${key}: ${flow(own)}` : [],
+  )
   const lines = await timeLines(table, timeColumns)
   return {
-    tableLines: hasClearNumbers ? settings : [...settings, "decimal: # '.' or ',': the numbers could be read either way"],
+    tableLines: hasClearNumbers
+      ? settings
+      : [...settings, "decimal: # '.' or ',': the numbers could be read either way"],
     timeLines: timeColumns.length > 0 ? [...lines, ...rateLines(sample, shape)] : lines,
     shape,
     partPattern,
     rowFlag: flags.find((flag) => shape.long ?? !others.some((column) => ownFlagOf(column, [flag]))),
     channels,
-    isListOptional: !!shape.long && channels.every(({ name, written, unitFrom, doubt }) => unitFrom === 'table' && !doubt && name === channelNameOf(splitHeader(written).name)),
+    isListOptional:
+      !!shape.long &&
+      channels.every(
+        ({ name, written, unitFrom, doubt }) =>
+          unitFrom === 'table' && !doubt && name === channelNameOf(splitHeader(written).name),
+      ),
   }
 }
 
@@ -164,9 +188,13 @@ function render(draft: Draft, trial?: Trial): string {
     'table:',
     ...indented([...draft.tableLines, 'missing: [] # values that stand for no reading, such as -999']),
     'time:',
-    ...indented(held && !hasRate ? [...draft.timeLines, `period: ${durationText(held.periodMicros)}`] : draft.timeLines),
+    ...indented(
+      held && !hasRate ? [...draft.timeLines, `period: ${durationText(held.periodMicros)}`] : draft.timeLines,
+    ),
     ...(held ? [`${onChangeSetting(held)} # values seem to be logged only when they change`] : []),
-    train ? `train: ${flow({ column: train.rule })}${hasRole(train, 'train') ? '' : ' # check that this names the train'}` : "# train: NAME # left out, it is the file's name",
+    train
+      ? `train: ${flow({ column: train.rule })}${hasRole(train, 'train') ? '' : ' # check that this names the train'}`
+      : "# train: NAME # left out, it is the file's name",
     partLine(draft, trial?.parts ?? []),
     ...(flag ? [`quality: ${flow(flag.rule)}${flag.doubt ? ` ${comment(flag.doubt)}` : ''}`] : []),
     ...(long
@@ -178,7 +206,12 @@ function render(draft: Draft, trial?: Trial): string {
         ]
       : []),
     ...(draft.isListOptional && !held?.channelHoldsMicros.size ? listing.map(comment) : listing),
-    ...(label ? ['# labels: # for train and evaluate', `#   status: { column: ${flow(label.rule)}, values: { 0: healthy, 1: faulty } }`] : []),
+    ...(label
+      ? [
+          '# labels: # for train and evaluate',
+          `#   status: { column: ${flow(label.rule)}, values: { 0: healthy, 1: faulty } }`,
+        ]
+      : []),
     '',
   ].join('\n')
 }
@@ -189,8 +222,11 @@ function partLine({ shape: { train, parts }, partPattern }: Draft, found: readon
   if (parts.length > 1) return `part: ${flow({ template: parts.map(({ header }) => `{${header}}`).join('/') })}`
   const byTrain = [...Map.groupBy(found, (part) => (train ? part.train : '')).values()]
   const followEachOther = (own: readonly PartSummary[]): boolean =>
-    own.toSorted((a, b) => a.firstMicros - b.firstMicros).every((part, at, all) => at === 0 || part.firstMicros >= all[at - 1].lastMicros)
-  if (found.length === byTrain.length || !byTrain.every(followEachOther)) return "# part: NAME # left out, it is the file's name"
+    own
+      .toSorted((a, b) => a.firstMicros - b.firstMicros)
+      .every((part, at, all) => at === 0 || part.firstMicros >= all[at - 1].lastMicros)
+  if (found.length === byTrain.length || !byTrain.every(followEachOther))
+    return "# part: NAME # left out, it is the file's name"
   return train
     ? "part: part1 # a train's files follow each other in time, so they are taken as one part"
     : '# part: NAME # the files follow each other in time: if they are of one part, name the train and the part'

@@ -34,7 +34,8 @@ export function draftFlag({ header, rule: column, texts, cells }: Column): Draft
   const { word } = flagHeaderOf(header)
   if (isTruth && /bad|invalid|questionable/.test(word)) return { rule: { column, bad: [1, 'true', 'yes'] } }
   if (isTruth && /(?:good|valid|ok)$/.test(word)) return { rule: { column, good: [1, 'true', 'yes'] } }
-  if (texts.every((text) => QUALITY_WORD.test(text) || isBadFlag(header, text) || /^(?:ok|true)$/i.test(text))) return { rule: { column } }
+  if (texts.every((text) => QUALITY_WORD.test(text) || isBadFlag(header, text) || /^(?:ok|true)$/i.test(text)))
+    return { rule: { column } }
   const [[usual]] = [...Map.groupBy(cells, cellText)].sort((a, b) => b[1].length - a[1].length)
   // OPC's qualities from 192 to 219 are all good.
   const opc = texts.filter((text) => /^good/i.test(text) || (Number(text) >= 192 && Number(text) < 220))

@@ -7,11 +7,17 @@ import { splitHeader } from '../tables/header.ts'
 /** Matched on a name's words, which are in lower case with a space on each side. */
 const WHOLE_NAMES: readonly (readonly [RegExp, string])[] = [
   [/^ (?:(?:train|veh|vehicle|ref|reference|actual|gps) )?(?:speed|spd|velocity|geschwindigkeit|vitesse) $/, 'speed'],
-  [/^ (?:(?:t|temp|temperature) )?(?:amb|ambient|outside|outdoor|external|ext|au(?:ss|ß)en(?:temp(?:eratur)?)?) (?:air )?(?:temp(?:erature)? )?$/, 'ambient'],
+  [
+    /^ (?:(?:t|temp|temperature) )?(?:amb|ambient|outside|outdoor|external|ext|au(?:ss|ß)en(?:temp(?:eratur)?)?) (?:air )?(?:temp(?:erature)? )?$/,
+    'ambient',
+  ],
   [/ (?:lat|lateral) (?:acc|accel|acceleration) | (?:acc|accel|acceleration) (?:lat|lateral) /, 'lateral'],
   [/^ (?:bcp|(?:bc|brake (?:cyl|cylinder))(?: press(?:ure)?)?) $/, 'bc'],
   [/^ (?:brake (?:demand|request)|demand)(?: press(?:ure)?)? $/, 'demand'],
-  [/^ (?:mrp|mr press(?:ure)?|(?:(?:main|aux|auxiliary|brake|supply) )?(?:res|reservoir)(?: press(?:ure)?)?) $/, 'reservoir'],
+  [
+    /^ (?:mrp|mr press(?:ure)?|(?:(?:main|aux|auxiliary|brake|supply) )?(?:res|reservoir)(?: press(?:ure)?)?) $/,
+    'reservoir',
+  ],
   [/^ (?:[uv] dc|vdc|dc (?:(?:link|bus) )?volt(?:age)?) $/, 'udc'],
   [/^ (?:motor )?(?:stator|winding) temp(?:erature)? $/, 'stator.temperature'],
   [/^ (?:iu|i [au]|(?:phase )?current [au]|phase [au] current) $/, 'ia'],
@@ -21,7 +27,7 @@ const WHOLE_NAMES: readonly (readonly [RegExp, string])[] = [
 const POINTS: readonly (readonly [RegExp, letter: string])[] = [
   [/ (?:gear|gearbox) /, 'C'],
   [/ motor (?:bearing|brg) /, 'B'],
-  [/ (?:axle|axlebox|box|journal|achslager|radsatzlager)(?:temp\w*)? /, 'A'],
+  [/(?: (?:axle|axlebox|journal|achslager|radsatzlager)|^ box)(?:temp\w*)? /, 'A'],
 ]
 const QUANTITIES: readonly (readonly [RegExp, string])[] = [
   [/ (?:impact|shock|spm) /, 'impact'],
@@ -42,7 +48,12 @@ export function suggestName(header: string): string | undefined {
   if (knownChannel(channelNameOf(name))) return channelNameOf(name)
   const bare = name.slice(0, name.length - (unitInName(name)?.length ?? 0))
   const split = bare.replaceAll(/(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]|\d)|(?<=\d)(?=\p{L})/gu, ' ')
-  const wordsOf = (text: string): string => ` ${text.toLowerCase().split(/[^\p{L}\d]+/u).filter(Boolean).join(' ')} `
+  const wordsOf = (text: string): string =>
+    ` ${text
+      .toLowerCase()
+      .split(/[^\p{L}\d]+/u)
+      .filter(Boolean)
+      .join(' ')} `
   const found = (table: readonly (readonly [RegExp, string])[], text: string): string | undefined =>
     table.find(([pattern]) => pattern.test(wordsOf(text)))?.[1]
   const whole = found(WHOLE_NAMES, split) ?? found(WHOLE_NAMES, split.slice(split.search(/[^./]*$/)))
@@ -55,17 +66,25 @@ export function suggestName(header: string): string | undefined {
 
 const CAR = 'car|coach|wagon|wagen|vehicle|veh|mc|tc|[cmtw]'
 const BOGIE = 'bogie|truck|drehgestell|valve|inverter|bog|bcu|inv|bg|dg|b'
-const PART_IN_NAME = new RegExp(`(?<![a-z\\d])(?:(${CAR})([_ ]?)\\d+([\\W_]*))?(?:(${BOGIE})([_ ]?)\\d+)?(?<=\\d[\\W_]*)`, 'gi')
+const PART_IN_NAME = new RegExp(
+  `(?<![a-z\\d])(?:(${CAR})([_ ]?)\\d+([\\W_]*))?(?:(${BOGIE})([_ ]?)\\d+)?(?<=\\d[\\W_]*)`,
+  'gi',
+)
 
 const escaped = (text: string): string => text.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&')
 
 /** A pattern for `part.header`, if several parts have the same signals under names such as `C1_B2_AxleBoxTemp_1L`. */
 export function partPatternOf(names: readonly string[]): string | undefined {
-  const matches = names.flatMap((name) => (knownChannel(channelNameOf(splitHeader(name).name)) ? [] : [...name.matchAll(PART_IN_NAME)]))
+  const matches = names.flatMap((name) =>
+    knownChannel(channelNameOf(splitHeader(name).name)) ? [] : [...name.matchAll(PART_IN_NAME)],
+  )
   const full = matches.filter(([, car, , , bogie]) => car && bogie)
   const patterns = (full.length > 0 ? full : matches).flatMap(([, car, carGap, between, bogie, bogieGap], _at, all) => {
     const cars = [...new Set(all.flatMap((match) => match[1] ?? []))].join('|')
-    const [carGroup, bogieGroup] = [`((?:${cars})${carGap}\\d+)`.replace(/\(\?:(\w+)\)/, '$1'), `(${bogie}${bogieGap}\\d+)`]
+    const [carGroup, bogieGroup] = [
+      `((?:${cars})${carGap}\\d+)`.replace(/\(\?:(\w+)\)/, '$1'),
+      `(${bogie}${bogieGap}\\d+)`,
+    ]
     return car && bogie ? carGroup + escaped(between) + bogieGroup : car ? carGroup : bogie ? bogieGroup : []
   })
   return [...new Set(patterns)].find((header) => {

@@ -1,4 +1,5 @@
 // Which columns name the train, the part and the signal. The rows decide, and the headers only tell those roles apart.
+import { quantityOf } from '../../schemas/units.ts'
 import { namesSeveralSeries } from '../rows/mixed-series.ts'
 import { isNumber } from '../rows/numbers.ts'
 import { cellText } from '../rows/texts.ts'
@@ -31,22 +32,39 @@ export function shapeOf(sample: Sample, columns: readonly Column[]): Shape {
   const left = new Set(columns)
   const take = (column: Column | undefined): Column | undefined => (column && left.delete(column) ? column : undefined)
   const isName = (column: Column): boolean =>
-    column.texts.length > 0 && unitOf(column) === undefined && !isFlagColumn(column) && !hasRole(column, 'value') && !suggestName(column.header)
+    column.texts.length > 0 &&
+    unitOf(column) === undefined &&
+    !isFlagColumn(column) &&
+    !hasRole(column, 'value') &&
+    !suggestName(column.header)
   const isInFile = ({ index }: Column): boolean => index < (table.firstFolderColumn ?? Infinity)
   const named = (role: 'train' | 'part'): Column[] =>
-    columns.filter((column) => isName(column) && hasRole(column, role) && (hasRole(column, 'identity') || column.texts.length === 1))
+    columns.filter(
+      (column) => isName(column) && hasRole(column, role) && (hasRole(column, 'identity') || column.texts.length === 1),
+    )
   let train = take(named('train')[0])
-  const parts = columns.filter((column) => left.has(column) && isName(column) && (named('part').includes(column) || hasRole(column, 'identity') && !hasRole(column, 'train')))
+  const parts = columns.filter(
+    (column) =>
+      left.has(column) &&
+      isName(column) &&
+      (named('part').includes(column) || (hasRole(column, 'identity') && !hasRole(column, 'train'))),
+  )
   parts.forEach(take)
 
   const candidates = [...left].filter(
-    (column) => isName(column) && isInFile(column) && column.texts.length > 1 && (mayHoldNames(table, rows, column.index) || hasRole(column, 'signal')),
+    (column) =>
+      isName(column) &&
+      isInFile(column) &&
+      column.texts.length > 1 &&
+      (mayHoldNames(table, rows, column.index) || hasRole(column, 'signal')),
   )
   const keys = keysAmong(sample, candidates, train ? [train, ...parts] : parts)
   const long = longColumnsOf([...left], candidates, keys, rows)
   for (const column of [long?.signal, long?.value, long?.unit]) take(column)
   const unplaced = keys.filter((column) => left.has(column))
-  train ??= take(unplaced.find((column) => hasRole(column, 'train')) ?? unplaced.find((column) => !hasRole(column, 'part')))
+  train ??= take(
+    unplaced.find((column) => hasRole(column, 'train')) ?? unplaced.find((column) => !hasRole(column, 'part')),
+  )
   parts.push(...unplaced.filter((column) => take(column)))
   train ??= take([...left].find((column) => isName(column) && isInFile(column) && isConstantIdentifier(column)))
   return { train, parts: parts.toSorted((a, b) => a.index - b.index), long, others: [...left] }
@@ -55,7 +73,10 @@ export function shapeOf(sample: Sample, columns: readonly Column[]): Shape {
 /** The fewest of the candidates that tell apart the series which run side by side. The least likely are dropped first. */
 function keysAmong({ rows, times }: Sample, candidates: readonly Column[], known: readonly Column[]): Column[] {
   const likelihoodOf = (column: Column): number =>
-    4 * Number((['signal', 'train', 'part'] as const).some((role) => hasRole(column, role))) + 2 * Number(!isNumeric(column)) - Number(hasRole(column, 'unit'))
+    4 * Number((['signal', 'train', 'part'] as const).some((role) => hasRole(column, role))) +
+    2 * Number(!isNumeric(column)) +
+    Number(column.texts.some(suggestName)) -
+    Number(hasRole(column, 'unit') || column.texts.every(quantityOf))
   const keys = new Set(candidates)
   const contents = rows.map(({ cells }) => cells.map(textOf).join())
   for (const column of candidates.toReversed().toSorted((a, b) => likelihoodOf(a) - likelihoodOf(b))) {
@@ -74,20 +95,39 @@ function keysAmong({ rows, times }: Sample, candidates: readonly Column[], known
 }
 
 /** A long table has one column of readings, whose header says nothing of what they are. */
-function longColumnsOf(columns: readonly Column[], candidates: readonly Column[], keys: readonly Column[], rows: readonly Row[]): Shape['long'] {
-  const readings = columns.filter((column) => isNumeric(column) && !keys.includes(column) && !isFlagColumn(column) && !whyNotAChannel(column))
-  const [lone] = readings.length === 1 && unitOf(readings[0]) === undefined && !suggestName(readings[0].header) ? readings : []
+function longColumnsOf(
+  columns: readonly Column[],
+  candidates: readonly Column[],
+  keys: readonly Column[],
+  rows: readonly Row[],
+): Shape['long'] {
+  const readings = columns.filter(
+    (column) => isNumeric(column) && !keys.includes(column) && !isFlagColumn(column) && !whyNotAChannel(column),
+  )
+  const [lone] =
+    readings.length === 1 && unitOf(readings[0]) === undefined && !suggestName(readings[0].header) ? readings : []
   const value = columns.find((column) => hasRole(column, 'value')) ?? lone
   if (!value || readings.some((column) => column !== value && suggestName(column.header))) return undefined
-  const isUnit = (column: Column): boolean => hasRole(column, 'unit') && !column.texts.every((text) => /\d\d/.test(text))
+  // `Unit` may also head the numbers of multiple units.
+  const isUnit = (column: Column): boolean =>
+    hasRole(column, 'unit')
+      ? !column.texts.every((text) => /\d\d/.test(text))
+      : !isNumeric(column) &&
+        2 * column.texts.filter((text) => text.length > 1 && quantityOf(text)).length > column.texts.length
   // Changes that are logged one by one share no times, but their names change from row to row.
   const takesTurns = ({ index }: Column): boolean =>
     4 * rows.filter(({ cells }, row) => row > 0 && cells[index] !== rows[row - 1].cells[index]).length > rows.length
-  const mayBeSignal = (column: Column): boolean => column !== value && !isUnit(column) && !hasRole(column, 'train') && !hasRole(column, 'part')
+  const mayBeSignal = (column: Column): boolean =>
+    column !== value && !isUnit(column) && !hasRole(column, 'train') && !hasRole(column, 'part')
   const knownCount = ({ texts }: Column): number => texts.filter(suggestName).length
   const ranked = [...keys, ...candidates.filter((column) => !isNumeric(column) && takesTurns(column))]
     .filter(mayBeSignal)
-    .toSorted((a, b) => Number(hasRole(b, 'signal')) - Number(hasRole(a, 'signal')) || knownCount(b) - knownCount(a) || b.index - a.index)
+    .toSorted(
+      (a, b) =>
+        Number(hasRole(b, 'signal')) - Number(hasRole(a, 'signal')) ||
+        knownCount(b) - knownCount(a) ||
+        b.index - a.index,
+    )
   const headed = hasRole(value, 'value') ? columns.find((column) => hasRole(column, 'signal')) : undefined
   const signal = ranked[0] ?? headed
   return signal && { signal, value, unit: columns.find(isUnit) }

@@ -26,7 +26,12 @@ const isDate = (column: Column): boolean => /iso|first|ambiguous/.test(shownBy(c
 const isTimeOfDay = (column: Column): boolean => shownBy(column) === 'time-of-day'
 
 export function holdsTimes(column: Column): boolean {
-  return isDate(column) || isTimeOfDay(column) || (shownBy(column).startsWith('epoch') && (hasRole(column, 'time') || /(?:_|\b)(?:at|ts)(?:_|\b)/.test(column.header)))
+  return (
+    isDate(column) ||
+    isTimeOfDay(column) ||
+    (shownBy(column).startsWith('epoch') &&
+      (hasRole(column, 'time') || /(?:_|\b)(?:at|ts)(?:_|\b)/.test(column.header)))
+  )
 }
 
 /** One column, or a date and a time of day. A time that does not vary, such as that of the export, is passed over. */
@@ -42,11 +47,14 @@ export function chooseTimeColumns(columns: readonly Column[]): Column[] {
   const most = Math.max(...candidates.map(({ texts }) => texts.length))
   const measured = candidates.filter(({ header, texts }) => !STORAGE_TIME.test(header) && 20 * texts.length >= most)
   const pool = measured.length > 0 ? measured : candidates
-  const isDay = (column: Column): boolean => isDate(column) && column.texts.every((text) => !/:(?!00)|[1-9]0?:/.test(text))
+  const isDay = (column: Column): boolean =>
+    isDate(column) && column.texts.every((text) => !/:(?!00)|[1-9]0?:/.test(text))
   const chosen = pool.find((column) => !isDay(column)) ?? pool[0]
   if (!chosen) return []
   const byDistance = columns.toSorted((a, b) => Math.abs(a.index - chosen.index) - Math.abs(b.index - chosen.index))
-  const [date, clock] = isTimeOfDay(chosen) ? [byDistance.find(isDay), chosen] : [chosen, isDay(chosen) ? byDistance.find(isTimeOfDay) : undefined]
+  const [date, clock] = isTimeOfDay(chosen)
+    ? [byDistance.find(isDay), chosen]
+    : [chosen, isDay(chosen) ? byDistance.find(isTimeOfDay) : undefined]
   return [date, clock].filter((column) => column !== undefined)
 }
 
@@ -65,7 +73,8 @@ export function timesOf(rows: readonly Row[], columns: readonly Column[]): numbe
   if (columns.length === 0) return [...rows.keys()]
   const cellOf = timeCellOf(columns.map(({ index }) => index))
   const shown = formatShownBy(cellOf(rows[rows.length >> 1].cells)) ?? 'iso'
-  const format = shown === 'ambiguous' ? 'day-first' : shown === 'elapsed' ? (elapsedFormatOf(columns[0]) ?? 'seconds') : shown
+  const format =
+    shown === 'ambiguous' ? 'day-first' : shown === 'elapsed' ? (elapsedFormatOf(columns[0]) ?? 'seconds') : shown
   const readNumber = (cell: unknown): number => numbersIn([cell])[0] ?? NaN
   const read = timeReader(format, { zone: 'UTC', readNumber, originMicros: () => 0, onAssumedUtc() {} })
   return rows.map(({ cells }) => {
@@ -95,13 +104,16 @@ export async function timeLines(table: Table, columns: readonly Column[]): Promi
   if (!format && !isDate(first)) {
     const elapsed = elapsedFormatOf(first)
     const values = numbersIn(first.cells)
-    const isDays = values.every((days) => days > SPREADSHEET_DAYS.least && days < SPREADSHEET_DAYS.most) && median(values.slice(1).map((days, at) => days - values[at])) < 0.1
+    const isDays =
+      values.every((days) => days > SPREADSHEET_DAYS.least && days < SPREADSHEET_DAYS.most) &&
+      median(values.slice(1).map((days, at) => days - values[at])) < 0.1
     if (!elapsed && isDays) return [...lines, "format: excel # the numbers look like a spreadsheet's days", zone]
     return [...lines, `format: ${elapsed ?? '# seconds, milliseconds, minutes or hours'}`, STAND_IN_ORIGIN]
   }
   lines.push(`format: ${format ?? '# day-first or month-first: the dates could be either'}`)
   if (format === 'time-of-day') lines.push('origin: 2020-01-01 # a stand-in: put the first day')
   const [cell] = last.cells
-  const hasOffset = cell instanceof StoredTime ? cell.clock === 'utc' : /:.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$/.test(textOf(cell))
+  const hasOffset =
+    cell instanceof StoredTime ? cell.clock === 'utc' : /:.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$/.test(textOf(cell))
   return hasOffset || format?.startsWith('epoch') ? lines : [...lines, zone]
 }

@@ -15,7 +15,7 @@ export interface Trial {
 
 export async function tryDraft(draft: string, paths: readonly string[]): Promise<Trial> {
   const untried = (finding: string): Trial => ({ findings: [finding], parts: [], holdRule: undefined })
-  if (/^[^#\n]*: (?:#| \})/m.test(draft)) return untried('The draft has empty values, so it was not tried.')
+  if (/^ [^#\n]*: (?:#| \})/m.test(draft)) return untried('The draft has empty values, so it was not tried.')
   try {
     return await read(draft, paths)
   } catch (error) {
@@ -33,7 +33,8 @@ async function read(draft: string, paths: readonly string[]): Promise<Trial> {
     for await (const batch of files.batches) {
       for (const input of batch) {
         if (input.kind !== 'unreadable') continue
-        const { count = 0, first = `${input.origin.source}:${input.origin.position}: ${input.reason}` } = byCode.get(input.code) ?? {}
+        const { count = 0, first = `${input.origin.source}:${input.origin.position}: ${input.reason}` } =
+          byCode.get(input.code) ?? {}
         byCode.set(input.code, { count: count + 1, first })
       }
       if (batch.at(-1)?.kind === 'frame') break

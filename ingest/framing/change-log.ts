@@ -164,7 +164,8 @@ function kindOf(steps: readonly Step[], periodMicros: number): Kind {
 /** One rule that holds the values of all these parts. A channel keeps a hold of its own only if it has one in each. */
 export function widestRule(rules: readonly HoldRule[]): HoldRule | undefined {
   if (rules.length === 0) return undefined
-  const most = (of: (rule: HoldRule) => number): number => rules.reduce((max, rule) => Math.max(max, of(rule)), -Infinity)
+  const most = (of: (rule: HoldRule) => number): number =>
+    rules.reduce((max, rule) => Math.max(max, of(rule)), -Infinity)
   const periodMicros = -most((rule) => -rule.periodMicros)
   const own = [...rules[0].channelHoldsMicros.keys()].map(
     (name) => [name, most((rule) => rule.channelHoldsMicros.get(name) ?? Infinity)] as const,
@@ -172,7 +173,10 @@ export function widestRule(rules: readonly HoldRule[]): HoldRule | undefined {
   return {
     periodMicros,
     holdMicros: most((rule) => rule.holdMicros),
-    silenceMicros: Math.min(most((rule) => rule.silenceMicros), MAX_PERIODS_IN_SILENCE * periodMicros),
+    silenceMicros: Math.min(
+      most((rule) => rule.silenceMicros),
+      MAX_PERIODS_IN_SILENCE * periodMicros,
+    ),
     channelHoldsMicros: new Map(own.filter(([, micros]) => micros < Infinity)),
   }
 }

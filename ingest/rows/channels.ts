@@ -85,10 +85,13 @@ function channelFrom(
   const place = headerPlace(context.table)
   const unit = rule.unit === undefined ? (stated ?? unitInCells(cells)) : String(rule.unit)
   if (unit === undefined) {
+    const mayBeName = !context.mapping.channels && !context.mapping.long && !knownChannel(name)
+    const ifName = mayBeName ? ` If it numbers the vehicles, give "train: { column: ${quoted(name)} }" there.` : ''
     throw new InputError(
       'missing-unit',
       `${place}: ${quoted(name)} has no unit. Write it as "${name} [${knownChannel(name)?.unit ?? 'unit'}]" with the ` +
-        'unit that it is in, or [1] for a pure number. Or use a mapping, which `wheeltapper mapping FILE` drafts.',
+        'unit that it is in, or [1] for a pure number. Or use a mapping, which `wheeltapper mapping FILE` drafts.' +
+        ifName,
     )
   }
   requireDecoded(name + unit, place)

@@ -6,7 +6,8 @@ const ROLES = {
   part: /^(?:part|bogie|truck|valve|inverter|position|location|asset)(?: ?(?:id|no|number|name))?$/,
   /** Those of `train` and `part` that cannot be a reading or a place on the line. */
   identity: /^(?:train|trainset|vehicle|part|bogie|truck|car|coach)(?: ?(?:id|no|number|name))?$/,
-  signal: /^(?:signal|sensor|channel|tag|variable|parameter|metric|measurement|quantity|series|field|name)(?: ?(?:id|name))?$/,
+  signal:
+    /^(?:signal|sensor|channel|tag|variable|parameter|metric|measurement|quantity|series|field|name)(?: ?(?:id|name))?$/,
   value: /^(?:value|reading|val)$/,
   unit: /^(?:unit|units|uom)$/,
   /** Where the usual words for a bad reading can be taken at face value. */

@@ -36,7 +36,7 @@ async function openFile(
   const lines = head.text.split('\n').filter((line) => line.trim() !== '')
   const records = lines.filter((line) => line.startsWith('{') && isRecord(parseJsonRecord(line)))
   if (2 * records.length >= Math.max(1, lines.length)) return openJsonTable(path, source, expected)
-  if (/^\s*(?:\[\s*[[{]|\{\s*")/.test(head.text) && records.length === 0) {
+  if (/^\s*(?:\[\s*[[{]|\{\s*")/.test(head.text)) {
     throw unreadFormat(path, 'one JSON document', "Write one record on each line, as `jq -c '.[]'` does")
   }
   if (/^\s*<(?:\?xml|!doctype|html|table)/i.test(head.text)) throw unreadFormat(path, 'XML or HTML')

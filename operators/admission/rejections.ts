@@ -1,6 +1,7 @@
 // A part whose data is mostly rejected is judged on a remnant, or not at all. It is reported like a failed recorder, so
 // that it is `unknown` and has one fault.
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { RejectedRows } from '../../schemas/input.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
@@ -17,14 +18,20 @@ const MAX_REASON_LENGTH = 400
 /** Frames with these codes may hold any time. */
 const UNTIMED_CODES = ['bad-clock', 'bad-frame']
 
-const stateSchema = avro.record('RejectedShare', {
+const REJECTED_ROWS = 'rejected-rows'
+
+const firstFields = {
   share: avro.double,
   standing: avro.oneOf(['accepted', 'failed']),
   /** The end of the newest accepted frame. Whole minutes, so that it seldom changes. */
   acceptedMinute: avro.int,
   /** When the share last left zero. */
   sinceMicros: avro.long,
-})
+}
+/** A table that lost many rows, or many cells of one channel, and the end of its newest frame. */
+const lossSchema = avro.record('TableLoss', { channel: avro.nullable(avro.string), untilMicros: avro.long })
+const stateSchema = avro.record('RejectedShare', { ...firstFields, losses: avro.array(lossSchema) })
+const stateSchemaV1 = avro.record('RejectedShare', firstFields)
 
 /** Follows the share of each known part's recent frames that the steps before it rejected. */
 export function watchRejections(): Step<Frame, Frame> {
@@ -34,8 +41,9 @@ export function watchRejections(): Step<Frame, Frame> {
     lanes: 'shared',
     state: {
       schema: stateSchema,
-      version: 1,
-      initial: () => ({ share: 0, standing: 'accepted', acceptedMinute: 0, sinceMicros: 0 }),
+      version: 2,
+      upgrades: { 1: (payload) => ({ ...codecOf(stateSchemaV1).decode(payload), losses: [] }) },
+      initial: () => ({ share: 0, standing: 'accepted', acceptedMinute: 0, sinceMicros: 0, losses: [] }),
     },
     onData(state, frame, context) {
       const minute = Math.floor((frame.start + frame.durationMicros) / MINUTE_MICROS)
@@ -43,10 +51,22 @@ export function watchRejections(): Step<Frame, Frame> {
       if (state.share > 0) state.share = state.share < LEAST_SHARE ? 0 : state.share * (1 - 1 / MEMORY_FRAMES)
       if (state.standing === 'failed' && state.share < RECOVER_BELOW_SHARE && context.lane === 'live') {
         state.standing = 'accepted'
-        const times = { sinceMicros: frame.start, timeMicros: frame.start }
-        context.send('sensor', { change: 'recovered', channel: null, problem: 'rejected-frames', detail: '', ...times })
+        context.send('sensor', recoveryAt(frame, null, 'rejected-frames'))
+      }
+      if (state.losses.length > 0 && context.lane === 'live') {
+        for (const { channel, untilMicros } of state.losses) {
+          if (frame.start >= untilMicros) context.send('sensor', recoveryAt(frame, channel, REJECTED_ROWS))
+        }
+        state.losses = state.losses.filter(({ untilMicros }) => frame.start < untilMicros)
       }
       context.emit(frame)
+    },
+    onSensor(state, { problem, channel }, { input }) {
+      if (problem !== REJECTED_ROWS || input.kind !== 'frame') return
+      const untilMicros = input.frame.start + input.frame.durationMicros
+      const known = state.losses.find((loss) => loss.channel === channel)
+      if (known) known.untilMicros = Math.max(known.untilMicros, untilMicros)
+      else state.losses.push({ channel, untilMicros })
     },
     onRejected(state, rejection, context) {
       const { input } = context
@@ -69,7 +89,7 @@ export function watchRejections(): Step<Frame, Frame> {
   })
 }
 
-/** The same for a table, whose reader has counted its rows. It never recovers, since the count is of the whole input. */
+/** The same for a table, whose reader has counted its rows. The part recovers with a frame from after that table. */
 export function reportRejectedRows({ start, durationMicros }: Frame, rows: RejectedRows): SensorReport {
   const isAfter = rows.place === 'after'
   const which = isAfter ? `its last ${rows.count}` : `${rows.count} of its ${rows.total}`
@@ -78,11 +98,15 @@ export function reportRejectedRows({ start, durationMicros }: Frame, rows: Rejec
   return {
     change: 'failed',
     channel: rows.cells?.channel ?? null,
-    problem: 'rejected-rows',
+    problem: REJECTED_ROWS,
     detail,
     sinceMicros: timeMicros,
     timeMicros,
   }
+}
+
+function recoveryAt({ start }: Frame, channel: string | null, problem: string): SensorReport {
+  return { change: 'recovered', channel, problem, detail: '', sinceMicros: start, timeMicros: start }
 }
 
 function describe({ code, reason }: Rejection): string {

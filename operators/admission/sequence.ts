@@ -7,6 +7,7 @@ import { DAY_MICROS, formatDuration } from '../../schemas/time.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { componentsOf } from './components.ts'
 import { type InputSpec, perLayout } from './input-spec.ts'
+import { contradictsRecentFrame, recentFramesSchema, rememberFrame } from './recent-frames.ts'
 import { MAX_PARTS_PER_TASK } from './roster.ts'
 import { addSpan, capSpans, forgetSpansBefore, spanSchema, unseenRuns } from './spans.ts'
 
@@ -36,14 +37,16 @@ const secondFields = {
   /** Where the part's data began, or 0 if that is not known. */
   firstMicros: avro.long,
 }
-const sequenceSchema = avro.record('Sequence', {
+const thirdFields = {
   ...secondFields,
   /** The channels that the part has sent, and a hash of those in its last frame. */
   channels: avro.array(avro.string),
   channelSet: avro.int,
-})
+}
+const sequenceSchema = avro.record('Sequence', { ...thirdFields, recentFrames: recentFramesSchema })
 const sequenceSchemaV1 = avro.record('Sequence', firstFields)
 const sequenceSchemaV2 = avro.record('Sequence', secondFields)
+const sequenceSchemaV3 = avro.record('Sequence', thirdFields)
 type Sequence = avro.Infer<typeof sequenceSchema>
 
 /** Puts a part's frames in sequence: trims repeats, marks gaps and renewals, and sends backlogs to the late lane. */
@@ -56,10 +59,11 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
     lanes: 'shared',
     state: {
       schema: sequenceSchema,
-      version: 3,
+      version: 4,
       upgrades: {
         1: (payload) => ({ ...newSequence(), ...codecOf(sequenceSchemaV1).decode(payload) }),
         2: (payload) => ({ ...newSequence(), ...codecOf(sequenceSchemaV2).decode(payload) }),
+        3: (payload) => ({ ...newSequence(), ...codecOf(sequenceSchemaV3).decode(payload) }),
       },
       maxKeys: MAX_PARTS_PER_TASK,
       maxBytes: 256 * 1024,
@@ -81,6 +85,7 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
       const newest = spans.at(-1)
       if (newest?.toMicros === frame.start && newest.channelSet === channelSet) {
         newest.toMicros += frame.durationMicros
+        rememberFrame(state.recentFrames, frame)
         return route(state, frame, periodMicros, maxReorderMicros, context)
       }
       if (!newest) state.firstMicros = Math.min(state.firstMicros || Infinity, frame.start)
@@ -94,7 +99,13 @@ export function sequenceFrames(input: InputSpec): Step<Frame, Frame> {
         const reason = "This span has already come with other channels. Send all of a part's channels in one frame."
         return context.send('rejected', { code: 'conflict', reason })
       }
-      if (runs.length === 0) return context.send('duplicate', null)
+      if (runs.length === 0) {
+        if (!contradictsRecentFrame(state.recentFrames, frame)) return context.send('duplicate', null)
+        const reason =
+          'This span has already come with other readings. Check that no two senders use one train and part.'
+        return context.send('rejected', { code: 'conflict', reason })
+      }
+      rememberFrame(state.recentFrames, frame)
       for (const [from, to] of runs) {
         const piece = to - from === count ? frame : sliceFrame(frame, from, to)
         addSpan(spans, { fromMicros: piece.start, toMicros: endOf(piece), channelSet }, periodMicros / 2)
@@ -135,6 +146,7 @@ function newSequence(): Sequence {
     firstMicros: 0,
     channels: [],
     channelSet: 0,
+    recentFrames: [],
   }
 }
 

@@ -80,8 +80,10 @@ export class WorkerMetrics implements WorkerObserver {
 
   /** Input records so far, by what became of them. */
   async frameCounts(): Promise<Counts> {
-    const counts = { processed: 0, duplicate: 0, rejected: 0 }
-    for (const { labels, value } of (await this.#frames.get()).values) counts[labels.outcome as keyof Counts] += value
+    const counts: Counts & Record<string, number> = { processed: 0, duplicate: 0, rejected: 0 }
+    // The bridge has one more outcome, for the records that its mapping passes over.
+    for (const { labels, value } of (await this.#frames.get()).values)
+      counts[labels.outcome!] = (counts[labels.outcome!] ?? 0) + value
     return counts
   }
 

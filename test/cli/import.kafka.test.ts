@@ -22,8 +22,11 @@ describeWithKafka('import', () => {
       expect(result.status, result.stderr).toBe(0)
       return result
     }
-    const work = async () =>
-      jsonLines((await run('run running-gear --baseline 30m --until-idle --port 0')).stderr).at(-1).frames
+    const work = async () => {
+      const { stderr } = await run('run running-gear --baseline 30m --until-idle --port 0')
+      // A slow run also writes its progress, which is not JSON.
+      return JSON.parse(stderr.trimEnd().split('\n').at(-1)!).frames
+    }
     for (const [name, from, to] of [
       ['first', 0, 100],
       ['second', 60, 120],
@@ -45,5 +48,28 @@ describeWithKafka('import', () => {
       expect(once).not.toEqual([])
       expect(jsonLines((await run(`tail ${topic} --from-start --until-idle`)).stdout)).toEqual(once)
     }
+  })
+
+  it('tells the worker of a part whose rows were mostly rejected, so that it is not healthy', async () => {
+    using space = workspace()
+    const env = { WHEELTAPPER_BROKERS: brokers, WHEELTAPPER_PREFIX: freshPrefix() }
+    const good = tableOf(0, 80)
+    const bad = Array.from({ length: 120 }, () => 'soon,T1,car1/bogie1,2')
+    writeFileSync(
+      space.pathOf('a.csv'),
+      [good, ...bad, ...good.replaceAll('T1', 'T2').split('\n').slice(1), ''].join('\n'),
+    )
+    await space.run('topics create running-gear --partitions 1', env)
+    const imported = await space.run('import a.csv --topology running-gear', env)
+    expect(imported).toMatchObject({ status: 3, stderr: expect.stringContaining('INCOMPLETE: 43%') })
+    await space.run('run running-gear --baseline 30m --until-idle --port 0', env)
+    const tail = async (topic: string) =>
+      jsonLines((await space.run(`tail ${topic} --from-start --until-idle`, env)).stdout)
+    const health = await tail('health')
+    const wasHealthy = (train: string) => health.some((record) => record.train === train && record.status === 'healthy')
+    expect([wasHealthy('T1'), wasHealthy('T2')]).toEqual([false, true])
+    expect(await tail('faults')).toMatchObject([
+      { train: 'T1', summary: expect.stringContaining('120 of its 200 rows') },
+    ])
   })
 })

@@ -1,12 +1,7 @@
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { expect, it } from 'vitest'
-import { parseMapping } from '../../ingest/index.ts'
 import { workspace } from '../support/cli.ts'
-
-const blocksOf = (page: string, language: string) =>
-  [...readFileSync(page, 'utf8').matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'))].map(
-    ([, block]) => block,
-  )
+import { blocksOf } from './blocks.ts'
 
 it("runs the guide's commands, which print what it shows", async () => {
   const page = 'docs/getting-started/from-csv-to-fault.md'
@@ -24,9 +19,4 @@ it("runs the guide's commands, which print what it shows", async () => {
   }
   const faults = folder.records('out/faults.jsonl').map(({ condition, component }) => `${condition} ${component}`)
   expect(new Set(faults)).toEqual(new Set(['wear A2']))
-})
-
-it('shows only valid mappings in the reference', () => {
-  const mappings = blocksOf('docs/guides/files.md', 'yaml')
-  expect(mappings.map((text) => parseMapping(text, 'docs/guides/files.md').version)).toEqual([1, 1, 1])
 })

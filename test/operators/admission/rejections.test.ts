@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { EmbeddedDriver, RESTART, runEmbedded } from '../../../index.ts'
+import { withCountChannel } from '../../../schemas/rejected-rows.ts'
 import { fileOf, open } from '../../ingest/files.ts'
 import { around, at, frameAt, gauge } from '../../support/gauge.ts'
 
@@ -53,7 +54,7 @@ describe('a part whose rows are rejected', () => {
   }
 
   it('is never healthy if most are, and its neighbour still is', async () => {
-    expect(await analyze((row, time, level) => `${time},T1,a,${row % 4 === 0 ? level : '1.2.3'}`)).toEqual({
+    expect(await analyze((row, time, level) => `${time},T1,a,${row % 4 === 0 ? level : '1,2'}`)).toEqual({
       a: ['unknown'],
       b: ['healthy'],
       faults: [expect.stringMatching(/^a: .*150 of its 200 rows rejected/)],
@@ -65,14 +66,33 @@ describe('a part whose rows are rejected', () => {
     expect(a).toEqual(['unknown'])
   })
 
-  it.each(['value', 'time'])('does not end as healthy if its newest rows have a bad %s', async (cell) => {
-    const bad = (time: number) => (cell === 'time' ? 'soon,T1,a,0.1' : `${time},T1,a,1.2.3`)
+  it.each(['number of cells', 'time'])('does not end as healthy if its newest rows have a bad %s', async (cell) => {
+    const bad = (time: number) => (cell === 'time' ? 'soon,T1,a,0.1' : `${time},T1,a,1,2`)
     const { a, faults } = await analyze((row, time, level) => (row < 170 ? `${time},T1,a,${level}` : bad(time)))
     expect([a, faults]).toEqual([['healthy', 'unknown'], [expect.stringContaining('its last 30 rows rejected')]])
   })
 
+  it('is not healthy on the few good cells of a sensor, nor after its last good one', async () => {
+    const most = await analyze((row, time, level) => `${time},T1,a,${row % 4 === 3 ? level : '1.2.3'}`)
+    expect([most.a, most.faults]).toEqual([['unknown'], [expect.stringContaining('150 of its 200 readings rejected')]])
+    const last = await analyze((row, time, level) => `${time},T1,a,${row < 170 ? level : '1.2.3'}`)
+    expect([last.a, last.faults]).toEqual([['healthy', 'unknown'], [expect.stringContaining('gives no readings')]])
+  })
+
+  it('is judged again on frames from after its table, when the count has come on a topic', async () => {
+    const rejectedRows = { place: 'throughout', count: 9, total: 10, code: 'bad-row', reason: '' } as const
+    const frames = around(0.1, 80).map((level, row) => frameAt(row, [level]))
+    const sent = frames.map((frame, row) => (row < 40 ? withCountChannel({ frame, rejectedRows }) : frame))
+    const { health, faults } = await runEmbedded(gauge(), sent)
+    expect([...new Set(health.map(({ status }) => status))]).toEqual(['unknown', 'healthy'])
+    expect(faults.map(({ state, time }) => [state, time])).toEqual([
+      ['open', at(0)],
+      ['closed', at(40)],
+    ])
+  })
+
   it('is healthy if only a few are', async () => {
-    expect(await analyze((row, time, level) => `${time},T1,a,${row % 10 === 9 ? '1.2.3' : level}`)).toEqual({
+    expect(await analyze((row, time, level) => `${time},T1,a,${row % 10 === 9 ? '1,2' : level}`)).toEqual({
       a: ['healthy'],
       b: ['healthy'],
       faults: [],

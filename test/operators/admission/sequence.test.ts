@@ -39,6 +39,19 @@ describe('sequencing', () => {
     expect(rejected.map(({ code }) => code)).toEqual(['conflict'])
   })
 
+  it('rejects a span that comes again with other readings, but not the same readings cut otherwise', async () => {
+    const feed = [
+      frameAt(0, [1, 2]),
+      frameAt(2, [3, NaN]),
+      frameAt(2, [3, NaN]),
+      frameAt(0, [1, 2.1]),
+      frameAt(1, [2, 3]),
+    ]
+    const { counts, rejected } = await runEmbedded(admit(gaugeInput), feed)
+    expect(counts).toEqual({ processed: 2, duplicate: 2, rejected: 1 })
+    expect(rejected).toMatchObject([{ code: 'conflict', reason: expect.stringContaining('other readings') }])
+  })
+
   it('runs a backlog in the late lane, with its own gaps', async () => {
     const feed = [zeros(100, 10), zeros(0, 10), zeros(110, 10), zeros(10, 10), zeros(50, 10), zeros(30, 10)]
     expect(await sequenceOf(feed)).toEqual([

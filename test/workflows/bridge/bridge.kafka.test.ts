@@ -127,6 +127,20 @@ describeWithKafka('bridge', () => {
     expect((await rig.expectSameAsEmbedded(frames)).faults.length).toBeGreaterThan(0)
   })
 
+  it('holds values that are sent on change, also across a restart', async () => {
+    const rig = await startBridgeRig(`${LONG}\nonChange: { hold: 1m, silence: 10s }`)
+    const send = (second: number, tag: string, value: number) =>
+      rig.send([{ value: JSON.stringify({ unit: 'T1', at: formatInstant(at(second)), tag, reading: { value } }) }])
+    await send(0, 'left', 1)
+    await send(0, 'right', 5)
+    await send(2, 'left', 2)
+    await rig.bridge()
+    await send(4, 'left', 3)
+    await rig.bridge()
+    const held = [1, 1, 2, 2, 3].map((left, second) => frameAt(second, { 'A1.level': [left], 'A2.level': [5] }))
+    expect(await rig.frames()).toEqual(held)
+  })
+
   it("reads Avro in the user's schema through a registry, and takes the train from the key", async () => {
     const rig = await startBridgeRig(LISTS, registryUrl)
     const registry = new SchemaRegistry({ host: registryUrl })
