@@ -35,8 +35,9 @@ export class Demo {
         await buildTopology(bundle, this.#choices)
         runnable.push(names[index])
       } catch (error) {
-        if (!(error instanceof ModelError && error.code === 'no-runtime')) throw error
-        warn(`Leaving out ${names[index]}. ${error.message}`)
+        const missing = missingRuntimeIn(error)
+        if (!missing) throw error
+        warn(`Leaving out ${names[index]}. ${missing.message}`)
       }
     }
     return runnable
@@ -82,4 +83,10 @@ export class Demo {
     for (const { train, driver } of this.#finished) if (train === event.train) outputs.push(await driver.run([event]))
     return { health: outputs.flatMap(({ health }) => health), faults: outputs.flatMap(({ faults }) => faults) }
   }
+}
+
+/** A topology may wrap the error, to name its model's file. */
+function missingRuntimeIn(error: unknown): ModelError | undefined {
+  if (error instanceof ModelError && error.code === 'no-runtime') return error
+  return error instanceof Error ? missingRuntimeIn(error.cause) : undefined
 }

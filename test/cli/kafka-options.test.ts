@@ -12,6 +12,7 @@ it.each([
   ],
   ['--sasl scram-sha-512 --sasl-username ana --sasl-password-file EMPTY', '--sasl-password-file is empty'],
   ['--sasl oauthbearer --sasl-password-file SECRET', 'in the clear'],
+  ['--client-id depot/1', 'Write --client-id in'],
   ['--tls-ca EMPTY', '--tls-ca is empty'],
   ['--tls-ca SECRET', '--tls-ca holds no certificate in PEM'],
   ['--tls-key SECRET', 'go together'],
@@ -41,4 +42,8 @@ it('keeps the last secret while its file is being replaced', () => {
   expect(token()).toBe('first')
   writeFileSync(path, 'second \r\n')
   expect(token()).toBe('second')
+})
+
+it('gives the brokers the client id that was asked for', () => {
+  expect(settingsOf('--client-id depot-1').cluster.clientId).toBe('depot-1')
 })

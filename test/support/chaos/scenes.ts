@@ -168,7 +168,12 @@ const SCENES: Record<Guard, (stage: Stage) => Promise<void>> = {
 }
 
 /** One partition, and no timed checkpoint unless a scene asks for them. */
-export async function playScene(brokers: Brokers, guard: Guard, state: 'in place' | 'removed'): Promise<Verdict> {
+export async function playScene(
+  brokers: Brokers,
+  guard: Guard,
+  state: 'in place' | 'removed',
+  log: (line: string) => void = () => {},
+): Promise<Verdict> {
   await using stage = await Stage.set(brokers, {
     seed: 'scenes',
     topologies: [TOPOLOGY],
@@ -177,7 +182,7 @@ export async function playScene(brokers: Brokers, guard: Guard, state: 'in place
       timing: { sessionTimeoutMs: SESSION_TIMEOUT_MS, checkpointIntervalMs: 3_600_000 },
       without: state === 'removed' ? guard : undefined,
     },
-    log: () => {},
+    log,
   })
   await stage.gateway.sendFrames()
   await SCENES[guard](stage)
