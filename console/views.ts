@@ -75,7 +75,7 @@ export const faultView = faultRecord
     opening: z
       .object({ time: instant, summary: z.string(), plot: evidence.shape.plots.element.nullable() })
       .nullable()
-      .describe('From its first record.'),
+      .describe('From its first record with the present condition.'),
   })
   .meta({ id: 'Fault' })
 

@@ -19,6 +19,8 @@ const SPACINGS = 5
 /** The tap runs at most this far ahead of the detector. Thinning lags by as much, so frame lengths change no plot. */
 const POINTS_PER_SIGNAL = 4
 const MAX_REFERENCES = 3
+/** A stuck sensor's plot starts this many times its flat stretch earlier. In a longer one, that stretch is too short to see. */
+const STUCK_LEAD = 5
 /** State holds no NaN. */
 const ABSENT = -(2 ** 127)
 
@@ -124,13 +126,16 @@ function append(trace: Trace, { frame, indices }: Readings): void {
 function plotOf({ channels, serials, timesMicros, values }: Trace, report: SensorReport): Plot | undefined {
   const own = channels.findIndex(({ name }) => name === (report.channel ?? name))
   const valueAt = (row: number, column: number): number => values[row * channels.length + column]
-  const newest = timesMicros.findLastIndex((timeMicros) => timeMicros < report.timeMicros)
-  const rows = [...serials.keys()].filter(
-    (row) => own >= 0 && row <= newest && isShown(serials[row], serials[newest]) && valueAt(row, own) !== ABSENT,
-  )
+  const newest = timesMicros.findLastIndex((micros) => micros < report.timeMicros)
+  const { problem, reading, sinceMicros, timeMicros } = report
+  const fromMicros = problem === 'stuck' ? sinceMicros - STUCK_LEAD * (timeMicros - sinceMicros) : -Infinity
+  const rows = [...serials.keys()]
+    .filter(
+      (row) => own >= 0 && row <= newest && isShown(serials[row], serials[newest]) && valueAt(row, own) !== ABSENT,
+    )
+    .filter((row) => row === newest || timesMicros[row] >= fromMicros)
   if (rows.length === 0) return undefined
   const { name, unit } = channels[own]
-  const { reading, timeMicros } = report
   // The points may all have missed a reading that comes and goes. No neighbour has one at that time.
   const isMissed = Number.isFinite(reading) && rows.every((row) => valueAt(row, own) !== reading)
   const references = (isMissed ? [] : [...channels.keys()])

@@ -16,7 +16,7 @@ import type { Subsystem } from '../topologies/subsystem.ts'
 import { EventAudit, type EventWarnings } from './analysis/event-audit.ts'
 import { Threads } from './analysis/threads.ts'
 import { findBundles } from './bundles.ts'
-import { loadSubsystem } from './catalogue.ts'
+import { loadQuantities, loadSubsystem } from './catalogue.ts'
 import { eventsFromFile, fitBaseline, groupRunner, jobsOf } from './history.ts'
 import { describeFiles, type FileChoices, foldersOf } from './files.ts'
 import { RecordFile } from './record-file.ts'
@@ -97,7 +97,7 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
       title,
       notes,
       events: events.map(({ event }) => ({ event, warnings: warnings.get(event.id), isRead: true })),
-      quantities: { [subsystem.name]: subsystem.quantities },
+      quantities: await loadQuantities([subsystem.name]),
       folders: foldersOf([...request.files, request.mapping ?? [], request.events ?? []].flat()),
     })
     await writeFile(join(request.out, 'report.html'), page)

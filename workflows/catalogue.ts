@@ -38,9 +38,13 @@ export async function loadSubsystem(name: string): Promise<Subsystem> {
 }
 
 /** For the console, by topology. */
-export async function loadQuantities(): Promise<Record<string, Quantities | undefined>> {
-  const subsystems = await Promise.all(topologyNames().map(loadSubsystem))
-  return Object.fromEntries(subsystems.map(({ name, quantities }) => [name, quantities]))
+export async function loadQuantities(names = topologyNames()): Promise<Record<string, Quantities | undefined>> {
+  const { SHIPPED_QUANTITIES } = await import('../topologies/quantities.ts')
+  const load = async (name: string): Promise<[string, Quantities | undefined]> => [
+    name,
+    SHIPPED_QUANTITIES.get(name) ?? (await loadSubsystem(name)).quantities,
+  ]
+  return Object.fromEntries(await Promise.all(names.map(load)))
 }
 
 /** A thread has its own catalogue, so it must register these too. */

@@ -15,7 +15,7 @@ const ADDED_IN_2 = {
     log_offset INTEGER, is_read INTEGER NOT NULL, record TEXT NOT NULL, warnings TEXT NOT NULL)`,
   // Which events changed which faults.
   effects: '(event TEXT NOT NULL, fault TEXT NOT NULL, PRIMARY KEY (event, fault)) WITHOUT ROWID',
-  // A fault's first evidence, which later records replace.
+  // A fault's first evidence of its present condition, which later records replace.
   openings: '(fault TEXT NOT NULL UNIQUE, opening TEXT NOT NULL)',
 }
 

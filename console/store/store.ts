@@ -205,10 +205,6 @@ export class Store {
       'SELECT time, state, severity, brief FROM faults WHERE id = ?',
       id,
     )
-    if (!before) {
-      const opening = { time: shown.time, summary: shown.summary, plot: evidence.plots[0] ?? null }
-      this.#run('INSERT OR IGNORE INTO openings VALUES (?, ?)', id, JSON.stringify(opening))
-    }
     for (const { event } of [fault, ...fault.actions]) {
       if (event !== null) this.#run('INSERT OR IGNORE INTO effects VALUES (?, ?)', event, id)
     }
@@ -218,6 +214,11 @@ export class Store {
     if (!held || byFaultAge(fault, { ...before, actions: held.actions }) >= 0) {
       const row = [id, train, topology, part, state, severity, since, time, until, brief, JSON.stringify(evidence)]
       this.#run('INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)', ...row)
+      // The plot on which `wear` opened would look sound under the heading `hot-bearing`.
+      if (held?.condition !== fault.condition) {
+        const opening = { time: shown.time, summary: shown.summary, plot: evidence.plots[0] ?? null }
+        this.#run('INSERT OR REPLACE INTO openings VALUES (?, ?)', id, JSON.stringify(opening))
+      }
     }
     this.#run('INSERT INTO changes VALUES (?, ?)', id, JSON.stringify(changeOf(shown, held?.note)))
     this.#run(

@@ -23,8 +23,9 @@ const PRINTED_UNITS = new Map([
 ])
 
 export interface Named extends Quantity {
-  /** The same for all that share a chart. */
+  /** The name under which it is described. */
   readonly kind: string
+  readonly factor: number
   /** Which one of its kind this is, such as `A1`. Empty if it is the only one. */
   readonly member: string
 }
@@ -34,9 +35,9 @@ export function quantityOf(name: string, described: Quantities = {}): Named {
   const words = name.split('.')
   const kind = [name, ...words].find((each) => Object.hasOwn(described, each)) ?? words[words.length === 2 ? 1 : 0]
   const member = kind === name ? '' : words.toSpliced(words.indexOf(kind), 1).join('.')
-  if (Object.hasOwn(described, kind)) return { ...described[kind], kind, member }
+  if (Object.hasOwn(described, kind)) return { factor: 1, member, ...described[kind], kind }
   const [bare, suffix] = kind.split(UNIT_SUFFIX)
-  return { label: wordsOf(bare), unit: SUFFIX_UNITS[suffix], kind, member }
+  return { label: wordsOf(bare), unit: SUFFIX_UNITS[suffix], factor: 1, kind, member }
 }
 
 /** An axis is labelled `bc [kPa]`, or with its unit alone. Words such as `wear index` are no unit. */

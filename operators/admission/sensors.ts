@@ -151,7 +151,7 @@ function judge(
   const changes: Change[] = []
   const believed = inspect(watch, rules, stretch, changes)
   for (const { change, problem, value, sinceMicros, timeMicros } of changes) {
-    const reading = `${Number(value.toPrecision(4))} ${channel.unit}`.trim()
+    const reading = `${Number(value.toPrecision(4))} ${channel.unit === 'Cel' ? '°C' : channel.unit}`.trim()
     const detail = {
       missing: 'gives no readings',
       impossible: `gives impossible readings, such as ${reading}`,

@@ -19,6 +19,7 @@ it('shows a stuck sensor from before it stuck, beside its neighbour, however the
   ])
   expect(series[0].y).toEqual(x.map((micros) => (micros >= since ? 0.25 : (secondsOf(micros) % 7) / 100)))
   expect(x[0]).toBeLessThan(at(100))
+  expect((time - since) / (time - x[0])).toBeGreaterThanOrEqual(1 / 6)
   expect(time - x.at(-1)!).toBeLessThanOrEqual(2e6)
   for (const most of [1, 7, 50]) {
     expect((await faultsOf(recut(frames, new Random(most), most)))[0].evidence).toEqual(evidence)

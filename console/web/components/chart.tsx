@@ -146,7 +146,7 @@ export function Chart({ plot, height = 220, moments = [] }: ChartOptions & { plo
       )
       .join('')
   const looks = looksOf(series)
-  const isCrowded = series.length > MAX_BOLD_LINES
+  const isCrowded = series.filter(({ role }) => role !== 'limit').length > MAX_BOLD_LINES
   const shown = pointed !== undefined && pointed < x.length ? pointed : undefined
   const point = (event: PointerEvent & { currentTarget: SVGSVGElement }): void => {
     const left = event.clientX - event.currentTarget.getBoundingClientRect().left

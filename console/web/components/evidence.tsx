@@ -12,7 +12,14 @@ import { Network } from './network.tsx'
 import { Panel } from './shell.tsx'
 
 /** Values of these names are points on the first plot, and take its unit. */
-const PLOTTED_VALUES = ['reading', 'expected', 'peers', 'limit']
+const PLOTTED_VALUES = new Map([
+  ['reading', 'Reading'],
+  ['value', 'Reading'],
+  ['expected', 'Expected'],
+  ['normal', 'Expected'],
+  ['peers', 'Peers'],
+  ['limit', 'Limit'],
+])
 
 export function Advice({ fault }: { fault: FaultView }): JSX.Element {
   const isClosed = fault.state === 'closed'
@@ -48,12 +55,12 @@ function Outlook({ fault }: { fault: FaultView }): JSX.Element | null {
   const nowMs = useNowOf(fault)
   const described = useSession().quantities[fault.topology]
   if (!outlook) return null
-  const { label, member, unit } = quantityOf(outlook.indicator, described)
+  const { label, member, unit, factor } = quantityOf(outlook.indicator, described)
   const leftMs = Date.parse(outlook.expected) - nowMs
   return (
     <p class="to-do">
       <b>Outlook</b> {label}
-      {member && ` of ${member}`} is expected at its limit of {formatAmount(outlook.limit, unit)} by{' '}
+      {member && ` of ${member}`} is expected at its limit of {formatAmount(outlook.limit * factor, unit)} by{' '}
       {formatTime(outlook.expected)}
       {leftMs > 0 && `, in about ${formatSpan(leftMs)}`}. The 80% interval is {formatTime(outlook.earliest)} to{' '}
       {formatTime(outlook.latest)}.
@@ -66,36 +73,43 @@ function momentsOf({ since, opening }: FaultView): Moment[] {
   return opening && opening.time !== since ? [onset, { micros: microsOf(opening.time), label: 'opened' }] : [onset]
 }
 
-/** Later evidence replaces the first, so its plot is put back unless the newest still covers that moment. */
-function plotsOf({ evidence, opening }: FaultView): Plot[] {
-  const [newest, ...others] = evidence.plots
-  if (!opening?.plot || JSON.stringify(opening.plot) === JSON.stringify(newest)) return evidence.plots
-  const isCovered =
-    newest?.xLabel === 'time' && newest.title === opening.plot.title && newest.x[0] <= opening.plot.x.at(-1)!
-  if (isCovered) return evidence.plots
-  const first = { ...opening.plot, title: `When it opened: ${opening.plot.title}` }
-  return newest ? [newest, first, ...others] : [first]
+/** Later evidence replaces the first. So the plot that the fault opened on is put back, unless the newest covers it. */
+function leadingPlotsOf({ evidence, opening }: FaultView): Plot[] {
+  const newest = evidence.plots.slice(0, 1)
+  const first = opening?.plot
+  const covers = (plot: Plot): boolean =>
+    JSON.stringify(plot) === JSON.stringify(first) ||
+    (plot.xLabel === 'time' && plot.title === first!.title && plot.x[0] <= first!.x.at(-1)!)
+  if (!first || newest.some(covers)) return newest
+  return [
+    { ...first, title: `When it opened: ${first.title}` },
+    ...newest.map((plot) => ({ ...plot, title: `Latest: ${plot.title}` })),
+  ]
 }
 
 export function Evidence({ fault }: { fault: FaultView }): JSX.Element {
   const { evidence } = fault
-  const described = useSession().quantities[fault.topology]
-  const plottedUnit = axisOf(evidence.plots[0]?.yLabel ?? '').unit
-  const [lead, ...others] = plotsOf(fault)
+  const { unit: plottedUnit } = axisOf(evidence.plots[0]?.yLabel ?? '')
+  const described = {
+    ...useSession().quantities[fault.topology],
+    ...Object.fromEntries([...PLOTTED_VALUES].map(([name, label]) => [name, { label, unit: plottedUnit }])),
+  }
+  const leading = leadingPlotsOf(fault)
+  const others = evidence.plots.slice(1)
   const moments = momentsOf(fault)
   return (
     <>
-      {lead && <Chart plot={lead} moments={moments} height={260} />}
+      <Charts plots={leading} moments={moments} height={leading.length > 1 ? 200 : 260} />
       <dl class="values">
         {Object.entries(evidence.values).map(([name, value]) => {
-          const { label, member, unit = PLOTTED_VALUES.includes(name) ? plottedUnit : '' } = quantityOf(name, described)
+          const { label, member, unit, factor } = quantityOf(name, described)
           return (
             <div>
               <dt>
                 {label}
                 {member && `, ${member}`}
               </dt>
-              <dd>{formatAmount(value, unit)}</dd>
+              <dd>{formatAmount(value * factor, unit)}</dd>
             </div>
           )
         })}

@@ -28,25 +28,31 @@ const WORK_WORDS = new Map([
   ['wheels-reprofiled', 'reprofiled'],
 ])
 
-/** One for each kind of indicator. Those that the topology puts first lead, or else the first that it gives. */
+/** One for each label. Those that the topology puts first lead, or else the first that it gives. */
 function plotsOf(
   { indicators }: PartView['history'],
   x: number[],
   described: Quantities = {},
 ): Record<'leading' | 'folded', SparsePlot[]> {
   const named = indicators.map(({ name, values }) => ({ ...quantityOf(name, described), values }))
-  const kinds = [...Map.groupBy(named, ({ kind }) => kind).values()]
+  const kinds = [...Map.groupBy(named, ({ label, unit }) => `${label} [${unit}]`).values()]
   const order = Object.keys(described)
   const chosen = kinds.filter(([{ leads }]) => leads).sort(([a], [b]) => order.indexOf(a.kind) - order.indexOf(b.kind))
   const leading = (chosen.length > 0 ? chosen : kinds).slice(0, MAX_LEADING_CHARTS)
   const plotOf = (members: typeof named): SparsePlot => {
-    const [{ label, unit = '', scale = [0], limits = {} }] = members
+    const [{ label, unit = '', factor, scale = [0], limits = {} }] = members
+    const shown = (values: readonly (number | null)[]): (number | null)[] =>
+      values.map((value) => value && value * factor)
     const lines = members.toSorted((a, b) => compareNames(a.member, b.member))
     const series: SparsePlot['series'] = [
-      ...lines.map(({ member, values }) => ({ name: member || label, role: 'observed' as const, y: values })),
-      ...Object.entries(limits).map(([name, limit]) => ({ name, role: 'limit' as const, y: x.map(() => limit) })),
+      ...lines.map(({ member, values }) => ({ name: member || label, role: 'observed' as const, y: shown(values) })),
+      ...Object.entries(limits).map(([name, limit]) => ({
+        name,
+        role: 'limit' as const,
+        y: x.map(() => limit * factor),
+      })),
     ]
-    return { title: label, xLabel: 'time', yLabel: unit, x, scale, series }
+    return { title: label, xLabel: 'time', yLabel: unit, x, scale: scale.map((end) => end * factor), series }
   }
   return { leading: leading.map(plotOf), folded: kinds.filter((each) => !leading.includes(each)).map(plotOf) }
 }

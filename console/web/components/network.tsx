@@ -8,8 +8,8 @@ type Node = EvidenceNetwork['nodes'][number]
 const NODE_HEIGHT = 26
 const ROW_PITCH = 32
 const COLUMN_GAP = 64
-const LETTER_WIDTH = 6.6
-const FIGURE_WIDTH = 54
+const LETTER_WIDTH = 7.2
+const FIGURE_WIDTH = 60
 
 /** Each node goes one column after its furthest parent, and as level with its parents as it can. */
 function columnsOf(nodes: readonly Node[]): Node[][] {

@@ -144,24 +144,34 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     await page.tap('.chart > svg', { position: { x: width - 18, y: 100 } })
     await page.locator('.chart .key').getByText('91.5 °C').waitFor()
 
-    const later = { ...plot, x: x.map((time) => time + 9 * DAY_MICROS) }
-    await server.push({ faults: [faultOf({ evidence: { ...evidence, plots: [later] } })] })
-    await page.getByText('When it opened: A1 against its peers').waitFor()
+    const time = NOON_MICROS + 9 * DAY_MICROS
+    const later = { ...plot, x: x.map((micros) => micros + 9 * DAY_MICROS) }
+    await server.push({ faults: [faultOf({ time, evidence: { ...evidence, plots: [later] } })] })
+    await page.getByText('Latest: A1 against its peers').waitFor()
+    expect(await page.innerText('figcaption')).toContain('When it opened: A1 against its peers')
+
+    const hot = { ...later, title: 'A1 against its limit' }
+    await server.push({
+      faults: [faultOf({ time, condition: 'hot-bearing', evidence: { ...evidence, plots: [hot] } })],
+    })
+    await page.getByText('A1 against its limit').waitFor()
+    expect(await page.locator('figcaption b').allInnerTexts()).toEqual(['A1 against its limit'])
   })
 
   test("a part's history leads with what its topology puts first, on its scale, with limits, faults and work", async () => {
     const strength = {
       label: 'Damper strength',
       unit: '%',
-      scale: [0, 100],
-      limits: { weak: 50 },
+      factor: 100,
+      scale: [0, 1],
+      limits: { weak: 0.5 },
       leads: true,
     } as const
     const server = await openConsole({ quantities: { 'running-gear': { strength } } })
     const health = Array.from({ length: 30 }, (_, hours) =>
       healthOf({
         time: NOON_MICROS - hours * HOUR_MICROS,
-        indicators: { aKpa: 1, b: 2, 'A1.strength': 98 + (hours % 2) },
+        indicators: { aKpa: 1, b: 2, 'A1.strength': 0.98 + (hours % 2) / 100 },
       }),
     )
     await server.push({ health, faults: [faultOf()] })
@@ -193,8 +203,12 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     ] as const
     const fault = faultOf({ actions: [...actions], evidence: { ...evidence, plots: Array(4).fill(evidence.plots[0]) } })
     await server.push({ health: [healthOf()], faults: Array(40).fill(fault) })
+    const later = { ...evidence.plots[0], title: 'Another' }
+    await server.push({
+      faults: [{ ...fault, time: fault.time + HOUR_MICROS, evidence: { ...evidence, plots: Array(4).fill(later) } }],
+    })
     const page = await visit(`${server.url}#/fault?id=f1`)
-    await page.waitForSelector('.changes')
+    await page.getByText('Latest: Another').waitFor()
     for (const format of ['A4', 'Letter']) {
       expect((await page.pdf({ format })).toString('latin1').match(/\/Type \/Page\b/g)).toHaveLength(1)
     }
