@@ -4,10 +4,11 @@ import { Agent } from 'node:https'
 import { createSecureContext, getCACertificates, type SecureContext, type SecureContextOptions } from 'node:tls'
 import { type Command, Option } from 'commander'
 import { type ClusterSettings, DEFAULT_CLIENT_ID } from '../kafka/cluster.ts'
+import { type Compression, COMPRESSIONS } from '../kafka/record-batch.ts'
 import { DEFAULT_PREFIX } from '../runtime/kafka/names.ts'
 import { InputError, messageOf } from '../schemas/errors.ts'
 import { checkTopologyIsKnown, topologyNames } from '../workflows/catalogue.ts'
-import type { KafkaSettings } from '../workflows/kafka/index.ts'
+import { DEFAULT_COMPRESSION, type KafkaSettings } from '../workflows/kafka/connection.ts'
 
 const DEFAULT_BROKER = '127.0.0.1:9092'
 const MECHANISMS = {
@@ -22,6 +23,7 @@ interface Options {
   readonly prefix: string
   readonly clientId: string
   readonly registry?: string
+  readonly compression?: Compression
   readonly tls?: true
   readonly tlsCa?: string
   readonly tlsCert?: string
@@ -64,13 +66,18 @@ export function addKafkaOptions(command: Command): Command {
     .addOption(secured('--registry-headers <name=value,...>', 'HTTP headers for the registry'))
 }
 
+/** For the commands that send frames. */
+export function compressionOption(): Option {
+  return new Option('--compression <codec>', 'of the frames on Kafka').choices(COMPRESSIONS).default(DEFAULT_COMPRESSION)
+}
+
 export function kafkaSettingsOf(command: Command): KafkaSettings {
   const options = command.opts<Options>()
   const tls = tlsOf(options)
   if (!/^[\w.-]{1,200}$/.test(options.clientId))
     refuse('Write --client-id in up to 200 letters, digits, ".", "_" and "-".')
   const cluster = { brokers: options.brokers, clientId: options.clientId, tls, sasl: saslOf(options, tls) }
-  return { cluster, prefix: options.prefix, registry: registryOf(options, tls) }
+  return { cluster, prefix: options.prefix, registry: registryOf(options, tls), compression: options.compression }
 }
 
 /** All of them, if none is named. */

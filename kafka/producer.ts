@@ -1,13 +1,16 @@
 import * as kafka from '@platformatic/kafka'
 import { byTopic, type Cluster, type TopicPartition } from './cluster.ts'
 import { hasCode } from './errors.ts'
-import { encodeBatch, type KeyAndValue, sizeOf } from './record-batch.ts'
+import { type Compression, encodeBatch, type KeyAndValue, sizeOf } from './record-batch.ts'
 import { send } from './requests.ts'
 import { allFinished } from './waiting.ts'
 
 export { sizeOf }
 
-export interface OutgoingRecord extends TopicPartition, KeyAndValue {}
+export interface OutgoingRecord extends TopicPartition, KeyAndValue {
+  /** A batch is compressed as its first record says, and by default not at all. */
+  readonly compression?: Compression
+}
 
 /** Well under the broker's default limit of 1 MB for a batch. A larger record gets a batch of its own. */
 const BATCH_BYTES = 512 * 1024
@@ -26,7 +29,7 @@ export class Producer {
   readonly transactionalId: string | null
   /** It is less than was asked for if the broker allows no more. */
   transactionTimeoutMs: number
-  /** Of all that brokers have taken from it. */
+  /** The `sizeOf` of all records that brokers have taken from it. */
   sentBytes = 0
   readonly #cluster: Cluster
   readonly #sequences = new Map<string, number>()
@@ -73,9 +76,10 @@ export class Producer {
     for (let round = 0; ; round++) {
       const due = batches.flatMap(({ topic, partition, slices }) => {
         if (round >= slices.length) return []
+        const records = slices[round]
         const sequence = this.#sequences.get(`${topic}/${partition}`) ?? 0
-        this.#sequences.set(`${topic}/${partition}`, (sequence + slices[round].length) % 2 ** 31)
-        return { topic, partition, batch: encodeBatch(slices[round], this, sequence) }
+        this.#sequences.set(`${topic}/${partition}`, (sequence + records.length) % 2 ** 31)
+        return { topic, partition, records, batch: encodeBatch(records, this, sequence, records[0].compression) }
       })
       if (due.length === 0) return
       await this.#cluster.attempt(`write to ${[...new Set(due.map(({ topic }) => topic))].join(', ')}`, async () => {
@@ -90,7 +94,7 @@ export class Producer {
           ),
         )
       })
-      for (const { batch } of due) this.sentBytes += batch.length
+      for (const { records } of due) for (const record of records) this.sentBytes += sizeOf(record)
     }
   }
 }

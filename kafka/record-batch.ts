@@ -20,6 +20,9 @@ export const AT = {
   records: 61,
 } as const
 
+export const COMPRESSIONS = ['zstd', 'gzip', 'lz4', 'snappy', 'none'] as const
+export type Compression = (typeof COMPRESSIONS)[number]
+
 export interface KeyAndValue {
   readonly key: Buffer | null
   /** Null is a tombstone. */
@@ -40,8 +43,36 @@ export function sizeOf({ key, value }: KeyAndValue): number {
   return (key?.length ?? 0) + (value?.length ?? 0) + RECORD_OVERHEAD_BYTES
 }
 
-/** Uncompressed, with no headers, and with one time for all records. */
-export function encodeBatch(records: readonly KeyAndValue[], stamp: BatchStamp, firstSequence: number): Buffer {
+/** With no headers, and with one time for all records. A batch that compression would not shrink is sent as it is. */
+export function encodeBatch(
+  records: readonly KeyAndValue[],
+  stamp: BatchStamp,
+  firstSequence: number,
+  compression: Compression = 'none',
+): Buffer {
+  const plain = withRecords(records)
+  const codec = kafka.compressionsAlgorithms[compression]
+  const packed = codec.compressSync(plain.subarray(AT.records))
+  const isSmaller = AT.records + packed.length < plain.length
+  const batch = isSmaller ? Buffer.concat([plain.subarray(0, AT.records), packed]) : plain
+  const attributes = (stamp.transactionalId === null ? 0 : kafka.IS_TRANSACTIONAL) | (isSmaller ? codec.bitmask : 0)
+  const nowMs = BigInt(Date.now())
+  batch.writeInt32BE(batch.length - AT.afterLength, AT.length)
+  batch.writeInt8(kafka.CURRENT_RECORD_VERSION, AT.version)
+  batch.writeInt16BE(attributes, AT.attributes)
+  batch.writeInt32BE(records.length - 1, AT.lastOffsetDelta)
+  batch.writeBigInt64BE(nowMs, AT.firstTimestamp)
+  batch.writeBigInt64BE(nowMs, AT.maxTimestamp)
+  batch.writeBigInt64BE(stamp.producerId, AT.producerId)
+  batch.writeInt16BE(stamp.producerEpoch, AT.producerEpoch)
+  batch.writeInt32BE(firstSequence, AT.firstSequence)
+  batch.writeInt32BE(records.length, AT.recordCount)
+  batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes)), AT.checksum)
+  return batch
+}
+
+/** A batch whose header is still zeros. */
+function withRecords(records: readonly KeyAndValue[]): Buffer {
   let mostBytes: number = AT.records
   for (const record of records) mostBytes += sizeOf(record)
   const batch = Buffer.allocUnsafe(mostBytes).fill(0, 0, AT.records)
@@ -54,18 +85,6 @@ export function encodeBatch(records: readonly KeyAndValue[], stamp: BatchStamp, 
     at = putBytes(batch, putBytes(batch, putVarint(batch, at, index), key), value)
     batch[at++] = 0 // Headers.
   }
-  const nowMs = BigInt(Date.now())
-  batch.writeInt32BE(at - AT.afterLength, AT.length)
-  batch.writeInt8(kafka.CURRENT_RECORD_VERSION, AT.version)
-  batch.writeInt16BE(stamp.transactionalId === null ? 0 : kafka.IS_TRANSACTIONAL, AT.attributes)
-  batch.writeInt32BE(records.length - 1, AT.lastOffsetDelta)
-  batch.writeBigInt64BE(nowMs, AT.firstTimestamp)
-  batch.writeBigInt64BE(nowMs, AT.maxTimestamp)
-  batch.writeBigInt64BE(stamp.producerId, AT.producerId)
-  batch.writeInt16BE(stamp.producerEpoch, AT.producerEpoch)
-  batch.writeInt32BE(firstSequence, AT.firstSequence)
-  batch.writeInt32BE(records.length, AT.recordCount)
-  batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes, at)), AT.checksum)
   return batch.subarray(0, at)
 }
 

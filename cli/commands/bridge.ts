@@ -3,7 +3,7 @@ import { loadMapping } from '../../ingest/index.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { loadAvroSchema } from '../../workflows/bridge/decoder.ts'
 import { Bridge } from '../../workflows/bridge/index.ts'
-import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
+import { addKafkaOptions, compressionOption, kafkaSettingsOf } from '../kafka-options.ts'
 import { durationMicros, instantMicros } from '../options.ts'
 import { topologyOption } from '../topology-options.ts'
 import { addServiceOptions, runService } from '../worker-options.ts'
@@ -41,6 +41,7 @@ export function define(command: Command): void {
       instantMicros,
     )
   addKafkaOptions(addServiceOptions(command))
+    .addOption(compressionOption())
     .addHelpText('after', EXAMPLE)
     .action((topic: string, { topology, mapping, schema, wait, from }: Options) =>
       runService(command, async (options) => {

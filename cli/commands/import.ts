@@ -6,7 +6,7 @@ import { withCountChannel } from '../../schemas/rejected-rows.ts'
 import { withFiles } from '../../workflows/files.ts'
 import { publishInputs } from '../../workflows/kafka/publish.ts'
 import { mappingOption } from '../job-options.ts'
-import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
+import { addKafkaOptions, compressionOption, kafkaSettingsOf } from '../kafka-options.ts'
 import { failIfMuchWasLost } from '../lost-input.ts'
 import { jsonOption } from '../options.ts'
 import { formatCount, note, print, printJson, showProgress } from '../output.ts'
@@ -44,6 +44,7 @@ export function define(command: Command): void {
     .addOption(mappingOption())
     .option('--dry-run', 'describe each sensor in the files, and send nothing')
   addKafkaOptions(command)
+    .addOption(compressionOption())
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLE)
     .action((files: string[], { topology, mapping, dryRun, json }: Options) =>

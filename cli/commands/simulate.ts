@@ -7,7 +7,7 @@ import { loadPlant, PLANT_NAMES } from '../../simulator/plants.ts'
 import { type Simulated, simulateToFiles, simulateToKafka } from '../../workflows/simulate.ts'
 import { parseFaultSpec } from '../fault-spec.ts'
 import { seedOption } from '../job-options.ts'
-import { addKafkaOptions, kafkaSettingsOf } from '../kafka-options.ts'
+import { addKafkaOptions, compressionOption, kafkaSettingsOf } from '../kafka-options.ts'
 import { durationMicros, instantMicros, jsonOption, repeated, wholeNumber } from '../options.ts'
 import { formatCount, formatTable, print, printJson, showProgress } from '../output.ts'
 import { topologyOption } from '../topology-options.ts'
@@ -61,6 +61,7 @@ export function define(command: Command): void {
         .conflicts(['start', 'out']),
     )
   addKafkaOptions(command)
+    .addOption(compressionOption())
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLE)
     .action(async (options: Options) => {

@@ -1,7 +1,7 @@
 """Writes one frame in Avro's single-object encoding, with no library and no registry.
 
 python3 examples/gateway/frame.py unit-378 car3/bogie1 41.5 > frame.bin
-kcat -P -b 127.0.0.1:9092 -t wheeltapper.frames.running-gear -k unit-378 -X partitioner=murmur2 frame.bin
+kcat -P -b 127.0.0.1:9092 -t wheeltapper.frames.running-gear -k unit-378 -z zstd -X partitioner=murmur2 frame.bin
 """
 
 import struct

@@ -3,6 +3,7 @@
 //   npx node examples/gateway/gateway.ts BROKER REGISTRY_URL [PREFIX]
 //
 // It sends the last hour of one bogie, a frame a minute. Run `wheeltapper topics create --registry URL` first.
+import { zstdCompressSync } from 'node:zlib'
 import { SchemaRegistry } from '@kafkajs/confluent-schema-registry'
 import kafkajs from 'kafkajs'
 
@@ -17,6 +18,11 @@ function channel(name: string, unit: string, ...readings: number[]): object {
   readings.forEach((reading, index) => samples.writeFloatLE(reading, 4 * index))
   return { name, unit, samples }
 }
+
+// kafkajs has no zstd of its own, but Node does.
+kafkajs.CompressionCodecs[kafkajs.CompressionTypes.ZSTD] = () => ({
+  compress: ({ buffer }: { buffer: Buffer }) => zstdCompressSync(buffer),
+})
 
 const registry = new SchemaRegistry({ host: registryUrl })
 const schemaId = await registry.getLatestSchemaId(`${topic}-value`)
@@ -42,6 +48,6 @@ for (let minute = 0; minute < 60; minute++) {
   // The key must be the train, so that all its parts reach the same worker.
   messages.push({ key: train, value: await registry.encode(schemaId, frame) })
 }
-await producer.send({ topic, messages, compression: kafkajs.CompressionTypes.GZIP })
+await producer.send({ topic, messages, compression: kafkajs.CompressionTypes.ZSTD })
 await producer.disconnect()
 console.log(`Sent ${messages.length} frames to ${topic}.`)

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import type { Cluster } from '../../kafka/cluster.ts'
 import { type OutgoingRecord, partitionOf } from '../../kafka/producer.ts'
+import type { Compression } from '../../kafka/record-batch.ts'
 import type { Registry } from '../../kafka/registry.ts'
 import type { Schema } from '../../schemas/avro.ts'
 import { confluentHeader, encodeMessage, singleObjectHeader } from '../../schemas/wire.ts'
@@ -16,6 +17,7 @@ export async function topicWriter<T extends { readonly train: string | null }>(
   registry: Registry | undefined,
   topic: string,
   schema: Schema<T>,
+  compression?: Compression,
 ): Promise<TopicWriter<T>> {
   const { partitionCount } = await cluster.describe(topic)
   const header = registry ? confluentHeader(await registry.idOf(topic, schema)) : singleObjectHeader(schema)
@@ -28,6 +30,6 @@ export async function topicWriter<T extends { readonly train: string | null }>(
   })
   return (value) => {
     const { key, partition } = value.train === null ? { key: null, partition: 0 } : places.memo(value.train)
-    return { topic, partition, key, value: encodeMessage(schema, value, header) }
+    return { topic, partition, key, value: encodeMessage(schema, value, header), compression }
   }
 }

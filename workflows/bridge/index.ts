@@ -6,15 +6,13 @@ import { periodMicrosOf } from '../../ingest/rows/times.ts'
 import { partitionCountOf } from '../../kafka/admin.ts'
 import type { MergingPipeline } from '../../runtime/kafka/merging-session.ts'
 import { MergingWorker } from '../../runtime/kafka/merging-worker.ts'
-import { topicWriter } from '../../runtime/kafka/topic-writer.ts'
 import { lossRecorder } from '../../runtime/kafka/topology-pipeline.ts'
 import { emptyOutput } from '../../runtime/task.ts'
 import type { AvroJson } from '../../schemas/avro.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { frameSchema } from '../../schemas/frame.ts'
 import { MAX_REJECTED_BYTES, type Rejected } from '../../schemas/rejected.ts'
 import type { KafkaSettings } from '../kafka/connection.ts'
-import { recordsOf } from '../kafka/publish.ts'
+import { frameWriter, recordsOf } from '../kafka/publish.ts'
 import { rejectedWriter, Supervisor, type WorkerOptions } from '../kafka/supervisor.ts'
 import { ChangeLogCheck } from './change-log-check.ts'
 import { valueDecoder } from './decoder.ts'
@@ -48,7 +46,7 @@ export class Bridge extends Supervisor {
       if ((await partitionCountOf(cluster, topic)) === undefined) {
         throw new InputError('missing-topic', `The topic ${topic} does not exist. Check its name and --brokers.`)
       }
-      const writeFrame = await topicWriter(cluster, registry, names.frames(topology), frameSchema)
+      const writeFrame = await frameWriter(connection, kafka, topology)
       const writers = { rejected: await rejectedWriter(connection, settings.log) }
       const decode = valueDecoder(registry, request.schema, topic)
       const newJoiner = (): Joiner => new Joiner(Object.keys(mapping.channels ?? {}), holdRule)

@@ -1,5 +1,6 @@
 import { brokerCount } from '../../kafka/admin.ts'
 import { Cluster, type ClusterSettings } from '../../kafka/cluster.ts'
+import type { Compression } from '../../kafka/record-batch.ts'
 import { Registry, type RegistrySettings } from '../../kafka/registry.ts'
 import { type Names, namesUnder } from '../../runtime/kafka/names.ts'
 
@@ -8,7 +9,12 @@ export interface KafkaSettings {
   readonly prefix: string
   /** Without one, records are written in Avro's single-object encoding. */
   readonly registry?: RegistrySettings
+  /** Of the frames that are sent. */
+  readonly compression?: Compression
 }
+
+/** It shrinks frames about as well as gzip, and a worker expands them several times faster. */
+export const DEFAULT_COMPRESSION: Compression = 'zstd'
 
 export interface Connection extends AsyncDisposable {
   readonly cluster: Cluster

@@ -6,7 +6,7 @@ import { messageOf } from '../../schemas/errors.ts'
 import { type Frame, frameSchema, sampleCountOf, sliceFrame } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
 import { type Rejected, rejectedSchema } from '../../schemas/rejected.ts'
-import { type Connection, connect, type KafkaSettings } from './connection.ts'
+import { type Connection, connect, DEFAULT_COMPRESSION, type KafkaSettings } from './connection.ts'
 
 /** Brokers take records of up to 1 MB by default. A larger frame is cut in time, which changes no fault. */
 const MAX_RECORD_BYTES = 900 * 1024
@@ -65,8 +65,12 @@ export function recordsOf(frame: Frame, write: TopicWriter<Frame>): OutgoingReco
   return halves.flatMap((half) => recordsOf(half, write))
 }
 
-function frameWriter({ cluster, registry, names }: Connection, topology: string): Promise<TopicWriter<Frame>> {
-  return topicWriter(cluster, registry, names.frames(topology), frameSchema)
+export function frameWriter(
+  { cluster, registry, names }: Connection,
+  { compression = DEFAULT_COMPRESSION }: KafkaSettings,
+  topology: string,
+): Promise<TopicWriter<Frame>> {
+  return topicWriter(cluster, registry, names.frames(topology), frameSchema, compression)
 }
 
 /** Resolves, with the number of frames, once the broker has them all. */
@@ -76,7 +80,7 @@ export async function publishFrames(
   frames: Iterable<Frame>,
 ): Promise<number> {
   await using connection = await connect(settings)
-  const write = await frameWriter(connection, topology)
+  const write = await frameWriter(connection, settings, topology)
   const outbox = new Outbox(await Producer.start(connection.cluster))
   let count = 0
   for (const frame of frames) {
@@ -103,7 +107,7 @@ export async function publishInputs(
 ): Promise<Published> {
   await using connection = await connect(settings)
   const { cluster, registry, names } = connection
-  const write = await frameWriter(connection, topology)
+  const write = await frameWriter(connection, settings, topology)
   const writeRejected = await topicWriter(cluster, registry, names.rejected, rejectedSchema)
   const outbox = new Outbox(await Producer.start(cluster))
   // With no steps, a task only builds the rejection records, as `analyze` would.
