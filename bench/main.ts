@@ -16,6 +16,7 @@ import { compareBuilds } from './against.ts'
 import { measureAnalyze, writeFleetFiles } from './analyze.ts'
 import { type Build, checkOut, hasTopology } from './builds.ts'
 import { measureCommands } from './commands.ts'
+import { measureCompression } from './compression.ts'
 import { measureConsole } from './console/api.ts'
 import { CLOCKS, type Clocks, measureBacklogs } from './fleet/backlog.ts'
 import { measureLive } from './fleet/live.ts'
@@ -57,6 +58,7 @@ const PARTS: Readonly<Record<string, Part>> = {
     const topologies = topologiesOf(options.topology ?? [])
     return [await measureCommands({ brokers: await brokers(), topologies, launch: options })]
   },
+  compression: async (options) => [await measureCompression(topologiesOf(options.topology ?? []))],
   console: async (options, brokers) => [await measureConsole(await brokers(), options)],
   async backlog(options, brokers) {
     const { trains: fleetSizes = [300], scale, clocks } = options

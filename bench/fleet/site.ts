@@ -24,7 +24,9 @@ export async function openSite(
   topologies: readonly string[],
   frames: 'kept' | 'short-lived' = 'kept',
 ): Promise<Site> {
-  const kafka = { cluster: { brokers: brokers.split(',') }, prefix: `bench-${randomUUID().slice(0, 8)}` }
+  const prefix = `bench-${randomUUID().slice(0, 8)}`
+  // A fleet repeats a few trains' samples, which would compress as no real frames do.
+  const kafka: KafkaSettings = { cluster: { brokers: brokers.split(',') }, prefix, compression: 'none' }
   const plan = planTopics(kafka.prefix, topologies).map((topic) => {
     const isShortLived = frames === 'short-lived' && topic.name.includes('.frames.')
     return isShortLived ? { ...topic, suggested: { ...topic.suggested, ...SHORT_LIVED } } : topic
