@@ -12,7 +12,13 @@ import { loadPlant } from '../simulator/plants.ts'
 const BATCH_BYTES = 400_000
 const REPEATS = 100
 const CONVERTER_BITS = 12
-const RUN = { cars: 2, startMicros: Date.UTC(2025, 2, 3, 8) * 1000, durationMicros: 7 * DAY_MICROS, seed: 1, faults: [] }
+const RUN = {
+  cars: 2,
+  startMicros: Date.UTC(2025, 2, 3, 8) * 1000,
+  durationMicros: 7 * DAY_MICROS,
+  seed: 1,
+  faults: [],
+}
 
 export async function measureCompression(topologies: readonly string[]): Promise<Report> {
   const rows: (string | number)[][] = []
@@ -22,7 +28,9 @@ export async function measureCompression(topologies: readonly string[]): Promise
       const codec = compressionsAlgorithms[name]
       const packed = Buffer.from(codec.compressSync(batch))
       const nanosPerByte = (work: () => unknown): number => (1000 * cpuMicrosOf(work)) / batch.length
-      const costs = [() => codec.compressSync(batch), () => decompress(codec.bitmask, packed, 2 ** 26)].map(nanosPerByte)
+      const costs = [() => codec.compressSync(batch), () => decompress(codec.bitmask, packed, 2 ** 26)].map(
+        nanosPerByte,
+      )
       rows.push([topology, name, packed.length / batch.length, ...costs])
     }
   }

@@ -68,7 +68,9 @@ export function addKafkaOptions(command: Command): Command {
 
 /** For the commands that send frames. */
 export function compressionOption(): Option {
-  return new Option('--compression <codec>', 'of the frames on Kafka').choices(COMPRESSIONS).default(DEFAULT_COMPRESSION)
+  return new Option('--compression <codec>', 'of the frames on Kafka')
+    .choices(COMPRESSIONS)
+    .default(DEFAULT_COMPRESSION)
 }
 
 export function kafkaSettingsOf(command: Command): KafkaSettings {

@@ -1,7 +1,7 @@
 // Decodes one column of one row group. hyparquet believes every length in a page, and a damaged one can keep it busy for
 // ever. So the pages' headers are checked first, and its synchronous core runs under a limit on time.
 import { brotliDecompressSync, crc32, gunzipSync, zstdDecompressSync } from 'node:zlib'
-import type { ColumnMetaData, Compressors, ParquetParsers, RowGroup, SchemaTree } from 'hyparquet'
+import type { ColumnMetaData, Compressors, DecodedArray, ParquetParsers, RowGroup, SchemaTree } from 'hyparquet'
 import { compressors } from 'hyparquet-compressors'
 import { assembleColumn } from 'hyparquet/src/assemble.js'
 import { parquetHeader, readColumn } from 'hyparquet/src/column.js'
@@ -43,7 +43,7 @@ export interface ColumnRequest {
 }
 
 /** Throws a plain Error where the file is damaged. */
-export function decodeColumn(file: FileBytes, { schema, column, group, from, to }: ColumnRequest): unknown[] {
+export function decodeColumn(file: FileBytes, { schema, column, group, from, to }: ColumnRequest): ArrayLike<unknown> {
   const chunks = group.columns
     .flatMap(({ meta_data: chunk }) => (chunk?.path_in_schema[0] === column.element.name ? chunk : []))
     .map((chunk) => ({ chunk, view: pagesOf(file, chunk, from === 0 ? 'verified' : 'trusted') }))
@@ -94,13 +94,14 @@ function pagesOf(file: FileBytes, chunk: ColumnMetaData, checksums: 'verified' |
   return new DataView(bytes.buffer, 0, Math.min(bytes.length, reader.offset))
 }
 
-function rowsOf(pages: readonly ArrayLike<unknown>[], from: number, to: number): unknown[] {
-  const values: unknown[] = []
+/** A copy, since a page may hold far more rows than are wanted. */
+function rowsOf(pages: readonly DecodedArray[], from: number, to: number): ArrayLike<unknown> {
+  const pieces: DecodedArray[] = []
   let first = 0
   for (const page of pages) {
-    const end = Math.min(page.length, to - first)
-    for (let index = Math.max(0, from - first); index < end; index++) values.push(page[index])
+    if (first < to && first + page.length > from) pieces.push(page.slice(Math.max(0, from - first), to - first))
     first += page.length
   }
-  return values
+  if (pieces.length === 1) return pieces[0]
+  return ([] as unknown[]).concat(...pieces.map((piece) => (Array.isArray(piece) ? piece : Array.from<unknown>(piece))))
 }

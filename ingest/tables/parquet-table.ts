@@ -1,4 +1,11 @@
-import { type AsyncBuffer, type FileMetaData, parquetMetadataAsync, parquetSchema, type SchemaTree } from 'hyparquet'
+import {
+  type AsyncBuffer,
+  type FileMetaData,
+  parquetMetadataAsync,
+  parquetSchema,
+  type RowGroup,
+  type SchemaTree,
+} from 'hyparquet'
 import { InputError, messageOf } from '../../schemas/errors.ts'
 import { WHOLE_FILE, withFile } from '../file-bytes.ts'
 import { FILE_LIMITS, MIB, overLimit } from '../limits.ts'
@@ -15,7 +22,7 @@ import { decodeColumn } from './parquet-column.ts'
 import type { Row, Table } from './table.ts'
 
 /** A row group can hold hundreds of megabytes, so it is decoded this many cells at a time. */
-const SLICE_CELLS = MIB
+const SLICE_CELLS = 4 * MIB
 
 export async function openParquetTable(path: string, expected: readonly string[]): Promise<Table> {
   const file: AsyncBuffer = {
@@ -34,18 +41,30 @@ export async function openParquetTable(path: string, expected: readonly string[]
   const grouped = metadata.row_groups.reduce((sum, group) => sum + Number(group.num_rows), 0)
   if (grouped !== total) throw damaged(path, `its row groups hold ${grouped} rows, and its footer says ${total}`)
 
-  function readColumn(column: SchemaTree, rowStart: number, rowEnd: number): unknown[] {
-    const pieces: unknown[][] = []
-    let first = 0
-    for (const group of metadata.row_groups) {
-      const rows = Number(group.num_rows)
-      const [from, to] = [Math.max(0, rowStart - first), Math.min(rows, rowEnd - first)]
-      if (from < to) pieces.push(withFile(path, (bytes) => decodeColumn(bytes, { schema, column, group, from, to })))
-      first += rows
+  const sliceRows = Math.ceil(SLICE_CELLS / fields.length)
+  const batchRows = Math.ceil(FILE_LIMITS.batchCells / fields.length)
+
+  /** One array for each of `fields`. */
+  function readColumns(group: RowGroup, from: number, to: number): ArrayLike<unknown>[] {
+    const byName = new Map<string, ArrayLike<unknown>>()
+    withFile(path, (bytes) => {
+      for (const column of schema.children) {
+        const values = decodeColumn(bytes, { schema, column, group, from, to })
+        if (values.length !== to - from) throw new Error(`column "${column.element.name}" lacks rows`)
+        byName.set(column.element.name, values)
+      }
+    })
+    for (const field of typed.filter(({ convert }) => convert)) {
+      const [name] = field.path
+      byName.set(
+        name,
+        Array.from(byName.get(name)!).map((value) => converted(value, field, 1)),
+      )
     }
-    const values = pieces.length === 1 ? pieces[0] : pieces.flat()
-    if (values.length === rowEnd - rowStart) return values
-    throw new Error(`column "${column.element.name}" lacks rows after ${rowStart}`)
+    return fields.map((field) => {
+      const values = byName.get(field[0])!
+      return field.length === 1 ? values : Array.from(values, (value) => fieldOf(value, field, 1))
+    })
   }
 
   return {
@@ -55,35 +74,34 @@ export async function openParquetTable(path: string, expected: readonly string[]
       const [firstRow, endRow] = [range.from, range.to].map((at) =>
         Math.floor(total * Math.min(1, at / file.byteLength)),
       )
-      const batchRows = Math.ceil(FILE_LIMITS.batchCells / fields.length)
-      // The first slice is short, because it is often only a sample that is wanted.
-      for (let start = firstRow, end = 0; start < endRow; start = end) {
-        end = Math.min(endRow, start + (start === 0 ? 2048 : Math.ceil(SLICE_CELLS / fields.length)))
-        const byName = new Map<string, unknown[]>()
-        for (const column of schema.children) {
-          byName.set(column.element.name, await explained(path, Promise.try(readColumn, column, start, end)))
-        }
-        for (const field of typed.filter(({ convert }) => convert)) {
-          byName.set(
-            field.path[0],
-            byName.get(field.path[0])!.map((value) => converted(value, field, 1)),
-          )
-        }
-        const columns = fields.map(([name]) => byName.get(name)!)
-        for (let first = start; first < end; first += batchRows) {
-          const rows: Row[] = []
-          for (let row = first; row < Math.min(end, first + batchRows); row++) {
-            rows.push({
-              cells: fields.map((field, at) => fieldOf(columns[at][row - start], field, 1)),
-              position: row + 1,
-            })
+      let groupStart = 0
+      for (const group of metadata.row_groups) {
+        const end = Math.min(Number(group.num_rows), endRow - groupStart)
+        for (let from = Math.max(0, firstRow - groupStart), to = 0; from < end; from = to) {
+          // The first slice is short, because it is often only a sample that is wanted.
+          to = Math.min(end, from + (groupStart + from === 0 ? 2048 : sliceRows))
+          const columns = await explained(path, Promise.try(readColumns, group, from, to))
+          for (let first = from; first < to; first += batchRows) {
+            const count = Math.min(batchRows, to - first)
+            onRead?.(Math.round((file.byteLength * (groupStart + first + count)) / total))
+            yield rowsOf(columns, first - from, count, groupStart + first + 1)
           }
-          onRead?.(Math.round((file.byteLength * (first + rows.length)) / total))
-          yield rows
         }
+        groupStart += Number(group.num_rows)
       }
     },
   }
+}
+
+/** Fills the rows column by column, so that each inner loop sees one kind of array. */
+function rowsOf(columns: readonly ArrayLike<unknown>[], first: number, count: number, firstPosition: number): Row[] {
+  const blank: unknown[] = columns.map(() => null)
+  const rows: { cells: unknown[]; position: number }[] = []
+  for (let row = 0; row < count; row++) rows.push({ cells: blank.slice(), position: firstPosition + row })
+  for (const [at, column] of columns.entries()) {
+    for (let row = 0; row < count; row++) rows[row].cells[at] = column[first + row]
+  }
+  return rows
 }
 
 function fieldsOf({ element, children }: SchemaTree, path: FieldPath): TypedField[] {

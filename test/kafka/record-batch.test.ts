@@ -28,15 +28,18 @@ it("writes the bytes that the client's own writer does, within the size that it 
   vi.useRealTimers()
 })
 
-it.each(['zstd', 'gzip', 'lz4', 'snappy'] as const)("compresses with %s what the client's own reader expands", (codec) => {
-  const stamp = { producerId: 1n, producerEpoch: 0, transactionalId: 'id' }
-  const sent = ['a', 'b'].map((key) => ({ key: Buffer.from(key), value: Buffer.alloc(5000, key) }))
-  const batch = encodeBatch(sent, stamp, 0, codec)
-  const read = kafka.readRecordsBatch(kafka.Reader.from(batch))
-  expect(batch.length).toBeLessThan(1000)
-  expect(read.attributes).toBe(kafka.IS_TRANSACTIONAL | kafka.compressionsAlgorithms[codec].bitmask)
-  expect(read.records.map(({ key, value }) => ({ key, value }))).toEqual(sent)
-})
+it.each(['zstd', 'gzip', 'lz4', 'snappy'] as const)(
+  "compresses with %s what the client's own reader expands",
+  (codec) => {
+    const stamp = { producerId: 1n, producerEpoch: 0, transactionalId: 'id' }
+    const sent = ['a', 'b'].map((key) => ({ key: Buffer.from(key), value: Buffer.alloc(5000, key) }))
+    const batch = encodeBatch(sent, stamp, 0, codec)
+    const read = kafka.readRecordsBatch(kafka.Reader.from(batch))
+    expect(batch.length).toBeLessThan(1000)
+    expect(read.attributes).toBe(kafka.IS_TRANSACTIONAL | kafka.compressionsAlgorithms[codec].bitmask)
+    expect(read.records.map(({ key, value }) => ({ key, value }))).toEqual(sent)
+  },
+)
 
 it('leaves a batch as it is where compression would enlarge it', () => {
   const stamp = { producerId: 1n, producerEpoch: 0, transactionalId: null }
