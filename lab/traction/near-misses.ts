@@ -5,15 +5,15 @@ import { type Frame, samplesOf } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { CURRENTS, VCES } from '../../topologies/traction/channels.ts'
 import { conductionNearnessOf } from '../../topologies/traction/conduction.ts'
-import { hopOf, outlastsTorqueStep } from '../../topologies/traction/cut-excerpts.ts'
 import { completeCurrents, type Currents, rmsOf } from '../../topologies/traction/excerpt.ts'
-import { shapesOf } from '../../topologies/traction/half-waves.ts'
-import { linkVoltsOf } from '../../topologies/traction/sensors/kirchhoff.ts'
+import { rotationOf, shapeOf } from '../../topologies/traction/half-waves.ts'
 import { type InverterModel, loadModel } from '../../topologies/traction/model.ts'
 import type { Observation } from '../../topologies/traction/read-signatures.ts'
-import { riseNearnessOf, signsNearnessOf } from '../../topologies/traction/surge.ts'
+import { linkVoltsOf } from '../../topologies/traction/sensors/voltages.ts'
+import { frequencyOf } from '../../topologies/traction/space-vector.ts'
+import { changeOf, signsNearnessOf, surgeSecondsOf } from '../../topologies/traction/surge.ts'
+import { BELIEF, SURGE, WINDOW } from '../../topologies/traction/tuning.ts'
 import { type BeliefSettings, beliefSettingsOf, liftsAfter } from '../../topologies/traction/weigh-beliefs.ts'
-import { HOPS, OPENING_BELIEF } from '../../topologies/traction/tuning.ts'
 
 /** A signature that a sensor node nearly showed. */
 export interface NearMiss {
@@ -68,8 +68,8 @@ export class FaultNearness {
     let lifts = this.#model.modes.map(() => 0)
     for (let window = 0; window < HELD_WINDOWS && !opens; window++) {
       const diagnosis = this.#model.diagnose(signatures, lifts)
-      opens = Math.max(...diagnosis.beliefs) >= OPENING_BELIEF
-      lifts = liftsAfter(this.#model, diagnosis, signatures, lifts, this.#settings)
+      opens = Math.max(...diagnosis.beliefs) >= BELIEF.opening
+      lifts = liftsAfter(diagnosis, signatures, lifts, this.#settings)
     }
     this.#verdicts.set(question, opens)
     return opens
@@ -79,10 +79,11 @@ export class FaultNearness {
 function nearMissesOf({ excerpt: { activity, waveforms }, signatures }: Observation, exactFrom: number): NearMiss[] {
   if (activity.kind !== 'running' || signatures.size === 0) return []
   const currents = completeCurrents(waveforms.currents)!
-  const shapes = shapesOf(currents, activity.frequencyHz / waveforms.sampleHz, signatures, exactFrom)
-  const ofCurrents = shapes.flatMap(({ onesidedness, nearness }, leg) => [
-    { node: CURRENTS[leg], state: onesidedness < 0 ? 'no-positive' : 'no-negative', nearness: nearness.missing },
-    { node: CURRENTS[leg], state: 'none', nearness: nearness.none },
+  const { nearness: missing } = shapeOf(rotationOf(currents, waveforms.sampleHz, activity.frequencyHz), activity.span)
+  const ofCurrents = CURRENTS.flatMap((node, leg) => [
+    { node, state: 'no-positive', nearness: missing[leg] },
+    { node, state: 'no-negative', nearness: missing[leg + 3] },
+    { node, state: 'none', nearness: Math.min(missing[leg], missing[leg + 3]) },
   ])
   const scale = { linkVolts: linkVoltsOf(waveforms.vces, waveforms.link).linkVolts, rmsAmps: rmsOf(currents) }
   const ofSwitches = VCES.flatMap((node, index) => {
@@ -102,17 +103,20 @@ export function surgeNearnessOf(frame: Frame, soFar: number): number {
   const currents = CURRENTS.map((name) => samplesOf(frame, name)!)
   const { length } = currents[0]
   const sampleHz = (length * SECOND_MICROS) / frame.durationMicros
-  const hop = hopOf(sampleHz)
+  const samplesIn = (seconds: number): number => Math.round(seconds * sampleHz)
+  const between = (from: number, to: number): Currents =>
+    currents.map((samples) => samples.subarray(Math.max(0, from), to))
+  const frequencyHz = frequencyOf(between(0, samplesIn(SURGE.searchSeconds)), sampleHz)
+  const tail = samplesIn(surgeSecondsOf(1 / Math.abs(frequencyHz ?? 0)))
   let nearest = soFar
-  for (let end = (HOPS.beforeEnds + HOPS.leastBefore) * hop; end <= length; end += hop) {
-    const back = (fromHops: number, toHops = 0): Currents =>
-      currents.map((samples) => samples.subarray(Math.max(0, end - fromHops * hop), end - toHops * hop))
-    for (const hops of HOPS.tails) {
-      const signs = signsNearnessOf(back(hops))
-      if (!(signs > nearest)) break
-      const before = back(HOPS.history, HOPS.beforeEnds)
-      if (outlastsTorqueStep(hops, before, sampleHz))
-        nearest = Math.max(nearest, Math.min(signs, riseNearnessOf(before, back(hops), sampleHz)))
+  for (let end = length; end > tail; end -= samplesIn(2 * WINDOW.hopSeconds)) {
+    const signs = signsNearnessOf(between(end - tail, end))
+    if (!(signs > nearest)) continue
+    // The currents may have begun to flow one way at any time in the search.
+    for (let since = end - tail; since > 0 && end - since <= samplesIn(SURGE.searchSeconds); since -= tail >> 2) {
+      const first = Math.max(0, since - samplesIn(SURGE.searchSeconds))
+      const change = changeOf(between(first, end), since - first, sampleHz)
+      if (change) nearest = Math.max(nearest, Math.min(signs, change.shortNearness))
     }
   }
   return nearest

@@ -37,6 +37,7 @@ const OVERSAMPLED: readonly CaseKind[] = [
   'open',
   'short',
   'two-opens',
+  'two-opens',
 ]
 /** As the paper has it: 2% for each of six switches. */
 const NATURAL_FAULT_SHARE = 0.12

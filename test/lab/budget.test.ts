@@ -87,7 +87,7 @@ it.each([{ count: 2 }, { micros: 20 }])('gives an alarm the weakest strike of it
 
 it.each([
   ['suspension', 'saturated'],
-  ['traction', "a current's offset"],
+  ['traction', 'drifting'],
 ] as const)('hears the sensor checks of %s', async (topology, check) => {
   const job = { bundle: await defaultBundle(topology), seed: 5, effort: 'quick', progress: noProgress } as const
   const { sensorChecks } = await (await loadWorkbench(topology)).falseFaults(job)

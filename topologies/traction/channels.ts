@@ -19,6 +19,12 @@ export function partnerOf(switchIndex: number): number {
   return (switchIndex + 3) % 6
 }
 
+/** The two switches of the other legs, on the other rail, through which this switch's current comes back. */
+export function returnPathsOf(switchIndex: number): [number, number] {
+  const otherRail = switchIndex < 3 ? 3 : 0
+  return [otherRail + ((switchIndex + 1) % 3), otherRail + ((switchIndex + 2) % 3)]
+}
+
 /** The sign of the phase current that the switch's IGBT carries. */
 export function forwardSignOf(switchIndex: number): number {
   return switchIndex < 3 ? 1 : -1
@@ -39,7 +45,7 @@ export const input: InputSpec = {
     ...CURRENTS.map((name) => ({
       ...optional(name, 'A', [-20_000, 20_000]),
       presence: 'required' as const,
-      leastRateHz: 5000,
+      leastRateHz: 1000,
     })),
     ...VCES.map((name) => optional(name, 'V', [-1000, 15_000])),
     ...[...GATES, ...FLAGS].map((name) => optional(name, '1', [-0.25, 1.25])),

@@ -1,5 +1,5 @@
 import { forwardSignOf, LOGIC_THRESHOLD } from './channels.ts'
-import { BLOCKING_SHARE, CARRYING_SHARE, LEAST_SHARE } from './tuning.ts'
+import { CONDUCTION } from './tuning.ts'
 
 /** `idle` was never put to the test: it was not asked to carry current in its own direction. */
 export type ConductionSignature = 'conducts' | 'idle' | 'blocks-when-on' | 'conducts-when-off'
@@ -17,9 +17,9 @@ export interface SwitchWaveforms {
  * to carry its own current, and open if it never does and yet holds off voltage with its gate on.
  */
 export function conductionOf(switchIndex: number, waveforms: SwitchWaveforms): ConductionSignature {
-  const { carriedOn, carriedOff, blockedOn, blocked } = tally(switchIndex, waveforms)
   const { length } = waveforms.vce
-  const least = LEAST_SHARE * length
+  const least = CONDUCTION.leastShare * length
+  const { carriedOn, carriedOff, blockedOn, blocked } = tally(switchIndex, waveforms, least)
   if (blocked < least && carriedOff > 10 * least) return 'conducts-when-off'
   if (carriedOn > least) return 'conducts'
   // A gate signal of the wrong polarity shows as current carried while off, and an offset Vce never comes down at all.
@@ -37,13 +37,13 @@ export function conductionNearnessOf(
   exactFrom: number,
 ): Partial<Record<ConductionSignature, number>> {
   const { vce, gate, linkVolts } = waveforms
-  const { carriedOn, carriedOff, blocked } = tally(switchIndex, waveforms)
-  const least = LEAST_SHARE * vce.length
+  const { carriedOn, carriedOff, blocked } = tally(switchIndex, waveforms, Infinity)
+  const least = CONDUCTION.leastShare * vce.length
   const idle = least / carriedOn
   let blocking = Infinity
   if (idle >= exactFrom) {
     const volts = vce.filter((_, index) => gate[index] > LOGIC_THRESHOLD).sort()
-    blocking = (volts.at(-1 - Math.floor(least)) ?? 0) / (BLOCKING_SHARE * linkVolts)
+    blocking = (volts.at(-1 - Math.floor(least)) ?? 0) / (CONDUCTION.blockingShare * linkVolts)
   }
   return {
     idle,
@@ -52,25 +52,27 @@ export function conductionNearnessOf(
   }
 }
 
+/** Stops once the switch has both carried and blocked for more than `enough` samples, which a sound one soon does. */
 function tally(
   switchIndex: number,
   { vce, gate, amps, linkVolts, rmsAmps }: SwitchWaveforms,
+  enough: number,
 ): { carriedOn: number; carriedOff: number; blockedOn: number; blocked: number } {
   const sign = forwardSignOf(switchIndex)
-  const blockingVolts = BLOCKING_SHARE * linkVolts
-  const carryingAmps = CARRYING_SHARE * rmsAmps
+  const blockingVolts = CONDUCTION.blockingShare * linkVolts
+  const carryingAmps = CONDUCTION.carryingShare * rmsAmps
   let carriedOn = 0
   let carriedOff = 0
   let blockedOn = 0
   let blocked = 0
-  for (let index = 0; index < vce.length; index++) {
+  for (let index = 0; index < vce.length && (carriedOn <= enough || blocked <= enough); index++) {
     const isOn = gate[index] > LOGIC_THRESHOLD
     if (vce[index] > blockingVolts) {
       blocked++
       if (isOn) blockedOn++
-    } else if (sign * amps[index] > carryingAmps) {
+    } else if (vce[index] <= blockingVolts && sign * amps[index] > carryingAmps) {
       if (isOn) carriedOn++
-      else carriedOff++
+      else if (gate[index] <= LOGIC_THRESHOLD) carriedOff++
     }
   }
   return { carriedOn, carriedOff, blockedOn, blocked }

@@ -1,22 +1,30 @@
-import { MOST_MISSING_SHARE } from './tuning.ts'
+import { WINDOW } from './tuning.ts'
 
 /** Three phase currents of equal length, positive into the motor. */
 export type Currents = readonly Float32Array[]
 
-/** Channels over one stretch of time, all at the currents' rate. One that is absent or unusable is undefined. */
+/** One that is absent or unusable is undefined. */
+export type Channels = readonly (Float32Array | undefined)[]
+
+/** Channels over one stretch of time, all at the currents' rate. Only the currents are free of NaN. */
 export interface Waveforms {
   readonly sampleHz: number
-  readonly currents: readonly (Float32Array | undefined)[]
+  readonly currents: Channels
   /** These three are in the order of `SWITCHES`. */
-  readonly vces: readonly (Float32Array | undefined)[]
-  readonly gates: readonly (Float32Array | undefined)[]
-  readonly flags: readonly (Float32Array | undefined)[]
+  readonly vces: Channels
+  readonly gates: Channels
+  readonly flags: Channels
   readonly link: Float32Array | undefined
 }
 
+/** Windows follow each other. An onset is the time since a switch stopped carrying current, and overlaps them. */
+export type Span = 'window' | 'onset'
+
 export type Activity =
-  /** The waveforms span whole electrical periods. */
-  | { readonly kind: 'running'; readonly frequencyHz: number }
+  /** The frequency is negative in reverse. */
+  | { readonly kind: 'running'; readonly frequencyHz: number; readonly span: Span }
+  /** The currents flow one way and the inverter no longer drives them, but no switch can be named yet. */
+  | { readonly kind: 'stopped' }
   /** The waveforms span the time after a trip, in which the motor feeds a short. */
   | { readonly kind: 'surge' }
   /** A desaturation flag rose and the drive stopped. */
@@ -28,9 +36,11 @@ export interface Excerpt {
   readonly activity: Activity
   readonly startMicros: number
   readonly endMicros: number
+  /** When what it shows began, which can be before its start. */
+  readonly onsetMicros: number
   readonly waveforms: Waveforms
-  /** The currents as measured up to the excerpt's end, for the fault's plot. At a trip they reach back before it. */
-  readonly history: readonly (Float32Array | undefined)[]
+  /** As measured, from before the onset to the excerpt's end, for the fault's plots. Only a trip has its flags. */
+  readonly history: Pick<Waveforms, 'currents' | 'flags'>
   /** NaN without a reading. */
   readonly statorCelsius: number
 }
@@ -54,18 +64,29 @@ export function mended(samples: Float32Array | undefined): Float32Array | undefi
   let missing = 0
   for (let index = 0; index < samples.length; index++) if (Number.isNaN(samples[index])) missing++
   if (missing === 0) return samples
-  if (missing > MOST_MISSING_SHARE * samples.length) return undefined
+  if (missing > WINDOW.mostMissingShare * samples.length) return undefined
   let held = samples.find((value) => !Number.isNaN(value))!
   return samples.map((value) => (Number.isNaN(value) ? held : (held = value)))
 }
 
+/** The channel, unless twenty evenly spread samples show that it lacks too many. Its readers must pass over NaN. */
+export function ifPresent(samples: Float32Array | undefined): Float32Array | undefined {
+  if (!samples) return undefined
+  let missing = 0
+  for (let place = 0; place < 20; place++)
+    if (Number.isNaN(samples[Math.floor((place * samples.length) / 20)])) missing++
+  return missing > 20 * WINDOW.mostMissingShare ? undefined : samples
+}
+
+/** Passes over missing samples. */
 export function isConstant(samples: Float32Array): boolean {
-  for (let index = 1; index < samples.length; index++) if (samples[index] !== samples[0]) return false
+  for (let index = 1; index < samples.length; index++)
+    if (Math.abs(samples[index] - samples[index - 1]) > 0) return false
   return true
 }
 
 /** The star point has no return path, so one current that is missing or frozen is minus the sum of the other two. */
-export function completeCurrents(measured: readonly (Float32Array | undefined)[]): Currents | undefined {
+export function completeCurrents(measured: Channels): Currents | undefined {
   const [first, second, third] = measured.filter((samples) => samples !== undefined && !isConstant(samples))
   if (third) return [first!, second!, third]
   if (!first || !second) return undefined
@@ -75,29 +96,8 @@ export function completeCurrents(measured: readonly (Float32Array | undefined)[]
 }
 
 /** Over all three phases. */
-export function rmsOf(currents: Currents, from = 0, to = currents[0].length): number {
+export function rmsOf(currents: Currents): number {
   let squares = 0
-  for (let leg = 0; leg < currents.length; leg++) {
-    const samples = currents[leg]
-    for (let index = from; index < to; index++) squares += samples[index] * samples[index]
-  }
-  return Math.sqrt(squares / (currents.length * (to - from)))
-}
-
-/** ρ = mean(i) / mean(|i|), from -1 for a current that is never positive to 1. */
-export function onesidednessOf(samples: Float32Array, offset = 0, from = 0, to = samples.length): number {
-  let total = 0
-  let magnitude = 0
-  for (let index = from; index < to; index++) {
-    total += samples[index] - offset
-    magnitude += Math.abs(samples[index] - offset)
-  }
-  return magnitude === 0 ? 0 : total / magnitude
-}
-
-/** The sum of the three currents, which is nothing but the sensors' errors. */
-export function residualOf([a, b, c]: Currents): Float32Array {
-  const residual = new Float32Array(a.length)
-  for (let index = 0; index < a.length; index++) residual[index] = a[index] + b[index] + c[index]
-  return residual
+  for (const samples of currents) for (const amps of samples) squares += amps * amps
+  return Math.sqrt(squares / (currents.length * currents[0].length))
 }

@@ -1,9 +1,9 @@
 import { sum } from '../../algorithms/statistics.ts'
 import type { Explanation } from '../../operators/verdict/assessment.ts'
-import { EVIDENCE_LIMITS, type EvidenceNetwork, type Plot } from '../../schemas/evidence.ts'
+import type { EvidenceNetwork, Plot } from '../../schemas/evidence.ts'
 import { CURRENTS, FLAGS, partnerOf, SWITCHES, VCES } from './channels.ts'
-import type { Excerpt } from './excerpt.ts'
 import type { InverterModel } from './model.ts'
+import { plotCurrents, plotFlags, plotVce } from './plots.ts'
 import type { Observation } from './read-signatures.ts'
 
 /** What a fault can name: a switch, a leg, or (null) the bridge. */
@@ -14,13 +14,10 @@ export interface Suspect {
   readonly members: readonly number[]
 }
 
-const PLOTTED_PERIODS = 2
-const SECONDS_BEFORE_TRIP = 0.02
-const PLOT_TITLES = {
-  running: 'Phase currents over two periods',
-  surge: 'Phase currents through the trip',
-  flagged: 'Phase currents up to the trip',
-  unreadable: 'Phase currents',
+interface Sign {
+  readonly channel: string
+  readonly sentence: string
+  readonly plot: Plot
 }
 
 export function explain(
@@ -40,17 +37,21 @@ export function explain(
   const values = Object.fromEntries(
     model.consequences.map((node) => [`prognosis.${model.network.nodes[node].name}`, prognosis[node]]),
   )
-  const signs = signsOf(SWITCHES.indexOf(likeliest[0].component), observation)
+  const switchIndex = SWITCHES.indexOf(likeliest[0].component)
+  const signs = signsOf(switchIndex, observation)
+  const plots = signs.map(({ plot }) => plot)
+  if (!signs.some(({ channel }) => CURRENTS.includes(channel)))
+    plots.push(plotCurrents(observation.excerpt, switchIndex % 3))
   const isOpen = condition === 'igbt-open'
   return {
     severity: 'urgent',
-    sinceMicros: sinceMicros || observation.excerpt.startMicros,
-    summary: `IGBT ${candidates} ${isOpen ? 'does not turn on' : 'is shorted, and the inverter has tripped'}: ${signs.join(', and ') || 'its earlier signs stand'}.`,
+    sinceMicros: sinceMicros || observation.excerpt.onsetMicros,
+    summary: `IGBT ${candidates} ${isOpen ? 'does not turn on' : 'is shorted, and the inverter has tripped'}: ${signs.map(({ sentence }) => sentence).join(', and ') || 'its earlier signs stand'}.`,
     advice: isOpen
       ? `Cut out this inverter, since the motor now carries DC and pulsating torque. Check the gate driver of ${candidates}, its supply and its lead, and the phase's cable; if they are sound, replace the module.`
       : `Keep this inverter cut out and do not reset it. With the link discharged, test ${candidates} from collector to emitter and replace the module. Test the other switch of ${component === null ? 'its' : 'this'} leg and both gate drivers, which took the short-circuit current.`,
-    values: { belief: Math.min(1, sum(members.map((mode) => beliefs[mode]))), ...values },
-    plots: [plotCurrents(observation.excerpt)],
+    values: { ...observation.values, belief: Math.min(1, sum(members.map((mode) => beliefs[mode]))), ...values },
+    plots,
     network: propagationOf(model, likeliest[0].node, prognosis),
   }
 }
@@ -63,7 +64,7 @@ export function explainOtherMode(
 ): Explanation {
   return {
     severity: 'plan',
-    sinceMicros: sinceMicros || excerpt.startMicros,
+    sinceMicros: sinceMicros || excerpt.onsetMicros,
     summary: `The signals are best explained by the failure "${mode}" of ${component}.`,
     advice: `Inspect ${component} at the next depot visit.`,
     values: { belief },
@@ -71,47 +72,33 @@ export function explainOtherMode(
   }
 }
 
-function signsOf(switchIndex: number, { signatures, values }: Observation): string[] {
-  const current = CURRENTS[switchIndex % 3]
+/** What the sensors show of this switch, the plainest first. Each sign that the summary cites has its plot. */
+function signsOf(switchIndex: number, { signatures, values, excerpt }: Observation): Sign[] {
+  const leg = switchIndex % 3
+  const current = CURRENTS[leg]
   const partner = partnerOf(switchIndex)
   const surge = `${current} surged one way, to ${Math.round(values.peakAmps)} A, after the trip`
-  const sentences: Record<string, string> = {
-    [`${current} no-positive`]: `${current} has lost its positive half-wave`,
-    [`${current} no-negative`]: `${current} has lost its negative half-wave`,
-    [`${current} none`]: `${current} carries nothing while the other phases run`,
-    [`${current} surge-positive`]: surge,
-    [`${current} surge-negative`]: surge,
-    [`${VCES[switchIndex]} blocks-when-on`]: 'it holds off the link voltage with its gate on',
-    [`${VCES[switchIndex]} conducts-when-off`]: 'it conducts with its gate off',
-    [`${FLAGS[partner]} raised`]: `${SWITCHES[partner]} desaturated when it fired into the short`,
+  const signOf = (channel: string, sentences: Record<string, string>, plot: () => Plot): Sign[] => {
+    const sentence = sentences[signatures.get(channel) ?? '']
+    return sentence ? [{ channel, sentence, plot: plot() }] : []
   }
-  return [...signatures].flatMap(([channel, signature]) => sentences[`${channel} ${signature}`] ?? [])
-}
-
-function plotCurrents({ activity, startMicros, endMicros, history, waveforms: { sampleHz } }: Excerpt): Plot {
-  const channels = history.flatMap((samples, leg) =>
-    samples?.some(Number.isFinite) ? { name: CURRENTS[leg], samples } : [],
-  )
-  const length = channels[0]?.samples.length ?? 0
-  const seconds =
-    activity.kind === 'running'
-      ? PLOTTED_PERIODS / activity.frequencyHz
-      : SECONDS_BEFORE_TRIP + (endMicros - startMicros) / 1e6
-  const shown = Math.min(length, Math.round(seconds * sampleHz))
-  const stride = Math.ceil(shown / EVIDENCE_LIMITS.pointsPerSeries)
-  const indices: number[] = []
-  for (let index = length - shown; index < length; index += stride) indices.push(index)
-  return {
-    title: PLOT_TITLES[activity.kind],
-    xLabel: 'ms',
-    yLabel: 'A',
-    x: indices.map((index) => Math.round((1e4 * (index - indices[0])) / sampleHz) / 10),
-    series: channels.map(({ name, samples }) => ({
-      name,
-      role: 'observed',
-      y: indices.map((index) => samples[index]),
-    })),
+  const ofCurrent = {
+    'no-positive': `${current} has lost its positive half-wave`,
+    'no-negative': `${current} has lost its negative half-wave`,
+    none: `${current} carries nothing while the other phases run`,
+    'surge-positive': surge,
+    'surge-negative': surge,
   }
+  const ofVce = {
+    'blocks-when-on': 'the switch holds off the link voltage with its gate on',
+    'conducts-when-off': 'the switch conducts with its gate off',
+  }
+  const ofFlag = { raised: `${SWITCHES[partner]} desaturated when it fired into the short` }
+  return [
+    ...signOf(current, ofCurrent, () => plotCurrents(excerpt, leg)),
+    ...signOf(FLAGS[partner], ofFlag, () => plotFlags(excerpt, partner)),
+    ...signOf(VCES[switchIndex], ofVce, () => plotVce(excerpt, switchIndex)),
+  ]
 }
 
 /** The path runs from the failed component to its likeliest consequence, through the likeliest cause of each step. */

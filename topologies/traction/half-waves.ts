@@ -1,172 +1,218 @@
-// What an open switch does to its phase: the half-wave that it should carry is missing, and the current rests at zero
-// instead. Everything is relative to the RMS of the three currents, so no rating or baseline is needed.
-import { mean, standardDeviation, sum } from '../../algorithms/statistics.ts'
-import { partnerOf, VCES } from './channels.ts'
-import { type Currents, onesidednessOf, residualOf, rmsOf } from './excerpt.ts'
-import { powerOfLine, unbalanceOf } from './period.ts'
-import {
-  AT_EVEN_RATIO,
-  BINS,
-  EVEN_HARMONICS,
-  EVEN_RATIO_SHARE,
-  LEAN,
-  LEAST_STEADINESS,
-  LEAST_UNBALANCE,
-  NO_CURRENT,
-  RESTING,
-  SIGNS_TOGETHER,
-  UNBALANCE_PER_EVEN_SHARE,
-} from './tuning.ts'
+// What an open switch does to its phase. The fundamental of the three currents says when each switch is due to conduct.
+// An open one does not deliver its half-wave then: the current is held at zero, and the three lose their symmetry.
+import { clamp, mean } from '../../algorithms/statistics.ts'
+import { LEGS, partnerOf, returnPathsOf } from './channels.ts'
+import type { Currents, Span } from './excerpt.ts'
+import { lineOf, type Phasor, phaseRmsOf, sizeOf, type SpaceVector, spaceVectorOf } from './space-vector.ts'
+import { DOUBT, HALF_WAVE, LEAST_DISTORTION, SCORE } from './tuning.ts'
 
-/** `low` and `high` lean far one way, but no further than a healthy drive can at an even pulse ratio. */
+/** `low` and `high` lean as if a half-wave were missing, but a sound drive at an even pulse ratio can do the same. */
 export type HalfWaveSignature = 'alternating' | 'low' | 'high' | 'no-positive' | 'no-negative' | 'none'
 
-export interface PhaseShape {
-  readonly signature: HalfWaveSignature
-  /** ρ = mean(i) / mean(|i|). */
-  readonly onesidedness: number
-  /** The share of the time that the current spends near zero. */
-  readonly dwell: number
-  /** How near it comes to losing the half-wave that it leans away from, and to carrying nothing. 1 is the threshold. */
-  readonly nearness: { readonly missing: number; readonly none: number }
-}
+const DELIVERED_BY_SINE = Math.PI / 4
 
-interface Scale {
-  readonly offsetAmps: number
+/** A stretch of a running drive. */
+export interface Rotation {
+  readonly vector: SpaceVector
+  readonly frequencyHz: number
+  readonly periodPoints: number
+  /** The positive sequence. */
+  readonly fundamental: Phasor
   readonly rmsAmps: number
 }
 
+/** Each is a mean over the time in which the switch is due, weighted by the current that is due. */
+export interface HalfWave {
+  /** The current in the switch's direction, over the fundamental's peak: π/4 for a sine wave, and 0 for none. */
+  readonly delivered: number
+  /** The share of the time in which the current is both near zero and still. */
+  readonly held: number
+}
+
+export interface Shape {
+  /** For each phase. */
+  readonly signatures: readonly HalfWaveSignature[]
+  /** ρ = mean(i) / mean(|i|), for each phase. */
+  readonly onesidedness: readonly number[]
+  /** For each switch. */
+  readonly halfWaves: readonly HalfWave[]
+  /** For each switch: how near its half-wave comes to missing, from 0 for a sine wave to 1 at the threshold. */
+  readonly nearness: readonly number[]
+  readonly unbalance: number
+}
+
+export function rotationOf(currents: Currents, sampleHz: number, frequencyHz: number): Rotation {
+  const block = Math.max(1, Math.floor(sampleHz / Math.abs(frequencyHz) / HALF_WAVE.pointsPerPeriod))
+  const vector = spaceVectorOf(currents, sampleHz, block)
+  const periodPoints = vector.pointHz / Math.abs(frequencyHz)
+  return { vector, frequencyHz, periodPoints, fundamental: lineOf(vector, frequencyHz), rmsAmps: phaseRmsOf(vector) }
+}
+
 /** In a transient the level changes too much for the shape to mean anything. */
-export function isSteady(currents: Currents, cyclesPerSample: number): boolean {
-  const { length } = currents[0]
-  const period = Math.floor(length / Math.round(length * cyclesPerSample))
-  const ends = [rmsOf(currents, 0, period), rmsOf(currents, length - period, length)]
-  return Math.min(...ends) >= LEAST_STEADINESS * rmsOf(currents)
+export function isSteady({ vector, periodPoints, rmsAmps }: Rotation): boolean {
+  const { length } = vector.alpha
+  const period = Math.min(length, Math.round(periodPoints))
+  const least = Math.min(phaseRmsOf(vector, 0, period), phaseRmsOf(vector, length - period, length))
+  return least >= HALF_WAVE.leastSteadiness * rmsAmps
 }
 
 /**
- * `signatures` holds those of the Vce sensors that could be read. Each test is a measure over its threshold, so "and" is
- * their least and "or" their greatest. A nearness under `exactFrom` is only an upper bound.
+ *     score = −ln(delivered) + w₁ · held + w₂ · fundamental / RMS + w₃ · ln(unbalance) + offset
+ *
+ * With an even number of pulses to a period the modulator itself makes DC, which can push a whole half-wave across
+ * zero. That current is not held there, its DC is large beside its fundamental, and its fundamental stays balanced.
  */
-export function shapesOf(
-  currents: Currents,
-  cyclesPerSample: number,
-  signatures: ReadonlyMap<string, string>,
-  exactFrom = 1,
-): PhaseShape[] {
-  const { length } = currents[0]
-  const periods = Math.round(length * cyclesPerSample)
-  const half = Math.floor(length / periods) * (periods >> 1)
-  const rmsAmps = rmsOf(currents)
-  // True currents sum to zero, so what they have in common is the sensors' offset.
-  const scale = { offsetAmps: mean(currents.map(mean)), rmsAmps }
-  const rhos = currents.map((samples) => onesidednessOf(samples, scale.offsetAmps))
-  const dwells = currents.map((samples) => countNearZero(samples, scale, BINS.dwell) / length)
-  let evenShare: number | undefined
-  const isEvenRatio = (): boolean => (evenShare ??= evenShareOf(currents, cyclesPerSample, scale)) > EVEN_RATIO_SHARE
-
-  const missingOf = (samples: Float32Array, leg: number): number => {
-    const [lean, sign] = [Math.abs(rhos[leg]), Math.sign(rhos[leg])]
-    const others = dwells.toSpliced(leg, 1)
-    const [overBoth, overEither] = [dwells[leg] - Math.max(...others), dwells[leg] - Math.min(...others)]
-    const resting = Math.max(
-      Math.min(lean / RESTING.lean, overBoth / RESTING.overBoth),
-      Math.min(lean / RESTING.farLean, overEither / RESTING.overEither),
-    )
-    const restsOrLeans = (least: number): number => Math.max(resting, ninesOf(lean) / ninesOf(least))
-    if (restsOrLeans(LEAN.far) < exactFrom) return restsOrLeans(LEAN.far)
-    const halves = [0, length - half].map((from) => sign * onesidednessOf(samples, scale.offsetAmps, from, from + half))
-    const lasting = Math.min(...halves) / (LEAN.kept * lean)
-    // A torque step unbalances only the half that it falls in.
-    const stretches = [
-      currents,
-      ...[0, length - half].map((from) => currents.map((all) => all.subarray(from, from + half))),
-    ]
-    const unbalance = Math.min(...stretches.map((stretch) => unbalanceOf(stretch, cyclesPerSample)))
-    const common = Math.min(lasting, unbalance / LEAST_UNBALANCE.always)
-    if (common < exactFrom) return common
-    // It takes more to accuse a switch whose Vce is not seen to block.
-    const conduction = signatures.get(VCES[sign < 0 ? leg : partnerOf(leg)])
-    const unlessSeen = (nearness: number): number => (conduction === 'blocks-when-on' ? Infinity : nearness)
-    const rest = restOf(samples, currents, scale)
-    if (!isEvenRatio()) {
-      const signs = unbalance + SIGNS_TOGETHER.rest * rest + SIGNS_TOGETHER.nines * ninesOf(lean)
-      const plain = Math.min(unbalance / LEAST_UNBALANCE.withoutVce, signs / SIGNS_TOGETHER.least)
-      // Near seven pulses to a period a sideband unbalances a healthy drive, whose current then lingers but never rests.
-      const shown = Math.max(Math.min(resting, unlessSeen(rest / RESTING.still)), ninesOf(lean) / ninesOf(LEAN.missing))
-      return Math.min(common, shown, unlessSeen(plain))
-    }
-    // A healthy current can lean all the way here.
-    const leastUnbalance = conduction ? LEAST_UNBALANCE.againstVce : LEAST_UNBALANCE.withoutVce
-    const overrules = unlessSeen(unbalance / Math.max(leastUnbalance, UNBALANCE_PER_EVEN_SHARE * evenShare!))
-    // A healthy current only grazes zero, and so does the neighbour of an open phase.
-    const isOutdone = rhos.some((other) => -sign * other > lean)
-    const score =
-      AT_EVEN_RATIO.nines * ninesOf(lean) +
-      AT_EVEN_RATIO.rest * rest +
-      AT_EVEN_RATIO.dwellOverOthers * overBoth +
-      AT_EVEN_RATIO.evenShare * evenShare!
-    const standsOut = isOutdone ? overBoth / RESTING.overBoth : Infinity
-    return Math.min(common, restsOrLeans(LEAN.far), overrules, standsOut, score / AT_EVEN_RATIO.threshold)
+export function shapeOf(rotation: Rotation, span: Span): Shape {
+  const { vector, periodPoints, fundamental, rmsAmps } = rotation
+  const rmsStepAmps = rmsStepOf(vector)
+  const legs = [0, 1, 2].map((leg) => measureLeg(rotation, leg, rmsStepAmps))
+  const halfWaves = [...legs.map(({ upper }) => upper), ...legs.map(({ lower }) => lower)]
+  const unbalance = lastingShareOf(rotation, [-1])
+  // A slow recorder folds the switching ripple on to low harmonics, the negative sequence among them.
+  const folded = periodPoints < HALF_WAVE.pointsPerPeriod ? SCORE.foldedShare * rippleOf(rotation) : 0
+  const shared =
+    (SCORE.fundamental * sizeOf(fundamental)) / rmsAmps +
+    SCORE.unbalance * Math.log(clamp(unbalance - folded, 0, SCORE.mostUnbalance) + SCORE.floor) -
+    (span === 'onset' ? SCORE.onset * (periodPoints / vector.alpha.length) ** 2 : 0) +
+    SCORE.offset
+  const scores = halfWaves.map(({ delivered, held }) => shared - Math.log(delivered + SCORE.floor) + SCORE.held * held)
+  const isInDoubt = halfWaves.map(({ delivered }, index) => scores[index] > -DOUBT.score || delivered < DOUBT.delivered)
+  const nearness = isInDoubt.includes(true)
+    ? nearnessOfDoubtful(rotation, halfWaves, scores, isInDoubt)
+    : scores.map(nearnessOf)
+  return {
+    signatures: signaturesOf(halfWaves, nearness, isInDoubt),
+    onesidedness: legs.map(({ onesidedness }) => onesidedness),
+    halfWaves,
+    nearness,
+    unbalance,
   }
+}
 
-  const signatureOf = (leg: number, { missing, none }: PhaseShape['nearness']): HalfWaveSignature => {
-    const lean = Math.abs(rhos[leg])
-    if (none >= 1) return 'none'
-    if (missing >= 1) return rhos[leg] < 0 ? 'no-positive' : 'no-negative'
-    // One DC vector makes all three lean. The network would take them for three witnesses, so the furthest speaks alone.
-    if (lean < LEAN.far || rhos.some((other) => Math.abs(other) > lean)) return 'alternating'
-    return lean < LEAN.farAtEvenRatio && isEvenRatio() ? 'alternating' : rhos[leg] < 0 ? 'low' : 'high'
-  }
-  return currents.map((samples, leg) => {
-    const nearness = {
-      missing: missingOf(samples, leg),
-      none: Math.min(dwells[leg] / NO_CURRENT.dwell, (NO_CURRENT.share * rmsAmps) / rmsOf([samples])),
-    }
-    return { signature: signatureOf(leg, nearness), onesidedness: rhos[leg], dwell: dwells[leg], nearness }
+function nearnessOf(score: number): number {
+  return 1 - score / SCORE.sound
+}
+
+/** Two more tests, which can only lower a nearness. */
+function nearnessOfDoubtful(
+  rotation: Rotation,
+  halfWaves: readonly HalfWave[],
+  scores: readonly number[],
+  isInDoubt: readonly boolean[],
+): number[] {
+  const second = lastingShareOf(rotation, [2, -2])
+  // Beside an open switch, the modulator's DC can push a sound neighbour against zero on the other rail. That DC comes
+  // with even harmonics near the carrier, whereas a second open adds to the second harmonic.
+  const { evenHarmonics, secondHarmonic, tie } = SCORE.neighbour
+  const margin = Math.max(0, evenHarmonics * shareOf(rotation, [6, -6, 8, -8]) + secondHarmonic * second)
+  return scores.map((score, index) => {
+    const hasRival = returnPathsOf(index).some((other) => isInDoubt[other] && scores[other] > score - tie)
+    // An open switch bends the wave. An unbalanced winding or a sensor's offset leaves it a sine, and takes
+    // only one of its halves.
+    const distortion = isInDoubt[partnerOf(index)] ? Infinity : Math.hypot(halfWaves[index].held, second)
+    return Math.min(nearnessOf(score - (hasRival ? margin : 0)), distortion / LEAST_DISTORTION)
   })
 }
 
-/** -log10(1 - |ρ|), up to 3. It spreads out the leans near 1, which are the ones that matter. */
-function ninesOf(lean: number): number {
-  return -Math.log10(Math.max(0.001, 1 - lean))
+function signaturesOf(
+  halfWaves: readonly HalfWave[],
+  nearness: readonly number[],
+  isInDoubt: readonly boolean[],
+): HalfWaveSignature[] {
+  // A current needs a way back. While both ways may be blocked, its absence says nothing sure about its own switch.
+  const mayBeBlocked = (index: number): boolean =>
+    isInDoubt[index] || (halfWaves[index].held > DOUBT.held && halfWaves[index].delivered < DELIVERED_BY_SINE)
+  const isMissing = nearness.map((own, index) => {
+    const paths = returnPathsOf(index)
+    return own >= 1 && (!paths.every(mayBeBlocked) || paths.every((other) => nearness[other] >= 1))
+  })
+  // One DC vector makes all three phases lean. The network would take them for three witnesses, so only one speaks.
+  const doubts = nearness.map((own, index) => (isInDoubt[index] ? own : -Infinity))
+  const leaning = isMissing.includes(true) || !isInDoubt.includes(true) ? -1 : doubts.indexOf(Math.max(...doubts))
+  return LEGS.map((_, upper) => {
+    const lower = partnerOf(upper)
+    if (isMissing[upper]) return isMissing[lower] ? 'none' : 'no-positive'
+    if (isMissing[lower]) return 'no-negative'
+    return leaning === upper ? 'low' : leaning === lower ? 'high' : 'alternating'
+  })
 }
 
-function evenShareOf(currents: Currents, cyclesPerSample: number, { rmsAmps }: Scale): number {
-  const { length } = currents[0]
-  // A torque step moves the frequency and smears the lines, so they are sought in stretches of four periods.
-  const stretch = Math.min(length, Math.round(4 / cyclesPerSample))
-  let most = 0
-  for (let from = 0; from + stretch <= length; from += stretch) {
-    const powerOf = (samples: Float32Array): number =>
-      sum(EVEN_HARMONICS.map((order) => powerOfLine(samples.subarray(from, from + stretch), order * cyclesPerSample)))
-    most = Math.max(most, mean(currents.map(powerOf)))
+/** The size of these harmonics together, over the fundamental's. Order −1 is the negative sequence. */
+function shareOf(rotation: Rotation, orders: readonly number[], from?: number, to?: number): number {
+  const { vector, frequencyHz, periodPoints, fundamental } = rotation
+  let squares = 0
+  for (const order of orders) {
+    if (2 * Math.abs(order) < periodPoints) squares += sizeOf(lineOf(vector, order * frequencyHz, from, to)) ** 2
   }
-  return Math.sqrt(most) / rmsAmps
+  return Math.sqrt(squares) / sizeOf(fundamental)
 }
 
-/** The share of the time for which the current is both near zero and still, as it is when nothing conducts. */
-function restOf(samples: Float32Array, currents: Currents, scale: Scale): number {
-  const steps = samples.subarray(1).map((amps, index) => amps - samples[index])
-  const stillAmps = standardDeviation(steps) / 4 + standardDeviation(residualOf(currents)) / Math.sqrt(3)
-  const stillLevels = steps.map((step, index) => (Math.abs(step) < stillAmps ? samples[index] + step / 2 : Infinity))
-  return countNearZero(stillLevels, scale, BINS.rest) / steps.length
+/** All that lies above the second harmonic, over the fundamental. By Parseval, it is what the lower lines leave. */
+function rippleOf(rotation: Rotation): number {
+  const { vector, rmsAmps, fundamental } = rotation
+  const alternating = 2 * rmsAmps ** 2 - mean(vector.alpha) ** 2 - mean(vector.beta) ** 2
+  return Math.sqrt(Math.max(0, alternating / sizeOf(fundamental) ** 2 - shareOf(rotation, [1, -1, 2, -2]) ** 2))
 }
 
-const histogram = new Int32Array(2 * BINS.reach)
+/** The lesser of the window's two halves, since a torque step distorts only the half that it falls in. */
+function lastingShareOf(rotation: Rotation, orders: readonly number[]): number {
+  const { length } = rotation.vector.alpha
+  const periods = Math.max(1, Math.round(length / rotation.periodPoints) >> 1)
+  const half = Math.min(length, Math.round(periods * rotation.periodPoints))
+  return Math.min(shareOf(rotation, orders, 0, half), shareOf(rotation, orders, length - half, length))
+}
 
-function countNearZero(samples: Float32Array, { offsetAmps, rmsAmps }: Scale, bandBins: number): number {
-  histogram.fill(0)
-  const binsPerAmp = BINS.perRms / rmsAmps
-  for (let index = 0; index < samples.length; index++) {
-    const bin = (samples[index] - offsetAmps) * binsPerAmp + BINS.reach
-    if (bin >= 0 && bin < histogram.length) histogram[bin | 0]++
+/** Of the three phases, from one point to the next. */
+function rmsStepOf({ alpha, beta }: SpaceVector): number {
+  let squares = 0
+  for (let point = 1; point < alpha.length; point++) {
+    const x = alpha[point] - alpha[point - 1]
+    const y = beta[point] - beta[point - 1]
+    squares += x * x + y * y
   }
-  let inBand = 0
-  let most = 0
-  for (let bin = 0; bin < histogram.length; bin++) {
-    inBand += histogram[bin] - (bin < bandBins ? 0 : histogram[bin - bandBins])
-    most = Math.max(most, inBand)
+  return Math.sqrt(squares / (2 * (alpha.length - 1)))
+}
+
+function measureLeg(
+  { vector: { alpha, beta, pointHz }, frequencyHz, fundamental, rmsAmps }: Rotation,
+  leg: number,
+  rmsStepAmps: number,
+): { upper: HalfWave; lower: HalfWave; onesidedness: number } {
+  const axis = (2 * Math.PI * leg) / 3
+  const axisCos = Math.cos(axis)
+  const axisSin = Math.sin(axis)
+  const perLevel = 1 / (HALF_WAVE.heldLevel * rmsAmps)
+  const perStep = 1 / (HALF_WAVE.heldStep * rmsStepAmps)
+  // The current that is due, midway between two points, is the cosine of an angle that grows evenly.
+  const turn = (2 * Math.PI * frequencyHz) / pointHz
+  const start = Math.atan2(fundamental[1], fundamental[0]) - axis + turn / 2
+  const twiceCos = 2 * Math.cos(turn)
+  let due = Math.cos(start)
+  let dueBefore = Math.cos(start - turn)
+  const upper = { due: 0, delivered: 0, held: 0 }
+  const lower = { due: 0, delivered: 0, held: 0 }
+  let total = 0
+  let magnitude = 0
+  let before = alpha[0] * axisCos + beta[0] * axisSin
+  for (let point = 1; point < alpha.length; point++) {
+    const now = alpha[point] * axisCos + beta[point] * axisSin
+    const amps = (now + before) / 2
+    const level = amps * perLevel
+    const step = (now - before) * perStep
+    const sums = due > 0 ? upper : lower
+    sums.due += Math.abs(due)
+    if (due * amps > 0) sums.delivered += due * amps
+    if (level * level < 1 && step * step < 1) sums.held += Math.abs(due) * (1 - level * level) * (1 - step * step)
+    total += amps
+    magnitude += Math.abs(amps)
+    before = now
+    const dueNext = twiceCos * due - dueBefore
+    dueBefore = due
+    due = dueNext
   }
-  return most
+  const halfWaveOf = (sums: typeof upper): HalfWave => ({
+    delivered: sums.delivered / sums.due / sizeOf(fundamental),
+    held: sums.held / sums.due,
+  })
+  return { upper: halfWaveOf(upper), lower: halfWaveOf(lower), onesidedness: magnitude === 0 ? 0 : total / magnitude }
 }

@@ -13,6 +13,7 @@ import type { Subsystem } from '../subsystem.ts'
 import { CURRENTS, FLAGS, input, LEGS, LINK, TEMPERATURE } from './channels.ts'
 import { cutExcerpts } from './cut-excerpts.ts'
 import { loadModel } from './model.ts'
+import { quantities } from './quantities.ts'
 import { type Observation, readSignatures } from './read-signatures.ts'
 import { beliefSettingsOf, weighBeliefs } from './weigh-beliefs.ts'
 
@@ -25,6 +26,7 @@ export const subsystem: Subsystem<Record<string, never>> = {
   name: 'traction',
   input,
   limits: {},
+  quantities,
   defaultBaseline: null,
   options: z.strictObject({}),
   detectorOf(channel, channels) {

@@ -1,14 +1,16 @@
 import { LRUCache } from 'lru-cache'
 import { parseBif } from '../../algorithms/bayes/bif.ts'
-import { type Finding, likelihoodsOf } from '../../algorithms/bayes/evidence.ts'
+import { type Finding, likelihoodsOf, type Posterior } from '../../algorithms/bayes/evidence.ts'
 import { JunctionTree } from '../../algorithms/bayes/junction-tree.ts'
 import type { BayesNetwork } from '../../algorithms/bayes/network.ts'
 import { deriveNetwork } from '../../algorithms/bond-graph/derive-network.ts'
 import type { Circuit } from '../../algorithms/bond-graph/model.ts'
+import { clamp, sum } from '../../algorithms/statistics.ts'
 import { type Bundle, fileOf } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { SWITCHES } from './channels.ts'
 import { parseCircuit } from './circuit-file.ts'
+import { BELIEF } from './tuning.ts'
 
 export const CIRCUIT_FILE = 'circuit.yaml'
 export const NETWORK_FILE = 'network.bif'
@@ -27,6 +29,8 @@ export interface Diagnosis {
   /** For each failure mode. */
   readonly beliefs: readonly number[]
   readonly logOdds: readonly number[]
+  /** The log odds that the evidence added to the prior, with what was carried from earlier excerpts. */
+  readonly gains: readonly number[]
 }
 
 const MAX_REMEMBERED = 4096
@@ -91,17 +95,11 @@ export class InverterModel {
       this.#diagnoses,
       `${[...signatures.keys()].join()} ${[...signatures.values()].join()} ${Array.from(lifts).join()}`,
       () => {
-        const known = [...signatures].filter(([name, state]) =>
-          this.network.nodes.some((node) => node.name === name && node.states.includes(state)),
-        )
-        const marginals = this.#infer(known, (index) => Math.exp(lifts[index]))
-        // Summed rather than taken from 1, which would round to 0 beside a near-certain fault.
-        const against = ({ node, state }: FailureMode): number =>
-          marginals[node].reduce((total, share, other) => (other === state ? total : total + share), 0)
-        return {
-          beliefs: this.modes.map(({ node, state }) => marginals[node][state]),
-          logOdds: this.modes.map((mode) => Math.log(marginals[mode.node][mode.state] / against(mode))),
-        }
+        const known = [...signatures].flatMap(([name, seen]): Finding[] => {
+          const states = this.network.nodes.find((node) => node.name === name)?.states
+          return states?.includes(seen) ? [[name, states.map((state) => (state === seen ? 1 : BELIEF.misread))]] : []
+        })
+        return this.#weigh(known, lifts)
       },
     )
   }
@@ -118,7 +116,7 @@ export class InverterModel {
           1e-6,
           this.modes.reduce((left, mode, index) => (mode.node === node ? left - rounded[index] : left), 1),
         )
-      const marginals = this.#infer([], (index) => {
+      const { marginals } = this.#infer([], (index) => {
         const { node, prior } = this.modes[index]
         return 1 + rounded[index] / (soundOf(node) * prior)
       })
@@ -126,16 +124,51 @@ export class InverterModel {
     })
   }
 
-  #infer(findings: readonly Finding[], weightOf: (modeIndex: number) => number): readonly Float64Array[] {
+  /**
+   * The network takes failures as independent, which makes a second open far too unlikely. Multiplying the prior of
+   * every open by c, and that of a bridge with none by c too, leaves one open as likely as before and two c times likelier.
+   * That prior is the sum of two that the network can hold: every open times c, and (c − 1) times no open.
+   */
+  #weigh(findings: readonly Finding[], lifts: ArrayLike<number>): Diagnosis {
+    const { commonCause } = BELIEF
+    const [some, none] = [commonCause, 0].map((factor) =>
+      this.#infer(findings, (index) => Math.exp(lifts[index]) * (isOpenSwitch(this.modes[index]) ? factor : 1)),
+    )
+    const noneOdds = (commonCause - 1) * Math.exp(none.logProbability - some.logProbability)
+    const marginals = some.marginals.map((marginal, node) =>
+      marginal.map((share, state) => (share + noneOdds * none.marginals[node][state]) / (1 + noneOdds)),
+    )
+    // Summed rather than taken from 1, which would round to 0 beside a near-certain fault.
+    const against = ({ node, state }: FailureMode): number =>
+      marginals[node].reduce((total, share, other) => (other === state ? total : total + share), 0)
+    const logOdds = this.modes.map((mode) => Math.log(marginals[mode.node][mode.state] / against(mode)))
+    const beliefs = this.modes.map(({ node, state }) => marginals[node][state])
+    const opens = sum(beliefs.filter((_, index) => isOpenSwitch(this.modes[index])))
+    const gains = this.modes.map((mode, index) => {
+      const anotherIsOpen = isOpenSwitch(mode) ? clamp(opens - beliefs[index], 0, 1) : 0
+      return logOdds[index] - logOddsOf(mode.prior) - Math.log1p((commonCause - 1) * anotherIsOpen)
+    })
+    return { beliefs, logOdds, gains }
+  }
+
+  #infer(findings: readonly Finding[], weightOf: (modeIndex: number) => number): Posterior {
     const weights = this.modes.map(({ component, node, state }, index): Finding => [
       component,
       this.network.nodes[node].states.map((_, other) => (other === state ? weightOf(index) : 1)),
     ])
-    return this.#tree.infer(likelihoodsOf(this.network, [...findings, ...weights])).marginals
+    return this.#tree.infer(likelihoodsOf(this.network, [...findings, ...weights]))
   }
 }
 
 function remembered<T extends object>(answers: LRUCache<string, T>, question: string, answer: () => T): T {
   if (!answers.has(question)) answers.set(question, answer())
   return answers.get(question)!
+}
+
+function isOpenSwitch({ component, mode }: FailureMode): boolean {
+  return mode === 'open' && SWITCHES.includes(component)
+}
+
+export function logOddsOf(probability: number): number {
+  return Math.log(probability / (1 - probability))
 }

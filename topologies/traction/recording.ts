@@ -2,12 +2,20 @@
 import * as avro from '../../schemas/avro.ts'
 import { type Frame, samplesOf } from '../../schemas/frame.ts'
 import { CURRENTS, FLAGS, GATES, LINK, VCES } from './channels.ts'
-import { mayLackSamples, mended, type Waveforms } from './excerpt.ts'
+import {
+  type Channels,
+  completeCurrents,
+  type Currents,
+  ifPresent,
+  mayLackSamples,
+  mended,
+  type Waveforms,
+} from './excerpt.ts'
 
 const TRACKS = [...CURRENTS, ...VCES, ...GATES, ...FLAGS, LINK]
 const FIRST = { vce: 3, gate: 9, flag: 15, link: 21 }
 /** Faster recordings are thinned to this, which bounds the state. */
-export const HIGHEST_SAMPLE_HZ = 25_000
+const HIGHEST_SAMPLE_HZ = 25_000
 const NOTHING = new Float32Array(0)
 /** Stands for a missing sample between frames, because state must not hold NaN. */
 const MISSING = 2 ** 127
@@ -26,6 +34,11 @@ export type Recording = avro.Infer<typeof recordingSchema>
 
 export function newRecording(): Recording {
   return { sampleHz: 0, stride: 1, skip: 0, end: 0, tracks: TRACKS.map(() => NOTHING) }
+}
+
+export function samplesIn({ sampleHz }: Recording, seconds: number): number {
+  // The small addition keeps the error in a measured rate from deciding a tie.
+  return Math.round(seconds * sampleHz + 0.2)
 }
 
 function countOf(frame: Frame): number {
@@ -92,13 +105,7 @@ export function forgetBefore(
   })
 }
 
-function cut(
-  { tracks, end }: Recording,
-  first: number,
-  count: number,
-  from: number,
-  to: number,
-): (Float32Array | undefined)[] {
+function cut({ tracks, end }: Recording, first: number, count: number, from: number, to: number): Channels {
   return tracks.slice(first, first + count).map((samples) => {
     const start = end - samples.length
     return from < start ? undefined : samples.subarray(from - start, to - start)
@@ -106,16 +113,24 @@ function cut(
 }
 
 /** As recorded, with any missing samples. */
-export function currentsBetween(recording: Recording, from: number, to: number): (Float32Array | undefined)[] {
+export function currentsBetween(recording: Recording, from: number, to: number): Channels {
   return cut(recording, 0, 3, from, to)
 }
 
+export function flagsBetween(recording: Recording, from: number, to: number): Channels {
+  return cut(recording, FIRST.flag, 6, from, to)
+}
+
+/** Mended, and with a missing one worked out. Undefined with fewer than two. */
+export function completeCurrentsBetween(recording: Recording, from: number, to: number): Currents | undefined {
+  return completeCurrents(currentsBetween(recording, from, to).map(mended))
+}
+
 export function waveformsBetween(recording: Recording, from: number, to: number): Waveforms {
-  const usable = (first: number, count: number): (Float32Array | undefined)[] =>
-    cut(recording, first, count, from, to).map(mended)
+  const usable = (first: number, count: number): Channels => cut(recording, first, count, from, to).map(ifPresent)
   return {
     sampleHz: recording.sampleHz,
-    currents: usable(0, 3),
+    currents: currentsBetween(recording, from, to).map(mended),
     vces: usable(FIRST.vce, 6),
     gates: usable(FIRST.gate, 6),
     flags: usable(FIRST.flag, 6),
@@ -123,11 +138,9 @@ export function waveformsBetween(recording: Recording, from: number, to: number)
   }
 }
 
-/** The six gates or flags at one position, with NaN for those that are not there. */
-export function levelsAt({ tracks, end }: Recording, kind: 'gate' | 'flag', position: number): number[] {
-  return tracks
-    .slice(FIRST[kind], FIRST[kind] + 6)
-    .map((samples) => samples[position - end + samples.length] ?? Number.NaN)
+/** The six gates at one position, with NaN for those that are not there. */
+export function gatesAt({ tracks, end }: Recording, position: number): number[] {
+  return tracks.slice(FIRST.gate, FIRST.flag).map((samples) => samples[position - end + samples.length] ?? Number.NaN)
 }
 
 /** The positions from `from` on at which a desaturation flag is up, having been down the sample before. */

@@ -1,33 +1,58 @@
 // After a trip the spinning motor drives current through the shorted switch and back through the other legs' diodes.
-// So the faulty leg's current has one sign, the other two have the other, and all are far above their running level.
-import { mean } from '../../algorithms/statistics.ts'
-import { type Currents, onesidednessOf, rmsOf } from './excerpt.ts'
-import { frequencyOf } from './period.ts'
-import {
-  DEAD_BAND,
-  LEAST_LASTING_SHARE,
-  LEAST_RUNNING_HZ,
-  LEAST_SURGE_SECONDS,
-  MOST_IMBALANCE,
-  MOST_WRONG_WAY_SHARE,
-  QUIET_SHARE,
-  RISE,
-} from './tuning.ts'
+// So the faulty leg's current has one sign, and the other two have the other. Two open switches on one rail give the
+// same signs, but there the inverter still drives the motor, so the fundamental keeps its phase.
+import { clamp, mean } from '../../algorithms/statistics.ts'
+import { type Currents, rmsOf } from './excerpt.ts'
+import { frequencyOf, lineOf, ratioOf, spaceVectorOf } from './space-vector.ts'
+import { SURGE } from './tuning.ts'
 
 export type SurgeSignature = 'surge-positive' | 'surge-negative' | 'quiet'
 
-/** A test that costs one pass, and that nearly all healthy stretches fail. */
-export function mayBeSurge(measured: readonly (Float32Array | undefined)[]): boolean {
-  return measured.some((samples) => samples !== undefined && !(Math.abs(onesidednessOf(samples)) < 0.9))
+/** How the currents changed at one moment. Each nearness is 0 for no change, and 1 at its threshold. */
+export interface Change {
+  /** That the inverter may have stopped driving the motor. */
+  readonly stopNearness: number
+  /** That it has stopped, and the motor feeds a short. */
+  readonly shortNearness: number
+  readonly runningPeakAmps: number
+}
+
+/** For how long the currents must keep a surge's signs. */
+export function surgeSecondsOf(periodSeconds: number): number {
+  return clamp(SURGE.lasts.periods * periodSeconds, SURGE.lasts.leastSeconds, SURGE.lasts.mostSeconds)
+}
+
+/**
+ * Compares the currents from sample `at` on with those before it. Undefined unless the drive was running then.
+ *
+ * A running motor draws its magnetising current, and one that feeds a short gives it back. So with r as the fundamental
+ * after over the fundamental before, the jump is the distance of r from the positive real axis.
+ */
+export function changeOf(currents: Currents, at: number, sampleHz: number): Change | undefined {
+  const before = currents.map((samples) => samples.subarray(0, at))
+  const frequencyHz = frequencyOf(before, sampleHz)
+  if (frequencyHz === undefined || Math.abs(frequencyHz) < SURGE.leastRunningHz) return undefined
+  if (at * Math.abs(frequencyHz) < SURGE.leastRunningPeriods * sampleHz) return undefined
+  const vector = spaceVectorOf(currents, sampleHz, 1)
+  const from = Math.max(0, at - Math.round((2 * sampleHz) / Math.abs(frequencyHz)))
+  const [real, imaginary] = ratioOf(lineOf(vector, frequencyHz, at), lineOf(vector, frequencyHz, from, at))
+  const jump = Math.hypot(Math.min(0, real), imaginary)
+  const runningPeakAmps = peakOf(before)
+  const rise = peakOf(currents.map((samples) => samples.subarray(at))) / runningPeakAmps
+  return {
+    stopNearness: jump / SURGE.jump.stop,
+    shortNearness: Math.min(jump / SURGE.jump.short, (rise - 1) / (SURGE.leastRise - 1)),
+    runningPeakAmps,
+  }
 }
 
 /** Undefined unless the currents have a surge's signs. With a `quiet` phase, either of the other legs may be the one. */
 export function surgeSignatures(currents: Currents): SurgeSignature[] | undefined {
   const means = currents.map(mean)
   const largest = Math.max(...means.map(Math.abs))
-  if (!(Math.abs(means[0] + means[1] + means[2]) < MOST_IMBALANCE * largest)) return undefined
+  if (!(Math.abs(means[0] + means[1] + means[2]) < SURGE.mostImbalance * largest)) return undefined
   const flows = flowsOf(currents, means)
-  if (flows.some(({ wrongWayShare }) => wrongWayShare > MOST_WRONG_WAY_SHARE)) return undefined
+  if (flows.some(({ wrongWayShare }) => wrongWayShare > SURGE.mostWrongWayShare)) return undefined
   const signatures = flows.map(({ signature }) => signature)
   return signatures.includes('surge-positive') && signatures.includes('surge-negative') ? signatures : undefined
 }
@@ -35,11 +60,11 @@ export function surgeSignatures(currents: Currents): SurgeSignature[] | undefine
 /** How near the currents come to keeping their signs: 0 if one flows equally both ways, and 1 at the threshold. */
 export function signsNearnessOf(currents: Currents): number {
   const most = Math.max(...flowsOf(currents, currents.map(mean)).map(({ wrongWayShare }) => wrongWayShare))
-  return Math.log(most) / Math.log(MOST_WRONG_WAY_SHARE)
+  return Math.log(most) / Math.log(SURGE.mostWrongWayShare)
 }
 
 function flowsOf(currents: Currents, means: readonly number[]): { signature: SurgeSignature; wrongWayShare: number }[] {
-  const bandAmps = DEAD_BAND * rmsOf(currents)
+  const bandAmps = SURGE.deadBand * rmsOf(currents)
   const largestArea = Math.max(...means.map(Math.abs)) * currents[0].length
   return currents.map((samples, leg) => {
     const sign = Math.sign(means[leg])
@@ -51,37 +76,14 @@ function flowsOf(currents: Currents, means: readonly number[]): { signature: Sur
       else if (amps < -bandAmps) wrongWay -= amps + bandAmps
     }
     return {
-      signature: rightWay < QUIET_SHARE * largestArea ? 'quiet' : sign > 0 ? 'surge-positive' : 'surge-negative',
+      signature: rightWay < SURGE.quietShare * largestArea ? 'quiet' : sign > 0 ? 'surge-positive' : 'surge-negative',
       wrongWayShare: wrongWay / Math.max(rightWay, largestArea / 6),
     }
   })
 }
 
-/**
- * How near the currents come to a surge's rise from a running drive: 0 for no rise, and 1 at the threshold. An open
- * switch, a torque step at a crawl and a start from rest can all give a surge's signs without it.
- */
-export function riseNearnessOf(before: Currents, after: Currents, sampleHz: number): number {
-  // Two open switches on one rail keep a surge's signs all the time.
-  if (surgeSignatures(before) || (frequencyOf(before, sampleHz) ?? 0) < LEAST_RUNNING_HZ) return 0
-  const rise = Math.max(
-    (rmsOf(after) / rmsOf(before) - 1) / (RISE.rms - 1),
-    (peakOf(after) / peakOf(before) - 1) / (RISE.peak - 1),
-  )
-  // The last moments before a normal switch to coasting have a surge's signs too, but then the current is gone.
-  return Math.min(rise, rmsOf(after, after[0].length >> 1) / (LEAST_LASTING_SHARE * rmsOf(before)))
-}
-
-/** Where in `after` the surge has surely started, since what is left of the running current would mislead. */
-export function startOfSurge(before: Currents, after: Currents, sampleHz: number): number | undefined {
-  if (!(riseNearnessOf(before, after, sampleHz) >= 1)) return undefined
-  const runningAmps = peakOf(before)
-  const start = after[0].findIndex((_, index) =>
-    after.some((samples) => Math.abs(samples[index]) > RISE.started * runningAmps),
-  )
-  return start < 0 || start > after[0].length - LEAST_SURGE_SECONDS * sampleHz ? undefined : start
-}
-
 export function peakOf(currents: Currents): number {
-  return Math.max(...currents.map((samples) => samples.reduce((most, amps) => Math.max(most, Math.abs(amps)), 0)))
+  let peakAmps = 0
+  for (const samples of currents) for (const amps of samples) peakAmps = Math.max(peakAmps, Math.abs(amps))
+  return peakAmps
 }

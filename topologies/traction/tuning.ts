@@ -1,129 +1,204 @@
-// The tuned numbers of the traction detector.
+// The tuned numbers of the traction detector. Levels are relative to the drive's own currents or link voltage, so no
+// rating is needed. "Fitted" means chosen on simulated drives, on other seeds than those of the published figures.
 
-// Windows and trips. Times are in seconds or in hops of 5 ms, and follow from the 0.2 s capture and its 50 ms after a trip.
-
-export const HOP_SECONDS = 0.005
-export const HOPS = {
-  window: 20,
-  /** A window is doubled when it holds under two periods, so the lowest frequency is about 10 Hz. */
-  longestWindow: 40,
-  /** The stretches in which a surge is sought. The longest is what a trip record holds after the trip. */
-  tails: [6, 7, 8, 9, 10],
-  /** A tail this long is enough at any speed, and leaves a trip record some room. */
-  slowTail: 8,
-  /** A surge is compared with the currents from `history` back to `beforeEnds` back. */
-  history: 30,
-  beforeEnds: 11,
-  leastBefore: 4,
-  /** How long a surge waits for its third phase, and a flag for the currents to collapse. */
-  thirdPhase: 4,
-  collapse: 8,
-  stopped: 60,
+/** How captures are cut. These follow from the input: captures of 0.2 s, records of five periods, drives of 10 to 400 Hz. */
+export const WINDOW = {
+  /** A capture is looked at this often as it grows. */
+  hopSeconds: 0.0025,
+  seconds: 0.1,
+  /** Two periods, less an allowance for the error in the frequency. */
+  leastPeriods: 1.85,
+  /** The first window ends this early, so that a record of five periods is judged. */
+  firstPeriods: 4,
+  /** Ten, less the same allowance. */
+  leastSamplesPerPeriod: 9.5,
+  /** A channel that lacks more of a window's samples is not used. By judgement. */
+  mostMissingShare: 0.05,
 }
-export const LEAST_PERIODS = 1.85
-/** A period that lacks this share still counts, so that an error in the frequency does not lose one of only two. */
-export const PERIOD_SLACK = 0.15
-/** Protection blocks the gates within microseconds of a flag. */
-export const BLOCKS_WITHIN_SECONDS = 0.001
-export const COLLAPSED_SHARE = 0.25
-export const LEAST_SURGE_PERIODS = 1.5
 
-// Missing samples, as a share of a window. Chosen by judgement.
+export const FREQUENCY = {
+  highestHz: 400,
+  /** Averaging down to about this rate removes most of the switching ripple. */
+  reducedHz: 2000,
+  /** Of the alternating power. A running drive has over a third of it in one line, even at no load. */
+  leastShare: 0.2,
+  /** In multiples of the power that white noise gives each line. Noise passes this less than once in 10,000 windows. */
+  leastOverNoise: 14,
+}
 
-export const MOST_MISSING_SHARE = 0.05
+/** When each switch last carried current. From the shape of a sine wave, which is away for 0.6 of a period at this level. */
+export const CARRYING = {
+  shareOfPeak: 0.3,
+  peakMemoryPeriods: 1.5,
+  /** A switch that stops is judged over each of these spans, which begin once the tail of its last half-wave is over. */
+  judgedAfterPeriods: [1.5, 3, 6],
+  tailPeriods: 0.25,
+}
 
-// The electrical frequency. Chosen from the range of traction drives.
+/**
+ * Under current control a braking drive gets much of a missing half-wave through the diode, so no switch is seen to
+ * stop. The last periods of a window are therefore judged as an onset too, if they are this unbalanced. By judgement.
+ */
+export const LATE_ONSET = { periods: 3, leastUnbalance: 0.08 }
 
-/** Averaging down to about this rate removes most of the switching ripple. 0.2 s of it fits the transform. */
-export const REDUCED_HZ = 2000
-export const HIGHEST_HZ = 400
-/** A running drive has over a third of its power in one line even at no load, and sensor noise has a few percent. */
-export const LEAST_COHERENCE = 0.2
+/** What a half-wave's measures mean. The widths are by judgement, and half-waves.ts has the equations. */
+export const HALF_WAVE = {
+  /** Faster recordings are averaged down to no fewer than this. */
+  pointsPerPeriod: 32,
+  /** A current is held while it is within this share of the RMS from zero, and moves by under this share of the RMS step. */
+  heldLevel: 0.3,
+  heldStep: 0.5,
+  /** The RMS of a window's first and last period must each reach this share of the whole window's. */
+  leastSteadiness: 0.7,
+}
 
-// Missing half-waves. Levels are shares of the currents' RMS and times are shares of the window. Chosen on simulated drives.
+/** The score of a missing half-wave, in which 0 is the threshold. All fitted. */
+export const SCORE = {
+  /** The noise in `delivered`, and in `unbalance`. */
+  floor: 0.01,
+  held: 6,
+  fundamental: 4.8,
+  unbalance: 1.3,
+  /** More says nothing new, and an unbalanced winding gives it too. */
+  mostUnbalance: 0.3,
+  offset: -5.5,
+  /** Taken off an onset, over the square of its periods, since a torque step can imitate one missed turn. */
+  onset: 5.5,
+  /** The share of the ripple that is taken off the unbalance, with fewer than `pointsPerPeriod` samples to a period. */
+  foldedShare: 0.5,
+  /** What a half-wave must score more where one on the other rail scores as high, to within `tie`. */
+  neighbour: { evenHarmonics: 11, secondHarmonic: -6.5, tie: 0.4 },
+  /** What a sound sine wave scores, roughly. Nearness to a fault is measured from here. */
+  sound: -3,
+}
 
-/** A band about zero may sit a little off centre, since sensors have offsets. Its widths are 0.2 and 0.1 RMS. */
-export const BINS = { perRms: 40, reach: 11, dwell: 8, rest: 4 }
-/** Even harmonics above this share of the RMS show an even pulse ratio, at which the modulator itself makes DC. */
-export const EVEN_RATIO_SHARE = 0.11
-export const EVEN_HARMONICS = [4, 6, 8]
-/** A logistic regression, rounded, on simulated drives at even pulse ratios. */
-export const AT_EVEN_RATIO = { nines: 1, rest: 15, dwellOverOthers: 4, evenShare: -2.7, threshold: 1.7 }
-/** The modulator's DC moves a current without changing its fundamental. An open switch takes part of that away. */
-export const LEAST_UNBALANCE = { always: 0.045, withoutVce: 0.08, againstVce: 0.15 }
-/** With dead time, that DC does unbalance the fundamental a little, in proportion to the even harmonics that come with it. */
-export const UNBALANCE_PER_EVEN_SHARE = 0.55
-/** Dead time at no load and a torque step each give a little of one sign or two. An open gives much of at least one. */
-export const SIGNS_TOGETHER = { rest: 0.45, nines: 0.07, least: 0.2 }
-/** A regenerating drive under current control gets much of the half-wave through the diode, but still rests at zero. */
-export const RESTING = { lean: 0.15, overBoth: 0.12, farLean: 0.5, overEither: 0.15, still: 0.07 }
-export const LEAN = { missing: 0.92, far: 0.8, farAtEvenRatio: 0.9, kept: 0.6 }
-export const LEAST_STEADINESS = 0.75
-export const NO_CURRENT = { dwell: 0.5, share: 0.3 }
+/** All fitted. */
+export const DOUBT = {
+  /** A half-wave is not called sound while its score is this near the threshold, or while it delivers less than this. */
+  score: 0.5,
+  delivered: 0.1,
+  /** A switch that is held for longer, and delivers less than a sine wave, may be what blocks another's current. */
+  held: 0.15,
+}
 
-// The surge after a trip. Numbers without a unit are ratios of currents. Chosen on simulated drives.
+/** No switch is named below this root sum of squares of its `held` and the second harmonic's share. Fitted. */
+export const LEAST_DISTORTION = 0.07
 
-/** Within this share of the surge's RMS, a current counts as zero: sensors have offsets and noise. */
-export const DEAD_BAND = 0.1
-/** A diode passes nothing the wrong way, whereas the offset from a hard torque step leaves a tenth or more. */
-export const MOST_WRONG_WAY_SHARE = 0.004
-/** A phase whose mean is below this share of the faulty leg's has not conducted yet. */
-export const QUIET_SHARE = 0.006
-/** Loose, because a surge often passes the range of its sensor. */
-export const MOST_IMBALANCE = 0.6
-/** The RMS or the peak must rise this much. The surge has started once it passes the running peak by the third. */
-export const RISE = { rms: 1.45, peak: 1.7, started: 1.05 }
-/** Below this the currents of a healthy drive keep their signs for as long as a surge does. */
-export const LEAST_RUNNING_HZ = 12
-export const LEAST_SURGE_SECONDS = 0.005
-export const LEAST_LASTING_SHARE = 0.5
+/** The currents after a trip. Times follow from a trip record, which holds 50 ms after the trip. Ratios are fitted. */
+export const SURGE = {
+  /** A torque step can imitate a surge for this many periods, within these bounds. */
+  lasts: { periods: 1.5, leastSeconds: 0.03, mostSeconds: 0.04 },
+  recordSeconds: 0.05,
+  /** A surge is sought for this long after the currents stop alternating, and compared with as long before. */
+  searchSeconds: 0.075,
+  /** Below this the currents of a sound drive keep their signs for as long as a surge does. */
+  leastRunningHz: 12,
+  /** The record must show the drive running for one period before the trip, less the error in the frequency. */
+  leastRunningPeriods: 0.9,
+  /** How far the fundamental jumps, in multiples of its earlier size. Between the two, nothing is named. */
+  jump: { stop: 0.6, short: 0.8 },
+  /** Of the peak current. */
+  leastRise: 1.7,
+  /** Within this share of the surge's RMS a current counts as zero. */
+  deadBand: 0.1,
+  /** A diode passes nothing the wrong way, whereas the offset from a hard torque step leaves a tenth or more. */
+  mostWrongWayShare: 0.004,
+  /** A phase with less than this share of the faulty leg's charge has not conducted yet. */
+  quietShare: 0.006,
+  /** The currents' sum over the largest of them. Loose, because a surge often passes the range of its sensor. */
+  mostImbalance: 0.6,
+}
 
-// Conduction of a switch: shares of the link voltage, of the currents' RMS and of the samples. Chosen on simulated drives.
+/** By judgement, from how protection works. */
+export const TRIP = {
+  /** After a flag the gates are blocked within the first time, and the currents fall to this share within the second. */
+  blocksWithinSeconds: 0.001,
+  collapsesWithinSeconds: 0.04,
+  collapsedShare: 0.25,
+  /** A recorder that never pauses sends no gap after a trip, so the drive is taken to run again after this long. */
+  stoppedSeconds: 0.3,
+}
 
-/** Well clear of the noise on a conducting switch, and well below the half link at which an idle leg floats. */
-export const BLOCKING_SHARE = 0.2
-export const CARRYING_SHARE = 0.3
-/** Of all samples. A recorder that samples the gate and Vce slightly apart gets a few wrong at each edge. */
-export const LEAST_SHARE = 0.01
+/** By judgement, and checked on simulated drives. */
+export const CONDUCTION = {
+  /** Of the link voltage: well above the noise on a conducting switch, and well below the half at which an idle leg floats. */
+  blockingShare: 0.2,
+  /** Of the currents' RMS. */
+  carryingShare: 0.3,
+  /** Of all samples. A recorder that samples the gate and Vce slightly apart gets a few wrong at each edge. */
+  leastShare: 0.01,
+}
 
-// Sensor checks: shares of the currents' RMS or of the link voltage. Chosen to clear simulated sound sensors.
-
-/** Shares of the currents' RMS, beyond which their sum makes them unusable. */
-export const MOST_RESIDUAL = { offset: 0.6, alternating: 0.35 }
-/** An offset is a drift once it passes all three: shares of the present and the highest RMS, and a multiple of the noise. */
-export const DRIFT = { ofPresent: 0.25, ofHighest: 0.2, ofNoise: 9 }
-export const MOST_GAIN_ERROR = 0.15
-export const PILED_UP_SHARE = 0.05
-/** A leg's two Vce are set aside past the first. Two poor but sound channels can come near that, so a fault takes more. */
-export const MOST_VOLTAGE_ERROR = { used: 0.15, sound: 0.25 }
-/** Of an excerpt's samples. Fewer may be the switching edges. */
-export const LEAST_BREACHING_SHARE = 0.2
-/** Wider, since the legs outvote a wrong `udc` whether or not it is reported. */
-export const MOST_LINK_ERROR = 0.2
-/** What may be left of the currents' sum, as a share of it, once a reversed one is turned round. */
-export const LEFT_WHEN_TURNED = 0.15
-/** The sine of the angle by which the currents lead the voltages, and the share of the link that the voltages need. */
-export const LEADING = { sine: 0.25, ofLink: 0.03 }
-
-// Sensor alarms, counted in windows, and the range of a running drive. Chosen by judgement.
-
-/** In excerpts: four are two captures. */
-export const STRIKES_TO_FAIL = 4
-/** Clipping and drift show only at some loads, so a quiet spell proves little. */
-export const PASSES_TO_RECOVER = { stuck: 30, reversed: 30, saturated: 3000, drifting: 3000 }
 /** Less than this is the sensors' own noise and hum. A magnetised motor draws a fifth of its rated current or more. */
-export const LEAST_CURRENT = { amps: 0.3, ofHighest: 0.05 }
-/** Lets the highest current fade, so that one wild reading does not blind the detector for ever. */
-export const HIGHEST_FADES_BY = 0.001
+export const LEAST_CURRENT = {
+  amps: 0.3,
+  ofHighest: 0.05,
+  /** In each window, so that one wild reading does not blind the detector for ever. */
+  highestFadesBy: 0.001,
+}
+
 /** The limit of insulation class F. */
 export const HOT_CELSIUS = 155
 
-// Beliefs: probabilities, log odds and counts of windows. Chosen by judgement.
+/** Shares of the currents' RMS unless stated. Each is set well clear of simulated sound sensors. */
+export const CURRENT_SENSORS = {
+  /** A sum of the three currents beyond these makes them unusable. */
+  mostSum: { offset: 0.6, alternating: 0.35 },
+  /** An offset is a drift once it passes all three: shares of the present and the highest RMS, and a multiple of the noise. */
+  drift: { ofPresent: 0.25, ofHighest: 0.2, ofNoise: 9 },
+  mostGainError: 0.15,
+  /** What may be left of the sum, as a share of it, once a reversed current is turned round. */
+  leftWhenTurned: 0.15,
+  /** The share of the samples at one extreme, and how much further the other phases say that the current went. */
+  clipping: { piledUp: 0.05, lost: 0.05 },
+  /** A sensor that stands still is stuck if its phase carries this much. */
+  stuck: 0.2,
+  /** The sine of the angle by which the currents lead the voltages, and the share of the link that the voltages need. */
+  leading: { sine: 0.25, ofLink: 0.04 },
+}
 
-/** A fault opens at this belief, and health is `degraded` from the lower one. */
-export const OPENING_BELIEF = 0.9
-export const DEGRADED_BELIEF = 0.3
-export const MOST_STRENGTH = 3
-export const MOST_LIFT = 12
-/** A transient spoils a window or two. Health turns `unknown` only after this many in a row. */
-export const UNREAD_TO_UNKNOWN = 4
+/** Shares of the link voltage unless stated. Each is set well clear of simulated sound sensors. */
+export const VOLTAGE_SENSORS = {
+  /** Kirchhoff's law holds at every instant, so about this many samples of a window are enough to test it. */
+  samples: 128,
+  /** A leg's two Vce are set aside past the first. Two poor but sound channels can come near that, so a fault takes more. */
+  mostLegError: { used: 0.15, sound: 0.25 },
+  /** Of the samples. Fewer may be the switching edges. */
+  leastBreachingShare: 0.2,
+  mostLinkError: 0.2,
+}
+
+/** In windows, of which a capture has two or three. By judgement. */
+export const ALARM = {
+  failAfter: 4,
+  /** Clipping and drift show only at some loads, so a quiet spell proves little. */
+  recoverAfter: { stuck: 30, reversed: 30, saturated: 3000, drifting: 3000 },
+}
+
+/** By judgement. */
+export const BELIEF = {
+  /** A fault opens at the first probability, and health is `degraded` from the second. */
+  opening: 0.9,
+  degraded: 0.3,
+  /**
+   * The share of its log odds that a belief takes to the next window. Windows at one operating point repeat each
+   * other's errors, so at 1 any weak sign would add up to a fault. At 0.5 its likelihood ratio is at most squared.
+   */
+  carriedShare: 0.5,
+  mostCarriedLogOdds: 12,
+  /**
+   * How many times likelier a switch is to be open once another is: they share driver supplies, and the first
+   * overloads the rest. It makes about one open in twenty a double one.
+   */
+  commonCause: 40,
+  /**
+   * The least probability of any signature, whatever its cause. Training sees too few windows to vouch for less, and
+   * without it one misread sign is explained by any number of failures.
+   */
+  misread: 2e-6,
+  /** A transient spoils a window or two. Health turns `unknown` only after this many in a row. */
+  unreadToUnknown: 4,
+}
+
+/** How much a fault's plots show. By judgement. */
+export const PLOTS = { mostPeriods: 8, currentsBeforeTripSeconds: 0.02, flagsBeforeTripSeconds: 0.005 }

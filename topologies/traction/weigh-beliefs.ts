@@ -6,10 +6,11 @@ import * as avro from '../../schemas/avro.ts'
 import type { Method } from '../../schemas/bundle.ts'
 import { CURRENTS, LEGS, SWITCHES } from './channels.ts'
 import { explain, explainOtherMode, type Suspect } from './explain.ts'
-import type { Diagnosis, InverterModel } from './model.ts'
+import { type Diagnosis, type InverterModel, logOddsOf } from './model.ts'
 import type { Observation } from './read-signatures.ts'
-import { DEGRADED_BELIEF, MOST_LIFT, MOST_STRENGTH, OPENING_BELIEF, UNREAD_TO_UNKNOWN } from './tuning.ts'
+import { BELIEF } from './tuning.ts'
 
+const MOST_STRENGTH = 3
 const AMBIGUOUS =
   'A phase current leans to one side. An even pulse ratio can do that as well as an open switch, so it will be judged at another speed.'
 
@@ -24,30 +25,26 @@ const stateSchema = avro.record('Beliefs', {
 type State = avro.Infer<typeof stateSchema>
 
 export interface BeliefSettings {
-  /**
-   * The share of its log odds that a belief takes to the next excerpt. Excerpts at one operating point repeat each
-   * other's errors, so at 1 any weak sign would add up to a fault. At 0.5 its likelihood ratio is at most squared.
-   */
+  /** The share of its log odds that a belief takes to the next excerpt. */
   readonly carriedShare: number
 }
 
 /** The paper judges each record alone. */
 export function beliefSettingsOf(method: Method): BeliefSettings {
-  return { carriedShare: method === 'paper' ? 0 : 0.5 }
+  return { carriedShare: method === 'paper' ? 0 : BELIEF.carriedShare }
 }
 
 /** The log odds above its prior that each failure mode takes to the next excerpt. */
 export function liftsAfter(
-  { modes }: InverterModel,
-  { logOdds }: Diagnosis,
+  { gains }: Diagnosis,
   signatures: ReadonlyMap<string, string>,
   before: ArrayLike<number>,
   { carriedShare }: BeliefSettings,
 ): number[] {
   // A drive that is held at an even pulse ratio leans in every excerpt, so a lean seen again is no news.
   const isDoubtful = doubtOf(signatures) !== undefined
-  return modes.map(({ prior }, mode) => {
-    const lift = clamp(carriedShare * (logOdds[mode] - logOddsOf(prior)) || 0, 0, isDoubtful ? before[mode] : MOST_LIFT)
+  return gains.map((gain, mode) => {
+    const lift = clamp(carriedShare * gain || 0, 0, isDoubtful ? before[mode] : BELIEF.mostCarriedLogOdds)
     // In steps of a half, so that a steady drive soon asks a question that the model has answered before.
     return Math.floor(2 * lift) / 2
   })
@@ -62,15 +59,15 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
     beliefs: new Float64Array(modes.length),
     lifts: new Float64Array(modes.length),
     sinceMicros: 0,
-    unreadInARow: UNREAD_TO_UNKNOWN,
+    unreadInARow: BELIEF.unreadToUnknown,
   })
 
   // A user's circuit may give failure modes to other elements than the switches.
   const otherModes = [...modes.keys()].filter((mode) => !suspects.some(({ members }) => members.includes(mode)))
   const weightOf = (mode: number, odds: number): Required<Pick<Finding, 'strength' | 'grade'>> => {
     const from = priorLogOdds[mode]
-    const strength = clamp((odds - from) / (logOddsOf(OPENING_BELIEF) - from), 0, MOST_STRENGTH)
-    return { strength, grade: strength >= 1 ? 'faulty' : odds >= logOddsOf(DEGRADED_BELIEF) ? 'degraded' : 'healthy' }
+    const strength = clamp((odds - from) / (logOddsOf(BELIEF.opening) - from), 0, MOST_STRENGTH)
+    return { strength, grade: strength >= 1 ? 'faulty' : odds >= logOddsOf(BELIEF.degraded) ? 'degraded' : 'healthy' }
   }
 
   const findingsOf = (state: State, { beliefs, logOdds }: Diagnosis, observation: Observation): Finding[] => {
@@ -109,22 +106,29 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
     },
     onData(state, observation, context) {
       const { excerpt, signatures } = observation
+      const { activity } = excerpt
+      const isOnset = activity.kind === 'running' && activity.span === 'onset'
       let findings: Finding[] = []
       if (signatures.size > 0) {
         const diagnosis = model.diagnose(signatures, state.lifts)
         state.beliefs.set(diagnosis.beliefs)
-        state.lifts.set(liftsAfter(model, diagnosis, signatures, state.lifts, settings))
-        state.sinceMicros = diagnosis.beliefs.some((belief) => belief >= DEGRADED_BELIEF)
-          ? state.sinceMicros || excerpt.startMicros
+        state.lifts.set(liftsAfter(diagnosis, signatures, state.lifts, settings))
+        state.sinceMicros = diagnosis.beliefs.some((belief) => belief >= BELIEF.degraded)
+          ? state.sinceMicros || excerpt.onsetMicros
           : 0
         state.unreadInARow = 0
         findings = findingsOf(state, diagnosis, observation)
-      } else if ((state.unreadInARow = Math.min(UNREAD_TO_UNKNOWN, state.unreadInARow + 1)) < UNREAD_TO_UNKNOWN) return
+      } else {
+        // A stop is the last that the drive may send, so it cannot wait for more.
+        const unread = activity.kind === 'stopped' ? BELIEF.unreadToUnknown : state.unreadInARow + (isOnset ? 0 : 1)
+        state.unreadInARow = Math.min(BELIEF.unreadToUnknown, unread)
+        if (state.unreadInARow < BELIEF.unreadToUnknown) return
+      }
 
       const reason = signatures.size > 0 ? doubtOf(signatures) : (observation.reason ?? 'No sensor could be read.')
       context.emit({
         timeMicros: excerpt.endMicros,
-        coveredMicros: reason === undefined ? excerpt.endMicros - excerpt.startMicros : 0,
+        coveredMicros: reason === undefined && !isOnset ? excerpt.endMicros - excerpt.startMicros : 0,
         reason,
         indicators: indicatorsOf(model, state.beliefs, observation),
         findings,
@@ -134,8 +138,8 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
       modes.forEach((mode, index) => {
         if (touches(component, mode.component)) state.beliefs[index] = state.lifts[index] = 0
       })
-      state.unreadInARow = UNREAD_TO_UNKNOWN
-      if (state.beliefs.every((belief) => belief < DEGRADED_BELIEF)) state.sinceMicros = 0
+      state.unreadInARow = BELIEF.unreadToUnknown
+      if (state.beliefs.every((belief) => belief < BELIEF.degraded)) state.sinceMicros = 0
     },
   })
 }
@@ -177,8 +181,4 @@ function indicatorsOf(model: InverterModel, beliefs: Float64Array, { values }: O
       (indicators[`belief.${component}`] = (indicators[`belief.${component}`] ?? 0) + beliefs[index]),
   )
   return indicators
-}
-
-function logOddsOf(probability: number): number {
-  return Math.log(probability / (1 - probability))
 }

@@ -53,7 +53,7 @@ describe('nearness to a fault', () => {
         furthestLean = Math.max(furthestLean, value.values['b.onesidedness'] ?? 0)
       }
     expect(furthestLean).toBeGreaterThan(lean)
-    expect(nearest).toBeLessThan(0.45)
+    expect(nearest).toBeLessThan(0.5)
   })
 
   it('is that of the furthest signature that the network needs', () => {

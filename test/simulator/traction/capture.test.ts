@@ -6,7 +6,8 @@ import { SWITCHES } from '../../../simulator/traction/circuit.ts'
 import { CONTROLS } from '../../../simulator/traction/controller.ts'
 import { REFERENCE_DRIVE } from '../../../simulator/traction/drive.ts'
 import { heatAfter } from '../../../simulator/traction/heat.ts'
-import { onesidednessOf } from '../../../topologies/traction/excerpt.ts'
+
+const onesidednessOf = (amps: Float32Array) => mean(amps) / mean(amps.map(Math.abs))
 
 function capture(change: Partial<Scenario>, seed = 1) {
   const scenario: Scenario = {

@@ -176,12 +176,12 @@ describe('what a depot is told', () => {
     }
     const [{ summary, advice, since, evidence }] = faults
     expect(summary).toBe(
-      'IGBT b.lower does not turn on: it holds off the link voltage with its gate on, and ib has lost its negative half-wave.',
+      'IGBT b.lower does not turn on: ib has lost its negative half-wave, and the switch holds off the link voltage with its gate on.',
     )
     expect(advice).toContain('gate driver of b.lower')
     expect(Math.abs(since - timeOf(1))).toBeLessThan(20_000)
     expect(evidence.network!.path.slice(0, 3)).toEqual(['b.lower', 'b.voltage', 'b.current'])
-    expect(evidence.plots[0].series.map(({ y }) => y.length > 100 && y.length <= 240)).toEqual([true, true, true])
+    expect(evidence.plots[0].series.map(({ y }) => y.length > 100 && y.length <= 240)).toEqual(Array(4).fill(true))
   })
 
   it('finds exactly the faults of the demo', async () => {
