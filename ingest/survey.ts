@@ -206,7 +206,9 @@ class SensorWatch {
       return `${Math.round(100 * share)}% of readings lie outside ${low} to ${high} ${unit}: check the unit and the sensor`
     }
     const peak = this.#most * conversion.scale
-    return known.unit === 'kPa' && peak > 1 && peak < 12
+    // A pipe that stays vented, as an emergency pilot does, reads noise on both sides of zero.
+    const isNoise = this.#least < -this.#most / 10
+    return known.unit === 'kPa' && peak > 1 && peak < 12 && !isNoise
       ? `it never passes ${peak.toPrecision(2)} kPa: is it in bar?`
       : null
   }

@@ -41,3 +41,9 @@ it('sees no gap where a log fills it later, and counts frames that came before',
   await writeContainer(path, [...frames, frames[1]])
   expect((await surveyFiles(await open(path))).sensors).toMatchObject([{ gaps: { count: 0 }, repeats: 1, samples: 12 }])
 })
+
+it('does not take the noise of a vented pipe for a pressure in bar', async () => {
+  const rows = [0.4, -1.1, 1.8, -0.6].map((kpa, row) => `${START_MICROS + row * 1e6},${kpa}`)
+  const survey = await surveyFiles(await open(fileOf(['time,cv2 [kPa]', ...rows].join('\n'))))
+  expect(survey.sensors).toMatchObject([{ channel: 'cv2', unitProblem: null }])
+})
