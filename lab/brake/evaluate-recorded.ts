@@ -33,6 +33,7 @@ export async function evaluateRecorded(job: Evaluation, recordings: Recordings):
     (fault) => fault.condition !== 'sensor' && (classAt(fault) ?? fault.condition) !== fault.condition,
   ).length
   const figures: Record<string, number> = { cycles: cycles.length, wrongFaults }
+  const counts = { found: 0, faulty: 0 }
   const rows = CONDITIONS.flatMap((condition) => {
     const valves = Map.groupBy(byClass.get(condition) ?? [], ({ train, part }) => `${train}\n${part}`)
     const delays = [...valves.values()].map(
@@ -40,17 +41,20 @@ export async function evaluateRecorded(job: Evaluation, recordings: Recordings):
     )
     if (delays.length === 0) return []
     const summary = summariseDelays(delays)
+    counts.found += summary.found
+    counts.faulty += delays.length
     figures[FOUND_SHARES[condition]] = summary.found / delays.length
     return [[condition, ...summary.cells]]
   })
   return {
     title: `Brake faults in ${recordings.description}`,
+    verdict: `It found ${counts.found} of ${counts.faulty} labelled faults. Faults that contradict their label: ${wrongFaults}.`,
     figures,
     sections: [
       {
         heading: 'Faulty valves',
-        text: `Delays are in judged cycles. Faults that contradict their label: ${wrongFaults}.`,
-        table: { columns: ['fault', 'found', 'median', '95%', 'worst'], rows },
+        text: 'Delays are in judged cycles.',
+        table: { columns: ['fault', 'found', 'median delay', '95% within', 'worst'], rows },
       },
       {
         heading: 'Cycles',

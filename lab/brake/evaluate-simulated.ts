@@ -87,6 +87,7 @@ async function measureFaults(job: Evaluation): Promise<ReportPart> {
   const random = new Random(job.seed).fork('evaluate')
   const figures: Record<string, number> = { wrongFaults: 0 }
   const rows: (string | number)[][] = []
+  const valves = { found: 0, faulty: 0 }
   const experiments = [...WITH_PILOT, ...(takesLogs(job) ? FROM_LOGS : [])]
   for (const [index, experiment] of experiments.entries()) {
     job.progress('Faulty valves', index, experiments.length)
@@ -99,6 +100,8 @@ async function measureFaults(job: Evaluation): Promise<ReportPart> {
     const named = (by: 'byRule' | 'bySvm'): string =>
       namings.length > 0 ? percent(shareOf(namings, (each) => each[by])) : ''
     rows.push([title, ...summary.cells, wrong, named('byRule'), named('bySvm')])
+    valves.found += summary.found
+    valves.faulty += delays.length
     figures.wrongFaults += wrong
     figures[`${name}FoundShare`] = summary.found / delays.length
     if (Number.isFinite(summary.median)) figures[`${name}MedianCycles`] = summary.median
@@ -109,8 +112,9 @@ async function measureFaults(job: Evaluation): Promise<ReportPart> {
     'They are recorded at 100 Hz with their pilot. A log has only demand and bc, at 2 Hz in steps of 5 kPa, under blended and ' +
     'closed-loop braking. Delays are in applications. A wrong fault is one of another kind, on a sound valve, or from before ' +
     'the onset. The last two columns give the share of opened faults that the rule and the SVM named rightly.'
-  const columns = ['fault', 'found', 'median', '95%', 'worst', 'wrong faults', 'rule', 'SVM']
-  return { figures, sections: [{ heading: 'Detection', text, table: { columns, rows } }] }
+  const columns = ['fault', 'found', 'median delay', '95% within', 'worst', 'wrong faults', 'rule', 'SVM']
+  const verdict = `It found the fault in ${valves.found} of ${valves.faulty} simulated faulty valves. Wrong faults: ${figures.wrongFaults}.`
+  return { verdict, figures, sections: [{ heading: 'Detection', text, table: { columns, rows } }] }
 }
 
 async function measureHealthy(job: Evaluation): Promise<ReportPart> {
@@ -132,5 +136,6 @@ async function measureHealthy(job: Evaluation): Promise<ReportPart> {
   }
   const text = `Simulated healthy valves in changing weather, with a correlation of ${CYCLE_CORRELATION} between cycles. Evidence of 1 opens a fault.`
   const columns = ['recorder', 'applications', 'judged', 'false faults', 'highest evidence']
-  return { figures, sections: [{ heading: 'False faults', text, table: { columns, rows } }] }
+  const verdict = `False faults: ${figures.healthyFaults} in ${figures.healthyCycles} judged applications of sound valves.`
+  return { verdict, figures, sections: [{ heading: 'False faults', text, table: { columns, rows } }] }
 }

@@ -32,26 +32,32 @@ export async function evaluate(job: Evaluation): Promise<Report> {
 
 async function scoreLocation(job: Evaluation): Promise<ReportPart> {
   const trials = await locateFaults(await runnerFor(job), SIZES[job.effort].faults, job)
-  const locatedShare = (some: typeof trials): number => shareOf(some, ({ outcome }) => outcome === 'located')
+  const isLocated = ({ outcome }: (typeof trials)[number]): boolean => outcome === 'located'
   const rows = SIGNAL_SETS.flatMap((signals) =>
     DRIVE_CLASSES.flatMap((driveClass) =>
       ['open', 'short'].map((mode) => {
         const some = trials.filter(
           (trial) => trial.signals === signals && trial.driveClass === driveClass && trial.mode === mode,
         )
-        const counts = ['missed', 'wrong'].map((wanted) => some.filter(({ outcome }) => outcome === wanted).length)
-        return [signals, driveClass, mode, some.length, locatedShare(some), ...counts]
+        const counts = ['located', 'missed', 'wrong'].map(
+          (wanted) => some.filter(({ outcome }) => outcome === wanted).length,
+        )
+        return [signals, driveClass, mode, some.length, ...counts]
       }),
     ),
   )
   const [locatedWithAllSignals, locatedFromCurrents] = SIGNAL_SETS.map((wanted) =>
-    locatedShare(trials.filter(({ signals }) => signals === wanted)),
+    shareOf(
+      trials.filter(({ signals }) => signals === wanted),
+      isLocated,
+    ),
   )
   const text =
     'Simulated: one capture of a new drive for each fault, at 20 to 140 Hz, from regeneration to full load, under three kinds ' +
     'of control. A fifth are at even pulse ratios. Foreign drives have other voltages, ratings, carriers and sample rates.'
   const table = { columns: ['signals', 'drives', 'fault', 'trials', 'located', 'missed', 'wrong'], rows }
   return {
+    verdict: `It named the failed switch in ${trials.filter(isLocated).length} of ${trials.length} simulated trials.`,
     figures: { locatedWithAllSignals, locatedFromCurrents },
     sections: [{ heading: 'Faults located to the switch', text, table }],
   }
@@ -72,6 +78,7 @@ async function scoreHealthy(job: Evaluation): Promise<ReportPart> {
   const opened = faults.slice(0, 5).map(({ signals, fault }) => `${fault.train} (${signals}): ${fault.summary}`)
   const table = { columns: ['signals', 'nearest (1 opens)', 'false faults a train-day', 'low', 'high', 'budget'], rows }
   return {
+    verdict: `False faults: ${faults.length} in ${captures} healthy captures.`,
     figures: {
       healthyCaptures: captures,
       falseFaults: faults.length,
@@ -158,7 +165,7 @@ async function scoreRecordings(job: Evaluation, recordings: Recordings): Promise
       .map(({ condition, component }) => `${condition} ${component}`)
       .join(', ') || 'nothing',
   ])
-  const text = `${description}: ${figures.located} of ${faulty.length} labelled faults were located. ${figures.misnamed} faults named another switch or condition, and ${figures.falseFaults} opened in time labelled healthy.`
+  const verdict = `${figures.located} of ${faulty.length} labelled faults were located. ${figures.misnamed} faults named another switch or condition, and ${figures.falseFaults} opened in time labelled healthy.`
   const table = { columns: ['inverter', 'label', 'opened'], rows }
-  return { figures, sections: [{ heading: 'Faults located to the switch', text, table }] }
+  return { verdict, figures, sections: [{ heading: 'Faults located to the switch', text: description, table }] }
 }

@@ -30,7 +30,8 @@ function recordingsOf(service: Omit<Service, 'train' | 'cars'>) {
 }
 
 it('meets its targets on valves that the default bundle never saw', async () => {
-  const { figures } = await workbench.evaluate({ ...job, bundle })
+  const { figures, verdict } = await workbench.evaluate({ ...job, bundle })
+  expect(verdict).toMatch(/^It found the fault in 15 of 15 simulated .+ False faults: 0 in \d+ judged/)
   expect(figures).toMatchObject({
     internal5KpaPercentile95Cycles: 1,
     internalPercentile95Cycles: 1,
@@ -57,7 +58,8 @@ it("learns another make's fleet from healthy labels alone, and scores recordings
     { part: 'car1/valve2', condition: 'external-leak', after: 60 },
   ]
   const recordings = recordingsOf({ applications: 75, faults, settings })
-  const { figures } = await workbench.evaluate({ ...job, bundle: trained.bundle, recordings })
+  const { figures, verdict } = await workbench.evaluate({ ...job, bundle: trained.bundle, recordings })
+  expect(verdict).toMatch(/^It found ([1-9]\d*) of \1 labelled faults/)
   expect(figures).toMatchObject({ internalFoundShare: 1, externalFoundShare: 1, wrongFaults: 0 })
 })
 

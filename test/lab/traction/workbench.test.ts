@@ -92,8 +92,13 @@ describe('training', () => {
     })
     const { labels, ...unlabelled } = recordings()
     const elsewhere = labels.map((label) => ({ ...label, component: label.component && 'another' }))
-    const { figures } = await workbench.evaluate({ ...job, bundle, recordings: { ...unlabelled, labels: elsewhere } })
+    const { figures, verdict } = await workbench.evaluate({
+      ...job,
+      bundle,
+      recordings: { ...unlabelled, labels: elsewhere },
+    })
     expect(figures).toMatchObject({ located: 0, misnamed: 2 })
+    expect(verdict).toMatch(/^0 of 2 labelled faults were located/)
   })
 
   it('needs oversampled faults to bring the posterior error under 0.03, with or without hidden cells', () => {
