@@ -1,3 +1,4 @@
+import { InputError } from '../../schemas/errors.ts'
 import type { FaultState, Severity } from '../../schemas/fault.ts'
 import { parseInstantMicros } from '../../schemas/time.ts'
 import type { FaultBrief, FaultChange, FaultView, Page } from '../views.ts'
@@ -51,6 +52,7 @@ function selectionOf(nowMicros: number, filter: FaultFilter): { sql: string; val
   const judged = state === 'active' || state === 'all' ? undefined : state
   const where = whereOf(['train', 'topology', 'part', 'severity', 'judged'], { ...filter, judged })
   const span = [from ? parseInstantMicros(from) : 0, to ? parseInstantMicros(to) : Number.MAX_SAFE_INTEGER]
+  if (span[0] >= span[1]) throw new InputError('empty-range', 'The range ends before it begins. Swap its two dates.')
   return {
     sql: `FROM ${JUDGED} WHERE ${where.sql} AND ${state === 'all' || state === 'closed' ? 'TRUE' : IS_ACTIVE}
       AND (state <> 'closed' OR time >= ?) AND since < ? AND (? IN ('', id) OR has_words(${SEARCHED}, ?))`,

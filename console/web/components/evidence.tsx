@@ -146,9 +146,11 @@ export function FaultPanel({ id, isBrief }: { id: string; isBrief?: boolean }): 
           {isBrief ? (
             <div class="brief">
               <Advice fault={fault} />
-              {fault.evidence.plots.slice(0, 1).map((plot) => (
-                <Chart plot={plot} moments={momentsOf(fault)} height={170} />
-              ))}
+              {leadingPlotsOf(fault)
+                .slice(0, 1)
+                .map((plot) => (
+                  <Chart plot={plot} moments={momentsOf(fault)} height={170} />
+                ))}
             </div>
           ) : (
             <>

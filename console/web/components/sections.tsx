@@ -4,6 +4,9 @@ import { formatNumber } from '../format.ts'
 import { Charts } from './chart.tsx'
 import { Panel } from './shell.tsx'
 
+/** So that a name such as `sim-001` stays on one line beside a long sentence. */
+const MAX_UNWRAPPED_LETTERS = 24
+
 export function Verdict({ verdict, facts = {} }: Pick<Report, 'verdict' | 'facts'>): JSX.Element | null {
   if (verdict === undefined) return null
   return (
@@ -48,7 +51,10 @@ function isConfusionMatrix({ columns, rows }: Table): boolean {
 export function DataTable({ table, label }: { table: Table; label: string }): JSX.Element {
   const { columns, rows } = table
   const isMatrix = isConfusionMatrix(table)
-  const kinds = columns.map((_, at) => (rows.some((row) => typeof row[at] === 'number') ? 'number' : undefined))
+  const kinds = columns.map((_, at) => {
+    if (rows.some((row) => typeof row[at] === 'number')) return 'number'
+    return rows.every((row) => String(row[at]).length <= MAX_UNWRAPPED_LETTERS) ? 'short' : undefined
+  })
   const shadeOf = (row: Table['rows'][number], at: number): JSX.IntrinsicElements['td'] => {
     const total = row.slice(1).reduce<number>((sum, cell) => sum + Number(cell), 0)
     // The square root keeps small counts visible beside large ones.

@@ -70,6 +70,7 @@ describe('reading', () => {
   test.each([
     ['faults?limit=0', 400, 'limit'],
     ['faults?severity=dire', 400, 'severity'],
+    ['faults?from=2026-06-05&to=2026-06-01', 400, 'ends before it begins'],
     ['faults?trian=unit-1', 400, 'trian'],
     ['part?train=unit-1', 400, 'topology'],
     [`train?train=${encodeURIComponent("' OR 1=1 --")}`, 404, 'no such train'],

@@ -149,6 +149,9 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     await server.push({ faults: [faultOf({ time, evidence: { ...evidence, plots: [later] } })] })
     await page.getByText('Latest: A1 against its peers').waitFor()
     expect(await page.innerText('figcaption')).toContain('When it opened: A1 against its peers')
+    await page.click('.trail a')
+    expect(await page.innerText('.brief figcaption')).toContain('When it opened: A1 against its peers')
+    await page.goBack()
 
     const hot = { ...later, title: 'A1 against its limit' }
     await server.push({
