@@ -9,6 +9,8 @@ import { formatDuration } from '../schemas/time.ts'
 export interface BuildSettings<Options> {
   /** Each part learns its normal from this much of its first data. Absent unless the user or `analyze` chose one. */
   readonly baselineMicros?: number
+  /** By train and part, where `analyze` fitted each part's baseline to its own recording. */
+  readonly partBaselinesMicros?: ReadonlyMap<string, ReadonlyMap<string, number>>
   readonly options: Options
   /** In place of the subsystem's own. */
   readonly limits?: Limits
@@ -22,6 +24,8 @@ export interface Subsystem<Options = unknown> {
   readonly quantities?: Quantities
   /** The baseline that a part learns unless told otherwise, and how to say so. Null if it needs none. */
   readonly defaultBaseline: { readonly micros: number; readonly description: string } | null
+  /** Whether `build` takes `partBaselinesMicros`. */
+  readonly fitsEachPart?: true
   /**
    * The user's settings, from `--set <name>.<option>=<value>` or the topology's section of `wheeltapper.yaml`.
    * A strict object in which every option has a default and a description.

@@ -17,8 +17,8 @@ import { EventAudit, type EventWarnings } from './analysis/event-audit.ts'
 import { Threads } from './analysis/threads.ts'
 import { findBundles } from './bundles.ts'
 import { loadQuantities, loadSubsystem } from './catalogue.ts'
-import { eventsFromFile, fitBaseline, groupRunner, jobsOf } from './history.ts'
 import { describeFiles, type FileChoices, foldersOf } from './files.ts'
+import { eventsFromFile, fitBaselines, groupRunner, jobsOf } from './history.ts'
 import { RecordFile } from './record-file.ts'
 import { buildSettingsOf, buildTopology, type TopologyChoices } from './topologies.ts'
 
@@ -69,9 +69,12 @@ export async function analyze(request: AnalysisRequest): Promise<Analysis> {
   })
   try {
     const notes = [...files.notes, ...notesOnIdleLimits(subsystem, limits, files.parts)]
-    const baselineMicros = request.baselineMicros ?? fitBaseline(subsystem, files.parts, (text) => notes.push(text))
+    const { baselineMicros } = request
+    const baselines = baselineMicros
+      ? { baselineMicros }
+      : fitBaselines(subsystem, files.parts, (text) => notes.push(text))
     for (const text of notes) request.note(text)
-    const choices = { baselineMicros, options }
+    const choices = { ...baselines, options }
     const jobs = jobsOf(files.groups, events)
     const outputs = threads
       ? await threads.run(bundle, choices, jobs)

@@ -10,6 +10,7 @@ import type { Input } from '../schemas/input.ts'
 import { formatDuration, SECOND_MICROS } from '../schemas/time.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
 import { SHIPPED_TOPOLOGIES } from './catalogue.ts'
+import type { TopologyChoices } from './topologies.ts'
 
 /** A baseline may take this share of a short recording, which leaves the rest to be assessed. */
 const BASELINE_SHARE = 1 / 3
@@ -101,4 +102,26 @@ export function fitBaseline(
       `${subject} learns its normal from its first ${formatDuration(seconds * SECOND_MICROS)} instead (--baseline ${seconds}s).`,
   )
   return seconds * SECOND_MICROS
+}
+
+/** The same for each part by itself, where the topology can, so that one short recording does not decide for the rest. */
+export function fitBaselines(
+  subsystem: Subsystem,
+  parts: readonly PartSummary[],
+  note: (text: string) => void,
+): Pick<TopologyChoices, 'baselineMicros' | 'partBaselinesMicros'> {
+  const usualMicros = subsystem.fitsEachPart && subsystem.defaultBaseline?.micros
+  const fitted = usualMicros ? parts.map((part) => fitBaseline(subsystem, [part], () => {}) ?? usualMicros) : []
+  const lengths = [...new Set(fitted)].sort((a, b) => a - b)
+  if (lengths.length < 2) return { baselineMicros: fitBaseline(subsystem, parts, note) }
+  const [shortest, longest] = [lengths[0], lengths.at(-1)!].map((micros) => formatDuration(micros))
+  note(
+    `Some recordings are too short for the default baseline (${subsystem.defaultBaseline!.description}). ` +
+      `A part that the bundle does not cover learns its normal from up to a third of its own: between ${shortest} and ${longest}.`,
+  )
+  const partBaselinesMicros = new Map<string, Map<string, number>>()
+  parts.forEach(({ train, part }, index) => {
+    partBaselinesMicros.set(train, (partBaselinesMicros.get(train) ?? new Map()).set(part, fitted[index]))
+  })
+  return { baselineMicros: lengths.at(-1), partBaselinesMicros }
 }

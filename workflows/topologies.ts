@@ -11,6 +11,7 @@ import { checkTopologyIsKnown, loadSubsystem } from './catalogue.ts'
 export interface TopologyChoices {
   readonly models?: string
   readonly baselineMicros?: number
+  readonly partBaselinesMicros?: BuildSettings<unknown>['partBaselinesMicros']
   /** Each topology's own options and its `limits`, by its name. */
   readonly options?: Readonly<Record<string, unknown>>
 }
@@ -39,7 +40,7 @@ export async function buildTopology(bundle: Bundle, choices: TopologyChoices = {
 /** Throws on settings that the topology cannot use. */
 export function buildSettingsOf(
   subsystem: Subsystem,
-  { baselineMicros, options }: TopologyChoices,
+  { baselineMicros, partBaselinesMicros, options }: TopologyChoices,
 ): BuildSettings<unknown> {
   const { name } = subsystem
   const refuse = (error: z.ZodError): never => {
@@ -52,6 +53,7 @@ export function buildSettingsOf(
   const own = subsystem.options.safeParse(rest)
   return {
     baselineMicros,
+    partBaselinesMicros,
     options: own.success ? own.data : refuse(own.error),
     limits: changeLimits(name, subsystem.limits, limits),
   }

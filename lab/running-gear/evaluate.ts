@@ -5,9 +5,10 @@ import { InputError } from '../../schemas/errors.ts'
 import type { Label } from '../../schemas/label.ts'
 import { percent, type Report, type ReportSection } from '../../schemas/report.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
-import type { Evidence } from '../../topologies/running-gear/evidence.ts'
-import { DEFAULT_BASELINE_MICROS, evidenceChain } from '../../topologies/running-gear/index.ts'
+import type { Rows } from '../../topologies/running-gear/grader.ts'
+import { rowsChain } from '../../topologies/running-gear/index.ts'
 import { GRADES } from '../../topologies/running-gear/model.ts'
+import { DEFAULT_BASELINE_MICROS } from '../../topologies/running-gear/tuning.ts'
 import { runnerFor } from '../runner.ts'
 import type { Evaluation, Recordings } from '../workbench.ts'
 import { isHourly } from './examples.ts'
@@ -26,7 +27,7 @@ export async function evaluate(job: Evaluation): Promise<Report> {
   if (job.recordings) return evaluateRecordings(job, job.recordings)
   const plan = planOf('test', job.effort)
   const run = await runnerFor(job)
-  const evidenceStep = evidenceChain(job.bundle.manifest.method).steps.at(-1)!.name
+  const evidenceStep = rowsChain(job.bundle.manifest.method).steps.at(-1)!.name
   const scored = new FleetScores()
   const panels = (await trainRivals(job)).map((rivals) => ({
     rivals,
@@ -42,7 +43,7 @@ export async function evaluate(job: Evaluation): Promise<Report> {
       // The rivals of the bundle's own method share its run.
       if (method === job.bundle.manifest.method)
         await scored.add(run, kept, labels, (step, items) => step === evidenceStep && score(items))
-      else for await (const items of resultsOf(evidenceChain(method, job.baselineMicros), kept)) score(items)
+      else for await (const items of resultsOf(rowsChain(method, job.baselineMicros), kept)) score(items)
     }
   }
 
@@ -108,7 +109,7 @@ function scorerOf(
   return (items) => {
     for (const { kind, part, value } of items) {
       if (kind !== 'data') continue
-      const { window, points } = value as Evidence
+      const { window, points } = value as Rows
       if (!isHourly(window) || window.timeMicros < fromMicros) continue
       rivals.grade(points).forEach((grade, rival) => grade && scorers[rival](part, window.timeMicros, grade))
     }

@@ -6,21 +6,19 @@ import type { Method } from '../../schemas/bundle.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
 import { dayOf, HOUR_MICROS } from '../../schemas/time.ts'
 import { mayBeNeighbours, neighbourOf } from '../../topologies/running-gear/channels.ts'
-import type { Evidence, PointEvidence } from '../../topologies/running-gear/evidence.ts'
-import { quantitiesIn } from '../../topologies/running-gear/grader.ts'
+import { type PointRows, quantitiesIn, type Rows } from '../../topologies/running-gear/grader.ts'
 import { levelOf } from '../../topologies/running-gear/neighbours.ts'
-import { evidenceChain } from '../../topologies/running-gear/index.ts'
+import { rowsChain } from '../../topologies/running-gear/index.ts'
 import type { Grade } from '../../topologies/running-gear/model.ts'
 import type { Window } from '../../topologies/running-gear/windows.ts'
 import { runChain } from '../runner.ts'
 
 export interface Example {
-  readonly own: PointEvidence
-  readonly neighbour: PointEvidence | undefined
+  readonly own: PointRows
+  readonly neighbour: PointRows | undefined
   readonly grade: Grade
   /** Whether the labels ever show wear on this point or beside it. */
   readonly history: 'wears' | 'sound'
-  readonly speedKmh: number | undefined
 }
 
 const MOST_EXAMPLES_OF_EACH_HISTORY = 16_000
@@ -43,7 +41,7 @@ export class Examples {
   async read(feed: Feed, labels: readonly Label[]): Promise<void> {
     const labelsAt = indexLabels(labels)
     const sickness = Map.groupBy(labels.filter(isSick), ({ train, part }) => `${train}\n${part}`)
-    for await (const item of runChain(evidenceChain(this.#method, this.#baselineMicros), feed)) {
+    for await (const item of runChain(rowsChain(this.#method, this.#baselineMicros), feed)) {
       const { timeMicros } = item.value.window
       if (!isHourly(item.value.window)) continue
       const { train, name } = item.part
@@ -51,7 +49,7 @@ export class Examples {
     }
   }
 
-  #take({ part, value }: DataItem<Evidence>, now: readonly Label[], ever: readonly Label[]): void {
+  #take({ part, value }: DataItem<Rows>, now: readonly Label[], ever: readonly Label[]): void {
     if (now.length === 0 || now.some(({ status }) => status === 'unknown')) return
     const points = value.points.filter((evidence) => quantitiesIn(evidence) !== 0)
     // A label that names no point is taken to mean the one that stands highest.
@@ -70,7 +68,6 @@ export class Examples {
         neighbour,
         grade: (label?.status ?? 'healthy') as Grade,
         history,
-        speedKmh: value.speedKmh,
       })
     }
   }

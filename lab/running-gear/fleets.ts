@@ -6,6 +6,7 @@ import { DAY_MICROS } from '../../schemas/time.ts'
 import { simulatedTrainName } from '../../simulator/fleet.ts'
 import type { InjectedFault } from '../../simulator/plant.ts'
 import { ALL_POINTS, runningGearPlant } from '../../simulator/running-gear/index.ts'
+import type { Service } from '../../simulator/running-gear/service.ts'
 import { neighbourOf } from '../../topologies/running-gear/channels.ts'
 import type { Job } from '../workbench.ts'
 
@@ -15,6 +16,7 @@ export interface FleetPlan {
   readonly trains: number
   readonly days: number
   readonly points: readonly string[]
+  readonly service?: readonly Service[]
 }
 
 export const CARS = 4
@@ -33,7 +35,7 @@ export interface FleetTrain {
 }
 
 export function* fleetOf(purpose: Purpose, seed: number, plan: FleetPlan): Generator<FleetTrain> {
-  const plant = runningGearPlant({ points: plan.points, frameMinutes: 240 })
+  const plant = runningGearPlant({ points: plan.points, frameMinutes: 240, service: plan.service ?? [] })
   for (let number = 1; number <= plan.trains; number++) {
     const random = new Random(seed).fork(`running-gear/${purpose}/${number}`)
     const parts = random.shuffle(plant.partsOf(CARS))

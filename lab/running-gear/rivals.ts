@@ -5,9 +5,9 @@ import { classifyStm, trainStm } from '../../algorithms/stm.ts'
 import { classifySvm, trainSvm } from '../../algorithms/svm/index.ts'
 import type { Method } from '../../schemas/bundle.ts'
 import type { Status } from '../../schemas/health.ts'
-import type { PointEvidence } from '../../topologies/running-gear/evidence.ts'
-import { shapeOf, tensorOf } from '../../topologies/running-gear/grader.ts'
-import { INPUTS } from '../../topologies/running-gear/neighbours.ts'
+import { type PointRows, shapeOf, tensorOf } from '../../topologies/running-gear/grader.ts'
+import { correctedInputs } from '../../topologies/running-gear/neighbours.ts'
+import { rawInputs } from '../../topologies/running-gear/paper.ts'
 import type { Grade } from '../../topologies/running-gear/model.ts'
 import type { Job } from '../workbench.ts'
 import { worstOf } from './confusion.ts'
@@ -40,7 +40,7 @@ export interface Rivals {
   readonly method: Method
   readonly names: readonly string[]
   /** A bogie's grade by each of them. */
-  grade(points: readonly PointEvidence[]): (Grade | undefined)[]
+  grade(points: readonly PointRows[]): (Grade | undefined)[]
 }
 
 export async function trainRivals(job: Job): Promise<Rivals[]> {
@@ -64,7 +64,7 @@ export async function trainRivals(job: Job): Promise<Rivals[]> {
       method,
       names: method === 'paper' ? names.with(0, `the paper's method (${names[0]})`) : names,
       grade(points) {
-        const votes = INPUTS[method](points).flatMap((input) => {
+        const votes = (method === 'paper' ? rawInputs : correctedInputs)(points).flatMap((input) => {
           const known = input && fitted.get(input.key)
           if (!known) return []
           const tensor = tensorOf(known.slowFeatures, input.rows)

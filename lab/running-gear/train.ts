@@ -1,9 +1,7 @@
 import { Random } from '../../algorithms/random.ts'
-import { quantile } from '../../algorithms/statistics.ts'
 import { type Bundle, jsonFile, type Method, sealBundle } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { Report } from '../../schemas/report.ts'
-import { openingWearOf } from '../../topologies/running-gear/grading.ts'
 import { type Grader, type Model, MODEL_FILE } from '../../topologies/running-gear/model.ts'
 import type { Job, TrainingJob } from '../workbench.ts'
 import { type Example, Examples } from './examples.ts'
@@ -13,8 +11,6 @@ import { CARS, fleetOf, planOf } from './fleets.ts'
 export const TENSORS = { quick: 600, full: 3000 }
 /** The paper's rank. On wear a higher rank scores the same, which `evaluate` shows. */
 const RANK = 1
-/** Residuals are ratios and hardly depend on speed, so the grader may answer this far outside the speeds it saw. */
-const SPEED_MARGIN = 1.25
 
 export async function examplesOf(job: Job, methods: readonly Method[]): Promise<Example[][][]> {
   const collections = methods.map((method) => new Examples(method, job.baselineMicros))
@@ -47,7 +43,7 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
   if (graders.size === 0) {
     throw new InputError(
       'too-few-examples',
-      'The grader needs at least 10 running hours each of healthy, degraded and faulty points, after a baseline of 6 h or more, on trains of two or more bogies. ' +
+      'The grader needs at least 10 running hours each of healthy, degraded and faulty points, after the baseline. ' +
         'For data without those, no training is needed: use analyze or commission.',
     )
   }
@@ -55,18 +51,13 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
   const { trains, days } = planOf('training', job.effort)
   const description =
     recordings?.description ?? `${trains} simulated trains of ${2 * CARS} bogies over ${days} days, seed ${job.seed}`
-  const speedsKmh = runs.flat().flatMap(({ speedKmh }) => speedKmh ?? [])
-  const range: [number, number] = [
-    Math.floor(quantile(speedsKmh, 0) / SPEED_MARGIN),
-    Math.ceil(quantile(speedsKmh, 1) * SPEED_MARGIN),
-  ]
   const model: Model = { formatVersion: 1, graders: Object.fromEntries(graders) }
   const bundle = sealBundle(
     {
       topology: 'running-gear',
       method,
       trainedOn: { source: recordings ? 'recorded' : 'simulated', description },
-      validConditions: speedsKmh.length > 0 ? { speedKmh: range } : {},
+      validConditions: {},
       rebuild,
     },
     new Map([[MODEL_FILE, jsonFile(model)]]),
@@ -75,13 +66,12 @@ export async function train(job: TrainingJob): Promise<{ bundle: Bundle; report:
     key,
     `${grader.slowFeatures.kept} of ${grader.slowFeatures.mean.length}`,
     Number(grader.healthyDeviation.toFixed(3)),
-    Number(openingWearOf(grader).toFixed(2)),
   ])
   const section = {
     heading: 'Graders',
     text: `Learned from ${description}. Score it on other trains with evaluate.`,
     table: {
-      columns: ['channels', 'slow features kept', 'healthy deviation of the wear index', 'a fault opens at'],
+      columns: ['channels', 'slow features kept', 'healthy deviation of the wear index'],
       rows,
     },
   }

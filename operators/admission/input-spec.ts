@@ -15,6 +15,8 @@ export interface SensorRules {
   readonly possible?: readonly [number, number]
   /** This much time of missing or impossible samples fails the sensor. */
   readonly failAfterMicros: number
+  /** An optional channel must also miss this many samples in a row, since slow logs have holes. 3 by default. */
+  readonly leastMissingSamples?: number
   /** This much unbroken good data restores it. Ten times `failAfterMicros` by default. */
   readonly recoverAfterMicros?: number
   readonly stuck?: {
@@ -43,8 +45,8 @@ export interface SensorRules {
 
 export interface ChannelSpec {
   readonly name: string | RegExp
-  /** Other units are converted to this one, or refused. */
-  readonly unit: string
+  /** Other units are converted to this one, or refused. Without it, any unit is kept. */
+  readonly unit?: string
   /**
    * For a channel that may measure something else, such as a demand in percent: what one of each such unit counts as
    * in `unit`. The channel then reaches the detector in `nominalUnit(unit)`.
@@ -54,6 +56,8 @@ export interface ChannelSpec {
   readonly presence: 'required' | 'optional'
   /** A frame in which it is slower is refused. */
   readonly leastRateHz?: number
+  /** For a summary, such as an RMS. A frame in which it is faster holds something else, and is refused with the remedy. */
+  readonly tooFast?: { readonly aboveHz: number; readonly remedy: string }
   /** Absent for a channel that needs no checks, such as a flag. */
   readonly sensor?: SensorRules
 }
@@ -87,6 +91,7 @@ export function nominalUnit(unit: string): string {
 
 /** How a channel in this unit reaches the detector. Undefined if it cannot. */
 export function conversionTo(spec: ChannelSpec, from: string): (Conversion & { readonly unit: string }) | undefined {
+  if (spec.unit === undefined) return { scale: 1, offset: 0, unit: from }
   const exact = conversionBetween(from, spec.unit)
   if (exact) return { ...exact, unit: spec.unit }
   for (const [other, scale] of Object.entries(spec.nominalScales ?? {})) {

@@ -186,8 +186,9 @@ function onBad(watch: Watch, rules: SensorRules, stretch: Stretch, index: number
     watch.badSinceMicros = stretch.startMicros + index * periodMicros
   }
   // One bad reading never fails a sensor, however long it stands for.
-  const weightMicros = Math.min(periodMicros, rules.failAfterMicros / 3)
-  if (isMissing && stretch.presence === 'optional') {
+  const isHole = isMissing && stretch.presence === 'optional'
+  const weightMicros = Math.min(periodMicros, rules.failAfterMicros / ((isHole && rules.leastMissingSamples) || 3))
+  if (isHole) {
     watch.missingMicros = Math.min(watch.missingMicros + weightMicros, rules.failAfterMicros)
     return reaches(watch.missingMicros, rules.failAfterMicros, weightMicros) ? 'missing' : undefined
   }

@@ -41,7 +41,7 @@ export function checkSensors(input: InputSpec): Step<Frame, Frame> {
     const names = channels.map(({ name }) => name)
     const lacking = input.channels
       .filter(({ name, presence }) => presence === 'required' && !names.includes(String(name)))
-      .map(({ name, unit }) => ({ name: String(name), unit }))
+      .map(({ name, unit = '1' }) => ({ name: String(name), unit }))
     return { lacking, checks: [...names, ...lacking.map(({ name }) => name)].map(checkOf) }
   })
 

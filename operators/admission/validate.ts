@@ -10,7 +10,7 @@ import {
 import { conversionBetween } from '../../schemas/units.ts'
 import type { Rejection } from '../item.ts'
 import { mapStep, type Step } from '../step.ts'
-import { conversionTo, type InputSpec, isNamed, perLayout, specOf } from './input-spec.ts'
+import { type ChannelSpec, conversionTo, type InputSpec, isNamed, perLayout, specOf } from './input-spec.ts'
 
 const MAX_DURATION_MICROS = 7 * DAY_MICROS
 /** Leaves room for a drifting clock, and for a duration rounded to microseconds. */
@@ -22,6 +22,7 @@ interface KeptChannel {
   readonly scale: number
   readonly offset: number
   readonly leastRateHz: number
+  readonly tooFast?: ChannelSpec['tooFast']
 }
 
 type Plan =
@@ -88,13 +89,17 @@ function problemWithClock({ start, durationMicros }: Frame, receivedMicros: numb
 }
 
 function problemWithRates({ channels, durationMicros }: Frame, kept: readonly KeptChannel[]): Rejection | undefined {
-  for (const { index, leastRateHz } of kept) {
+  for (const { index, leastRateHz, tooFast } of kept) {
     const { name, samples } = channels[index]
     if (samples.length === 0) return badFrame(`Channel ${name} has no samples. Send NaN for a missing reading.`)
     const rateHz = (samples.length * SECOND_MICROS) / durationMicros
     if (rateHz < leastRateHz * RATE_TOLERANCE) {
       const reason = `Channel ${name} is sampled at ${Number(rateHz.toPrecision(4))} Hz. Send at least ${leastRateHz} Hz.`
       return { code: 'slow-channel', reason }
+    }
+    if (tooFast && samples.length > 1 && rateHz > tooFast.aboveHz) {
+      const reason = `Channel ${name} is sampled at ${Number(rateHz.toPrecision(4))} Hz. ${tooFast.remedy}`
+      return { code: 'fast-channel', reason }
     }
   }
   return undefined
@@ -120,7 +125,7 @@ function planChannels(input: InputSpec, channels: readonly Channel[]): Plan {
       const conversion = conversionTo(spec, unit)
       const units = [spec.unit, ...Object.keys(spec.nominalScales ?? {})].join(' or ')
       if (!conversion) return refuse('bad-unit', `Channel ${name} is in "${unit}". Send it in ${units}.`)
-      kept.push({ index, leastRateHz: spec.leastRateHz ?? 0, ...conversion })
+      kept.push({ index, leastRateHz: spec.leastRateHz ?? 0, tooFast: spec.tooFast, ...conversion })
     } else if (input.otherChannels || limits.length > 0) kept.push({ index, unit, leastRateHz: 0, scale: 1, offset: 0 })
   }
   if (kept.length === 0) {

@@ -4,19 +4,22 @@ import type { Plant, TrainRun } from '../plant.ts'
 import { Bearing, POINTS, SLOW_STEP_MINUTES } from './bearing.ts'
 import { failingSensor, FAULT_SIZES, pointOf, truthOf, wearAt } from './faults.ts'
 import { journey, type Minute } from './journey.ts'
+import { asLogged, loadOn, type Service } from './service.ts'
 
 export interface RunningGearSettings {
   /** The measuring points that each bogie has. */
   readonly points: readonly string[]
   /** Readings are a minute apart and the same at any frame length, but long frames are far cheaper. */
   readonly frameMinutes: number
+  /** What service does to a sound train. None by default. */
+  readonly service: readonly Service[]
 }
 
 export const ALL_POINTS = Object.keys(POINTS)
 const UNITS = { temperature: 'Cel', vibration: 'm/s2', impact: 'dB' } as const
 
 export function runningGearPlant(changes: Partial<RunningGearSettings> = {}): Plant {
-  const settings = { points: ALL_POINTS, frameMinutes: 1, ...changes }
+  const settings = { points: ALL_POINTS, frameMinutes: 1, service: [], ...changes }
   return {
     topology: 'running-gear',
     faultSizes: FAULT_SIZES,
@@ -44,9 +47,9 @@ function partsOf(cars: number): string[] {
   return Array.from({ length: 2 * cars }, (_, index) => `car${(index >> 1) + 1}/bogie${(index % 2) + 1}`)
 }
 
-function* framesOf(run: TrainRun, { points, frameMinutes }: RunningGearSettings): Generator<Frame> {
+function* framesOf(run: TrainRun, { points, frameMinutes, service }: RunningGearSettings): Generator<Frame> {
   const shared = journey(run.startMicros, run.random.fork('journey'))
-  const bogies = partsOf(run.cars).map((part) => bogieOf(run, part, points))
+  const bogies = partsOf(run.cars).map((part) => bogieOf(run, part, points, service))
   const totalMinutes = Math.floor(run.durationMicros / MINUTE_MICROS)
   // A block holds whole frames and whole slow steps.
   const blockMinutes = frameMinutes * SLOW_STEP_MINUTES
@@ -66,6 +69,7 @@ function bogieOf(
   run: TrainRun,
   part: string,
   points: readonly string[],
+  service: readonly Service[],
 ): (minutes: readonly Minute[], elapsedMicros: number) => Frame {
   const faults = run.faults.filter((fault) => fault.part === part)
   const wearing = faults.filter((fault) => fault.condition === 'wear')
@@ -78,7 +82,10 @@ function bogieOf(
     own: wearing.find((fault) => pointOf(fault) === point),
     neighbours: wearing.find((fault) => pointOf(fault) === POINTS[point].neighbour),
   }))
-  return (minutes, elapsedMicros) => {
+  const load = loadOn(run, part, service)
+  return (shared, elapsedMicros) => {
+    const minutes =
+      service.length === 0 ? shared : shared.map((minute, index) => load(minute, elapsedMicros + index * MINUTE_MICROS))
     const channels: Channel[] = [
       { name: 'speed', unit: 'km/h', samples: new Float32Array(minutes.map((minute) => minute.speedKmh)) },
       { name: 'ambient', unit: 'Cel', samples: new Float32Array(minutes.map((minute) => minute.ambientCelsius)) },
@@ -99,6 +106,6 @@ function bogieOf(
     const start = run.startMicros + elapsedMicros
     const frame = { train: run.train, part, start, durationMicros: minutes.length * MINUTE_MICROS, channels }
     for (const spoil of spoilers) spoil(frame)
-    return frame
+    return asLogged(frame, service)
   }
 }

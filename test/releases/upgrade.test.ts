@@ -92,13 +92,15 @@ describe.each(releases())('what $version stored', ({ folder }) => {
         nextFrames.map((f) => ({ ...f, start: f.start + turn * spanMicros })),
       )
       const driver = new EmbeddedDriver(runnable)
-      await driver.run(frames)
+      const { health } = await driver.run(frames)
       const seeded = new Set(baselinesOf(bundle).map(stateKeyOf))
-      return driver
-        .state()
-        .reduce((sum, record) => sum + (seeded.has(stateKeyOf(record)) ? record.payload.length : 0), 0)
+      const payloads = driver.state().flatMap((record) => (seeded.has(stateKeyOf(record)) ? [record.payload] : []))
+      return { bytes: Buffer.concat(payloads), isLearning: health.some(({ reason }) => /learning/i.test(reason ?? '')) }
     }
-    expect(await learning(topology)).toBeGreaterThan(await learning({ ...topology, seeds: [] }))
+    const [seeded, empty] = [await learning(topology), await learning({ ...topology, seeds: [] })]
+    expect(seeded.bytes.length).toBeGreaterThan(0)
+    expect(seeded.bytes.equals(empty.bytes)).toBe(false)
+    expect(seeded.isLearning).toBe(false)
   })
 
   it.each(Object.entries(RECORD_SCHEMAS))('%s records are read without a registry', (kind, schema: Schema<any>) => {

@@ -1,19 +1,22 @@
 import { expect, it } from 'vitest'
 import type { EmbeddedDriver } from '../../runtime/embedded.ts'
 import type { Frame } from '../../schemas/frame.ts'
+import { MISSING } from '../../topologies/running-gear/channels.ts'
 import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { newestSet } from '../releases/sets.ts'
 import { openStoredTask } from '../releases/tasks.ts'
 
 const LAPS = 6
 const READINGS = { NaN: () => Number.NaN, infinity: (index: number) => (index % 2 === 0 ? Infinity : -Infinity) }
+/** The running gear's windows mark a channel that was not read. Nothing that it learns or accumulates may hold the mark. */
+const MAY_BE_UNREAD = /^(duty\.duty|siblings\.members\..*\.(duty|levels)|assess\.recent\.rows\.\d+\.values)$/
 
 function nonFiniteIn(value: unknown, path: string): string[] {
   if (typeof value === 'number') return Number.isFinite(value) ? [] : [`${path} is ${value}`]
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return []
   if (value instanceof Float32Array || value instanceof Float64Array)
     return nonFiniteIn(
-      value.find((number) => !Number.isFinite(number)),
+      value.find((number) => !Number.isFinite(number) && !(number === MISSING && MAY_BE_UNREAD.test(path))),
       path,
     )
   return (value instanceof Map ? [...value] : Object.entries(value)).flatMap(([key, inner]) =>

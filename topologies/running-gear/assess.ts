@@ -1,146 +1,157 @@
-// Turns verdicts on points, and T² and S², into findings.
-import { extendTrace } from '../../algorithms/trend.ts'
+// The verdict on each point, on the other channels, and on what the whole train shares.
+import { fade } from '../../algorithms/fading-mean.ts'
+import { mean } from '../../algorithms/statistics.ts'
 import { touches } from '../../operators/item.ts'
+import type { Limit } from '../../operators/limits/settings.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
-import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
-import * as avro from '../../schemas/avro.ts'
-import { codecOf } from '../../schemas/codec.ts'
-import { DAY_MICROS, formatDuration, MINUTE_MICROS } from '../../schemas/time.ts'
+import { type Assessment, CLEAR_STRENGTH, type Finding, MAX_OPEN_AT } from '../../operators/verdict/assessment.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
+import { DAY_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
+import { accuse, type Accusation, leastRisesOf } from './blame.ts'
 import { entryOf, forget } from './by-name.ts'
+import { type Case, type Cases, casesSchema, hold, isBlamed, newCase, newCases, trace } from './cases.ts'
 import { layoutOf, mayBeNeighbours } from './channels.ts'
-import { explainExcursion, explainVerdict } from './explain.ts'
-import type { Graded, Verdict } from './grading.ts'
+import type { Evidence, PointEvidence } from './evidence.ts'
+import { explainExcursion, explainShared, explainWear } from './explain.ts'
+import { wearIndicesOf } from './grader.ts'
+import { assessFromV1, assessFromV2 } from './migration.ts'
 import { type Grade, GRADES, WEAR_AT } from './model.ts'
-import type { Excursion } from './monitor.ts'
-import { paceOf } from './pace.ts'
-import { monitoredChannels } from './smoothing.ts'
+import { correctedInputs } from './neighbours.ts'
+import { remember, thin } from './recent.ts'
+import type { Excursion } from './slow-features.ts'
+import { BLAME, EVIDENCE, GRADING, MONITOR } from './tuning.ts'
 import type { Window } from './windows.ts'
 
-const courseSchema = avro.record('Course', {
-  grade: avro.oneOf(GRADES),
-  times: avro.array(avro.double),
-  values: avro.array(avro.double),
-})
-const standingFields = {
-  points: avro.map('PointCourse', courseSchema),
-  monitor: courseSchema,
-  s2: avro.double,
-  anomaly: avro.double,
-}
-const stateSchema = avro.record('Standing', standingFields)
-const stateSchemaV1 = avro.record('Standing', {
-  ...standingFields,
-  last: avro.nullable(
-    avro.record('LastWord', {
-      grade: avro.oneOf(GRADES),
-      condition: avro.nullable(avro.string),
-      timeMicros: avro.double,
-    }),
-  ),
-})
-export type Course = avro.Infer<typeof courseSchema>
-type State = avro.Infer<typeof stateSchema>
+type GradedFinding = Finding & { readonly grade: Grade }
 
-const TRACE_POINTS = 64
-/** A fleet's traces take a point every so many windows. */
-const TRACE_STRIDE = { fleet: 6, rig: 1 }
-/** Wear does not heal, so a grade holds until the index is this far below its boundary. */
-const HYSTERESIS = 0.07
-/** One window's share in the mean of S², and in the evidence for an anomaly. Its say is capped, to outlast a spike. */
-const S2_SMOOTHING = 0.05
-const ANOMALY_SMOOTHING = 0.1
-const GREATEST_SAY = 3
-/** Three times the limit in amplitude. */
-const FAULTY_EXCURSION = 9
+/** The greatest strength that does not yet open a fault. */
+const ALMOST = 0.99
 /** A parked bearing does not wear. One that moves below the gate does, so its last status only bridges a station. */
 const STATUS_STANDS_MICROS = { parked: 7 * DAY_MICROS, slow: 30 * MINUTE_MICROS }
 
-export interface AssessSettings {
-  readonly baselineMicros: number
-  readonly gateKmh: number
-  /** The paper takes each vote as it comes. */
-  readonly grades: 'held' | 'as-voted'
-}
-
-export function assess(settings: AssessSettings): Step<Graded, Assessment> {
-  const initial = (): State => ({ points: new Map(), monitor: newCourse(), s2: 0, anomaly: 0 })
-  return keyedStep<Graded, Assessment, State>({
+export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]): Step<Evidence, Assessment> {
+  const wearOf = wearIndicesOf(bundle)
+  return keyedStep<Evidence, Assessment, Cases>({
     name: 'assess',
     scope: 'part',
     lanes: 'separate',
     state: {
-      schema: stateSchema,
-      version: 2,
-      upgrades: { 1: (payload) => codecOf(stateSchemaV1).decode(payload) },
+      schema: casesSchema,
+      version: 3,
+      upgrades: { 1: assessFromV1, 2: assessFromV2 },
       role: 'evidence',
-      maxBytes: 768 * 1024,
-      initial,
+      maxBytes: 1 << 20,
+      initial: newCases,
     },
-    onData(state, graded, context) {
-      const { window, verdicts, monitor } = graded
-      const { timeMicros, coveredMicros } = window
-      if (window.motion !== 'running') return context.emit(whileStanding(window, settings))
+    onData(state, evidence, context) {
+      const { compared, points, excursions } = evidence
+      const { reading, group } = compared
+      const { timeMicros, coveredMicros, lengthMicros } = reading
+      if (reading.motion !== 'running') return context.emit(whileStanding(reading, gateKmh))
+      remember(state.recent, evidence)
 
-      const signs = verdicts.map((verdict) => followPoint(state, verdict, window, settings))
+      const findings: GradedFinding[] = []
       const indicators: Record<string, number> = {}
-      for (const { point, wear } of verdicts) indicators[point.indicator] = wear
-      if (typeof monitor === 'object') {
-        signs.push(followMonitor(state, monitor, window))
-        Object.assign(indicators, { t2: monitor.t2, t2Slow: monitor.t2 * monitor.slowShare, s2: state.s2 })
+      const leastRises = leastRisesOf(Math.max(lengthMicros, coveredMicros))
+      let undecided: string | undefined
+      const inputs = correctedInputs(points)
+      points.forEach((own, place) => {
+        if (own.trends.length === 0) return
+        const record = entryOf(state.points, own.point.name, newCase)
+        const index = wearOf(inputs[place])
+        const accusation = accuse(own, points, { leastRises, wear: index, isBlamed: isBlamed(record) })
+        const wear = followPoint(record, own, accusation, reading)
+        const strength = isBlamed(record) ? accusation.strength : Math.min(accusation.strength, ALMOST)
+        const explanation =
+          strength >= 1 ? explainWear({ own, accusation, wear, record }, compared, state.recent, limits) : undefined
+        findings.push({
+          condition: own.point.condition,
+          component: own.point.name,
+          strength,
+          explanation,
+          grade: record.grade,
+        })
+        indicators[own.point.indicator] = wear
+        if (wear >= WEAR_AT.faulty && record.grade === 'healthy')
+          undecided ??= `${own.point.name} reads high, but load or the scatter of its baseline may explain that.`
+      })
+      if (excursions.length > 0) {
+        const worst = excursions.reduce((best, next) => (next.evidence > best.evidence ? next : best))
+        findings.push(followExcursion(state, worst, reading, limits))
+        const shareOf = (score: number): number => Math.max(0, score) / EVIDENCE.limit
+        Object.assign(indicators, { t2: shareOf(worst.t), t2Slow: shareOf(worst.slowT), s2: shareOf(worst.s) })
       }
-      const reason = whyUnknown(graded, settings) ?? (signs.length === 0 ? NOTHING_TO_JUDGE : undefined)
-      context.emit({ timeMicros, coveredMicros, reason, indicators, findings: withOneAnomaly(signs) })
+      // One part speaks for the train.
+      if (group.length > 1 && group[0].part === context.part.name && findings.length > 0)
+        findings.push(followShared(state, points, reading, limits))
+      const overLimit = findings.filter(({ strength }) => strength >= 1).length
+      state.recent.rows.at(-1)!.isOpening = overLimit > state.overLimit
+      // A finding that comes and goes at its limit opens only once.
+      const isCalm = findings.every(({ strength, grade }) => strength < CLEAR_STRENGTH && grade === 'healthy')
+      state.overLimit = isCalm ? 0 : Math.max(state.overLimit, overLimit)
+      thin(state.recent, isCalm && state.anomaly.held === 0)
+      const reason = whyUnknown(evidence) ?? undecided
+      context.emit({ timeMicros, coveredMicros, reason, indicators, findings: withOneAnomaly(findings) })
     },
     onRenewal(state, { component }) {
-      if (component === null) return void Object.assign(state, initial())
-      forget(state.points, (name) => touches(component, name) || mayBeNeighbours(component, name))
+      if (component === null) return void Object.assign(state, newCases())
+      forget(
+        state.points,
+        (name, record) => touches(component, name) || (mayBeNeighbours(component, name) && !isBlamed(record)),
+      )
     },
   })
 }
 
-type GradedFinding = Finding & { readonly grade: Grade }
-
-function newCourse(): Course {
-  return { grade: 'healthy', times: [], values: [] }
+/** Returns the wear that it is graded on. */
+function followPoint(record: Case, own: PointEvidence, accusation: Accusation, window: Window): number {
+  const { strength, slowRise, suddenRise } = accusation
+  if (own.isFresh)
+    hold(record, strength >= 1 ? Math.min(strength, BLAME.holdWindows / 2) : 0, strength < CLEAR_STRENGTH, window)
+  const wear = isBlamed(record) && suddenRise > 0 ? suddenRise : slowRise
+  const isGraded =
+    isBlamed(record) || strength >= GRADING.leastStrength || (record.grade !== 'healthy' && strength >= CLEAR_STRENGTH)
+  const reaches = (grade: Grade): boolean =>
+    wear >=
+    WEAR_AT[grade] - (GRADES.indexOf(record.grade) >= GRADES.indexOf(grade) ? GRADING.hysteresis : GRADING.early)
+  if (isGraded && reaches('faulty')) record.grade = 'faulty'
+  else record.grade = (isGraded && reaches('degraded')) || (isBlamed(record) && strength >= 1) ? 'degraded' : 'healthy'
+  trace(record, window, wear)
+  return wear
 }
 
-function record(course: Course, { timeMicros, lengthMicros }: Window, value: number): void {
-  // The late lane can go back in time.
-  if (timeMicros <= (course.times.at(-1) ?? 0)) course.times.length = course.values.length = 0
-  if (timeMicros - (course.times.at(-1) ?? 0) < (TRACE_STRIDE[paceOf(lengthMicros)] - 0.5) * lengthMicros) return
-  extendTrace(course, timeMicros, value, TRACE_POINTS)
-}
-
-function followPoint(state: State, verdict: Verdict, window: Window, { grades }: AssessSettings): GradedFinding {
-  const { point, wear, strength } = verdict
-  const course = entryOf(state.points, point.name, newCourse)
-  const isHeld =
-    grades === 'held' &&
-    GRADES.indexOf(course.grade) > GRADES.indexOf(verdict.grade) &&
-    wear > WEAR_AT[course.grade] - HYSTERESIS
-  if (!isHeld) course.grade = verdict.grade
-  record(course, window, wear)
-  const explanation = strength >= 1 ? explainVerdict(verdict, course) : undefined
-  return { condition: point.condition, component: point.name, strength, explanation, grade: course.grade }
-}
-
-function followMonitor(state: State, excursion: Excursion, window: Window): GradedFinding {
-  const course = state.monitor
-  state.s2 += S2_SMOOTHING * (Math.min(excursion.s2, GREATEST_SAY) - state.s2)
-  const level = Math.max(excursion.t2, state.s2)
-  const strength = (state.anomaly += ANOMALY_SMOOTHING * (Math.min(level, GREATEST_SAY) - state.anomaly))
-  course.grade = level < 1 ? 'healthy' : level < FAULTY_EXCURSION ? 'degraded' : 'faulty'
-  record(course, window, Math.sqrt(level))
-  const change = excursion.t2 >= state.s2 ? 'level' : 'dynamics'
-  const { name } = change === 'level' ? excursion.furthest.channel : excursion.liveliest
-  const common = { condition: 'anomaly', component: name, grade: course.grade }
+/** A fault needs a fading mean of the evidence, in which one window has a bounded say, to reach the limit. */
+function followExcursion(state: Cases, excursion: Excursion, window: Window, limits: readonly Limit[]): GradedFinding {
+  const { anomaly: record } = state
+  const { evidence, names } = excursion
+  const level = Math.max(0, evidence) / EVIDENCE.limit
+  hold(
+    record,
+    evidence > MONITOR.alarm ? BLAME.holdWindows / MONITOR.holdWindows : 0,
+    evidence < MONITOR.release,
+    window,
+  )
+  state.anomalyStrength = fade(state.anomalyStrength, Math.min(level, MAX_OPEN_AT + 1), 1 / MONITOR.scales.at(-1)!)
+  record.grade = !isBlamed(record) ? 'healthy' : state.anomalyStrength < MAX_OPEN_AT ? 'degraded' : 'faulty'
+  trace(record, window, level)
   // Once the channels are back, the fading evidence has nothing left to explain.
-  if (level < 1 || strength < 1) return { ...common, strength: Math.min(strength, Math.max(level, 0.99)) }
-  return {
-    ...common,
-    strength,
-    explanation: { ...explainExcursion(excursion, change, course), size: Math.sqrt(level) },
-  }
+  const strength = isBlamed(record) && level >= 1 ? state.anomalyStrength : Math.min(state.anomalyStrength, ALMOST)
+  const explanation = strength >= 1 ? explainExcursion(excursion, record, state.recent, limits) : undefined
+  return { condition: 'anomaly', component: names[0], strength, explanation, grade: record.grade }
+}
+
+function followShared(
+  { shared: record, recent }: Cases,
+  points: readonly PointEvidence[],
+  window: Window,
+  limits: readonly Limit[],
+): GradedFinding {
+  const rises = points.map(({ trends }) => mean(trends.map(({ sharedRise }) => sharedRise)) || 0)
+  const rise = Math.max(0, ...rises)
+  const strength = rise / BLAME.sharedRise
+  trace(record, window, rise)
+  const explanation = strength >= 1 ? explainShared(points[rises.indexOf(rise)], record, recent, limits) : undefined
+  return { condition: 'anomaly', component: null, strength, explanation, grade: strength >= 1 ? 'degraded' : 'healthy' }
 }
 
 /** A part has one anomaly at a time, so only the strongest may speak for it, at the worst grade of any. */
@@ -152,32 +163,19 @@ function withOneAnomaly(findings: GradedFinding[]): Finding[] {
   return [...findings.filter(({ condition }) => condition !== 'anomaly'), { ...strongest, grade }]
 }
 
-const NOTHING_TO_JUDGE = 'It has no channel to judge besides speed and ambient.'
-
 /** Why a part with no sign of trouble still cannot be called healthy. */
-function whyUnknown(
-  { window, verdicts, monitor, learned }: Graded,
-  { baselineMicros }: AssessSettings,
-): string | undefined {
-  const layout = layoutOf(window.layout)
-  if (verdicts.length === layout.points.length && (monitor === 'absent' || typeof monitor === 'object'))
-    return undefined
-  const learning = `its baseline, which takes ${formatDuration(baselineMicros)}`
-  if (monitor === 'learning') return `Learning ${learning}.`
-  const monitored = monitoredChannels(layout, paceOf(window.lengthMicros))
-  if (monitor === 'idle') return `No fresh reading of ${monitored[0].name}.`
-  const unjudged = layout.points.filter(
-    (point) =>
-      !verdicts.some((verdict) => verdict.point.name === point.name) &&
-      !point.channels.some((channel) => monitored.includes(channel)),
-  )
-  if (unjudged.length === 0) return undefined
-  const unlearned = unjudged.find(({ name }) => !learned.includes(name))
-  if (!unlearned) return `${unjudged[0].name} gives no reading in the conditions that its baseline saw.`
-  return learned.length === 0 ? `Learning ${learning}.` : `${unlearned.name} is learning ${learning}.`
+function whyUnknown({ compared: { learning }, points, excursions, unwatched }: Evidence): string | undefined {
+  const place = points.findIndex(({ trends }) => trends.length === 0)
+  if (place < 0) {
+    const isEmpty = points.length === 0 && excursions.length === 0
+    return unwatched ?? (isEmpty ? 'It has no channel to judge besides speed, ambient and effort.' : undefined)
+  }
+  const { name } = points[place].point
+  if (!learning[place]) return `${name} gives no reading, or what it is compared with gives none.`
+  return `${learning.every(Boolean) ? 'Learning' : `${name} is learning`} ${learning[place]}.`
 }
 
-function whileStanding({ timeMicros, motion, layout }: Window, { gateKmh }: AssessSettings): Assessment {
+export function whileStanding({ timeMicros, motion, layout }: Window, gateKmh: number): Assessment {
   const blank = { timeMicros, coveredMicros: 0, indicators: {}, findings: [] }
   if (motion !== 'parked' && motion !== 'slow') return { ...blank, reason: 'No reading shows whether it is running.' }
   // Without a speed channel, `slow` means that its vibration has all but stopped.

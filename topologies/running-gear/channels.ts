@@ -1,7 +1,8 @@
 // What each channel of a part means, worked out from its name and unit.
+import { LRUCache } from 'lru-cache'
 import type { Fault } from '../../schemas/fault.ts'
-import { HOUR_MICROS } from '../../schemas/time.ts'
 import { quantityOf } from '../../schemas/units.ts'
+import { BLAME, FULL_WEAR } from './tuning.ts'
 
 export const QUANTITIES = ['temperature', 'vibration', 'impact'] as const
 export type Quantity = (typeof QUANTITIES)[number]
@@ -9,20 +10,7 @@ export type Quantity = (typeof QUANTITIES)[number]
 /** Stands for an absent value, since state may not hold NaN. Test for it with `Number.isFinite`. */
 export const MISSING = Infinity
 
-/**
- * The rise that counts as a worn-out point, on the scale on which wear adds to each quantity: 35% more heating above
- * ambient, 60% more vibration, 8 dB more impact. Dividing by it gives "wear units", in which all three can be compared.
- */
-export const FULL_WEAR: Readonly<Record<Quantity, number>> = {
-  temperature: Math.log(1.35),
-  vibration: Math.log(1.6),
-  impact: 8,
-}
-
 export const LOG_PER_DECIBEL = Math.LN10 / 20
-
-/** The share of a point's wear that shows on its neighbour's sensors. */
-export const SPILL = 0.5
 
 export interface LaidOutChannel {
   readonly index: number
@@ -48,25 +36,29 @@ export interface Point {
   readonly channels: readonly PointChannel[]
   /** The places in `Layout.points` of those that may be its neighbours. */
   readonly beside: readonly number[]
+  /** The places of those that the same load heats: the other axle boxes, say, or any other point with a free name. */
+  readonly alike: readonly number[]
 }
 
 export interface Layout {
+  readonly channels: readonly LaidOutChannel[]
   readonly speed: LaidOutChannel | undefined
   readonly ambient: LaidOutChannel | undefined
+  readonly effort: LaidOutChannel | undefined
   readonly points: readonly Point[]
   readonly pointChannels: readonly PointChannel[]
-  /** Everything else, which goes to T² and S². */
+  readonly thermometers: readonly PointChannel[]
+  /** Everything else, which goes to slow feature analysis. */
   readonly others: readonly LaidOutChannel[]
-  /** The points' channels, and then the others. */
-  readonly judged: readonly LaidOutChannel[]
   /** For each channel, the least magnitude if its logarithm is averaged, or else 0. */
   readonly logFloors: Float64Array
 }
 
+/** They say what to expect of the others, and are never themselves a fault of the part. */
+export const DUTY_CHANNELS = ['speed', 'ambient', 'effort']
 const POINT_CHANNEL = /^(.+)\.(temperature|vibration|impact)$/
 const LEAST_AMPLITUDE = 1e-6
-const MOST_REMEMBERED_LAYOUTS = 1000
-const layouts = new Map<string, Layout>()
+const layouts = new LRUCache<string, Layout>({ max: 1000 })
 
 /** Windows carry their layout as this text, which is cheap to store and to look up. */
 export function layoutKeyOf(channels: readonly { name: string; unit: string }[]): string {
@@ -75,9 +67,7 @@ export function layoutKeyOf(channels: readonly { name: string; unit: string }[])
 
 export function layoutOf(key: string): Layout {
   let layout = layouts.get(key)
-  if (layout) return layout
-  if (layouts.size >= MOST_REMEMBERED_LAYOUTS) layouts.clear()
-  layouts.set(key, (layout = layOut(JSON.parse(key) as [string, string][])))
+  if (!layout) layouts.set(key, (layout = layOut(JSON.parse(key) as [string, string][])))
   return layout
 }
 
@@ -88,13 +78,13 @@ export function pointChannelOf(name: string): { point: string; quantity: Quantit
 
 function layOut(namesAndUnits: [string, string][]): Layout {
   const channels = namesAndUnits.map(([name, unit], index) => ({ index, name, unit }))
-  const [speed, ambient] = ['speed', 'ambient'].map((wanted) => channels.find(({ name }) => name === wanted))
+  const [speed, ambient, effort] = DUTY_CHANNELS.map((wanted) => channels.find(({ name }) => name === wanted))
   const pointChannels: PointChannel[] = []
   const others: LaidOutChannel[] = []
   const logFloors = new Float64Array(channels.length)
   for (const channel of channels) {
     if (channel === speed) logFloors[channel.index] = 1
-    if (channel === speed || channel === ambient) continue
+    if (DUTY_CHANNELS.includes(channel.name)) continue
     const { index, name, unit } = channel
     const named = pointChannelOf(name)
     const quantity = named?.quantity ?? (isAmplitude(channel) && amplitudeQuantityOf(name))
@@ -124,8 +114,12 @@ function layOut(namesAndUnits: [string, string][]): Layout {
     condition: own.some((channel) => channel.name === name) ? 'anomaly' : 'wear',
     channels: own,
     beside: [...byPoint.keys()].flatMap((other, place) => (mayBeNeighbours(name, other) ? place : [])),
+    alike: [...byPoint.keys()].flatMap((other, place) =>
+      other !== name && kindOf(other) === kindOf(name) ? place : [],
+    ),
   }))
-  return { speed, ambient, points, pointChannels, others, judged: [...pointChannels, ...others], logFloors }
+  const thermometers = pointChannels.filter(({ quantity }) => quantity === 'temperature')
+  return { channels, speed, ambient, effort, points, pointChannels, thermometers, others, logFloors }
 }
 
 /** Whether a channel under a name of the user's own measures shaking. */
@@ -150,6 +144,11 @@ const NEIGHBOURS = new Map<string, string | null>([
   ['B3', null],
 ])
 
+/** `A` for an axle box, `B` for a motor and `C` for a gearbox. Empty for a point with another name. */
+export function kindOf(point: string): string {
+  return NEIGHBOURS.has(point) ? point[0] : ''
+}
+
 export function neighbourOf(point: string): string | undefined {
   return NEIGHBOURS.get(point) ?? undefined
 }
@@ -162,9 +161,6 @@ export function mayBeNeighbours(point: string, other: string): boolean {
 
 type Subject = Pick<Fault, 'condition' | 'component'>
 
-/** Sensors in unknown places that go off this soon after each other are taken to feel the same bearing. */
-const ONE_CAUSE_MICROS = HOUR_MICROS
-
 /** Heat, wear and an anomaly on one point are one failing bearing. Two points that are both too hot are two. */
 export function isSameFailure(symptom: Subject, earlier: Subject, afterMicros: number): boolean {
   const [point, other] = [symptom, earlier].map(
@@ -176,7 +172,7 @@ export function isSameFailure(symptom: Subject, earlier: Subject, afterMicros: n
   const areUnplaced = !NEIGHBOURS.has(point) && !NEIGHBOURS.has(other)
   return (
     areUnplaced &&
-    Math.abs(afterMicros) <= ONE_CAUSE_MICROS &&
+    Math.abs(afterMicros) <= BLAME.oneCauseMicros &&
     conditions.some((condition) => condition !== 'hot-bearing')
   )
 }

@@ -1,20 +1,30 @@
 // What a depot is told.
 import { onsetOf, timeToLimit } from '../../algorithms/trend.ts'
+import type { Limit } from '../../operators/limits/settings.ts'
 import type { Explanation } from '../../operators/verdict/assessment.ts'
 import type { Plot } from '../../schemas/evidence.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
-import type { Course } from './assess.ts'
-import { FULL_WEAR, QUANTITIES, type Quantity } from './channels.ts'
-import { CALLED_BAD_AT, type Verdict } from './grading.ts'
-import { WEAR_AT } from './model.ts'
-import type { Excursion } from './monitor.ts'
+import type { Accusation } from './blame.ts'
+import type { Case } from './cases.ts'
+import { layoutOf, type Point, type Quantity } from './channels.ts'
+import type { PointEvidence } from './evidence.ts'
+import { SLOWEST } from './means.ts'
+import { type Grade, WEAR_AT } from './model.ts'
+import type { Compared } from './own-baseline.ts'
+import { plotReadings, type Recent } from './recent.ts'
+import type { Excursion } from './slow-features.ts'
+import { BLAME, EVIDENCE, FULL_WEAR } from './tuning.ts'
 
 /** Friction and a sensor's mounting wander over days, which a few weeks of trace cannot tell from the trend. */
 const WANDER_MICROS = 2 * DAY_MICROS
-/** The smoothed index trails fast wear by about this much, so the limit may come that much sooner. */
-const LAG_MICROS = DAY_MICROS
 /** In wear units. A smaller rise is not worth a mention. */
 const NOTABLE_RISE = 0.1
+const NOTABLE_DEVIATIONS = 2
+const REFERENCES = {
+  siblings: "the same point on the train's other bogies",
+  mates: "its baseline and the part's other temperatures",
+  duty: 'its own baseline',
+}
 
 const PLACES = [
   {
@@ -39,56 +49,101 @@ const PLACES = [
   },
 ]
 
-export function explainVerdict({ point, wear, basis, deviation }: Verdict, course: Course): Explanation {
-  const { noun, inspect } = PLACES.find(({ name }) => name.test(point.name))!
-  const measured = QUANTITIES.map((quantity, at) => ({ quantity, rise: basis.residuals[at] })).filter(({ rise }) =>
-    Number.isFinite(rise),
-  )
-  const largest = Math.max(...measured.map(({ rise }) => rise))
-  const signs = measured
-    .filter(({ rise }) => rise >= Math.min(largest, NOTABLE_RISE))
-    .map(({ quantity, rise }) => describeRise(quantity, rise))
-  const subject =
-    point.condition === 'wear'
-      ? `${noun} ${point.name} is ${course.grade === 'faulty' ? 'badly worn' : 'wearing'}`
-      : `${point.name} has risen`
-  const reference = basis.reference === 'siblings' ? "the same point on the train's other bogies" : 'its own baseline'
-  const grounds =
-    signs.length > 0
-      ? `${signs.join(', ')}${basis.onset === 'sudden' ? ', suddenly,' : ''} against ${reference}`
-      : 'its raw readings are graded so'
-  const isUrgent = course.grade === 'faulty' || basis.onset === 'sudden'
-  // Half of the index's variance wanders along the trace. The other half, its baseline's error, shifts the crossing.
-  const noise = { leastDeviation: deviation * Math.SQRT1_2, leastCorrelationTime: deviation > 0 ? WANDER_MICROS : 0 }
-  const crossing = course.grade === 'faulty' ? undefined : timeToLimit(course, WEAR_AT.faulty, noise)
-  // A bearing that has begun to break up speeds up, so a straight line bounds its time only from above.
-  const lagMicros = basis.onset === 'slow' ? LAG_MICROS : Infinity
-  const indicator = `${point.name}.wear`
+/** The start of a summary, and what to do. */
+export function adviseOn(
+  { name, condition }: Point,
+  grade: Grade,
+): Pick<Explanation, 'severity' | 'summary' | 'advice'> {
+  const { noun, inspect } = PLACES.find((place) => place.name.test(name))!
+  const isBad = grade === 'faulty'
+  const when = isBad ? 'before it runs another day' : 'at the next depot visit, and have a replacement ready'
   return {
-    severity: isUrgent ? 'urgent' : 'plan',
-    sinceMicros: course.times[onsetOf(course)],
-    summary: `${subject}: ${grounds}.`,
-    advice: isUrgent
-      ? `Inspect ${point.name} before it runs another day. ${inspect}.`
-      : `Inspect ${point.name} at the next depot visit, and have a replacement ready. ${inspect}.`,
+    // Nothing says that a channel under a free name is on a bearing, and no anomaly is urgent.
+    severity: isBad && condition === 'wear' ? 'urgent' : 'plan',
+    summary: condition === 'wear' ? `${noun} ${name} is ${isBad ? 'badly worn' : 'wearing'}` : `${name} has risen`,
+    advice: `Inspect ${name} ${when}. ${inspect}.`,
+  }
+}
+
+interface Verdict {
+  readonly own: PointEvidence
+  readonly accusation: Accusation
+  readonly wear: number
+  readonly record: Case
+}
+
+export function explainWear(
+  { own, accusation, wear, record }: Verdict,
+  compared: Compared,
+  recent: Recent,
+  limits: readonly Limit[],
+): Explanation {
+  const { point, trends } = own
+  const { scale, deviation } = accusation
+  const { reading, comparisons } = compared
+  const lead = trends.reduce((best, next) => (next.rises[scale] > best.rises[scale] ? next : best))
+  const risen = trends.filter(
+    (trend) =>
+      trend === lead || trend.rises[scale] >= Math.max(NOTABLE_RISE, NOTABLE_DEVIATIONS * trend.deviations[scale]),
+  )
+  const isSudden = scale < SLOWEST - 1 && lead.rises[scale] > lead.rises[SLOWEST] + 2 * BLAME.suddenLead
+  const signs = risen.map(({ channel, rises }) => describeRise(channel.quantity, rises[scale])).join(', ')
+  const reference = REFERENCES[comparisons[lead.channel.index]?.reference ?? 'duty']
+  const readings = plotReadings(recent, lead.channel, limits)
+  const doubt = risen.length > 1 ? '' : ' Only one sensor shows it, so the sensor may be to blame.'
+  const { severity, summary, advice } = adviseOn(point, record.grade)
+  // Half of the index's variance wanders along the trace. The other half, its baseline's error, shifts the crossing.
+  const noise = { leastDeviation: deviation * Math.SQRT1_2, leastCorrelationTime: WANDER_MICROS }
+  const crossing = record.grade === 'faulty' ? undefined : timeToLimit(record, WEAR_AT.faulty, noise)
+  // The index trails the wear. A bearing that has begun to break up also speeds up, so it may be bad at once.
+  const lagMicros = isSudden ? Infinity : EVIDENCE.scales[SLOWEST] * reading.lengthMicros
+  return {
+    severity,
+    advice,
+    sinceMicros: isSudden ? record.sinceMicros : Math.min(record.sinceMicros, record.times[onsetOf(record)]),
+    summary: `${summary}: ${signs}${isSudden ? ', suddenly,' : ''} against ${reference}.${quote(readings)}${doubt}`,
+    size: Math.max(wear, BLAME.leastRise),
     values: {
+      ...latestOf(readings),
       wear,
-      ...Object.fromEntries(measured.map(({ quantity, rise }) => [VALUE_NAMES[quantity], sizeOf(quantity, rise)])),
+      ...Object.fromEntries(
+        trends.map(({ channel: { quantity }, rises }) => [VALUE_NAMES[quantity], sizeOf(quantity, rises[scale])]),
+      ),
     },
     plots: [
-      plotOf(course, `Wear index of ${point.name}`, 'wear index', [
-        { name: basis.reference === 'siblings' ? 'siblings' : 'baseline', role: 'reference', level: 0 },
-        { name: 'degraded', role: 'limit', level: WEAR_AT.degraded },
-        { name: 'faulty', role: 'limit', level: CALLED_BAD_AT },
-      ]),
+      readings,
+      plotTrace(record, `Wear index of ${point.name}`, 'wear index', {
+        degraded: WEAR_AT.degraded,
+        faulty: WEAR_AT.faulty,
+      }),
     ],
     outlook: crossing && {
-      indicator,
+      indicator: point.indicator,
       limit: WEAR_AT.faulty,
       ...crossing,
-      earliest: Math.max(course.times.at(-1)!, crossing.earliest - lagMicros),
+      earliest: Math.max(record.times.at(-1)!, crossing.earliest - lagMicros),
     },
   }
+}
+
+function latestOf({ series }: Plot): Record<string, number> {
+  const names: Record<string, string> = {
+    observed: 'value',
+    expected: 'normal',
+    'other bogies': 'peers',
+    limit: 'limit',
+  }
+  return Object.fromEntries(series.flatMap(({ name, y }) => (y.length > 0 ? [[names[name], y.at(-1)!]] : [])))
+}
+
+/** A sentence on the last window. */
+function quote(plot: Plot): string {
+  const { value, normal, peers } = latestOf(plot)
+  if (value === undefined) return ''
+  const amount = (size: number): string =>
+    `${Number(size.toPrecision(4))} ${plot.yLabel === '1' ? '' : plot.yLabel}`.trim()
+  const others = peers === undefined ? '' : `, and the other bogies read ${amount(peers)}`
+  return ` ${plot.title} last averaged ${amount(value)} where ${amount(normal)} was expected${others}.`
 }
 
 const VALUE_NAMES = { temperature: 'heatingRisePercent', vibration: 'vibrationRisePercent', impact: 'impactRiseDb' }
@@ -103,37 +158,59 @@ export function describeRise(quantity: Quantity, rise: number): string {
   return `${quantity === 'temperature' ? 'heating above ambient' : quantity} is up ${size.toFixed(0)}%`
 }
 
-export function explainExcursion(excursion: Excursion, change: 'level' | 'dynamics', course: Course): Explanation {
-  const { channel, value, normal } = excursion.furthest
-  const { name } = change === 'level' ? channel : excursion.liveliest
-  const amount = (size: number): string =>
-    `${Number(size.toPrecision(4))} ${channel.unit === '1' ? '' : channel.unit}`.trim()
-  const lastCalm = course.values.findLastIndex((level) => level < 0.7)
+export function explainExcursion(
+  excursion: Excursion,
+  record: Case,
+  recent: Recent,
+  limits: readonly Limit[],
+): Explanation {
+  const [name, ...more] = excursion.names
+  const channel = layoutOf(recent.layout).others.find((other) => other.name === name)
+  const readings = channel ? [plotReadings(recent, channel, limits)] : []
+  const what =
+    excursion.change === 'level' ? 'is off its baseline' : 'fluctuates far more than it did during its baseline'
+  const others = more.length > 0 ? `, together with ${more.join(' and ')}` : ''
   return {
-    severity: course.grade === 'faulty' ? 'plan' : 'watch',
-    sinceMicros: course.times[Math.max(0, lastCalm)],
-    summary:
-      change === 'level'
-        ? `${name} is off its baseline, at ${amount(value)} against a normal ${amount(normal)}.`
-        : `${name} fluctuates far more than it did during its baseline.`,
+    severity: record.grade === 'faulty' ? 'plan' : 'watch',
+    sinceMicros: record.sinceMicros,
+    summary: `${name} ${what}${others}.${readings.map(quote).join('')}`,
     advice: `The cause is not known. Find out whether the duty has changed, and if not, inspect what ${name} measures and its sensor.`,
-    values: { t2: excursion.t2, s2: excursion.s2, ...(change === 'level' && { value, normal }) },
+    size: excursion.evidence,
+    values: { ...readings.map(latestOf)[0], t2: excursion.t / EVIDENCE.limit, s2: excursion.s / EVIDENCE.limit },
     plots: [
-      plotOf(course, 'Distance from the baseline', 'the larger of T and S, over its limit', [
-        { name: 'limit', role: 'limit', level: 1 },
-      ]),
+      ...readings,
+      plotTrace(record, 'Distance from the baseline', 'the highest statistic, over its limit', { limit: 1 }),
     ],
   }
 }
 
-interface Level {
-  readonly name: string
-  readonly role: 'reference' | 'limit'
-  readonly level: number
+export function explainShared(
+  { point, trends }: PointEvidence,
+  record: Case,
+  recent: Recent,
+  limits: readonly Limit[],
+): Explanation {
+  const lead = trends.reduce((best, next) => (next.sharedRise > best.sharedRise ? next : best))
+  const readings = plotReadings(recent, lead.channel, limits, 'past')
+  const signs = trends
+    .filter(({ sharedRise }) => sharedRise > NOTABLE_RISE)
+    .map(({ channel, sharedRise }) => describeRise(channel.quantity, sharedRise))
+  return {
+    severity: 'watch',
+    sinceMicros: record.times[onsetOf(record)],
+    summary: `${point.name} has changed on the whole train, so no bearing is blamed: ${signs.join(', ')} against the baseline.${quote(readings)}`,
+    advice: 'Find out whether the route, load, weather or grease has changed. If not, inspect this point on one bogie.',
+    values: latestOf(readings),
+    plots: [readings, plotTrace(record, `Shared rise of ${point.name}`, 'wear units', { limit: BLAME.sharedRise })],
+  }
 }
 
-function plotOf({ times, values }: Course, title: string, yLabel: string, levels: readonly Level[]): Plot {
-  const lines = levels.map(({ name, role, level }) => ({ name, role, y: times.map(() => level) }))
+function plotTrace({ times, values }: Case, title: string, yLabel: string, limits: Record<string, number>): Plot {
+  const lines = Object.entries(limits).map(([name, level]) => ({
+    name,
+    role: 'limit' as const,
+    y: times.map(() => level),
+  }))
   return {
     title,
     xLabel: 'time',

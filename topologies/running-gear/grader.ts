@@ -2,11 +2,24 @@
 import { slowFeatureOf, type SlowFeatures } from '../../algorithms/sfa.ts'
 import { clamp } from '../../algorithms/statistics.ts'
 import { dot } from '../../algorithms/vectors.ts'
-import { QUANTITIES } from './channels.ts'
-import type { PointEvidence } from './evidence.ts'
-import { type Grader, WEAR_AT } from './model.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
+import { type Point, QUANTITIES } from './channels.ts'
+import { type Grader, gradersOf, WEAR_AT } from './model.ts'
+import type { Window } from './windows.ts'
 
 export type RowPair = readonly [readonly number[], readonly number[]]
+
+export interface PointRows {
+  readonly point: Point
+  /** By quantity, the older row first. Missing where the point lacks a quantity. */
+  readonly rows: RowPair
+}
+
+/** What a grader is trained on and asked about. */
+export interface Rows {
+  readonly window: Window
+  readonly points: readonly PointRows[]
+}
 
 export interface GraderInput {
   /** Names what the rows hold, such as `temperature vibration +neighbour`. */
@@ -22,7 +35,7 @@ const MEMBERS = [0, ...QUANTITY_SETS].map((set) => [0, 1, 2].filter((at) => set 
 const KEYS = MEMBERS.map((members) => members.map((at) => QUANTITIES[at]).join(' '))
 const PAIR_KEYS = KEYS.map((key) => `${key} +neighbour`)
 
-export function quantitiesIn({ rows }: Pick<PointEvidence, 'rows'>): QuantitySet {
+export function quantitiesIn({ rows }: PointRows): QuantitySet {
   const row = rows[0]
   return (
     Number(Number.isFinite(row[0])) | (Number(Number.isFinite(row[1])) << 1) | (Number(Number.isFinite(row[2])) << 2)
@@ -60,7 +73,7 @@ export function tensorOf(slowFeatures: SlowFeatures, rows: RowPair): number[] {
   return tensor
 }
 
-/** The index is 0 on a healthy point, and `WEAR_AT` on the boundaries between grades. */
+/** The machine's decision is d(X) = ⟨X, w₁∘w₂⟩ + b. The index is 0 on a healthy point, and `WEAR_AT` where d is 0. */
 export function wearIndexOf({
   machine,
   healthyTensor,
@@ -76,6 +89,23 @@ export function wearIndexOf({
     const low = WEAR_AT.degraded * shareOfWayTo(lower, tensor)
     const blend = clamp((low - WEAR_AT.degraded) / (WEAR_AT.faulty - WEAR_AT.degraded), 0, 1)
     return low + blend * (high - low)
+  }
+}
+
+export interface WearIndex {
+  readonly value: number
+  /** Over the healthy points that the grader was trained on, which wander further than one baseline shows. */
+  readonly deviation: number
+}
+
+/** Gives the wear index of an input, or nothing if the bundle has no grader for its kind. */
+export function wearIndicesOf(bundle: Bundle): (input: GraderInput | undefined) => WearIndex | undefined {
+  const graders = new Map([...gradersOf(bundle)].map(([key, grader]) => [key, { grader, wearOf: wearIndexOf(grader) }]))
+  return (input) => {
+    const found = input && graders.get(input.key)
+    if (!found) return undefined
+    const { slowFeatures, healthyDeviation } = found.grader
+    return { value: found.wearOf(tensorOf(slowFeatures, input.rows)), deviation: healthyDeviation }
   }
 }
 

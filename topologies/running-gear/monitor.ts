@@ -1,253 +1,181 @@
-// The label-free baseline for channels whose physics is unknown: T² of their slow features signals a shifted level,
-// and S² of the features' differences signals changed dynamics.
-import { Matrix } from 'ml-matrix'
-import { type SlowFeatures, slowFeaturesFrom } from '../../algorithms/sfa.ts'
-import { dot } from '../../algorithms/vectors.ts'
+// The baseline of channels whose physics is unknown: what the duty expects of each, and the slow features of the rest.
+import { mean, standardDeviation, variance } from '../../algorithms/statistics.ts'
 import { touches } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
-import { type LaidOutChannel, MISSING } from './channels.ts'
-import { freezeIfDue, learningFields, LEAST_WINDOWS, startLearning } from './normal.ts'
+import { layoutOf, MISSING } from './channels.ts'
+import { type Reading, SLOW_INPUTS } from './duty.ts'
+import {
+  type BaselineOf,
+  columnsOf,
+  DUTY_COLUMNS,
+  Intake,
+  isMostlyRead,
+  learningSchema,
+  newLearning,
+  progressOf,
+  type Table,
+} from './learning.ts'
+import { monitorFromV1 } from './migration.ts'
+import { predict, regress, smoothed } from './normal.ts'
 import type { Compared } from './own-baseline.ts'
-import { type Smoothed, SMOOTHING, type WithSmoothed } from './smoothing.ts'
+import { isOutgrown } from './pace.ts'
+import { calibrate, curvatureOf, momentFields } from './statistics.ts'
+import { LEARNING, MONITOR } from './tuning.ts'
 
 export const MONITOR_STEP = 'monitor'
+const LEARNER = 'others'
 
-const momentsSchema = avro.record('Moments', {
-  ...learningFields,
-  endMicros: avro.double,
-  names: avro.array(avro.string),
-  /** For each channel: its windows, its smoothed mean, and its raw mean and sum of squares. */
-  counts: avro.float64Array,
-  means: avro.float64Array,
-  rawMeans: avro.float64Array,
-  rawSquares: avro.float64Array,
-  /** For each two channels: summed products of their deviations, and of their changes. */
-  products: avro.float64Array,
-  changeProducts: avro.float64Array,
+const channelSchema = avro.record('MonitoredChannel', {
+  name: avro.string,
+  /** Of the regression on the duty. */
+  weights: avro.float32Array,
+  deviation: avro.double,
+  /** For a channel that drifts, the deviation of its second difference, in deviations. Otherwise 0. */
+  curvature: avro.double,
+  /** The windows for which a reading stands: twice the usual interval between them. */
+  standsWindows: avro.double,
 })
-export const monitorSchema = avro.record('Monitor', { moments: avro.nullable(momentsSchema) })
-type Moments = avro.Infer<typeof momentsSchema>
+const modelSchema = avro.record('MonitorModel', {
+  channels: avro.array(channelSchema),
+  duty: avro.array(avro.int),
+  ...momentFields,
+  windowMicros: avro.double,
+  baselineMicros: avro.double,
+  endMicros: avro.double,
+})
+/** Channels that appear later get a model of their own, so they never restart one under a fault. */
+export const monitorSchema = avro.record('Monitor', { models: avro.array(modelSchema), learning: learningSchema })
+export type MonitorModel = avro.Infer<typeof modelSchema>
+export type Monitor = avro.Infer<typeof monitorSchema>
 
-export interface Excursion {
-  /** Over their limits. */
-  readonly t2: number
-  readonly s2: number
-  /** The share of T² that lies in the kept, slow features. */
-  readonly slowShare: number
-  /** The channel furthest from its normal, and the one that moves most. */
-  readonly furthest: { readonly channel: LaidOutChannel; readonly value: number; readonly normal: number }
-  readonly liveliest: LaidOutChannel
+const MOST_MODELS = 8
+
+export interface Residuals {
+  readonly model: MonitorModel
+  /** By the model's channels: what was expected, and how many deviations from it the reading lies. */
+  readonly expected: readonly number[]
+  readonly values: readonly number[]
 }
 
 export interface Monitored {
   readonly compared: Compared
-  /** `absent` where the part has no such channels, and `idle` where it is learned but this window gave nothing. */
-  readonly monitor: 'absent' | 'learning' | 'idle' | Excursion
+  readonly residuals: readonly Residuals[]
+  /** How far the baseline is, while no channel has one. */
+  readonly learning: string | undefined
 }
 
-/** Pulls correlations towards 0. Those of a short baseline are partly chance, and would make T² jumpy. */
-const SHRINKAGE = 0.2
-/** No shift under about 0.5% of a channel's level counts, however steady the channel was. */
-const LEAST_RELATIVE_DEVIATION = 0.001
-const LEAST_DEVIATION = 1e-9
-/** A channel whose variance wholly survives smoothing is drifting, and its limit is widened about this many times. */
-const DRIFT_ALLOWANCE = 18
-/** The allowance grows like a random walk, for this many lengths of the baseline. */
-const LONGEST_DRIFT = 10
-/** √T² of d healthy features lies near √d, with a deviation of 0.7. */
-const T_MARGIN = 3.2
-
-export function monitorOthers(baselineMicros: number): Step<WithSmoothed, Monitored> {
-  // Derived from frozen moments, and kept only to save time.
-  const models = new WeakMap<Moments, Model>()
-  return keyedStep<WithSmoothed, Monitored, avro.Infer<typeof monitorSchema>>({
+export function monitorOthers(baselineOf: BaselineOf): Step<Compared, Monitored> {
+  return keyedStep<Compared, Monitored, Monitor>({
     name: MONITOR_STEP,
     scope: 'part',
     lanes: 'shared',
     state: {
       schema: monitorSchema,
-      version: 1,
+      version: 2,
+      upgrades: { 1: monitorFromV1 },
       role: 'baseline',
-      maxBytes: 1200 * 1024,
-      initial: () => ({ moments: null }),
+      maxBytes: 16 << 20,
+      initial: () => ({ models: [], learning: newLearning() }),
     },
-    onData(state, { compared, smoothed }, context) {
-      if (smoothed.length === 0) return context.emit({ compared, monitor: 'absent' })
+    onData(state, compared, context) {
       const { reading } = compared
-      if (context.lane === 'live' && reading.motion === 'running') {
-        const known = state.moments?.names
-        if (
-          !known ||
-          smoothed.some(({ channel }, index) => known[index] !== channel.name && !known.includes(channel.name))
-        ) {
-          state.moments = newMoments(compared, smoothed)
+      const { others } = layoutOf(reading.layout)
+      if (others.length === 0 || reading.motion !== 'running')
+        return context.emit({ compared, residuals: [], learning: undefined })
+      const baselineMicros = baselineOf(context.part)
+      let residuals = state.models.map((model) => residualsOf(model, reading))
+      if (context.lane === 'live') {
+        const current = state.models.filter(({ windowMicros }) => !isOutgrown(windowMicros, reading.lengthMicros))
+        const known = new Set(current.flatMap(({ channels }) => channels.map(({ name }) => name)))
+        const wanted = others.filter(({ name }) => !known.has(name))
+        const intake = new Intake(state.learning, reading, baselineMicros)
+        if (wanted.some(({ index }) => reading.levels[index] !== MISSING) && current.length < MOST_MODELS) {
+          const names = wanted.map(({ name }) => name)
+          const fit = (table: Table): MonitorModel | undefined => fitModel(names, table, reading, baselineMicros)
+          const model = intake.learn(LEARNER, riseOf(residuals), fit)
+          if (model) residuals = (state.models = [...current, model]).map((each) => residualsOf(each, reading))
         }
-        freezeIfDue(state.moments!, reading, baselineMicros)
-        if (state.moments!.phase === 'learning') absorb(state.moments!, compared, smoothed)
+        intake.finish(LEARNING.mostRows.monitor, () => columnsOf(reading, 'others'))
       }
-      const { moments } = state
-      if (moments?.phase !== 'frozen') return context.emit({ compared, monitor: 'learning' })
-      const usable = columnsOf(moments, smoothed).filter(({ column }) => moments.counts[column] >= LEAST_WINDOWS)
-      if (usable.length === 0) return context.emit({ compared, monitor: 'idle' })
-      const columns = usable.map(({ column }) => column)
-      let model = models.get(moments)
-      if (model?.key !== columns.join()) models.set(moments, (model = modelOf(moments, columns)))
-      const age =
-        Math.max(0, reading.timeMicros - moments.endMicros) / Math.max(1, moments.endMicros - moments.startMicros)
-      context.emit({
-        compared,
-        monitor: excursionOf(
-          model,
-          usable.map(({ value }) => value),
-          age,
-        ),
-      })
+      const learning = residuals.length > 0 ? undefined : progressOf(state.learning, LEARNER, reading, baselineMicros)
+      context.emit({ compared, residuals, learning })
     },
     onRenewal(state, { component }) {
-      if (state.moments?.names.some((name) => touches(component, name))) state.moments = null
+      const isRenewed = (name: string): boolean => touches(component, name)
+      state.models = state.models.filter(({ channels }) => !channels.some(({ name }) => isRenewed(name)))
+      if (state.learning.names.some(isRenewed)) state.learning = newLearning()
     },
   })
 }
 
-function newMoments({ reading }: Compared, smoothed: readonly Smoothed[]): Moments {
-  const [counts, means, rawMeans, rawSquares, products, changeProducts] = [1, 1, 1, 1, 2, 2].map(
-    (power) => new Float64Array(smoothed.length ** power),
+function residualsOf(model: MonitorModel, { layout, levels, duty }: Reading): Residuals {
+  const { others } = layoutOf(layout)
+  const inputs = model.duty.map((place) => duty[place])
+  const expected = model.channels.map(({ weights }) => predict(weights, inputs).value)
+  const values = model.channels.map(({ name, deviation }, at) => {
+    const channel = others[at]?.name === name ? others[at] : others.find((other) => other.name === name)
+    const value = channel ? (levels[channel.index] - expected[at]) / deviation : MISSING
+    return Number.isFinite(value) ? value : MISSING
+  })
+  return { model, expected, values }
+}
+
+/** Reaches the suspect rise when a channel with a level lies as far from it as a healthy one's highest does. */
+function riseOf(residuals: readonly Residuals[]): number {
+  const shifts = residuals.flatMap(({ model, values }) =>
+    values.filter((value, at) => value !== MISSING && model.channels[at].curvature === 0).map(Math.abs),
   )
-  const names = smoothed.map(({ channel }) => channel.name)
-  return {
-    ...startLearning(reading),
-    endMicros: reading.timeMicros,
-    names,
-    counts,
-    means,
-    rawMeans,
-    rawSquares,
-    products,
-    changeProducts,
-  }
+  return (LEARNING.suspectRise * Math.max(0, ...shifts)) / MONITOR.alarm
 }
 
-function columnsOf({ names }: Moments, smoothed: readonly Smoothed[]): { column: number; value: Smoothed }[] {
-  return smoothed
-    .map((value, index) => ({
-      column: names[index] === value.channel.name ? index : names.indexOf(value.channel.name),
-      value,
-    }))
-    .filter(({ column, value }) => column >= 0 && value.smoothed !== MISSING)
-}
-
-function absorb(moments: Moments, { reading }: Compared, smoothed: readonly Smoothed[]): void {
-  const { counts, means, rawMeans, rawSquares, products, changeProducts } = moments
-  const present = columnsOf(moments, smoothed)
-  if (present.length === 0) return
-  moments.windows++
-  moments.coveredMicros += reading.coveredMicros
-  moments.endMicros = reading.timeMicros
-  // Welford's update, with its factor shared evenly between the two channels of each product.
-  const deviations = present.map(({ column, value }) => {
-    const count = ++counts[column]
-    const [step, rawStep] = [value.smoothed - means[column], value.raw - rawMeans[column]]
-    means[column] += step / count
-    rawMeans[column] += rawStep / count
-    rawSquares[column] += rawStep * (value.raw - rawMeans[column])
-    return step * Math.sqrt((count - 1) / count)
-  })
-  present.forEach((row, first) => {
-    present.forEach(({ column, value }, second) => {
-      products[row.column * counts.length + column] += deviations[first] * deviations[second]
-      changeProducts[row.column * counts.length + column] += row.value.change * value.change
-    })
-  })
-}
-
-interface Model {
-  readonly key: string
-  readonly features: SlowFeatures
-  readonly deviations: readonly number[]
-  readonly changeDeviations: readonly number[]
-  /** From 0 for noise to 1 for a drift. */
-  readonly drifts: readonly number[]
-}
-
-function modelOf(moments: Moments, columns: readonly number[]): Model {
-  const { counts, means } = moments
-  const rawVariances = columns.map((column) => moments.rawSquares[column] / counts[column])
-  const matrixOf = (sums: Float64Array, leastShare: number, floorShare: number): Matrix =>
-    new Matrix(
-      columns.map((row, index) =>
-        columns.map((column) => {
-          const moment = sums[row * counts.length + column] / Math.sqrt(counts[row] * counts[column])
-          if (row !== column) return (1 - SHRINKAGE) * moment
-          const floor = Math.max(LEAST_RELATIVE_DEVIATION * Math.abs(means[row]), LEAST_DEVIATION) ** 2
-          return Math.max(moment, leastShare * rawVariances[index], floorShare * floor)
-        }),
-      ),
+function fitModel(
+  names: readonly string[],
+  table: Table,
+  reading: Reading,
+  baselineMicros: number,
+): MonitorModel | undefined {
+  const read = names.filter((name) => table.column(name).filter(Number.isFinite).length >= LEARNING.leastRows)
+  if (read.length === 0) return undefined
+  const first = table.column(read[0])
+  const duty = SLOW_INPUTS.filter((place) => isMostlyRead(table.column(DUTY_COLUMNS[place]), first))
+  const inputs = duty.map((place) => held(table.column(DUTY_COLUMNS[place])))
+  const fitted = read.map((name) => {
+    const levels = held(table.column(name))
+    const weights = regress(inputs, levels)
+    const errors = levels.map(
+      (level, row) =>
+        level -
+        predict(
+          weights,
+          inputs.map((input) => input[row]),
+        ).value,
     )
-  // A short baseline can flatter a channel, so it is granted at least what white noise would keep through the filters.
-  const covariance = matrixOf(moments.products, SMOOTHING / (2 - SMOOTHING), 1)
-  const motion = matrixOf(moments.changeProducts, 0, SMOOTHING)
-  return {
-    key: columns.join(),
-    features: slowFeaturesFrom({ mean: columns.map((column) => means[column]), covariance, motion }),
-    deviations: covariance.diag().map(Math.sqrt),
-    changeDeviations: motion.diag().map(Math.sqrt),
-    drifts: columns.map((column, index) => {
-      const survival = moments.products[column * (counts.length + 1)] / counts[column] / (rawVariances[index] || 1)
-      return Math.min(1, survival) ** 2
-    }),
-  }
-}
-
-/** The lasting shift of each channel alone that brings T² to its limit, just after the baseline. */
-export function smallestShifts(moments: Moments): { name: string; shift: number }[] {
-  const columns = [...moments.names.keys()].filter((column) => moments.counts[column] >= LEAST_WINDOWS)
-  if (columns.length === 0) return []
-  const model = modelOf(moments, columns)
-  const { weights } = model.features
-  return widthsOf(model, 0).map((width, index) => ({
-    name: moments.names[columns[index]],
-    shift: (width * Math.sqrt(limitOf(model))) / Math.hypot(...weights.map((feature) => feature[index])),
-  }))
-}
-
-function limitOf({ features }: Model): number {
-  return (Math.sqrt(features.weights.length) + T_MARGIN) ** 2
-}
-
-function widthsOf({ drifts }: Model, age: number): number[] {
-  const allowance = DRIFT_ALLOWANCE * Math.sqrt(Math.min(1 + age, LONGEST_DRIFT) / 2)
-  return drifts.map((drift) => Math.hypot(1, allowance * drift))
-}
-
-/** `age` is the time since the baseline, in lengths of it. */
-function excursionOf(model: Model, values: readonly Smoothed[], age: number): Excursion {
-  const { features, deviations, changeDeviations } = model
-  const widths = widthsOf(model, age)
-  const shifts = values.map(({ channel, smoothed }, index) => {
-    const shift = (smoothed - features.mean[index]) / widths[index]
-    // A bearing that runs cooler is no worry.
-    return 'point' in channel ? Math.max(0, shift) : shift
+    const deviation = Math.max(standardDeviation(errors), resolutionOf(levels) / 2)
+    const values = errors.map((error) => error / deviation)
+    const drifts = variance(smoothed(values, 1 / MONITOR.scales.at(-1)!)) > MONITOR.driftShare
+    const bends = values.slice(2).map((value, row) => curvatureOf(value, values[row + 1], values[row]))
+    const curvature = drifts ? standardDeviation(bends) || 1 : 0
+    const standsWindows = (2 * levels.length) / table.column(name).filter(Number.isFinite).length
+    return { channel: { name, weights, deviation, curvature, standsWindows }, values }
   })
-  const changes = values.map(({ change }, index) => change / widths[index])
-  let [t2, slowT2, s2] = [0, 0, 0]
-  features.weights.forEach((weights, feature) => {
-    t2 += dot(weights, shifts) ** 2
-    s2 += dot(weights, changes) ** 2 / features.slowness[feature]
-    if (feature < features.kept) slowT2 = t2
-  })
-  const largest = (sizes: number[], spreads: readonly number[]): number =>
-    sizes.reduce(
-      (best, size, index) => (Math.abs(size / spreads[index]) > Math.abs(sizes[best] / spreads[best]) ? index : best),
-      0,
-    )
-  const furthest = largest(shifts, deviations)
-  const limit = limitOf(model)
-  return {
-    t2: t2 / limit,
-    s2: s2 / limit,
-    slowShare: slowT2 / (t2 || 1),
-    furthest: { channel: values[furthest].channel, value: values[furthest].smoothed, normal: features.mean[furthest] },
-    liveliest: values[largest(changes, changeDeviations)].channel,
-  }
+  const channels = fitted.map(({ channel }) => channel)
+  const rows = first.map((_, row) => fitted.map(({ values }) => values[row]))
+  const { lengthMicros: windowMicros, timeMicros: endMicros } = reading
+  return { channels, duty, ...calibrate(channels, rows), windowMicros, baselineMicros, endMicros }
+}
+
+/** A reading stands until the next, as it does when the model is used. */
+function held(column: readonly number[]): number[] {
+  let last = column.find(Number.isFinite)!
+  return column.map((value) => (last = value === MISSING ? last : value))
+}
+
+/** The smallest step that a channel took, or a hundredth of its level if it took none. */
+function resolutionOf(levels: readonly number[]): number {
+  const steps = levels
+    .slice(1)
+    .map((level, row) => Math.abs(level - levels[row]))
+    .filter((step) => step > 0)
+  return steps.length > 0 ? Math.min(...steps) : Math.abs(mean(levels)) / 100 || 1e-9
 }

@@ -2,70 +2,70 @@
 import { median } from '../../algorithms/statistics.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
-import { DAY_MICROS } from '../../schemas/time.ts'
-import { FULL_WEAR, layoutOf, LOG_PER_DECIBEL, type Quantity } from './channels.ts'
-import { paceOf } from './pace.ts'
-import type { Reading } from './signals.ts'
+import { kindOf, layoutOf, LOG_PER_DECIBEL, MISSING } from './channels.ts'
+import type { BaselineOf } from './learning.ts'
+import { FULL_WEAR, SENSORS } from './tuning.ts'
+import type { Window } from './windows.ts'
+
+const SHAKING = ['vibration', 'impact'] as const
+const LOG_PER_WEAR_UNIT = { vibration: FULL_WEAR.vibration, impact: FULL_WEAR.impact * LOG_PER_DECIBEL }
+const DROP = Math.log(SENSORS.standstillDrop)
+const STILL = Math.log(SENSORS.stillVibration)
 
 const stateSchema = avro.record('RunningLevel', {
   /** The quantity that is watched. Null before the first window. */
-  quantity: avro.nullable(avro.oneOf(['vibration', 'impact'])),
+  quantity: avro.nullable(avro.oneOf(SHAKING)),
   /** The mean logarithm of its amplitude while running. */
   level: avro.double,
+  /** Infinite once the level is frozen. */
   windows: avro.double,
   startMicros: avro.double,
   ranMicros: avro.double,
 })
 type State = avro.Infer<typeof stateSchema>
 
-/** Track and speed move the amplitude by less than this factor of four, and a standstill by far more. */
-const STANDSTILL_DROP = Math.log(4)
-const LOG_PER_WEAR_UNIT = { vibration: FULL_WEAR.vibration, impact: FULL_WEAR.impact * LOG_PER_DECIBEL }
-/** In m/s². No bogie runs so quietly. A small machine may, so the level must also leap before it is distrusted. */
-const STILL_LEVEL = Math.log(0.02 * 9.80665)
-/** A level that is not seen again for this long, while learning, was a glitch. */
-const GLITCH_MICROS = 4 * DAY_MICROS
-
-/** The median of one quantity over a part's points, as the logarithm of an amplitude. NaN if none has it. */
-export function shakingOf({ layout, signals }: Reading, wanted: Exclude<Quantity, 'temperature'>): number {
-  const channels = layoutOf(layout).pointChannels.filter(({ quantity }) => quantity === wanted)
-  return LOG_PER_WEAR_UNIT[wanted] * median(channels.map(({ index }) => signals[index]).filter(Number.isFinite))
+/** One quantity on each of a part's points, as the logarithm of an amplitude. */
+export function shakingOf({ layout, levels }: Window, wanted: (typeof SHAKING)[number]): number[] {
+  return layoutOf(layout)
+    .pointChannels.filter(({ quantity, index }) => quantity === wanted && levels[index] !== MISSING)
+    .map(({ index, fullWear }) => (LOG_PER_WEAR_UNIT[wanted] * levels[index]) / fullWear)
 }
 
-export function inferMotion(baselineMicros: number): Step<Reading, Reading> {
+export function inferMotion(baselineOf: BaselineOf): Step<Window, Window> {
   const initial = (): State => ({ quantity: null, level: 0, windows: 0, startMicros: 0, ranMicros: 0 })
-  return keyedStep<Reading, Reading, State>({
+  return keyedStep<Window, Window, State>({
     name: 'running-level',
     scope: 'part',
     lanes: 'shared',
     state: { schema: stateSchema, version: 1, role: 'baseline', initial },
-    onData(state, reading, context) {
-      if (reading.motion !== 'unmeasured') return context.emit(reading)
-      const quantity =
-        state.quantity ?? (['vibration', 'impact'] as const).find((each) => !Number.isNaN(shakingOf(reading, each)))
-      // A part with nothing to tell by must be taken to run, and a rig that stops is news.
-      const isRig = paceOf(reading.lengthMicros) === 'rig'
-      const level = quantity ? shakingOf(reading, quantity) : Number.NaN
-      if (Number.isNaN(level)) return context.emit(!quantity || isRig ? { ...reading, motion: 'running' } : reading)
+    onData(state, window, context) {
+      if (window.motion !== 'unmeasured') return context.emit(window)
+      const quantity = state.quantity ?? SHAKING.find((each) => shakingOf(window, each).length > 0)
+      const level = quantity ? median(shakingOf(window, quantity)) : Number.NaN
+      // A part with nothing to tell by must be taken to run.
+      if (Number.isNaN(level)) return context.emit({ ...window, motion: 'running' })
+      const isStill = (logAmplitude: number): boolean => quantity === 'vibration' && logAmplitude < STILL
+      // A small machine may run so quietly, but points that are named as a bogie's do not.
+      if (isStill(level) && layoutOf(window.layout).points.some(({ name }) => kindOf(name)))
+        return context.emit({ ...window, motion: 'slow' })
 
-      const { timeMicros } = reading
-      const hasLeapt = level > state.level + 1.5 * STANDSTILL_DROP
-      const wasStill = quantity === 'vibration' && state.level < STILL_LEVEL
-      const isOpen = !isRig && state.windows !== Infinity
-      const isMistaken = (hasLeapt && (wasStill || isOpen)) || (isOpen && timeMicros - state.ranMicros > GLITCH_MICROS)
-      if (context.lane === 'live' && (state.windows === 0 || isMistaken)) {
-        // What has been learned so far was a standstill, so the baselines further on must start again.
+      const { timeMicros } = window
+      const baselineMicros = baselineOf(context.part)
+      const isLearning = state.windows !== Infinity
+      const wasStandstill = level > state.level + 1.5 * DROP && (isStill(state.level) || isLearning)
+      const wasGlitch = isLearning && timeMicros - state.ranMicros > baselineMicros / 2
+      if (context.lane === 'live' && (state.windows === 0 || wasStandstill || wasGlitch)) {
+        // What has been learned so far was not running, so the baselines further on must start again.
         if (state.windows > 0) context.send('renewal', { timeMicros, cause: 'part-replaced', component: null })
         Object.assign(state, { quantity, level, windows: 0, startMicros: timeMicros })
       }
-      const isRunning = isRig || level > state.level - STANDSTILL_DROP
+      const isRunning = level > state.level - DROP
       if (context.lane === 'live' && state.windows !== Infinity && isRunning) {
         state.level += (level - state.level) / ++state.windows
         state.ranMicros = timeMicros
-        // A mean over infinitely many windows is frozen.
         if (timeMicros - state.startMicros >= baselineMicros) state.windows = Infinity
       }
-      context.emit({ ...reading, motion: isRunning ? 'running' : 'slow' })
+      context.emit({ ...window, motion: isRunning ? 'running' : 'slow' })
     },
     onRenewal(state, { component }) {
       if (component === null) Object.assign(state, initial())

@@ -1,171 +1,195 @@
-// One channel's normal: a straight line in one operating condition, and the spread about it.
-import { clamp } from '../../algorithms/statistics.ts'
+// One channel's model of normal: what to expect of it, and how far a healthy one strays from that.
+import { CholeskyDecomposition, Matrix } from 'ml-matrix'
+import { fade } from '../../algorithms/fading-mean.ts'
+import { clamp, mean, standardDeviation } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
-import { HOUR_MICROS } from '../../schemas/time.ts'
-import { MISSING } from './channels.ts'
-import type { Window } from './windows.ts'
-
-export const learningFields = {
-  phase: avro.oneOf(['learning', 'frozen']),
-  startMicros: avro.double,
-  coveredMicros: avro.double,
-  windows: avro.double,
-}
-export interface Learning {
-  phase: 'learning' | 'frozen'
-  startMicros: number
-  coveredMicros: number
-  windows: number
-}
-
-export const LEAST_WINDOWS = 12
-/** A part that hardly ran during its baseline goes on learning until it has run for this share of it. */
-const LEAST_COVERED_SHARE = 0.1
-
-export function startLearning({ timeMicros }: Window): Learning {
-  return { phase: 'learning', startMicros: timeMicros, coveredMicros: 0, windows: 0 }
-}
-
-/** Call it before learning a window, which is then the first to be judged if the baseline is complete. */
-export function freezeIfDue(learning: Learning, { timeMicros }: Window, baselineMicros: number): void {
-  const isDue =
-    timeMicros - learning.startMicros >= baselineMicros &&
-    learning.coveredMicros >= LEAST_COVERED_SHARE * baselineMicros
-  if (isDue && learning.windows >= LEAST_WINDOWS) learning.phase = 'frozen'
-}
+import type { PointChannel } from './channels.ts'
+import { EVIDENCE, FOLDS, LEAST_HEATING, RIDGE } from './tuning.ts'
 
 export const normalSchema = avro.record('Normal', {
-  ...learningFields,
-  meanCondition: avro.double,
-  meanSignal: avro.double,
-  /** Sums of products of deviations from those means. */
-  conditionSquares: avro.double,
-  products: avro.double,
-  signalSquares: avro.double,
-  leastCondition: avro.double,
-  greatestCondition: avro.double,
-  /** The residual smoothed over hours, and the sum of its squares. */
-  lately: avro.double,
-  latelySquares: avro.double,
+  /** For each fold: an intercept, and then a weight for each input. */
+  weights: avro.float32Array,
+  /** The mean signal. */
+  usual: avro.double,
+  /** For each scale: the variance of the healthy rise, and how many independent values it rests on. */
+  variances: avro.float32Array,
+  freedoms: avro.float32Array,
+  windowMicros: avro.double,
 })
 export type Normal = avro.Infer<typeof normalSchema>
 
-/** Conditions are logarithms. A line says nothing beyond this far outside the range that it has seen. */
-const CONDITION_MARGIN = 0.15
-/** Keeps the slope near 0 where the condition hardly varied. */
-const RIDGE = 0.002
-const LATELY_MICROS = 8 * HOUR_MICROS
-/** The provisional line may refuse windows once it rests on this many, and on this share of the baseline. */
-const WINDOWS_TO_JUDGE = 30
-const SHARE_TO_JUDGE = 0.25
-const OUTLIER_DEVIATIONS = 4
-/** In wear units. */
-const LEAST_OUTLIER = 0.6
-/** In wear units: a sustained rise of this much during the baseline is wear, and is not learned. */
-const SUSPECT_RISE = 0.3
-/** The deviation that a day's mean keeps of windows whose errors last about an hour. */
-const SLOW_SHARE = 0.25
-/** The running time that counts as one independent look at a channel's mean. */
-const CORRELATED_MICROS = 12 * HOUR_MICROS
-
-export function newNormal(window: Window): Normal {
-  const { phase, startMicros, coveredMicros, windows } = startLearning(window)
-  return {
-    phase,
-    startMicros,
-    coveredMicros,
-    windows,
-    meanCondition: 0,
-    meanSignal: 0,
-    conditionSquares: 0,
-    products: 0,
-    signalSquares: 0,
-    leastCondition: Infinity,
-    greatestCondition: -Infinity,
-    lately: 0,
-    latelySquares: 0,
-  }
-}
-
-/** Returns the phase that the normal is now in. */
-export function learn(
-  normal: Normal,
-  window: Window,
-  signal: number,
-  condition: number,
-  baselineMicros: number,
-): Learning['phase'] {
-  freezeIfDue(normal, window, baselineMicros)
-  if (normal.phase === 'learning') absorb(normal, window, signal, condition, baselineMicros)
-  return normal.phase
-}
-
-function absorb(normal: Normal, window: Window, signal: number, condition: number, baselineMicros: number): void {
-  normal.coveredMicros += window.coveredMicros
-  const residual = residualOf(normal, signal, condition)
-  if (normal.windows >= WINDOWS_TO_JUDGE && residual !== MISSING) {
-    const isSettled = window.timeMicros - normal.startMicros >= SHARE_TO_JUDGE * baselineMicros
-    const deviation = deviationOf(normal)
-    const limit = Math.max(LEAST_OUTLIER, OUTLIER_DEVIATIONS * deviation)
-    normal.lately +=
-      Math.min(1, window.coveredMicros / LATELY_MICROS) * (clamp(residual, -limit, limit) - normal.lately)
-    if (isSettled && (Math.abs(residual) > limit || normal.lately > Math.max(SUSPECT_RISE, deviation))) return
-    normal.latelySquares += normal.lately ** 2
-  }
-  const conditionStep = condition - normal.meanCondition
-  const signalStep = signal - normal.meanSignal
-  normal.windows++
-  normal.meanCondition += conditionStep / normal.windows
-  normal.meanSignal += signalStep / normal.windows
-  normal.conditionSquares += conditionStep * (condition - normal.meanCondition)
-  normal.products += conditionStep * (signal - normal.meanSignal)
-  normal.signalSquares += signalStep * (signal - normal.meanSignal)
-  normal.leastCondition = Math.min(normal.leastCondition, condition)
-  normal.greatestCondition = Math.max(normal.greatestCondition, condition)
-}
-
-/** Missing outside the conditions that were learned. */
-export function residualOf(normal: Normal, signal: number, condition: number): number {
-  if (condition < normal.leastCondition - CONDITION_MARGIN || condition > normal.greatestCondition + CONDITION_MARGIN)
-    return MISSING
-  return signal - normal.meanSignal - slopeOf(normal) * (condition - normal.meanCondition)
-}
-
-/** Of one window's residual. */
-export function deviationOf(normal: Normal): number {
-  return Math.sqrt(Math.max(0, normal.signalSquares - slopeOf(normal) * normal.products) / normal.windows)
-}
-
-/** Of the residual smoothed over a day. */
-export function slowDeviationOf(normal: Normal): number {
-  return Math.max(SLOW_SHARE * deviationOf(normal), Math.sqrt(normal.latelySquares / normal.windows))
-}
-
-function slopeOf(normal: Normal): number {
-  return normal.products / (normal.conditionSquares + RIDGE * normal.windows)
-}
-
-/** What a departure from a frozen normal is judged by. */
+/** For each scale, the healthy variance and the factor by which its own uncertainty widens the limit. */
 export interface Spread {
-  readonly deviation: number
-  readonly slowDeviation: number
-  /** By how much the error of a short baseline's own mean widens every slow spread. Near 1 for a long one. */
-  readonly inflation: number
-  /** Against a single sibling it is `disputable`: the sibling may have fallen instead. */
-  readonly standing: 'sure' | 'disputable'
+  readonly variances: ArrayLike<number>
+  readonly widenings: readonly number[]
 }
 
-/** How far one window of a channel lies from a frozen normal. */
+/** How far one window lies above what is expected. */
 export interface Departure {
-  readonly residual: number
+  readonly rise: number
+  /** The variance of the expectation itself, which grows in duty that the baseline did not hold. */
+  readonly doubt: number
   readonly spread: Spread
+  /** On the scale of the window's levels. */
+  readonly expected: number
 }
 
-export function spreadOf(frozen: Normal): Spread {
-  return {
-    deviation: deviationOf(frozen),
-    slowDeviation: slowDeviationOf(frozen),
-    inflation: Math.sqrt(1 + CORRELATED_MICROS / frozen.coveredMicros),
-    standing: 'sure',
+/** Rows with nothing missing. A signal is heating in kelvin, or else a level. */
+export interface Samples {
+  readonly signals: readonly number[]
+  /** What is expected before the inputs have their say. */
+  readonly bases: readonly number[]
+  /** By input, then by row. */
+  readonly inputs: readonly (readonly number[])[]
+  /** The windows that each row stands for. */
+  readonly stride: number
+}
+
+type Scale = Pick<PointChannel, 'quantity' | 'fullWear'>
+
+/** In wear units: ln(y / ŷ) for heating, and y − ŷ for levels, which are logarithms already. */
+export function riseOf({ quantity, fullWear }: Scale, signal: number, expected: number, usual: number): number {
+  if (quantity !== 'temperature') return (signal - expected) / fullWear
+  return Math.log(Math.max(0.1, 1 + (signal - expected) / heatingOf(expected, usual))) / fullWear
+}
+
+function heatingOf(expected: number, usual: number): number {
+  return Math.max(expected, LEAST_HEATING.shareOfUsual * usual, LEAST_HEATING.kelvin)
+}
+
+export function despiked(rise: number, previous: number): number {
+  return clamp(rise, -EVIDENCE.greatestStep, Math.max(0, previous) + EVIDENCE.greatestStep)
+}
+
+export function foldOf(row: number, rows: number): number {
+  return Math.floor((row * FOLDS) / rows)
+}
+
+/** Ridge regression on standardised inputs, w = (XᵀX/n + λI)⁻¹ Xᵀy/n, once without each fold. */
+export function regress(inputs: Samples['inputs'], targets: readonly number[]): Float32Array {
+  const centres = inputs.map(mean)
+  // Rounding leaves a constant input a tiny deviation, which must not be scaled up.
+  const scales = inputs.map((input, at) => Math.max(standardDeviation(input), 1e-4 * Math.abs(centres[at])) || 1)
+  const size = inputs.length + 1
+  const sums = Array.from({ length: FOLDS }, () => new Float64Array(size * (size + 1)))
+  const x = new Float64Array(size + 1).fill(1)
+  targets.forEach((target, row) => {
+    for (let at = 1; at < size; at++) x[at] = (inputs[at - 1][row] - centres[at - 1]) / scales[at - 1]
+    x[size] = target
+    const own = sums[foldOf(row, targets.length)]
+    for (let i = 0; i < size; i++) for (let j = 0; j <= size; j++) own[i * (size + 1) + j] += x[i] * x[j]
+  })
+  const total = sums.reduce((left, right) => left.map((value, at) => value + right[at]))
+  return Float32Array.from(
+    sums.flatMap((own) => {
+      const kept = Matrix.from1DArray(
+        size,
+        size + 1,
+        total.map((value, at) => value - own[at]),
+      )
+      const gram = kept.subMatrix(0, size - 1, 0, size - 1)
+      for (let at = 1; at < size; at++) gram.set(at, at, gram.get(at, at) + RIDGE * gram.get(0, 0))
+      const [intercept, ...slopes] = new CholeskyDecomposition(gram).solve(kept.getColumnVector(size)).to1DArray()
+      const weights = slopes.map((slope, at) => slope / scales[at])
+      return [weights.reduce((rest, weight, at) => rest - weight * centres[at], intercept), ...weights]
+    }),
+  )
+}
+
+function predictByFold(weights: Float32Array, inputs: readonly number[], fold: number): number {
+  const from = fold * (inputs.length + 1)
+  let total = weights[from]
+  for (let at = 0; at < inputs.length; at++) total += weights[from + 1 + at] * inputs[at]
+  return total
+}
+
+/** The folds' mean prediction, and its jackknife variance (k − 1)/k Σ(ŷᵢ − ȳ)². */
+export function predict(weights: Float32Array, inputs: readonly number[]): { value: number; variance: number } {
+  const folds = weights.length / (inputs.length + 1)
+  let [total, squares] = [0, 0]
+  for (let fold = 0; fold < folds; fold++) {
+    const value = predictByFold(weights, inputs, fold)
+    total += value
+    squares += value * value
   }
+  const value = total / folds
+  return { value, variance: (folds - 1) * Math.max(0, squares / folds - value * value) }
+}
+
+/** Each row is judged by the fit that did not see it, so the variances are those of new data. */
+export function fitNormal(channel: Scale, { signals, bases, inputs, stride }: Samples, windowMicros: number): Normal {
+  const weights = regress(
+    inputs,
+    signals.map((signal, row) => signal - bases[row]),
+  )
+  const usual = mean(signals)
+  const rises = signals.map((signal, row) => {
+    const predicted = predictByFold(
+      weights,
+      inputs.map((input) => input[row]),
+      foldOf(row, signals.length),
+    )
+    return riseOf(channel, signal, bases[row] + predicted, usual)
+  })
+  const steady = rises.map((rise, row) => despiked(rise, rises[row - 1] ?? 0))
+  const means = EVIDENCE.scales.map((scale) => smoothed(steady, Math.min(1, stride / scale)))
+  const variances = Float32Array.from(means, (values) => mean(values.map((value) => value * value)))
+  return { weights, usual, variances, freedoms: Float32Array.from(means, freedomOf), windowMicros }
+}
+
+/** The fading mean at each row, from rest. */
+export function smoothed(values: readonly number[], gain: number): number[] {
+  let state = 0
+  return values.map((value) => (state = fade(state, value, gain)))
+}
+
+/** ν = n / (1 + 2 Σρₖ²), over the lags of one fold (Bartlett). The sum is sampled at lags that double. */
+function freedomOf(values: readonly number[]): number {
+  const centre = mean(values)
+  const productAt = (lag: number): number => {
+    let total = 0
+    for (let row = lag; row < values.length; row++) total += (values[row] - centre) * (values[row - lag] - centre)
+    return total
+  }
+  const squares = productAt(0) || 1
+  let total = 0
+  for (let from = 1; from < values.length / FOLDS; from *= 2) {
+    const count = Math.min(from, values.length / FOLDS - from)
+    total += count * (productAt(from + Math.floor((count - 1) / 2)) / squares) ** 2
+  }
+  return values.length / (1 + 2 * total)
+}
+
+/** Student's t over the normal deviate z of the same tail: t² ≈ ν (exp(z²/ν) − 1) (Wallace, 1959). */
+export function wideningOf(freedom: number, limit = EVIDENCE.limit): number {
+  return Math.sqrt(freedom * Math.expm1(limit ** 2 / freedom)) / limit
+}
+
+export function spreadOf({ variances, freedoms }: Pick<Normal, 'variances' | 'freedoms'>): Spread {
+  const widenings = Array.from(freedoms, (freedom, scale) =>
+    clamp(EVIDENCE.widestLimit / (EVIDENCE.limit * Math.sqrt(variances[scale])), 1, wideningOf(freedom)),
+  )
+  return { variances, widenings }
+}
+
+/** `expected` is of the signal. */
+export function departureOf(
+  channel: Scale,
+  { weights, usual, variances }: Normal,
+  signal: number,
+  base: number,
+  inputs: readonly number[],
+): Omit<Departure, 'spread'> {
+  const { value, variance } = predict(weights, inputs)
+  const expected = base + value
+  let doubt = riseOf(channel, expected + Math.sqrt(variance), expected, usual) ** 2
+  // Draughts move a cool bearing by as many kelvin as a warm one, which is a greater share of its heating.
+  if (channel.quantity === 'temperature')
+    doubt += variances[2] * Math.max(0, (usual / heatingOf(expected, usual)) ** 2 - 1)
+  return { rise: riseOf(channel, signal, expected, usual), doubt, expected }
+}
+
+/** The part of a rise that noise cannot explain, which must not be learned. */
+export function sureRiseOf(departure: Departure | undefined): number {
+  return departure ? departure.rise - Math.sqrt(departure.doubt + departure.spread.variances[2]) : 0
 }

@@ -1,170 +1,196 @@
-// Compares each channel with its own past. That sees what siblings cannot: a lone part, and wear on a whole train.
-import { median } from '../../algorithms/statistics.ts'
-import { type Lane, touches } from '../../operators/item.ts'
+// What a part's own past expects of each channel: from its duty, and on a lone part from its other thermometers too.
+import { touches } from '../../operators/item.ts'
+import type { WithSiblings } from '../../operators/kit/siblings.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
-import { HOUR_MICROS } from '../../schemas/time.ts'
-import { entryOf, forget, notesOn } from './by-name.ts'
-import { FULL_WEAR, type LaidOutChannel, type Layout, layoutOf, MISSING } from './channels.ts'
+import { forget, keep } from './by-name.ts'
+import { type Layout, layoutOf, MISSING, type PointChannel } from './channels.ts'
+import { AIR, AMBIENT, ANY_SPEED, LOG_SPEED, QUICK_INPUTS, type Reading, SLOW_INPUTS } from './duty.ts'
 import {
-  type Departure,
-  learn,
-  newNormal,
-  type Normal,
-  normalSchema,
-  residualOf,
-  type Spread,
-  spreadOf,
-} from './normal.ts'
-import type { AgainstSiblings } from './sibling-baseline.ts'
-import type { Reading } from './signals.ts'
+  type BaselineOf,
+  columnsOf,
+  DUTY_COLUMNS,
+  Intake,
+  isMostlyRead,
+  learningSchema,
+  newLearning,
+  progressOf,
+  type Table,
+} from './learning.ts'
+import { ownBaselineFromV1 } from './migration.ts'
+import { type Departure, departureOf, fitNormal, normalSchema, type Spread, spreadOf, sureRiseOf } from './normal.ts'
+import { isOutgrown, isShort } from './pace.ts'
+import { DUTY, FULL_WEAR, LEARNING } from './tuning.ts'
 
 export const OWN_BASELINE_STEP = 'own-baseline'
 
-export const ownBaselineSchema = avro.record('OwnBaseline', {
-  /** Against speed, or for a temperature the heat that speed has built up. */
-  running: avro.map('RunningNormal', normalSchema),
-  /** Each thermometer against the others, once the part has stood long enough to cool. In `ZERO_UNIT_KELVIN`. */
-  cold: avro.map('ColdNormal', normalSchema),
+const ownNormalSchema = avro.record('OwnNormal', {
+  normal: normalSchema,
+  /** Its inputs: these places of the duty, and then these thermometers. */
+  duty: avro.array(avro.int),
+  mates: avro.array(avro.string),
+  /** The range of the logarithm of speed that it has seen. */
+  slowest: avro.double,
+  fastest: avro.double,
 })
-type State = avro.Infer<typeof ownBaselineSchema>
+export const ownBaselineSchema = avro.record('OwnBaseline', {
+  byDuty: avro.map('DutyNormal', ownNormalSchema),
+  byMates: avro.map('MatesNormal', ownNormalSchema),
+  learning: learningSchema,
+})
+export type OwnNormal = avro.Infer<typeof ownNormalSchema>
+export type OwnBaseline = avro.Infer<typeof ownBaselineSchema>
 
-export const ZERO_UNIT_KELVIN = 5
-const COOLING_MICROS = 3 * HOUR_MICROS
-const RUNNING_SHARE_OF_VIBRATION = 0.4
-
-export interface Compared extends AgainstSiblings {
-  /** By channel, while running. */
-  readonly own: readonly (Departure | undefined)[]
-  /** By channel, while cold. */
-  readonly zeroErrors: readonly (Departure | undefined)[]
-  /** Whether the vibration fits the speed. Only a standstill is judged. */
-  readonly shaking: 'fits' | 'as-if-running' | 'not-judged'
-  /** The points that have a frozen normal. */
-  readonly learned: readonly string[]
+/** One channel in one window. */
+export interface Comparison {
+  /** Against the best reference that there is. */
+  readonly departure: Departure
+  readonly reference: 'siblings' | 'mates' | 'duty'
+  /** Against the duty alone. */
+  readonly past: Departure | undefined
+  /** Whether the reference may have fallen instead, so that `past` must bear the rise out. */
+  readonly isDisputable: boolean
+  /** The siblings' level, and the rise of those in the same car. */
+  readonly peers: number
+  readonly carRise: number
 }
 
-export function compareOwnPast(baselineMicros: number): Step<AgainstSiblings, Compared> {
-  return keyedStep<AgainstSiblings, Compared, State>({
+export interface Compared {
+  readonly reading: Reading
+  readonly group: WithSiblings<Reading>['group']
+  /** By channel, while running. */
+  readonly comparisons: readonly (Comparison | undefined)[]
+  /** By point, for those that have no normal yet: how far their baseline is. */
+  readonly learning: readonly (string | undefined)[]
+}
+
+export function compareOwnPast(baselineOf: BaselineOf): Step<WithSiblings<Reading>, Compared> {
+  return keyedStep<WithSiblings<Reading>, Compared, OwnBaseline>({
     name: OWN_BASELINE_STEP,
     scope: 'part',
     lanes: 'shared',
     state: {
       schema: ownBaselineSchema,
-      version: 1,
+      version: 2,
+      upgrades: { 1: ownBaselineFromV1 },
       role: 'baseline',
-      maxBytes: 512 * 1024,
-      initial: () => ({ running: new Map(), cold: new Map() }),
+      maxBytes: 4 << 20,
+      initial: () => ({ byDuty: new Map(), byMates: new Map(), learning: newLearning() }),
     },
-    onData(state, { reading, siblings }, context) {
+    onData(state, { own: reading, group }, context) {
+      if (reading.motion !== 'running') return context.emit({ reading, group, comparisons: [], learning: [] })
       const layout = layoutOf(reading.layout)
-      const own: (Departure | undefined)[] = []
-      const running = new Normals(state.running, reading, context.lane, baselineMicros)
-      if (reading.motion === 'running') {
-        own.length = reading.levels.length
-        for (const channel of layout.pointChannels) {
-          const condition = channel.quantity === 'temperature' ? reading.logHeat : reading.logSpeed
-          own[channel.index] = running.compare(channel, reading.signals[channel.index], condition)
+      const baselineMicros = baselineOf(context.part)
+      const isLone = group.length < 2 && layout.thermometers.length > 1
+      const comparisons = layout.channels.map((): Comparison | undefined => undefined)
+      for (const channel of layout.pointChannels) comparisons[channel.index] = compare(state, channel, reading, layout)
+      if (context.lane === 'live') {
+        const intake = new Intake(state.learning, reading, baselineMicros)
+        for (const { channels } of layout.points) {
+          for (const channel of channels) {
+            const { name, index, quantity } = channel
+            if (reading.levels[index] === MISSING || reading.pastLimit.includes(name)) continue
+            for (const normals of isLone && quantity === 'temperature'
+              ? [state.byDuty, state.byMates]
+              : [state.byDuty]) {
+              const known = normals.get(name)
+              if (known && !isOutgrown(known.normal.windowMicros, reading.lengthMicros)) continue
+              const mates = normals === state.byMates ? layout.thermometers.filter((other) => other !== channel) : []
+              const key = mates.length > 0 ? `${name}.mates` : name
+              const rise = pointRiseOf(channels, comparisons)
+              const fitted = intake.learn(key, rise, (table) => fitOwn(channel, mates, table, reading.lengthMicros))
+              if (fitted) comparisons[index] = (keep(normals, name, fitted), compare(state, channel, reading, layout))
+            }
+          }
         }
+        intake.finish(LEARNING.mostRows.own, () => columnsOf(reading, 'pointChannels'))
       }
-      const zeroErrors: (Departure | undefined)[] = []
-      const shaking = reading.motion === 'parked' ? shakingOf(running, reading, layout) : 'not-judged'
-      if (reading.parkedMicros >= COOLING_MICROS && shaking !== 'as-if-running') {
-        const { thermometers, celsius } = coldReference(reading, layout)
-        const cold = new Normals(state.cold, reading, context.lane, baselineMicros)
-        for (const channel of thermometers) {
-          const { index } = channel
-          zeroErrors[index] = cold.compare(channel, (reading.levels[index] - celsius) / ZERO_UNIT_KELVIN, 0)
-        }
-      }
-      const learned: string[] = []
-      for (const { name, channels } of layout.points) if (running.hasFrozen(channels)) learned.push(name)
-      context.emit({ reading, siblings, own, zeroErrors, shaking, learned })
+      const learning = layout.points.map(({ channels }) => {
+        if (channels.some(({ name }) => state.byDuty.has(name))) return undefined
+        const { name } = channels.find((channel) => state.learning.learners.has(channel.name)) ?? channels[0]
+        return progressOf(state.learning, name, reading, baselineMicros)
+      })
+      context.emit({ reading, group, comparisons, learning })
     },
-    onRenewal({ running, cold }, { component }) {
-      for (const normals of [running, cold]) forget(normals, (name) => touches(component, name))
+    onRenewal({ byDuty, byMates, learning }, { component }) {
+      const isRenewed = (name: string): boolean => touches(component, name)
+      forget(byDuty, isRenewed)
+      forget(byMates, (name, { mates }) => isRenewed(name) || mates.some(isRenewed))
+      forget(learning.learners, (key) => isRenewed(key) || key.endsWith('.mates'))
     },
   })
 }
 
-interface Note {
-  readonly normal: Normal
-  /** Once it is frozen. */
-  spread: Spread | undefined
+/** The highest sure rise among a point's channels. */
+export function pointRiseOf(channels: readonly PointChannel[], comparisons: Compared['comparisons']): number {
+  const rises = channels.flatMap(({ index }) => (comparisons[index] ? sureRiseOf(comparisons[index].departure) : []))
+  return rises.length > 0 ? Math.max(...rises) : 0
 }
 
-/** A part's normals, as one reading finds them. */
-class Normals {
-  readonly #normals: Map<string, Normal>
-  readonly #notes: (Note | undefined)[]
-  readonly #reading: Reading
-  readonly #lane: Lane
-  readonly #baselineMicros: number
+function compare(state: OwnBaseline, channel: PointChannel, reading: Reading, layout: Layout): Comparison | undefined {
+  if (reading.levels[channel.index] === MISSING) return undefined
+  const past = departureFrom(state.byDuty.get(channel.name), channel, reading, layout)
+  const byMates = departureFrom(state.byMates.get(channel.name), channel, reading, layout)
+  const departure = byMates ?? past
+  const reference = byMates ? 'mates' : 'duty'
+  return departure && { departure, reference, past, isDisputable: false, peers: MISSING, carRise: 0 }
+}
 
-  constructor(normals: Map<string, Normal>, reading: Reading, lane: Lane, baselineMicros: number) {
-    this.#normals = normals
-    this.#notes = notesOn(normals, layoutOf(reading.layout))
-    this.#reading = reading
-    this.#lane = lane
-    this.#baselineMicros = baselineMicros
-  }
+/** Derived from frozen normals, and kept only to save time. */
+const spreads = new WeakMap<OwnNormal, Spread>()
 
-  find({ index, name }: LaidOutChannel): Note | undefined {
-    if (this.#notes[index]) return this.#notes[index]
-    const normal = this.#normals.get(name)
-    return normal && (this.#notes[index] = { normal, spread: undefined })
-  }
-
-  hasFrozen(channels: readonly LaidOutChannel[]): boolean {
-    for (const channel of channels) if (this.find(channel)?.normal.phase === 'frozen') return true
-    return false
-  }
-
-  /** Learns from the signal instead, until the normal is frozen. */
-  compare(channel: LaidOutChannel, signal: number, condition: number): Departure | undefined {
-    if (signal === MISSING || condition === MISSING) return undefined
-    const note = this.find(channel) ?? this.#start(channel)
-    if (!note) return undefined
-    const { normal } = note
-    if (normal.phase === 'learning') {
-      if (this.#lane === 'late') return undefined
-      if (learn(normal, this.#reading, signal, condition, this.#baselineMicros) === 'learning') return undefined
-    }
-    const residual = residualOf(normal, signal, condition)
-    return residual === MISSING ? undefined : { residual, spread: (note.spread ??= spreadOf(normal)) }
-  }
-
-  #start(channel: LaidOutChannel): Note | undefined {
-    if (this.#lane === 'live') entryOf(this.#normals, channel.name, () => newNormal(this.#reading))
-    return this.find(channel)
+function departureFrom(
+  own: OwnNormal | undefined,
+  channel: PointChannel,
+  { duty, levels }: Reading,
+  { thermometers }: Layout,
+): Departure | undefined {
+  if (!own) return undefined
+  const zero = channel.quantity === 'temperature' ? zeroOf(own.duty, (place) => duty[place]) : 0
+  const inputs = own.duty.map((place) => duty[place])
+  for (const name of own.mates)
+    inputs.push((levels[thermometers.find((mate) => mate.name === name)?.index ?? -1] ?? MISSING) - zero)
+  if (!inputs.every(Number.isFinite)) return undefined
+  const { rise, doubt, expected } = departureOf(channel, own.normal, levels[channel.index] - zero, 0, inputs)
+  // The folds agree on a speed that never varied, but know nothing of another. Vibration grows about as speed does.
+  const logSpeed = duty[LOG_SPEED]
+  const unseen = logSpeed === MISSING ? 0 : Math.max(0, own.slowest - logSpeed, logSpeed - own.fastest)
+  const weather = channel.quantity === 'temperature' && isShort(own.normal.windowMicros) ? DUTY.unseenWeather : 0
+  if (!spreads.has(own)) spreads.set(own, spreadOf(own.normal))
+  return {
+    rise,
+    doubt: doubt + (unseen / FULL_WEAR.vibration) ** 2 + weather ** 2,
+    spread: spreads.get(own)!,
+    expected: expected + zero,
   }
 }
 
-/** Cold bearings and the air agree. Three thermometers can outvote one; of two, only `ambient` can be the reference. */
-function coldReference(
-  { levels }: Reading,
-  { ambient, pointChannels }: Layout,
-): { thermometers: LaidOutChannel[]; celsius: number } {
-  const thermometers = [
-    ...pointChannels.filter(({ quantity }) => quantity === 'temperature'),
-    ...(ambient ? [ambient] : []),
-  ].filter(({ index }) => levels[index] !== MISSING)
-  if (thermometers.length >= 3) return { thermometers, celsius: median(thermometers.map(({ index }) => levels[index])) }
-  const celsius = ambient ? levels[ambient.index] : MISSING
-  return { thermometers: celsius === MISSING ? [] : thermometers.slice(0, -1), celsius }
+/** The temperature from which heating is counted. Only a migrated normal counts from `AIR`. */
+function zeroOf(inputs: readonly number[], valueAt: (place: number) => number): number {
+  const place = inputs.find((each) => each === AMBIENT || each === AIR)
+  return place === undefined ? DUTY.assumedAmbientCelsius : valueAt(place)
 }
 
-function shakingOf(running: Normals, { signals }: Reading, { pointChannels }: Layout): Compared['shaking'] {
-  const least = Math.log(RUNNING_SHARE_OF_VIBRATION) / FULL_WEAR.vibration
-  let [judged, shaking] = [0, 0]
-  for (const channel of pointChannels) {
-    const { index, quantity } = channel
-    const normal = quantity === 'vibration' ? running.find(channel)?.normal : undefined
-    if (normal?.phase !== 'frozen' || signals[index] === MISSING) continue
-    judged++
-    if (signals[index] - normal.meanSignal > least) shaking++
-  }
-  // One accelerometer against one speedometer is a tie.
-  if (judged < 2) return 'not-judged'
-  return 2 * shaking > judged ? 'as-if-running' : 'fits'
+function fitOwn(
+  channel: PointChannel,
+  thermometers: readonly PointChannel[],
+  table: Table,
+  windowMicros: number,
+): OwnNormal | undefined {
+  const levels = table.column(channel.name)
+  const isHeat = channel.quantity === 'temperature'
+  const isRead = (name: string): boolean => isMostlyRead(table.column(name), levels)
+  const duty = (isHeat ? SLOW_INPUTS : QUICK_INPUTS).filter((place) => isRead(DUTY_COLUMNS[place]))
+  const mates = thermometers.map(({ name }) => name).filter(isRead)
+  const columns = [...duty.map((place) => DUTY_COLUMNS[place]), ...mates].map((name) => table.column(name))
+  const rows = [...levels.keys()].filter((row) => [levels, ...columns].every((column) => column[row] !== MISSING))
+  if (rows.length * table.stride < LEARNING.leastRows || rows.length < LEARNING.leastRows / 2) return undefined
+  const zeros = rows.map((row) => (isHeat ? zeroOf(duty, (place) => columns[duty.indexOf(place)][row]) : 0))
+  const inputs = columns.map((column, at) =>
+    rows.map((row, kept) => column[row] - (at < duty.length ? 0 : zeros[kept])),
+  )
+  const signals = rows.map((row, kept) => levels[row] - zeros[kept])
+  const normal = fitNormal(channel, { signals, bases: rows.map(() => 0), inputs, stride: table.stride }, windowMicros)
+  const logSpeeds = inputs[duty.indexOf(LOG_SPEED)] ?? Object.values(ANY_SPEED)
+  return { normal, duty, mates, slowest: Math.min(...logSpeeds), fastest: Math.max(...logSpeeds) }
 }

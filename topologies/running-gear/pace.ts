@@ -1,24 +1,21 @@
-// A fleet's wear takes weeks and a rig's takes minutes. The length of the baseline says which of the two this is.
+// The length of a train's windows, which sets every time scale after them.
+import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import type { Frame } from '../../schemas/frame.ts'
-import { keyedStep, type Step } from '../../operators/step.ts'
-import { HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
-
-/** A shorter baseline cannot have seen the spread of speed and weather that slow comparisons must allow for. */
-const LEAST_FLEET_BASELINE_MICROS = 6 * HOUR_MICROS
-const FLEET_WINDOWS_MICROS = [10, 5, 2].map((minutes) => minutes * MINUTE_MICROS)
-const LEAST_WINDOWS_IN_BASELINE = 144
-
-/** `fleet` compares siblings and smooths over hours. `rig` judges each second against the part's own past alone. */
-export type Pace = 'fleet' | 'rig'
+import { WINDOWS } from './tuning.ts'
 
 export function windowMicrosFor(baselineMicros: number): number {
-  if (baselineMicros < LEAST_FLEET_BASELINE_MICROS) return SECOND_MICROS
-  return FLEET_WINDOWS_MICROS.find((micros) => micros * LEAST_WINDOWS_IN_BASELINE <= baselineMicros)!
+  const { lengthsMicros, inBaseline } = WINDOWS
+  return lengthsMicros.findLast((micros) => micros * inBaseline <= baselineMicros) ?? lengthsMicros[0]
 }
 
-export function paceOf(windowMicros: number): Pace {
-  return windowMicros > SECOND_MICROS ? 'fleet' : 'rig'
+export function isShort(windowMicros: number): boolean {
+  return windowMicros < WINDOWS.shortMicros
+}
+
+/** Whether what was learned on windows of one length is to be learned again, now that they have another. */
+export function isOutgrown(learnedMicros: number, windowMicros: number): boolean {
+  return isShort(learnedMicros) && !isShort(windowMicros)
 }
 
 export interface PacedFrame {
@@ -26,8 +23,14 @@ export interface PacedFrame {
   readonly windowMicros: number
 }
 
-/** Baselines hold the spread of windows of one length, so a train keeps the length with which it began. */
-export function keepPace(windowMicros: number): Step<Frame, PacedFrame> {
+/**
+ * A baseline holds the scatter of windows of one length, so a train keeps the length with which it began. Only a short
+ * one gives way, since a trial with `--baseline 15m` must not decide how the train is watched for good.
+ */
+export function keepPace(
+  windowMicrosOf: (train: string) => number,
+  short: 'kept' | 'outgrown',
+): Step<Frame, PacedFrame> {
   return keyedStep<Frame, PacedFrame, { windowMicros: number }>({
     name: 'pace',
     scope: 'train',
@@ -36,8 +39,14 @@ export function keepPace(windowMicros: number): Step<Frame, PacedFrame> {
       schema: avro.record('Pace', { windowMicros: avro.long }),
       version: 1,
       role: 'baseline',
-      initial: () => ({ windowMicros }),
+      initial: ({ train }) => ({ windowMicros: windowMicrosOf(train) }),
     },
-    onData: (state, frame, context) => context.emit({ frame, windowMicros: state.windowMicros }),
+    onData(state, frame, context) {
+      if (short === 'outgrown' && context.lane === 'live' && isShort(state.windowMicros)) {
+        const wantedMicros = windowMicrosOf(frame.train)
+        if (!isShort(wantedMicros)) state.windowMicros = wantedMicros
+      }
+      context.emit({ frame, windowMicros: state.windowMicros })
+    },
   })
 }

@@ -1,21 +1,69 @@
 // The method as published: raw half-hour means at two points, two in a row, with no baseline and no siblings.
-import { keyedStep, type Step } from '../../operators/step.ts'
+import { classifyStm } from '../../algorithms/stm.ts'
+import type { Chain } from '../../operators/chain.ts'
+import { keyedStep, mapStep, type Step } from '../../operators/step.ts'
+import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
+import type { Frame } from '../../schemas/frame.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
+import { whileStanding } from './assess.ts'
 import { layoutOf, MISSING, neighbourOf, type Point, QUANTITIES } from './channels.ts'
-import type { Evidence, PointEvidence } from './evidence.ts'
-import { type GraderInput, inputOf, quantitiesIn } from './grader.ts'
-import type { Window } from './windows.ts'
+import { adviseOn } from './explain.ts'
+import { type GraderInput, inputOf, type PointRows, quantitiesIn, type Rows, tensorOf, wearIndexOf } from './grader.ts'
+import { type Grade, gradersOf } from './model.ts'
+import type { PacedFrame } from './pace.ts'
+import { BLAME } from './tuning.ts'
+import { averageWindows, type Window } from './windows.ts'
 
 /** The paper gives no length. */
-export const PAPER_WINDOW_MICROS = 30 * MINUTE_MICROS
+const PAPER_WINDOW_MICROS = 30 * MINUTE_MICROS
 /** Its 1,000 r/min, if that is the wheel's. */
 export const PAPER_GATE_KMH = 173
 
+/** The paper opens no faults. Ours open at this many deviations of a healthy point's index. */
+const PAPER_DEVIATIONS = 6
+
 const stateSchema = avro.record('PreviousWindow', { layout: avro.nullable(avro.string), levels: avro.float32Array })
 
-export function pairConsecutive(): Step<Window, Evidence> {
-  return keyedStep<Window, Evidence, avro.Infer<typeof stateSchema>>({
+export function paperRows(frames: Chain<Frame>): Chain<Rows> {
+  return frames
+    .pipe(
+      mapStep<Frame, PacedFrame>('half-hours', (frame, context) =>
+        context.emit({ frame, windowMicros: PAPER_WINDOW_MICROS }),
+      ),
+    )
+    .pipe(averageWindows(PAPER_GATE_KMH))
+    .pipe(pairConsecutive())
+}
+
+/** Each vote of the tensor machine stands as it comes. */
+export function voteOnRows(bundle: Bundle): Step<Rows, Assessment> {
+  const graders = gradersOf(bundle)
+  return mapStep('vote', ({ window, points }, context) => {
+    if (window.motion !== 'running') return context.emit(whileStanding(window, PAPER_GATE_KMH))
+    const { timeMicros, coveredMicros } = window
+    const indicators: Record<string, number> = {}
+    const findings = rawInputs(points).flatMap((input, place): Finding[] => {
+      const grader = input && graders.get(input.key)
+      if (!grader) return []
+      const { point } = points[place]
+      const tensor = tensorOf(grader.slowFeatures, input.rows)
+      const grade = classifyStm(grader.machine, tensor).label as Grade
+      const wear = (indicators[point.indicator] = wearIndexOf(grader)(tensor))
+      const strength = wear / Math.max(BLAME.leastRise, PAPER_DEVIATIONS * grader.healthyDeviation)
+      const advice = adviseOn(point, grade)
+      const summary = `${advice.summary}: its raw readings are graded so.`
+      const explanation = { ...advice, summary, sinceMicros: timeMicros - 2 * PAPER_WINDOW_MICROS, values: { wear } }
+      return [{ condition: point.condition, component: point.name, strength, grade, explanation }]
+    })
+    const reason = findings.length < points.length ? 'The bundle has no grader for some of its points.' : undefined
+    context.emit({ timeMicros, coveredMicros, reason, indicators, findings })
+  })
+}
+
+function pairConsecutive(): Step<Window, Rows> {
+  return keyedStep<Window, Rows, avro.Infer<typeof stateSchema>>({
     name: 'consecutive',
     scope: 'part',
     lanes: 'separate',
@@ -29,27 +77,17 @@ export function pairConsecutive(): Step<Window, Evidence> {
       const isRunning = window.motion === 'running' || window.motion === 'unmeasured'
       const isPair = isRunning && previous.layout === window.layout
       const { points } = layoutOf(window.layout)
-      const evidence = (isPair ? points : []).map((point): PointEvidence => {
+      const evidence = (isPair ? points : []).map((point): PointRows => {
         const [older, newer] = [rowOf(point, previous.levels), rowOf(point, window.levels)]
         return {
           point,
           rows: [older.map((level, at) => (newer[at] === MISSING ? MISSING : level)), newer],
-          noise: 0,
-          inflation: 1,
-          rise: undefined,
         }
       })
       previous.layout = isRunning ? window.layout : null
       previous.levels = window.levels
       if (isRunning && !isPair) return
-      const learned = points.map(({ name }) => name)
-      context.emit({
-        window: isRunning ? { ...window, motion: 'running' } : window,
-        monitor: 'absent',
-        learned,
-        points: evidence,
-        speedKmh: undefined,
-      })
+      context.emit({ window: isRunning ? { ...window, motion: 'running' } : window, points: evidence })
     },
     onGap(previous) {
       previous.layout = null
@@ -66,7 +104,7 @@ function rowOf({ channels }: Point, levels: Float32Array): number[] {
 }
 
 /** Raw levels differ between axle boxes, motors and gearboxes, so each of those has graders of its own. */
-export function rawInputs(points: readonly PointEvidence[]): (GraderInput | undefined)[] {
+export function rawInputs(points: readonly PointRows[]): (GraderInput | undefined)[] {
   return points.map((own) => {
     const set = quantitiesIn(own)
     if (set === 0) return undefined

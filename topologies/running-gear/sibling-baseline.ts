@@ -1,266 +1,282 @@
-// Compares each channel with the same one on the train's other bogies, which share its weather, speed and track.
-import { median, sum } from '../../algorithms/statistics.ts'
-import { touches } from '../../operators/item.ts'
-import { type Member, pairSiblings, type WithSiblings } from '../../operators/kit/siblings.ts'
+// What the same channel on the train's other bogies expects of each. They share its weather, speed, load and track.
+import { mean, median, sum } from '../../algorithms/statistics.ts'
+import { carOf, touches } from '../../operators/item.ts'
+import { pairSiblings, type WithSiblings } from '../../operators/kit/siblings.ts'
 import { type KeyedStep, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { HOUR_MICROS } from '../../schemas/time.ts'
-import { entryOf, forget, notesOn } from './by-name.ts'
-import {
-  type Layout,
-  layoutOf,
-  MISSING,
-  neighbourOf,
-  type PointChannel,
-  pointChannelOf,
-  QUANTITIES,
-  type Quantity,
-  SPILL,
-} from './channels.ts'
-import { type Departure, learn, LEAST_WINDOWS, newNormal, normalSchema, type Spread, spreadOf } from './normal.ts'
-import { paceOf } from './pace.ts'
-import { heatingOf, type Reading, readingSchema } from './signals.ts'
-
-const LEAST_GROUP = 2
+import { entryOf, forget } from './by-name.ts'
+import { layoutOf, MISSING, type PointChannel } from './channels.ts'
+import { AIR, type Reading, readingSchema } from './duty.ts'
+import { type BaselineOf, Intake, learningSchema, newLearning, type Table } from './learning.ts'
+import { siblingBaselineFromV1 } from './migration.ts'
+import { departureOf, fitNormal, type Normal, normalSchema, riseOf, smoothed, type Spread, spreadOf } from './normal.ts'
+import { type Compared, type Comparison, pointRiseOf } from './own-baseline.ts'
+import { isOutgrown, isShort } from './pace.ts'
+import { BLAME, EVIDENCE, LEARNING, LEAST_HEATING, SIBLINGS } from './tuning.ts'
+import { wearAtStart } from './worn-at-start.ts'
 
 export function pairBogies(): Step<Reading, WithSiblings<Reading>> {
   const paired = pairSiblings<Reading>({
     name: 'siblings',
     scope: 'train',
     schema: readingSchema,
-    version: 1,
+    version: 2,
     endMicrosOf: ({ endMicros }) => endMicros,
     maxWaitMicros: HOUR_MICROS / 2,
-    // The longest frame, a week, in the shortest windows.
     maxWaitingPerPart: 5040,
     maxStateBytes: 256 << 20,
   }) as KeyedStep<Reading, WithSiblings<Reading>, unknown>
   return {
     ...paired,
     onData(state, reading, context) {
-      if (paceOf(reading.lengthMicros) === 'fleet') paired.onData(state, reading, context)
-      else context.emit({ own: reading, group: [] })
+      // Short recordings with no speed are test rigs, which share a train's name and nothing else.
+      if (isShort(reading.lengthMicros) && !layoutOf(reading.layout).speed) context.emit({ own: reading, group: [] })
+      else paired.onData(state, reading, context)
     },
   }
 }
 
 export const SIBLING_BASELINE_STEP = 'sibling-baseline'
 
-const offsetSchema = avro.record('Offset', {
-  normal: normalSchema,
-  /** The part of the normal's mean that was wear already, and so is not taken off. */
+const sensorSchema = avro.record('SiblingSensor', {
+  /** What it reads over its group: a factor for heating, and otherwise a difference. */
+  gain: avro.double,
+  /** What the gain rests on: the group's summed heating, or the count of windows. */
+  weight: avro.double,
+  normal: avro.nullable(normalSchema),
+  /** The wear that it had already while it was learned. */
   wornBy: avro.double,
 })
-export const siblingBaselineSchema = avro.record('SiblingBaseline', {
-  parts: avro.map('PartOffsets', avro.map('ChannelOffset', offsetSchema)),
+const bogieSchema = avro.record('SiblingBogie', {
+  sensors: avro.map('NamedSensor', sensorSchema),
+  learning: learningSchema,
 })
-type Offset = avro.Infer<typeof offsetSchema>
-type State = avro.Infer<typeof siblingBaselineSchema>
+export const siblingBaselineSchema = avro.record('SiblingBaseline', { parts: avro.map('NamedBogie', bogieSchema) })
+export type Sensor = avro.Infer<typeof sensorSchema>
+export type SiblingBaseline = avro.Infer<typeof siblingBaselineSchema>
 
-export interface AgainstSiblings {
-  readonly reading: Reading
-  /** By channel. */
-  readonly siblings: readonly (Departure | undefined)[]
-}
-
-/** One channel over a group. */
-interface Reference {
-  /** Its signals in order, from parts with a frozen offset and from the others. */
-  readonly anchored: number[]
-  readonly raw: number[]
-  /** Missing where the group is too small. */
-  middle: number
+/** One channel of one part. `value` is its signal without its gain. */
+interface Vote {
+  readonly part: string
+  readonly signal: number
+  readonly value: number
+  readonly isLearned: boolean
 }
 
 interface Consensus {
-  readonly ambientCelsius: number
-  /** By channel, for each layout in the group. */
-  readonly references: ReadonlyMap<string, readonly Reference[]>
+  readonly airCelsius: number
+  /** By channel name, in order of value. Once any part has learned the channel, only those that have. */
+  readonly votes: ReadonlyMap<string, readonly Vote[]>
 }
 
-interface Note {
-  readonly offset: Offset
-  /** Once it is frozen. */
-  spread: Spread | undefined
-}
-
-export function compareSiblings(baselineMicros: number): Step<WithSiblings<Reading>, AgainstSiblings> {
-  // A group's members come one after another, and must all be measured against the offsets as the first found them.
-  const consensusOf = new WeakMap<object, Consensus>()
-  return keyedStep<WithSiblings<Reading>, AgainstSiblings, State>({
+export function compareSiblings(baselineOf: BaselineOf): Step<Compared, Compared> {
+  // A group's members come one after another, and must all be measured against the gains as the first found them.
+  const consensuses = new WeakMap<object, Consensus>()
+  // Derived from frozen normals, and kept only to save time.
+  const spreads = new WeakMap<SiblingBaseline, Map<string, Spread>>()
+  return keyedStep<Compared, Compared, SiblingBaseline>({
     name: SIBLING_BASELINE_STEP,
     scope: 'train',
     lanes: 'shared',
     state: {
       schema: siblingBaselineSchema,
-      version: 1,
+      version: 2,
+      upgrades: { 1: siblingBaselineFromV1 },
       role: 'baseline',
-      maxBytes: 32 << 20,
+      maxBytes: 64 << 20,
       initial: () => ({ parts: new Map() }),
     },
-    onData(state, { own: reading, group }, context) {
-      if (reading.motion !== 'running' || group.length < LEAST_GROUP) return context.emit({ reading, siblings: [] })
-      let consensus = consensusOf.get(group)
-      if (!consensus) consensusOf.set(group, (consensus = findConsensus(state, group)))
+    onData(state, compared, context) {
+      const { reading, group } = compared
+      const part = context.part.name
       const isLive = context.lane === 'live'
-      const offsets = isLive ? entryOf(state.parts, context.part.name, newOffsets) : state.parts.get(context.part.name)
-      if (!offsets) return context.emit({ reading, siblings: [] })
-      const layout = layoutOf(reading.layout)
-      const references = consensus.references.get(reading.layout)!
-      const notes = notesOn<Note>(offsets, layout)
-      const siblings: (Departure | undefined)[] = []
-      for (const channel of layout.pointChannels) {
-        const { index, name } = channel
-        const { middle, anchored } = references[index]
-        const signal = signalOf(reading, channel, consensus.ambientCelsius)
-        if (middle === MISSING || signal === MISSING) continue
-        if (isLive && !notes[index]) entryOf(offsets, name, () => ({ normal: newNormal(reading), wornBy: 0 }))
-        const note = noteOf(offsets, notes, channel)
-        if (!note) continue
-        const { normal } = note.offset
-        if (normal.phase === 'frozen') {
-          if (anchored.length < LEAST_GROUP) continue
-          if (siblings.length === 0) siblings.length = references.length
-          siblings[index] = departureFromGroup(note, signal - middle, anchored.length)
-        } else if (isLive && learn(normal, reading, signal - middle, 0, baselineMicros) === 'frozen') {
-          note.offset.wornBy = wearLearned(state, offsets, name)
+      if (reading.motion !== 'running' || group.length < 2 || !(isLive || state.parts.has(part)))
+        return context.emit(compared)
+      if (!consensuses.has(group)) consensuses.set(group, consensusOf(state, group))
+      if (!spreads.has(state)) spreads.set(state, new Map())
+      const [{ airCelsius, votes }, pooled] = [consensuses.get(group)!, spreads.get(state)!]
+      const { sensors, learning } = entryOf(state.parts, part, () => ({ sensors: new Map(), learning: newLearning() }))
+      const intake = new Intake(learning, reading, baselineOf(context.part))
+      const comparisons = [...compared.comparisons]
+      const columns: [string, number][] = []
+      for (const point of layoutOf(reading.layout).points) {
+        const unlearned: [PointChannel, number][] = []
+        for (const channel of point.channels) {
+          const { name, index } = channel
+          const signal = signalOf(reading, channel, airCelsius)
+          const others = votes.get(name)?.filter((vote) => vote.part !== part) ?? []
+          if (signal === MISSING || others.length === 0) continue
+          const sensor = sensors.get(name)
+          const middle = midMean(others)
+          if (!sensor?.normal || isOutgrown(sensor.normal.windowMicros, reading.lengthMicros))
+            unlearned.push([channel, middle])
+          if (!sensor?.normal || !others[0].isLearned) continue
+          const spread = entryOf(pooled, name, () => pooledSpreadOf(state, name))
+          const past = compared.comparisons[index]?.past
+          // Parts that share no duty, such as the turbines of a farm, say less of each other than their own past does.
+          if (
+            past &&
+            spread.variances[0] > SIBLINGS.unlikeVariance * (past.spread.variances[0] + EVIDENCE.leastDeviation ** 2)
+          )
+            continue
+          const zero = reading.levels[index] - signal
+          comparisons[index] = compare(channel, sensor, { part, signal, zero, middle, others, spread, past })
+        }
+        for (const [channel, middle] of isLive ? unlearned : []) {
+          const { name } = channel
+          if (reading.pastLimit.includes(name)) continue
+          const signal = signalOf(reading, channel, airCelsius)
+          const sensor = entryOf(sensors, name, () => newSensor(channel))
+          const rise = pointRiseOf(point.channels, comparisons)
+          const fitted = intake.learn(name, rise, (table) => fitSibling(channel, sensor, table, reading.lengthMicros))
+          if (fitted) {
+            sensor.normal = fitted.normal
+            sensor.wornBy = fitted.hasRisen ? 0 : wearAtStart(state, part, channel)
+            pooled.delete(name)
+          } else if (!sensor.normal) learnGain(sensor, channel, signal, votes.get(name)!)
+          columns.push([name, signal], [`${name}.siblings`, middle])
         }
       }
-      context.emit({ reading, siblings })
+      if (isLive) intake.finish(LEARNING.mostRows.siblings, () => columns)
+      context.emit({ reading, group, comparisons, learning: compared.learning })
     },
-    onRenewal({ parts }, { component }, context) {
-      forget(parts.get(context.part.name) ?? new Map(), (name) => touches(component, name))
+    onRenewal(state, { component }, context) {
+      const bogie = state.parts.get(context.part.name)
+      if (!bogie) return
+      forget(bogie.sensors, (name) => touches(component, name))
+      forget(bogie.learning.learners, (name) => touches(component, name))
+      spreads.delete(state)
     },
   })
 }
 
-function newOffsets(): Map<string, Offset> {
-  return new Map()
+function newSensor({ quantity }: PointChannel): Sensor {
+  const isHeat = quantity === 'temperature'
+  return { gain: isHeat ? 1 : 0, weight: isHeat ? LEAST_HEATING.kelvin : 0, normal: null, wornBy: 0 }
 }
 
-function noteOf(
-  offsets: ReadonlyMap<string, Offset>,
-  notes: (Note | undefined)[],
-  { index, name }: PointChannel,
-): Note | undefined {
-  if (notes[index]) return notes[index]
-  const offset = offsets.get(name)
-  return offset && (notes[index] = { offset, spread: undefined })
+/** Siblings count heating from one air temperature, or the errors of their own would pass for differences. */
+function signalOf({ levels }: Reading, { index, quantity }: PointChannel, airCelsius: number): number {
+  const signal = levels[index] - (quantity === 'temperature' ? airCelsius : 0)
+  return Number.isFinite(signal) ? signal : MISSING
 }
 
-function departureFromGroup(note: Note, difference: number, anchors: number): Departure {
-  const residual = difference - healthyOffsetOf(note.offset)
-  const spread = (note.spread ??= spreadOf(note.offset.normal))
-  if (anchors > LEAST_GROUP) return { residual, spread }
-  // The mean of two lies halfway between them. The whole difference has √2 times the noise of one sensor.
-  return {
-    residual: 2 * residual,
-    spread: {
-      deviation: 2 * spread.deviation,
-      slowDeviation: Math.SQRT2 * spread.slowDeviation,
-      inflation: Math.SQRT2 * spread.inflation,
-      standing: 'disputable',
-    },
-  }
+function withoutGain({ quantity }: PointChannel, sensor: Sensor | undefined, signal: number): number {
+  return !sensor ? signal : quantity === 'temperature' ? signal / sensor.gain : signal - sensor.gain
 }
 
-function healthyOffsetOf({ normal, wornBy }: Offset): number {
-  return normal.meanSignal - wornBy
-}
-
-/**
- * Offsets come off before the group is averaged. Otherwise the middle of the group is always the same one or two
- * sensors, and all of their noise passes to the others.
- */
-function findConsensus({ parts }: State, group: readonly Member<Reading>[]): Consensus {
-  const ambientCelsius = median(group.map(({ value }) => value.ambientCelsius).filter(Number.isFinite))
-  const byName = new Map<string, Reference>()
-  const references = new Map<string, Reference[]>()
-  for (const { part, value } of group) {
-    if (value.motion !== 'running') continue
-    const layout = layoutOf(value.layout)
-    // Siblings nearly always have the same channels, which are then looked up once.
-    let own = references.get(value.layout)
-    if (!own) references.set(value.layout, (own = referencesOf(layout, byName)))
-    const offsets = parts.get(part) ?? newOffsets()
-    const notes = notesOn<Note>(offsets, layout)
-    for (const channel of layout.pointChannels) {
-      const signal = signalOf(value, channel, ambientCelsius)
-      if (signal === MISSING) continue
-      const offset = noteOf(offsets, notes, channel)?.offset
-      const { anchored, raw } = own[channel.index]
-      if (offset?.normal.phase === 'frozen') insertInOrder(anchored, signal - healthyOffsetOf(offset))
-      else insertInOrder(raw, signal)
+/** Gains come off before the group is averaged, or its middle would always be the same sensor, with all of its noise. */
+function consensusOf({ parts }: SiblingBaseline, group: Compared['group']): Consensus {
+  const airCelsius = median(group.map(({ value }) => value.duty[AIR]).filter(Number.isFinite))
+  const votes = new Map<string, Vote[]>()
+  for (const { part, value: reading } of group) {
+    if (reading.motion !== 'running') continue
+    const sensors = parts.get(part)?.sensors
+    for (const channel of layoutOf(reading.layout).pointChannels) {
+      const signal = signalOf(reading, channel, airCelsius)
+      const sensor = sensors?.get(channel.name)
+      if (signal === MISSING || (!sensor?.normal && reading.pastLimit.includes(channel.name))) continue
+      const vote = { part, signal, value: withoutGain(channel, sensor, signal), isLearned: Boolean(sensor?.normal) }
+      const known = votes.get(channel.name)
+      if (!known || (vote.isLearned && !known[0].isLearned)) votes.set(channel.name, [vote])
+      else if (vote.isLearned === known[0].isLearned) {
+        let at = known.length
+        for (; at > 0 && known[at - 1].value > vote.value; at--) known[at] = known[at - 1]
+        known[at] = vote
+      }
     }
   }
-  for (const reference of byName.values()) {
-    const { anchored, raw } = reference
-    if (anchored.length + raw.length >= LEAST_GROUP) reference.middle = midMean(anchored.length > 0 ? anchored : raw)
-  }
-  return { ambientCelsius, references }
-}
-
-function referencesOf({ pointChannels }: Layout, byName: Map<string, Reference>): Reference[] {
-  const references: Reference[] = []
-  for (const { index, name } of pointChannels) {
-    references[index] = byName.get(name) ?? { anchored: [], raw: [], middle: MISSING }
-    byName.set(name, references[index])
-  }
-  return references
-}
-
-/** Siblings are judged against one ambient, or the errors of their own would pass for differences between them. */
-function signalOf({ signals, levels }: Reading, { index, quantity }: PointChannel, ambientCelsius: number): number {
-  return quantity === 'temperature' ? heatingOf(levels[index], ambientCelsius) : signals[index]
-}
-
-function insertInOrder(sorted: number[], value: number): void {
-  let at = sorted.push(value) - 1
-  for (; at > 0 && sorted[at - 1] > value; at--) sorted[at] = sorted[at - 1]
-  sorted[at] = value
+  return { airCelsius, votes }
 }
 
 /** The mean of the middle half. Like the median it ignores a few worn siblings, and it is less noisy. */
-export function midMean(sorted: readonly number[]): number {
+function midMean(sorted: readonly Vote[]): number {
   const trimmed = Math.min(Math.ceil(sorted.length / 4), (sorted.length - 1) >> 1)
   let total = 0
-  for (let index = trimmed; index < sorted.length - trimmed; index++) total += sorted[index]
+  for (let at = trimmed; at < sorted.length - trimmed; at++) total += sorted[at].value
   return total / (sorted.length - 2 * trimmed)
 }
 
-/** The least deviation between healthy points and their sensors, in wear units: 9%, 10% and 2 dB. */
-const TOLERANCES: Readonly<Record<Quantity, number>> = { temperature: 0.3, vibration: 0.21, impact: 0.25 }
-const WORN_DEVIATIONS = 4.8
-const MEDIAN_TO_DEVIATION = 1.4826
+function learnGain(sensor: Sensor, { quantity }: PointChannel, signal: number, votes: readonly Vote[]): void {
+  const group = votes[0].isLearned ? midMean(votes) : mean(votes.map((vote) => vote.signal))
+  if (quantity !== 'temperature') sensor.gain += (signal - group - sensor.gain) / ++sensor.weight
+  else if (group > 0 && signal > 0) sensor.gain += (signal - sensor.gain * group) / (sensor.weight += group)
+}
 
-/** One odd offset is a sensor's. A point that stands far above its siblings on several quantities was worn already. */
-function wearLearned({ parts }: State, offsets: Map<string, Offset>, name: string): number {
-  const own = pointChannelOf(name)
-  if (!own) return 0
-  const meanOf = (point: string | undefined, quantity: Quantity): number | undefined => {
-    const normal = offsets.get(`${point}.${quantity}`)?.normal
-    return point !== undefined && normal && normal.windows >= LEAST_WINDOWS ? normal.meanSignal : undefined
+interface Against {
+  readonly part: string
+  readonly signal: number
+  /** The level less the signal. */
+  readonly zero: number
+  readonly middle: number
+  readonly others: readonly Vote[]
+  readonly spread: Spread
+  readonly past: Comparison['past']
+}
+
+/** With m the middle of the others: ŷ = m + a + b m. */
+function compare(channel: PointChannel, sensor: Sensor, against: Against): Comparison {
+  const { part, signal, zero, middle, others, spread, past } = against
+  const { gain, normal, wornBy } = sensor
+  const isHeat = channel.quantity === 'temperature'
+  const { rise, doubt, expected } = departureOf(channel, normal!, withoutGain(channel, sensor, signal), middle, [
+    middle,
+  ])
+  const worn = wornBy * channel.fullWear
+  const level = zero + (isHeat ? expected * gain * Math.exp(-worn) : expected + gain - worn)
+  const car = isHeat ? others.filter((vote) => carOf(vote.part) === carOf(part)) : []
+  return {
+    departure: { rise: rise + wornBy, doubt, spread, expected: level },
+    reference: 'siblings',
+    past,
+    // The part's own past has learned the wear that it started with, and cannot bear it out.
+    isDisputable: others.length < SIBLINGS.toOutvote && wornBy === 0,
+    peers: zero + others[others.length >> 1].signal,
+    carRise: car.length > 0 ? riseOf(channel, car[0].value, middle, normal!.usual) : 0,
   }
-  const scoreOf = (point: string | undefined, spreadOf: (quantity: Quantity) => number): number => {
-    const scores = QUANTITIES.flatMap((quantity) => {
-      const offset = meanOf(point, quantity)
-      return offset === undefined ? [] : [offset / spreadOf(quantity)]
-    })
-    return scores.filter((score) => score > 1.5).length >= 2 ? sum(scores) / Math.sqrt(scores.length) : 0
-  }
-  const trainSpreadOf = (quantity: Quantity): number => {
-    const sizes = [...parts.values()].flatMap((each) =>
-      [...each]
-        .filter(([channel]) => channel.endsWith(`.${quantity}`))
-        .map(([, { normal }]) => Math.abs(normal.meanSignal)),
-    )
-    // The estimate is rough, so it overrules the tolerance only where the train's bogies plainly differ more.
-    return Math.max(TOLERANCES[quantity], 0.8 * MEDIAN_TO_DEVIATION * median(sizes))
-  }
-  const neighbour = neighbourOf(own.point)
-  const [ownScore, neighbourScore] = [own.point, neighbour].map((point) =>
-    scoreOf(point, (quantity) => TOLERANCES[quantity]) < WORN_DEVIATIONS ? 0 : scoreOf(point, trainSpreadOf),
+}
+
+/** Siblings are alike, so together they give a variance with many more degrees of freedom. */
+export function pooledSpreadOf({ parts }: SiblingBaseline, name: string): Spread {
+  const normals = [...parts.values()].flatMap(({ sensors }) => sensors.get(name)?.normal ?? [])
+  const variances = Float32Array.from(EVIDENCE.scales, (_, scale) => {
+    const each = normals.map((normal) => normal.variances[scale])
+    return mean(each.map((variance) => Math.min(variance, SIBLINGS.unlikeVariance * median(each))))
+  })
+  // Two siblings share one difference.
+  const independent = Math.max(1, normals.length - 1) / normals.length
+  const freedoms = variances.map((_, scale) => independent * sum(normals.map((normal) => normal.freedoms[scale])))
+  return spreadOf({ variances, freedoms })
+}
+
+/** A rise that begins after the first quarter of the baseline, and lasts to its end, is left out. */
+function fitSibling(
+  channel: PointChannel,
+  sensor: Sensor,
+  table: Table,
+  windowMicros: number,
+): { normal: Normal; hasRisen: boolean } | undefined {
+  const read = table.column(channel.name)
+  const bases = table.column(`${channel.name}.siblings`).filter((_, row) => read[row] !== MISSING)
+  const signals = read.filter((signal) => signal !== MISSING).map((signal) => withoutGain(channel, sensor, signal))
+  if (signals.length < LEARNING.leastRows / 2) return undefined
+  const { stride } = table
+  const usual = mean(signals)
+  const rises = signals.map((signal, row) => riseOf(channel, signal, bases[row], usual))
+  const quarter = Math.max(LEARNING.leastRows / 2, signals.length >> 2)
+  const start = mean(rises.slice(0, quarter))
+  const faded = smoothed(
+    rises.map((rise) => rise - start),
+    Math.min(1, stride / EVIDENCE.scales[2]),
   )
-  if (Math.max(ownScore, neighbourScore) < WORN_DEVIATIONS) return 0
-  return ownScore >= neighbourScore ? meanOf(own.point, own.quantity)! : SPILL * (meanOf(neighbour, own.quantity) ?? 0)
+  const hasRisen = faded.at(-1)! > BLAME.leastRise
+  const end = hasRisen
+    ? Math.max(
+        quarter,
+        faded.findLastIndex((rise) => rise < LEARNING.suspectRise / 2),
+      )
+    : undefined
+  const samples = { signals: signals.slice(0, end), bases: bases.slice(0, end), inputs: [bases.slice(0, end)], stride }
+  return { normal: fitNormal(channel, samples, windowMicros), hasRisen }
 }

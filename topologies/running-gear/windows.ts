@@ -2,10 +2,13 @@
 import { perLayout } from '../../operators/admission/input-spec.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { codecOf } from '../../schemas/codec.ts'
 import { type Frame, sampleCountOf } from '../../schemas/frame.ts'
 import { takeSamples } from '../../schemas/sample-blocks.ts'
+import { entryOf, forget } from './by-name.ts'
 import { type Layout, layoutKeyOf, layoutOf, MISSING } from './channels.ts'
 import type { PacedFrame } from './pace.ts'
+import { LEARNING, WINDOWS } from './tuning.ts'
 
 /** `slow` is under the gate or mostly so. `unmeasured` has no speed channel, and `lost` has one that says nothing. */
 const MOTIONS = ['running', 'slow', 'parked', 'unmeasured', 'lost'] as const
@@ -22,10 +25,12 @@ export const windowFields = {
   motion: avro.oneOf(MOTIONS),
   /** Each channel's mean over the running samples, or over the rest if it was not running. See `logFloors`. */
   levels: avro.float32Array,
+  /** The channels that were past a limit in it or just before, from which nothing may be learned. */
+  pastLimit: avro.array(avro.string),
 }
 export type Window = { readonly [Field in keyof typeof windowFields]: avro.Infer<(typeof windowFields)[Field]> }
 
-const stateSchema = avro.record('OpenWindow', {
+const openFields = {
   layout: avro.string,
   lengthMicros: avro.long,
   /** Of the open window, or of the last one if `samples` is 0. */
@@ -35,13 +40,16 @@ const stateSchema = avro.record('OpenWindow', {
   periodMicros: avro.double,
   /** For each channel, a tally of its running samples and then one of the rest. */
   tallies: avro.float64Array,
+}
+const stateSchema = avro.record('OpenWindow', {
+  ...openFields,
+  breaches: avro.map('ChannelBreach', avro.record('BreachSpan', { fromMicros: avro.double, toMicros: avro.double })),
 })
 type State = avro.Infer<typeof stateSchema>
 
 const [COUNT, SUM, LEAST, GREATEST, TALLY] = [0, 1, 2, 3, 4]
 /** From this many samples on, the mean leaves out the highest and the lowest. */
 const LEAST_TO_DESPIKE = 4
-const LEAST_RUNNING_SHARE = 0.3
 const PARKED_KMH = 2
 /** Keeps a sample on a window's edge on the same side, however its time was rounded. */
 const NUDGE_MICROS = 10
@@ -54,7 +62,10 @@ export function averageWindows(gateKmh: number): Step<PacedFrame, Window> {
     lanes: 'separate',
     state: {
       schema: stateSchema,
-      version: 1,
+      version: 2,
+      upgrades: {
+        1: (payload) => ({ ...codecOf(avro.record('OpenWindow', openFields)).decode(payload), breaches: new Map() }),
+      },
       maxBytes: 256 * 1024,
       initial: () => ({
         layout: '',
@@ -64,6 +75,7 @@ export function averageWindows(gateKmh: number): Step<PacedFrame, Window> {
         samples: 0,
         periodMicros: 0,
         tallies: new Float64Array(0),
+        breaches: new Map(),
       }),
     },
     onData(state, { frame, windowMicros }, context) {
@@ -100,6 +112,10 @@ export function averageWindows(gateKmh: number): Step<PacedFrame, Window> {
       else close(state, context)
       state.endMicros = 0
     },
+    onLimit({ breaches }, { change, channel, timeMicros }) {
+      if (change === 'cleared') return
+      entryOf(breaches, channel, () => ({ fromMicros: timeMicros, toMicros: 0 })).toMicros = timeMicros
+    },
     onRenewal(state) {
       if (state.samples > 0) state.endMicros -= state.lengthMicros
       discard(state)
@@ -121,17 +137,19 @@ function tally(
     const { length } = samples
     const end = length === count ? to : Math.ceil((to * length) / count)
     let index = length === count ? from : Math.ceil((from * length) / count)
-    // Speed and ambient stand until they are next read.
-    if (index === end && (channel === layout.speed?.index || channel === layout.ambient?.index)) index--
+    // Speed stands until it is next read.
+    if (index === end && channel === layout.speed?.index) index--
     const logFloor = layout.logFloors[channel]
+    // Braking heats a drive as pulling does.
+    const isSigned = channel !== layout.effort?.index
     for (; index < end; index++) {
       const sample = samples[index]
-      if (Number.isNaN(sample)) continue
+      if (!Number.isFinite(sample)) continue
       const speedKmh = speeds
         ? speeds[speeds.length === length ? index : Math.floor((index * speeds.length) / length)]
         : gateKmh
       const at = (2 * channel + (Math.abs(speedKmh) >= gateKmh ? 0 : 1)) * TALLY
-      const value = logFloor > 0 ? Math.log(Math.max(logFloor, Math.abs(sample))) : sample
+      const value = logFloor > 0 ? Math.log(Math.max(logFloor, Math.abs(sample))) : isSigned ? sample : Math.abs(sample)
       const isFirst = tallies[at + COUNT]++ === 0
       tallies[at + SUM] += value
       if (isFirst || value < tallies[at + LEAST]) tallies[at + LEAST] = value
@@ -142,7 +160,7 @@ function tally(
 
 function close(state: State, context: Context<Window>): void {
   if (state.samples === 0) return
-  const { layout, lengthMicros, endMicros, timeMicros, tallies } = state
+  const { layout, lengthMicros, endMicros, timeMicros, tallies, breaches } = state
   const { motion, share } = motionOf(tallies, layoutOf(layout))
   const levels = takeSamples(tallies.length / (2 * TALLY))
   const side = motion === 'running' || motion === 'unmeasured' ? 0 : 1
@@ -153,7 +171,9 @@ function close(state: State, context: Context<Window>): void {
     else levels[channel] = (tallies[at + SUM] - tallies[at + LEAST] - tallies[at + GREATEST]) / (count - 2)
   }
   const coveredMicros = share * state.samples * state.periodMicros
-  context.emit({ layout, lengthMicros, endMicros, timeMicros, coveredMicros, motion, levels })
+  forget(breaches, (_, { toMicros }) => timeMicros > toMicros + lengthMicros + LEARNING.coolingMicros)
+  const pastLimit = [...breaches.keys()].filter((name) => breaches.get(name)!.fromMicros < endMicros)
+  context.emit({ layout, lengthMicros, endMicros, timeMicros, coveredMicros, motion, levels, pastLimit })
   discard(state)
 }
 
@@ -168,7 +188,7 @@ function motionOf(tallies: Float64Array, { speed }: Layout): { motion: Motion; s
   const [running, rest] = [tallies[at + COUNT], tallies[at + TALLY + COUNT]]
   if (running + rest === 0) return { motion: 'lost', share: 1 }
   const share = running / (running + rest)
-  if (share >= LEAST_RUNNING_SHARE) return { motion: 'running', share }
+  if (share >= WINDOWS.leastRunningShare) return { motion: 'running', share }
   const isParked = running === 0 && tallies[at + TALLY + GREATEST] < Math.log(PARKED_KMH)
   return { motion: isParked ? 'parked' : 'slow', share: 1 }
 }

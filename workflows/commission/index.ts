@@ -18,7 +18,10 @@ import { LEAST_FORESEEN_FAULTS, type Cohort } from './rate.ts'
 import { commissioningReport, type Findings } from './report.ts'
 import { chooseHeldOut, chooseOpenAt, estimateFalseFaults, findSickParts, trainDaysOf } from './thresholds.ts'
 
-export interface CommissioningRequest extends Pick<TopologyChoices, 'baselineMicros' | 'options'> {
+export interface CommissioningRequest extends Pick<
+  TopologyChoices,
+  'baselineMicros' | 'partBaselinesMicros' | 'options'
+> {
   /** Its detectors are kept. Its baselines and thresholds are learned anew. */
   readonly base: Bundle
   /** Mostly healthy, with any events merged in. */

@@ -8,7 +8,7 @@ import type { Progress } from '../../schemas/progress.ts'
 import type { Report } from '../../schemas/report.ts'
 import { findBundles } from '../bundles.ts'
 import { loadSubsystem } from '../catalogue.ts'
-import { fitBaseline, scheduleFromFile, scheduleOf, withEvents } from '../history.ts'
+import { fitBaselines, scheduleFromFile, scheduleOf, withEvents } from '../history.ts'
 import { describeFiles, type FileChoices, withFiles } from '../files.ts'
 import { type KafkaSettings, openFrames, readRecords } from '../kafka/index.ts'
 import type { TopologyChoices } from '../topologies.ts'
@@ -51,13 +51,16 @@ async function run(
   const { topology, note } = request
   for (const text of files.notes) note(text)
   const [base] = await findBundles([topology], request.models)
-  const baselineMicros = request.baselineMicros ?? fitBaseline(await loadSubsystem(topology), files.parts, note)
-  const baseline = baselineMicros === undefined ? '' : ` --baseline ${baselineMicros / 1e6}s`
+  const { baselineMicros, partBaselinesMicros } = request.baselineMicros
+    ? { baselineMicros: request.baselineMicros }
+    : fitBaselines(await loadSubsystem(topology), files.parts, note)
+  const baseline = baselineMicros === undefined || partBaselinesMicros ? '' : ` --baseline ${baselineMicros / 1e6}s`
   const labels = request.labels ? ' --labels LABELS' : ''
   return commission({
     ...request,
     base,
     baselineMicros,
+    partBaselinesMicros,
     description,
     survey: await surveyFiles(files, request.progress),
     history: withEvents(files.batches, events),

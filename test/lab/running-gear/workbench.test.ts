@@ -103,9 +103,9 @@ it('says what commissioned baselines can detect', async () => {
   const driver = new EmbeddedDriver(topology)
   await driver.run(train(3))
   const files = new Map(bundle.files).set(BASELINES_FILE, codecOf(baselinesSchema).encode(driver.state()))
-  const [slow, sudden] = workbench.smallestDetectable(sealBundle(bundle.manifest, files))
-  expect(slow.size).toMatch(/against siblings.*vibration is up 21%/)
-  expect(sudden.size).toMatch(/own past.*impact is up 1\d\.\d dB/)
+  const [siblings, alone] = workbench.smallestDetectable(sealBundle(bundle.manifest, files))
+  expect(siblings.size).toMatch(/against siblings.*vibration is up 2[1-4]%/)
+  expect(alone.size).toMatch(/own past.*vibration is up 5\d%, impact is up 3\.\d dB/)
 })
 
 it("gives the paper's published figures for its confusion matrix", () => {

@@ -3,9 +3,11 @@ import { Random } from '../../../algorithms/random.ts'
 import { checkSteps } from '../../../runtime/checks.ts'
 import { EmbeddedDriver, RESTART } from '../../../runtime/embedded.ts'
 import { sealBundle } from '../../../schemas/bundle.ts'
+import { codecOf } from '../../../schemas/codec.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { DAY_MICROS, HOUR_MICROS } from '../../../schemas/time.ts'
 import { buildRunningGear } from '../../../topologies/running-gear/index.ts'
+import { OWN_BASELINE_STEP, ownBaselineSchema } from '../../../topologies/running-gear/own-baseline.ts'
 import { recut } from '../../support/recut.ts'
 import { alter, bundle, day, inject, keep, named, PART, replacement, run, topology, train } from './support.ts'
 
@@ -116,4 +118,46 @@ it('finds the fault in a six-hour backlog, which then holds the part until someo
   expect(faults[0].time).toBeLessThan(day(3.5) + 6 * HOUR_MICROS)
   expect(faults[0].severity).toBe('urgent')
   expect([statuses(day(3), day(4)), statuses(day(4.5))]).toEqual([new Set(['healthy']), new Set(['faulty'])])
+})
+
+it('does not learn a channel that appears on a worn point, and keeps the fault', async () => {
+  const frames = train(9, [inject('wear', 'A1', 2.3, 1)])
+  const { named, faults, health } = await run([
+    ...keep(between(frames, 0, 4), /^(?!A1\.(temp|imp))/),
+    ...between(frames, 4, 9),
+  ])
+  expect([named, faults.at(-1)!.state]).toEqual([[`${PART} wear A1`], 'open'])
+  expect(
+    health.findLast(({ part, indicators }) => part === PART && 'A1.wear' in indicators)!.indicators['A1.wear'],
+  ).toBeGreaterThan(0.8)
+})
+
+it('learns nothing from readings that are past a limit', async () => {
+  const lone = keep(train(4), /speed|ambient|A1\.temp/).filter(({ part }) => part === PART)
+  const learnedWith = async (celsius: number) => {
+    const driver = new EmbeddedDriver(topology)
+    await driver.run([
+      ...between(lone, 0, 0.5),
+      ...alter(between(lone, 0.5, 0.75), 'A1.temperature', 0, (sample) => sample + celsius),
+      ...between(lone, 0.75, 4),
+    ])
+    const { payload } = driver.state().find(({ step }) => step === OWN_BASELINE_STEP)!
+    return codecOf(ownBaselineSchema).decode(payload).byDuty.get('A1.temperature')!.normal.usual
+  }
+  expect(Math.abs((await learnedWith(90)) - (await learnedWith(0)))).toBeLessThan(2)
+})
+
+it('outgrows a baseline of 15 minutes, and then finds slow wear', async () => {
+  const frames = train(9, [inject('wear', 'A1', 4, 6)], { points: ['A1', 'A2'] })
+  const trial = new EmbeddedDriver(buildRunningGear(bundle, { baselineMicros: HOUR_MICROS / 4 }))
+  await trial.run(between(frames, 0.25, 0.37))
+  const driver = new EmbeddedDriver(topology, { state: trial.state() })
+  const { faults } = await driver.run(between(frames, 0.37, 9))
+  expect(named(faults)).toEqual([`${PART} wear A1`])
+  expect(faults[0].time).toBeLessThan(day(8.2))
+})
+
+it('says what a baseline lacks when its time is up', async () => {
+  const { health } = await run(train(4).filter(({ start }) => start % DAY_MICROS === 12 * HOUR_MICROS))
+  expect(health.at(-1)!.reason).toMatch(/^Learning its baseline, which has .* of the .* of running that it needs\.$/)
 })

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
 import { checkSteps } from '../../../runtime/checks.ts'
+import { runEmbedded } from '../../../runtime/embedded.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../../schemas/time.ts'
 import { buildRunningGear } from '../../../topologies/running-gear/index.ts'
@@ -46,7 +47,9 @@ it('says unknown while it learns, and then healthy although the oil drifts', asy
 it('names the channel that has shifted', async () => {
   const { named, faults } = await run(blocked, topology)
   expect(named).toEqual([`${PART} anomaly flow`])
-  expect(faults[0].summary).toMatch(/^flow is off its baseline, at 4[678].* l\/min against a normal (49|50)/)
+  expect(faults[0].summary).toMatch(
+    /^flow is off its baseline.* flow last averaged 4[4-9].* l\/min where (49|50).* was expected/,
+  )
   expect(faults[0].time).toBeLessThan(second(840))
 })
 
@@ -133,4 +136,45 @@ it('passes the common checks, and gives the same faults for other frames', async
   const { faults } = await run(even, topology)
   expect(faults.length).toBeGreaterThan(0)
   expect((await run(recut(even, new Random(1), 3), topology)).faults).toEqual(faults)
+})
+
+it('opens one fault when the machine shuts down and all its channels freeze', async () => {
+  const last = healthy[79].channels
+  const frozen = healthy.map((frame, index) => {
+    if (index < 80) return frame
+    return {
+      ...frame,
+      channels: last.map((channel) => ({ ...channel, samples: channel.samples.map(() => channel.samples.at(-1)!) })),
+    }
+  })
+  const { faults, statuses } = await run(frozen, topology)
+  expect([...new Set(faults.map(({ id }) => id))]).toHaveLength(1)
+  expect(statuses(second(900))).toEqual(new Set(['unknown']))
+})
+
+it('keeps an anomaly open when a new channel appears', async () => {
+  const random = new Random(2)
+  const frames = alter(healthy, 'flow', second(450), (sample) => sample - 3).map((frame) => {
+    const samples = Float32Array.from({ length: 10 }, () => random.normal())
+    return frame.start < second(500)
+      ? frame
+      : { ...frame, channels: [{ name: 'new', unit: '1', samples }, ...frame.channels] }
+  })
+  const { named, faults, statuses } = await run(frames, topology)
+  expect([named, faults.at(-1)!.state]).toEqual([[`${PART} anomaly flow`], 'open'])
+  expect(statuses(second(500))).not.toContain('healthy')
+})
+
+it('refuses a raw waveform that is sent as a vibration, and says what to send', async () => {
+  const samples = Float32Array.from({ length: 2500 }, (_, index) => 9.81 + 4 * Math.sin(index))
+  const raw = {
+    ...healthy[0],
+    durationMicros: SECOND_MICROS / 2,
+    channels: [{ name: 'P.vibration', unit: 'm/s2', samples }],
+  }
+  const { rejected, health } = await runEmbedded(topology, [raw])
+  expect(rejected).toMatchObject([
+    { code: 'fast-channel', reason: expect.stringMatching(/P\.vibration .* 5000 Hz.* RMS/) },
+  ])
+  expect(health.filter(({ status }) => status === 'healthy')).toEqual([])
 })

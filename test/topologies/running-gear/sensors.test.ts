@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest'
-import { alter, day, inject, PART, run, train } from './support.ts'
+import { MINUTE_MICROS } from '../../../schemas/time.ts'
+import { alter, day, inject, keep, PART, run, train } from './support.ts'
 
 const healthy = train(5)
 const onset = day(3.5)
@@ -61,4 +62,45 @@ it('catches a drifting ambient', async () => {
 it('still finds wear from the channels that remain', async () => {
   const { named } = await run(train(9, [inject('sensor-missing', 'A1.vibration', 3, 0), inject('wear', 'A1', 3, 5)]))
   expect(named).toEqual([`${PART} sensor A1.vibration`, `${PART} wear A1`])
+})
+
+it('takes two crossed probes for one sensor fault', async () => {
+  const frames = train(5, [], { points: ['A1', 'A2', 'B1', 'B2'] }).map((frame) => {
+    if (frame.part !== PART || frame.start < day(3)) return frame
+    const names: Record<string, string> = { 'A1.temperature': 'B1.temperature', 'B1.temperature': 'A1.temperature' }
+    const channels = frame.channels.map((channel) => ({
+      ...channel,
+      samples: frame.channels.find(({ name }) => name === (names[channel.name] ?? channel.name))!.samples,
+    }))
+    return { ...frame, channels }
+  })
+  const { faults } = await run(frames)
+  expect(faults.at(-1)!.condition).toBe('sensor')
+  expect(new Set(faults.map(({ id }) => id)).size).toBe(1)
+  expect(faults.at(-1)!.summary).toMatch(/crossed.*B1\.temperature/)
+})
+
+it('blames a bearing that is still warm when parked, and not its thermometer', async () => {
+  const lone = keep(train(8), /speed|ambient|A\d\.temperature/).filter(({ part }) => part === PART)
+  // Large bearings never cool to the air, and the cracked one stays warmer still.
+  const large = ['A1', 'A2'].reduce(
+    (frames, point) => alter(frames, `${point}.temperature`, 0, (sample) => sample + 12),
+    lone,
+  )
+  const { named, faults } = await run(alter(large, 'A1.temperature', day(6), (sample) => sample + 20))
+  expect(named).toEqual([`${PART} wear A1`])
+  expect(faults[0].summary).toContain('the sensor may be to blame')
+})
+
+it('takes a probe that climbs and stays at the top of its range for a hot bearing, in the fault of its wear', async () => {
+  let minutes = 0
+  const wearing = train(5, [inject('wear', 'A1', 2.3, 2)])
+  const { faults } = await run(
+    alter(wearing, 'A1.temperature', day(4.5), (sample) =>
+      Math.min(125, sample + 5 * minutes++ + 100 * Number(minutes > 30)),
+    ),
+  )
+  expect(new Set(faults.map(({ id }) => id)).size).toBe(1)
+  expect([faults[0].condition, faults.at(-1)]).toMatchObject(['wear', { condition: 'hot-bearing', severity: 'urgent' }])
+  expect(faults.find(({ condition }) => condition === 'hot-bearing')!.time).toBeLessThan(day(4.5) + 10 * MINUTE_MICROS)
 })

@@ -6,6 +6,7 @@ import type { Frame } from '../../../schemas/frame.ts'
 import { DAY_MICROS } from '../../../schemas/time.ts'
 import type { InjectedFault } from '../../../simulator/plant.ts'
 import { runningGearPlant } from '../../../simulator/running-gear/index.ts'
+import type { Service } from '../../../simulator/running-gear/service.ts'
 import { buildRunningGear } from '../../../topologies/running-gear/index.ts'
 import { defaultBundle } from '../../../workflows/bundles.ts'
 
@@ -29,7 +30,7 @@ export function inject(
 export function train(
   days: number,
   faults: InjectedFault[] = [],
-  { cars = 2, seed = 1, points = ['A1', 'A2', 'B3'] } = {},
+  { cars = 2, seed = 1, points = ['A1', 'A2', 'B3'], service = [] as Service[] } = {},
 ) {
   const run = {
     train: 'sim-1',
@@ -39,7 +40,7 @@ export function train(
     faults,
     random: new Random(seed),
   }
-  return [...runningGearPlant({ points, frameMinutes: 60 }).simulate(run).frames]
+  return [...runningGearPlant({ points, frameMinutes: 60, service }).simulate(run).frames]
 }
 
 /** Changes one part's channel from a time on. */

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { EVIDENCE_LIMITS } from '../../../schemas/evidence.ts'
 import type { Frame } from '../../../schemas/frame.ts'
-import { HOUR_MICROS } from '../../../schemas/time.ts'
+import { HOUR_MICROS, MINUTE_MICROS } from '../../../schemas/time.ts'
 import { alter, day, inject, keep, PART, run, train } from './support.ts'
 
 // General from day 5.1, bad from day 7.2, worn out on day 9.
@@ -21,7 +21,9 @@ describe('a wearing point', () => {
     const [first] = faults
     expect(first.time).toBeLessThan(day(7.2))
     expect(Math.abs(first.since - day(3.3))).toBeLessThan(24 * HOUR_MICROS)
-    expect(first.summary).toMatch(/^Axle box A1 is wearing: .*vibration is up \d\d%.* other bogies\.$/)
+    expect(first.summary).toMatch(
+      /^Axle box A1 is wearing: .*vibration is up \d\d%.* other bogies\. A1\.\w+ last averaged /,
+    )
     expect(first.advice).toMatch(/grease/)
     expect(first.evidence.plots[0].x.length).toBeLessThanOrEqual(EVIDENCE_LIMITS.pointsPerSeries)
     const { earliest, latest } = first.evidence.outlook!
@@ -59,7 +61,7 @@ describe('a wearing point', () => {
     ['temperatures and speed', (frames) => keep(frames, /speed|temperature/)],
     ['temperatures and nothing else', (frames) => keep(frames, /temperature/)],
     ['vibration and nothing else', (frames) => keep(frames, /vibration/)],
-    ['impact and nothing else', (frames) => keep(frames, /impact/)],
+    ['impact and nothing else', (frames) => keep(frames, /(A1|B3)\.impact/)],
     ['no speed and no ambient', (frames) => keep(frames, /\./)],
     ['no neighbour', (frames) => keep(frames, /speed|ambient|A1/)],
     ['no siblings', (frames) => frames.filter(({ part }) => part === PART)],
@@ -72,15 +74,21 @@ describe('a wearing point', () => {
     expect(calm.statuses(day(3))).toEqual(new Set(['healthy']))
   })
 
-  it('is named on every bogie when the whole train wears', async () => {
+  it('is one notice, and no bearing, when the whole train changes', async () => {
     const parts = ['car1/bogie1', 'car1/bogie2', 'car2/bogie1', 'car2/bogie2']
-    const { named } = await run(
-      train(
-        11,
-        parts.map((part) => inject('wear', 'A2', 3, 6, part)),
+    const { named, faults } = await run(
+      parts.reduce(
+        (frames, part) => alter(frames, 'A2.vibration', day(4), (sample) => 2.2 * sample, part),
+        keep(healthy, /speed|vibration/),
       ),
     )
-    expect(named.sort()).toEqual(parts.map((part) => `${part} wear A2`))
+    expect(named).toEqual(['car1/bogie1 anomaly null'])
+    expect(faults.at(-1)).toMatchObject({ severity: 'watch', summary: expect.stringMatching(/^A2 .* whole train/) })
+  })
+
+  it('is named beside a worse neighbour', async () => {
+    const { named } = await run(train(11, [inject('wear', 'A1', 2.5, 2), inject('wear', 'A2', 6, 5)]))
+    expect(named).toEqual([...found, `${PART} wear A2`])
   })
 
   it('is not hidden by a worn point elsewhere on its bogie', async () => {
@@ -93,10 +101,28 @@ it.each([
   ['vibration', (sample: number) => 2.5 * sample],
   ['temperature', (sample: number) => sample + 30],
 ])('reports a sudden rise of %s within the hour', async (quantity, rise) => {
-  const { named, faults } = await run(alter(train(4), `B3.${quantity}`, day(3.5), rise))
+  const frames = alter(train(4), `B3.${quantity}`, day(3.5), rise)
+  const { named, faults } = await run(frames)
   expect(named).toEqual([`${PART} wear B3`])
   expect(faults[0]).toMatchObject({ severity: 'urgent', summary: expect.stringContaining('suddenly') })
-  expect(faults[0].time - day(3.5)).toBeLessThan(HOUR_MICROS)
+  const [{ time, since, evidence, summary }] = faults
+  expect(time - day(3.5)).toBeLessThan(HOUR_MICROS)
+  expect(Math.abs(since - day(3.5))).toBeLessThanOrEqual(HOUR_MICROS / 6)
+  const [{ x, series, title }] = evidence.plots
+  expect([title, x.at(-1), series.map(({ name }) => name)]).toEqual([
+    `B3.${quantity}`,
+    time,
+    ['observed', 'expected', 'other bogies', ...(quantity === 'temperature' ? ['limit'] : [])],
+  ])
+  expect(x[0]).toBeLessThan(day(3.5))
+  const samples = frames.flatMap(({ part, start, channels }) =>
+    part === PART && start === day(3.5) ? [...channels.find(({ name }) => name === title)!.samples] : [],
+  )
+  const minute = (time - day(3.5)) / MINUTE_MICROS
+  const read = samples.slice(minute - 4, minute + 1)
+  const quoted = Number(/last averaged ([\d.]+)/.exec(summary)![1])
+  expect(quoted >= Math.min(...read) && quoted <= Math.max(...read)).toBe(true)
+  expect(summary).toContain('the sensor may be to blame')
 })
 
 it('raises nothing on a train that is parked for a week', async () => {
