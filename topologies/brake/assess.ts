@@ -108,10 +108,11 @@ function assessCompared(cycle: InContext, weighed: Weighed, stops: readonly Stop
 }
 
 /** No one valve is to blame for what the whole train shares. But a brake that is far too low or slow is not healthy. */
-function sharedTroubleOf({ scores, shared }: InContext): string | undefined {
+function sharedTroubleOf({ scores, shared, isNominal }: InContext): string | undefined {
   const name = scores.shortfall ? 'shortfall' : 'level'
   const lowKpa = -shared[name]!
-  if (lowKpa > Math.max(LEAST_SHIFTS.unlikePeersKpa / 2, scores[name]!.shift)) {
+  const unloadedKpa = isNominal ? (scores.ownLevel?.shift ?? 0) : 0
+  if (lowKpa > Math.max(LEAST_SHIFTS.unlikePeersKpa / 2, scores[name]!.shift, unloadedKpa)) {
     return `It holds ${lowKpa.toFixed(0)} kPa too little, and so do the train's other valves. Check the air supply.`
   }
   if (!scores.release || shared.release! < scores.release.shift) return undefined

@@ -12,7 +12,9 @@ import {
   LEAK_PACE_KPA_PER_SECOND,
   LEAST_SHIFTS,
   MOTION,
+  OUTLIER_DEVIATIONS,
   SOUGHT_LEAK_KPA_PER_SECOND,
+  TREND_SECONDS,
   UNFAMILIAR_SHARE,
   WIDENING,
 } from './tuning.ts'
@@ -64,12 +66,14 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
   const { suspect, nearness } = suspectOf(level, isDemandUnweighed ? null : shortfall)
   if (suspect) return skipped(timeMicros, 'sensor', suspect)
   const ofLoad = hasPilot ? shortfall : level
+  const unweighed = isDemandUnweighed && ofLoad ? unweighedLevelOf(ofLoad, pressureKpa) : null
   if (isDemandUnweighed && ofLoad) allowForLoad(ofLoad, pressureKpa)
 
+  const leastLoss = leastLossOf(model, finest)
   // A lapped valve follows neither input, so the one that leaves less scatter is taken.
   const [decay = null] = [
-    scoreOf(finest, 'decay', measured.decay, SOUGHT_LEAK_KPA_PER_SECOND),
-    scoreOf(model.demand, 'decay', whole?.decay, SOUGHT_LEAK_KPA_PER_SECOND),
+    scoreOf(finest, 'decay', measured.decay, leastLoss),
+    scoreOf(model.demand, 'decay', whole?.decay, leastLoss),
   ]
     .filter((score) => score !== null)
     .sort((one, other) => one.variance - other.variance)
@@ -79,8 +83,8 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
     decay,
     release: scoreOf(model.demand, 'release', measured.release, LEAST_SHIFTS.releaseShare),
     shortfall,
-    ownLevel: whole && !model.isNominal ? ownLevelOf(cycle, whole.rows, shortfall ?? level) : null,
-    ownLoss: ownLossOf(finest),
+    ownLevel: model.isNominal ? unweighed : whole && ownLevelOf(cycle, whole.rows, shortfall ?? level),
+    ownLoss: ownLossOf(finest, leastLoss),
   }
   return {
     kind: 'compared',
@@ -103,6 +107,11 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
 /** A rounded reading can move by a whole step when the pressure has hardly moved. */
 export function leastShiftKpaOf({ stepKpa }: ValveModel, { response }: Reference): number {
   return Math.max(response.input === 'cv1' ? LEAST_SHIFTS.pilotKpa : LEAST_SHIFTS.demandKpa, WIDENING.steps * stepKpa)
+}
+
+/** In kPa/s. A test takes sides at half of it, and that loss must move the cylinder by the least shift within a hold. */
+function leastLossOf(model: ValveModel, reference: Reference): number {
+  return Math.max(SOUGHT_LEAK_KPA_PER_SECOND, (2 * leastShiftKpaOf(model, reference)) / TREND_SECONDS)
 }
 
 /** A test takes sides halfway to its shift, so the shift is widened until that point lies safely beyond the scatter. */
@@ -132,15 +141,21 @@ function allowForLoad(score: Score, pressureKpa: number): void {
   score.allowedBelow = Math.min(score.allowedAbove, Math.sqrt(score.variance))
 }
 
+/** The load drifts for hours, so the level's own sum is slow. Peers carry a like load, and show a large shortfall soon. */
+function unweighedLevelOf({ value }: Score, pressureKpa: number): Score {
+  const shift = CONTEXT.loadShare * pressureKpa
+  return { value, variance: (shift / OUTLIER_DEVIATIONS) ** 2, shift, allowedBelow: 0, allowedAbove: 0 }
+}
+
 function ownLevelOf({ bc, demand }: Cycle, rows: readonly Row[], level: Score): Score {
   const value = meanOver(rows, (tick) => bc[tick] - demand[tick])
   return { ...level, value, shift: Math.max(level.shift, LEAST_SHIFTS.unlikePeersKpa) }
 }
 
 /** Null where the baseline could not measure it. */
-function ownLossOf({ response: { parameters, covariance } }: Reference): Score | null {
+function ownLossOf({ response: { parameters, covariance } }: Reference, shift: number): Score | null {
   const at = AT.seepageKpaPerSecond
   const variance = covariance[at * SETTLED_COUNT + at]
-  if (!(WIDENING.errors * Math.sqrt(variance) < Math.max(SOUGHT_LEAK_KPA_PER_SECOND, parameters[at]))) return null
-  return { value: parameters[at], variance, shift: SOUGHT_LEAK_KPA_PER_SECOND, allowedBelow: 0, allowedAbove: 0 }
+  if (!(WIDENING.errors * Math.sqrt(variance) < Math.max(shift, parameters[at]))) return null
+  return { value: parameters[at], variance, shift, allowedBelow: 0, allowedAbove: 0 }
 }

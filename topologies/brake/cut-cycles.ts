@@ -136,8 +136,8 @@ function extendTick(cutter: Cutter, run: Run, end: number): void {
   cutter.readMicros = run.fromMicros + (index - 1 - from) * run.periodMicros
 }
 
-/** A channel's reading at the time of sample `index` of `count`. NaN if it is not recorded. */
-function sampleAt(samples: Float32Array | undefined, index: number, count: number): number {
+/** A channel's reading at `index / count` of its frame. NaN if it is not recorded. */
+export function sampleAt(samples: Float32Array | undefined, index: number, count: number): number {
   return samples ? samples[Math.floor((index * samples.length) / count)] : Number.NaN
 }
 

@@ -86,14 +86,17 @@ function observe({ value: scored, scaled }: HoldTested): Partial<Record<Test, Cu
     const logLikelihoodRatio = { leaking: VERDICT.once, unclear: -1, sound: -CUSUM.mostRatio }[scored.finding]
     return { raised: { timeMicros, logLikelihoodRatio, size: scored.shiftKpa ?? 0 } }
   }
-  const { scores, hasPilot, isUnweighed } = scored
-  const levelKpa = scores.level!.value
+  const { scores, hasPilot, isUnweighed, others } = scored
+  const { value: levelKpa, allowedAbove, allowedBelow } = scores.level!
   const ratios = Object.fromEntries(
     TEST_NAMES.map((test) => [test, ratioOf(scores[TESTS[test][0]], TESTS[test][1])]),
   ) as Record<Test, number>
   const staysHigh = scaled.up.lastIndexOf(1) > scaled.up.lastIndexOf(-1)
-  if (scaled.up.includes(1)) ratios.raised = hasPilot && staysHigh ? VERDICT.once : VERDICT.twice
-  if (scaled.down.includes(1)) ratios.lowered = VERDICT.twice
+  // A poor supply moves only the hardest part of a stop, by more than the mean that was taken off each tick.
+  const isOwn = (excessKpa: number, allowedKpa: number): boolean => others.length === 0 || excessKpa > allowedKpa
+  if (scaled.up.includes(1) && isOwn(levelKpa, allowedAbove))
+    ratios.raised = hasPilot && staysHigh ? VERDICT.once : VERDICT.twice
+  if (scaled.down.includes(1) && isOwn(-levelKpa, allowedBelow)) ratios.lowered = VERDICT.twice
   // A shape counts only for the leak that the level agrees with, where the level can be known.
   if (!isUnweighed) {
     const contradicted = levelKpa <= 0 ? 'creep' : 'sag'

@@ -75,7 +75,7 @@ function wordingOf(condition: Condition, test: Test, tallies: Weighed['tallies']
         test === 'shortfall' && !shows('lowered')
           ? 'Its pilot is low too, so the cause lies before the relay valve.'
           : 'These signals cannot tell a leak from another cause, such as a sticking valve, a poor supply or the sensor.'
-      const isLarge = -size > URGENT.shortfallShare * cycle.pressureKpa
+      const isLarge = -size > URGENT.shortfallShare * Math.max(...cycle.expectedKpa)
       return urgentIf(
         isLarge,
         'This brake gives much less than is asked of it, so tell operations today.',

@@ -19,6 +19,7 @@ export type Score = avro.Infer<typeof scoreSchema>
 /**
  * The four measures of measures.ts, against the pilot if there is one. `shortfall` is then the level against the demand.
  * `ownLevel` and `ownLoss` are bc - demand and the loss of a lapped cylinder as they are, which only peers can judge.
+ * With a demand in percent and no load, `ownLevel` is the level instead.
  */
 export type ScoreName = 'level' | 'trend' | 'decay' | 'release' | 'shortfall' | 'ownLevel' | 'ownLoss'
 

@@ -71,6 +71,11 @@ function inContext(own: Compared, others: readonly Compared[]): InContext {
   const shared: InContext['shared'] = {}
   for (const [name, score] of own.scores as Map<ScoreName, Score>) {
     const values = others.flatMap((other) => other.scores.get(name)?.value ?? [])
+    if (name === 'ownLevel' && own.isNominal) {
+      // The lightest of the other cars shows how much the load can explain.
+      if (values.length > 0) scores[name] = { ...score, value: score.value - Math.min(0, ...values) }
+      continue
+    }
     if (name === 'ownLevel' || name === 'ownLoss') {
       // Of two valves that differ, nothing says which is the sound one.
       if (values.length < 2) continue

@@ -125,7 +125,7 @@ export const URGENT = {
   releasedKpa: 10,
   /** A leak that lowers the hold by this much is more than the valve can make up. */
   leakKpa: 5,
-  /** Of the pressure. */
+  /** Of the stop's highest pressure, so that a small shortfall is not urgent in a light stop. */
   shortfallShare: 0.15,
 } as const
 /** A low cylinder is called a leak once a leak's shape has this share of the threshold, which takes two cycles. */

@@ -1,16 +1,23 @@
 // What a train's control system logs: demand and cylinder alone, slowly and coarsely, under blending.
-import { expect, it } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
-import { applicationAt, type Service, type ServiceFault, simulateService } from '../../../lab/brake/service.ts'
+import {
+  applicationAt,
+  type Service,
+  type ServiceFault,
+  simulateService,
+  START_MICROS,
+} from '../../../lab/brake/service.ts'
 import { checkSteps } from '../../../runtime/checks.ts'
 import { runEmbedded } from '../../../runtime/embedded.ts'
 import { SERVICE_SETTINGS, TRAIN_LOG } from '../../../simulator/brake/index.ts'
 import { BENCH_VALVE } from '../../../simulator/brake/valve.ts'
 import { buildTopology, loadTopologies } from '../../../workflows/topologies.ts'
-import { brief, VALVE } from './valves.ts'
+import { brief, tamper, VALVE } from './valves.ts'
 
 const [{ topology, bundle }] = await loadTopologies(['brake'])
 const ONSET = 56
+const ONSET_MICROS = START_MICROS + ONSET * SERVICE_SETTINGS.spacingMicros
 const PARTS = [VALVE, 'car1/valve2', 'car2/valve1', 'car2/valve2']
 
 type Injected = Pick<ServiceFault, 'condition'> & Partial<ServiceFault>
@@ -72,10 +79,39 @@ it('blames no valve for a shortfall that the whole train shares, and calls none 
   )
 })
 
+it('blames no valve for a low reservoir, which cuts off only the hardest braking', async () => {
+  const frames = tamper(framesOf([], {}, ONSET + 20), 'bc', ONSET_MICROS, (kpa) => Math.min(kpa, 150))
+  const { faults, health } = await runEmbedded(topology, frames)
+  expect(faults).toEqual([])
+  expect(health.filter(({ reason }) => reason?.includes('air supply')).length).toBeGreaterThan(0)
+})
+
+describe('with a demand in percent and no load', () => {
+  const frames = framesOf([], { demandUnit: '%' })
+  const scaled = (share: number, parts: string[]) =>
+    frames.flatMap((frame) =>
+      parts.includes(frame.part) ? tamper([frame], 'bc', ONSET_MICROS, (kpa) => share * kpa) : frame,
+    )
+
+  it('finds a cylinder that gives 60%, by its peers', async () => {
+    const { faults } = await runEmbedded(topology, scaled(0.6, [VALVE]))
+    expect(faults.at(-1)).toMatchObject({ part: VALVE, condition: 'low-pressure', severity: 'urgent' })
+    expect(new Set(faults.map(({ id }) => id)).size).toBe(1)
+  })
+
+  it('calls a train that has emptied healthy', async () => {
+    const { faults, health } = await runEmbedded(topology, scaled(0.9, PARTS))
+    expect(faults).toEqual([])
+    expect(health.slice(-24).filter(({ status }) => status === 'unknown')).toEqual([])
+  })
+})
+
 it('finds a valve that was low all through its baseline, by its peers', async () => {
   const { faults } = await run([{ condition: 'low-pressure', size: 30, after: 0 }])
   expect(faults).toMatchObject([
     { part: VALVE, condition: 'low-pressure', summary: expect.stringContaining("train's other valves") },
+    // 30 kPa passes 15% only in the lighter stops.
+    { id: faults[0].id, severity: 'urgent', note: 'Raised from plan to urgent.' },
   ])
 })
 
@@ -86,6 +122,8 @@ it('judges nine stops in ten, and says what it could find', async () => {
   expect(indicators.cycles / applicationAt(time)).toBeGreaterThan(0.9)
   expect([status, indicators]).toMatchObject(['healthy', { usesPilot: 0, peers: 3, smallestReleaseRatio: 1.6 }])
   expect(Math.abs(indicators.smallestShiftKpa - 11)).toBeLessThan(2)
+  // A slower loss hides in steps of 5 kPa, and seeking it blames sound valves for the model's own misfit.
+  expect(new Set(health.flatMap((record) => record.indicators.smallestLeakKpaPerSecond ?? []))).toEqual(new Set([2]))
 })
 
 const FINE = { ...SERVICE_SETTINGS, mix: TRAIN_LOG.mix }

@@ -9,6 +9,7 @@ import { codecOf } from '../../../schemas/codec.ts'
 import { type Frame, samplesOf } from '../../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../../schemas/time.ts'
 import { strikesSchemaV1, upgradeStrikes } from './strikes-v1.ts'
+import { sampleAt } from '../cut-cycles.ts'
 import { ADVICE } from '../explain.ts'
 import { APPLIED_KPA, MOTION } from '../tuning.ts'
 
@@ -51,13 +52,12 @@ export const checkResponses: Step<Frame, Frame> = keyedStep<Frame, Frame, Respon
   },
   onData(state, frame, context) {
     const { start, durationMicros } = frame
-    const channels = CHANNELS.map((name) => samplesOf(frame, name))
+    const [demand, pilot, bc] = [samplesOf(frame, 'demand'), samplesOf(frame, 'cv1'), samplesOf(frame, 'bc')]
     // Looks lie on a grid of event time, so they are the same however the frames were cut.
     for (let time = Math.ceil(start / LOOK_MICROS) * LOOK_MICROS; time < start + durationMicros; time += LOOK_MICROS) {
-      const readingsKpa = channels.map(
-        (samples) => samples?.[Math.floor(((time - start) * samples.length) / durationMicros)] ?? Number.NaN,
-      )
-      look(state, readingsKpa, time, context)
+      const demandKpa = sampleAt(demand, time - start, durationMicros)
+      const pilotKpa = sampleAt(pilot, time - start, durationMicros)
+      look(state, demandKpa, pilotKpa, sampleAt(bc, time - start, durationMicros), time, context)
     }
     context.emit(frame)
   },
@@ -76,18 +76,27 @@ const NOT_APPLYING: Suspect = {
   advice: `Tell operations today, unless this brake is known to be isolated. ${ADVICE['low-pressure']}`,
 }
 
-function look(state: Responses, readingsKpa: readonly number[], timeMicros: number, context: Context<Frame>): void {
-  if (Number.isNaN(readingsKpa[DEMAND] + readingsKpa[BC])) return restart(state)
+/** Adds a reading to a channel's range, and returns whether the channel has moved. */
+function extend(range: Responses['channels'][number], kpa: number): boolean {
+  if (kpa < range.lowKpa) range.lowKpa = kpa
+  if (kpa > range.highKpa) range.highKpa = kpa
+  return range.highKpa - range.lowKpa > MOTION.movedKpa
+}
+
+function look(
+  state: Responses,
+  demandKpa: number,
+  pilotKpa: number,
+  bcKpa: number,
+  timeMicros: number,
+  context: Context<Frame>,
+): void {
+  if (Number.isNaN(demandKpa + bcKpa)) return restart(state)
   const { channels } = state
-  let moved = 0
-  for (let index = 0; index < CHANNELS.length; index++) {
-    const channel = channels[index]
-    if (readingsKpa[index] < channel.lowKpa) channel.lowKpa = readingsKpa[index]
-    if (readingsKpa[index] > channel.highKpa) channel.highKpa = readingsKpa[index]
-    if (channel.highKpa - channel.lowKpa > MOTION.movedKpa) moved++
-  }
-  const hasPilot = !Number.isNaN(readingsKpa[PILOT])
-  const isUnderWay = hasPilot ? moved >= 2 : channels[DEMAND].highKpa - channels[DEMAND].lowKpa > MOTION.movedKpa
+  const hasDemandMoved = extend(channels[DEMAND], demandKpa)
+  const moved = Number(hasDemandMoved) + Number(extend(channels[PILOT], pilotKpa)) + Number(extend(channels[BC], bcKpa))
+  const hasPilot = !Number.isNaN(pilotKpa)
+  const isUnderWay = hasPilot ? moved >= 2 : hasDemandMoved
   if (!isUnderWay || ++state.looks < MOTION.looks) return
   for (const [index, { lowKpa, highKpa }] of channels.entries()) {
     if (!hasPilot && index !== BC) continue
