@@ -31,6 +31,7 @@ export const RECORDINGS: Readonly<Record<string, Recording>> = {
     tableCars: 1,
   },
   traction: { duration: '3m', faults: ['igbt-open,part=car2/inverter1,component=b.lower,at=2m'], tableCars: 2 },
+  vibration: { duration: '20m', faults: ['outer-race,part=car1/bogie1,component=A2,at=10m'], tableCars: 1 },
 }
 
 /** The arguments of `simulate` that write one, as `TOPOLOGY.FORMAT` in the folder. */

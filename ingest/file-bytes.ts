@@ -55,7 +55,7 @@ export function cannotRead(path: string, error: unknown): InputError {
   return new InputError('unreadable-file', `Cannot read ${path}: ${reason}.`, { cause: error })
 }
 
-export type FileFormat = 'avro' | 'parquet' | 'gzip' | 'zip' | 'text'
+export type FileFormat = 'avro' | 'parquet' | 'gzip' | 'zip' | 'wav' | 'text'
 
 /** By the first bytes, in hexadecimal. */
 const READ_FORMATS: readonly (readonly [RegExp, FileFormat])[] = [
@@ -63,10 +63,11 @@ const READ_FORMATS: readonly (readonly [RegExp, FileFormat])[] = [
   [/^50415231/, 'parquet'],
   [/^1f8b/, 'gzip'],
   [/^504b0304/, 'zip'],
+  [/^52494646.{8}57415645/, 'wav'],
 ]
 const UNREAD_FORMATS: readonly (readonly [RegExp, name: string, remedy?: string])[] = [
   [/^d0cf11e0/, 'an .xls workbook, or a workbook with a password', 'Save it as .xlsx or CSV'],
-  [/^52494646.{8}57415645/, 'a WAV recording'],
+  [/^(?:52463634|42573634|52494658).{8}57415645/, 'an RF64 or big-endian WAV recording', 'Save it as ordinary WAV'],
   [/^(?:4d44462020202020|556e46696e4d46)/, 'an ASAM MDF recording'],
   [/^5444536d/, 'a TDMS recording'],
   [/^4c4f4747.{4}0000/, 'a BLF log of a CAN bus'],

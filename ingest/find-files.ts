@@ -11,7 +11,7 @@ export interface FoundFile {
   readonly size: number
 }
 
-const DATA_EXTENSION = /\.(?:(?:csv|tsv|tab|jsonl|ndjson)(?:\.gz)?|xlsx|parquet|avro)$/i
+const DATA_EXTENSION = /\.(?:(?:csv|tsv|tab|jsonl|ndjson)(?:\.gz)?|xlsx|parquet|avro|wav)$/i
 const ANY_EXTENSION = /(?<=.)(?:\.[a-z]\w*)?(?:\.gz)?$/i
 /** Hidden files, the markers that Spark and Hadoop leave, and Excel's locks. */
 const HIDDEN = /^(?:[._]|~\$)/
@@ -48,7 +48,7 @@ export function findFiles(
     const others = passedOver.length > 0 ? ` There are others, such as ${passedOver[0]}. ${remedy}.` : ''
     throw new InputError(
       'no-files',
-      `No ${wanted ?? 'CSV, TSV, JSON Lines, .xlsx, Parquet or Avro'} file in ${paths.join(', ')}.${others}`,
+      `No ${wanted ?? 'CSV, TSV, JSON Lines, .xlsx, Parquet, Avro or WAV'} file in ${paths.join(', ')}.${others}`,
     )
   }
   if (passedOver.length > 0) note(`Files not read: ${passedOver.length}, such as ${passedOver[0]}. ${remedy}.`)

@@ -12,6 +12,7 @@ const KNOWN: readonly (KnownChannel & { readonly name: RegExp })[] = [
   { name: /\.temperature$/, unit: 'Cel', plausible: [-60, 200] },
   { name: /\.vibration$/, unit: 'm/s2', plausible: [0, 500] },
   { name: /\.impact$/, unit: 'dB', plausible: [-60, 160] },
+  { name: /\.shaft$/, unit: 'r/min', plausible: [-15_000, 15_000] },
   { name: /^lateral$/, unit: 'm/s2', plausible: [-50, 50] },
   { name: /^(?:demand|cv[12]|bc|reservoir)$/, unit: 'kPa', plausible: [-50, 1500] },
   { name: /^i[abc]$/, unit: 'A', plausible: [-10_000, 10_000] },

@@ -83,7 +83,7 @@ export function reportBudget(fitted: ReadonlyMap<string, FalseFaultRate>, effort
         heading: 'False faults per day of an eight-car train',
         text:
           "Simulated and extrapolated. Intervals are 90% if the tails are exponential, and a total's is the sum of their ends, with each topology's higher row. " +
-          'The budget is one in 420 train-days, of which each topology and the sensor checks get a fifth. It is met only if the whole interval is within it.',
+          'The budget is one in 420 train-days, of which each topology and the sensor checks get a sixth. It is met only if the whole interval is within it.',
         table: { columns: ['Source', 'Rate', 'Low', 'High', 'Budget', 'Verdict'], rows },
       },
       {

@@ -10,7 +10,10 @@ export type TrueFault = Pick<Label, 'train' | 'part' | 'condition' | 'component'
 export const ANY_TIME = { fromMicros: -Infinity, toMicros: Infinity } as const
 
 /** A fault's time is the end of its evidence, so one at the very start of a span belongs to the span before. */
-export function isDuring(span: Omit<TrueFault, 'condition' | 'component'>, { train, part, time }: Fault): boolean {
+export function isDuring(
+  span: Omit<TrueFault, 'condition' | 'component'>,
+  { train, part, time }: Pick<Fault, 'train' | 'part' | 'time'>,
+): boolean {
   return train === span.train && part === span.part && span.fromMicros < time && time <= span.toMicros
 }
 

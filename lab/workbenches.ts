@@ -7,6 +7,7 @@ const WORKBENCHES = new Map<string, () => Promise<{ workbench: Workbench }>>([
   ['suspension', () => import('./suspension/index.ts')],
   ['brake', () => import('./brake/index.ts')],
   ['traction', () => import('./traction/index.ts')],
+  ['vibration', () => import('./vibration/index.ts')],
 ])
 
 export const WORKBENCH_NAMES: readonly string[] = [...WORKBENCHES.keys()]

@@ -5,8 +5,11 @@ import type { Health } from './health.ts'
 import { touches } from './replacement.ts'
 import { DAY_MICROS, formatInstant, MINUTE_MICROS } from './time.ts'
 
-/** The one shipped topology that reads reprofiling, and the condition that it cures. */
-export const REPROFILING = { topology: 'suspension', cures: 'hunting' } as const
+/** The shipped topologies that read reprofiling, and the condition that it cures in each. */
+export const REPROFILING_CURES: ReadonlyMap<string, string> = new Map([
+  ['suspension', 'hunting'],
+  ['vibration', 'wheel-flat'],
+])
 /** The same work, dated this close to an earlier record of it, was more likely recorded twice than done twice. */
 const SAME_WORK_MICROS = DAY_MICROS
 /** A running worker applies an event well within this time. */
@@ -57,7 +60,7 @@ export function warningsOn(event: MaintenanceEvent, known: Circumstances): strin
 export function faultsInReach<F extends KnownFault>(event: MaintenanceEvent, faults: readonly F[]): F[] {
   return faults.filter(({ id, part, topology, condition, state }) => {
     if (state === 'closed' || (event.part ?? part) !== part) return false
-    if (event.kind === 'wheels-reprofiled') return condition === REPROFILING.cures
+    if (event.kind === 'wheels-reprofiled') return condition === REPROFILING_CURES.get(topology)
     return event.kind === 'part-replaced' ? topology === event.topology : id === event.fault
   })
 }
@@ -106,9 +109,10 @@ function isSameWork(event: MaintenanceEvent, other: MaintenanceEvent): boolean {
 }
 
 function warningsOnWheels({ train, part }: MaintenanceEvent, parts: readonly KnownPart[]): string[] {
-  if (parts.length === 0 || parts.some(({ topology }) => topology === REPROFILING.topology)) return []
+  if (parts.length === 0 || parts.some(({ topology }) => REPROFILING_CURES.has(topology))) return []
+  const users = [...REPROFILING_CURES.keys()].join(' and ')
   return [
-    `Of the shipped topologies only ${REPROFILING.topology} uses reprofiling, and it does not watch ${part ?? train}. In the others this changes nothing.`,
+    `Of the shipped topologies only ${users} use reprofiling, and neither watches ${part ?? train}. In the others this changes nothing.`,
   ]
 }
 

@@ -34,6 +34,11 @@ const QUANTITIES: Record<string, [scale: number, spellings: string, offset?: num
     [1.09728, 'ft/s'],
     [0.09144, 'in/s ips'],
   ],
+  rotation: [
+    [1, 'r/min rpm rev/min 1/min /min min-1'],
+    [60, 'r/s rps rev/s'],
+    [30 / Math.PI, 'rad/s'],
+  ],
   pressure: [
     [1, 'kPa kPag kPa(g) kPagauge'],
     [0.001, 'Pa'],

@@ -7,6 +7,7 @@ const PLANTS = new Map<string, () => Promise<{ plant: Plant }>>([
   ['suspension', () => import('./suspension/index.ts')],
   ['brake', () => import('./brake/index.ts')],
   ['traction', () => import('./traction/index.ts')],
+  ['vibration', () => import('./vibration/index.ts')],
 ])
 
 export const PLANT_NAMES: readonly string[] = [...PLANTS.keys()]

@@ -8,7 +8,7 @@ import type { Quantities } from '../schemas/quantity.ts'
 import type { Subsystem } from '../topologies/subsystem.ts'
 
 /** Each is the module `topologies/<name>/index.ts`, which loads only when it is used. */
-export const SHIPPED_TOPOLOGIES: readonly string[] = ['running-gear', 'suspension', 'brake', 'traction']
+export const SHIPPED_TOPOLOGIES: readonly string[] = ['running-gear', 'suspension', 'brake', 'traction', 'vibration']
 
 /** A consumer group has the first, and a key of the settings has the second. */
 const RESERVED_NAMES = ['events', 'topologies']

@@ -51,7 +51,7 @@ const [uid, gid] = settings.get('USER')!.split(':').map(Number)
 const command: string[] = ['ENTRYPOINT', 'CMD'].flatMap((name) => JSON.parse(settings.get(name)!))
 const printed = shell(`${command.join(' ')} --json`, workFolder(), { uid, gid, env: { PATH: programs } })
 for (const name of SHIPPED_TOPOLOGIES) assert.match(printed, new RegExp(`"topology": ?"${name}"`))
-console.log(`As user ${uid}, \`${command.join(' ')}\` finds faults in all four topologies.`)
+console.log(`As user ${uid}, \`${command.join(' ')}\` finds faults in all five topologies.`)
 
 const [program, ...args] = process.argv.slice(2)
 const env = { ...process.env, WHEELTAPPER_TEST_COMMAND: join(programs, command[0]) }

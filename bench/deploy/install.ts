@@ -29,7 +29,7 @@ function useCommand(command: string, cwd: string): void {
   shell(`${command} simulate --topology traction --duration 20s --format csv --out sim`, cwd)
   shell(`${command} analyze sim/traction.csv --topology traction --out out`, cwd)
   assert.ok(existsSync(join(cwd, 'out/report.html')))
-  console.log('  demo finds faults in all four topologies, with no connection; analyze writes its report')
+  console.log('  demo finds faults in all five topologies, with no connection; analyze writes its report')
   writeDoorProject((name) => join(cwd, name))
   assert.match(shell(`${command} analyze door.csv --topology door --out out --cores 2`, cwd), /The door is stiff/)
   console.log('  analyze runs a topology that wheeltapper.yaml lists')

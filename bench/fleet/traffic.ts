@@ -47,4 +47,11 @@ export const TRAFFIC: Readonly<Record<string, Traffic>> = {
     tapeMicros: 10 * MINUTE_MICROS,
     backlog: { trainMicros: 5 * HOUR_MICROS, leastMicros: 15 * SECOND_MICROS },
   },
+  vibration: {
+    periodMicros: 10 * MINUTE_MICROS,
+    // It needs no baseline.
+    historyMicros: 10 * MINUTE_MICROS,
+    tapeMicros: 20 * MINUTE_MICROS,
+    backlog: { trainMicros: 2 * HOUR_MICROS, leastMicros: 10 * MINUTE_MICROS },
+  },
 }

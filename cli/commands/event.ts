@@ -3,7 +3,13 @@ import { userInfo } from 'node:os'
 import { Argument, type Command, Option } from 'commander'
 import { writeLabels } from '../../ingest/index.ts'
 import { InputError } from '../../schemas/errors.ts'
-import { faultsInReach, type KnownPart, refusalOf, REPROFILING, warningsOn } from '../../schemas/event-warnings.ts'
+import {
+  faultsInReach,
+  type KnownPart,
+  refusalOf,
+  REPROFILING_CURES,
+  warningsOn,
+} from '../../schemas/event-warnings.ts'
 import {
   eventSchema,
   INSPECTION_RESULTS,
@@ -109,7 +115,9 @@ export function define(command: Command): void {
     .option('--part <name>', 'one bogie (default: all of the train)')
     .option('--unseen', UNSEEN_HELP)
     .action(async ({ train, part }: Place, own: Command) => {
-      const parts = await partsOf(own, { train: train!, part, topology: REPROFILING.topology })
+      const isAffected = (known: KnownPart): boolean =>
+        (part ?? known.part) === known.part && REPROFILING_CURES.has(known.topology)
+      const parts = await recentParts(kafkaSettingsOf(own), train!, (known) => known.some(isAffected))
       checkKnown(own, { train: train!, part }, parts)
       const details = { kind: 'wheels-reprofiled', train: train!, part: part ?? null } as const
       await record(own, { details, faults: await faultsOf(own), parts: parts ?? [] })

@@ -3,7 +3,6 @@ import { toAvsc } from '../../schemas/avro.ts'
 import { topologyNames } from '../../workflows/catalogue.ts'
 import {
   DEFAULT_PARTITIONS,
-  DEFAULT_RETENTION_MICROS,
   planPermissions,
   type PlannedTopic,
   planTopics,
@@ -18,7 +17,7 @@ interface Options {
   readonly prefix: string
   readonly partitions?: number
   readonly replication?: number
-  readonly retention: number
+  readonly retention?: number
   readonly json?: true
 }
 
@@ -103,9 +102,10 @@ function addTopicOptions(command: Command): Command {
       wholeNumber(1, 10_000),
     )
     .addOption(
-      new Option('--retention <duration>', 'how long frames are kept after they arrive')
-        .argParser(durationMicros)
-        .default(DEFAULT_RETENTION_MICROS, '7d'),
+      new Option(
+        '--retention <duration>',
+        'how long frames are kept after they arrive (default: 7d, and 2d for vibration)',
+      ).argParser(durationMicros),
     )
     .addOption(jsonOption())
 }

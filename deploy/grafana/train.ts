@@ -39,7 +39,7 @@ export function trainDashboard(): DashboardBuilder {
     )
       .repeat('topology')
       .repeatDirection('h')
-      .maxPerRow(4),
+      .maxPerRow(6),
     history(
       {
         title: 'Faults over time',

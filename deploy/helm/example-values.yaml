@@ -1,4 +1,4 @@
-# A secured cluster, the Prometheus Operator, commissioned bundles, and workers of their own for the suspension.
+# A secured cluster, the Prometheus Operator, commissioned bundles, and workers of their own for the suspension and vibration.
 image:
   repository: registry.example.com/rail/wheeltapper
 
@@ -26,6 +26,7 @@ topics:
 workers:
   pools:
     - { name: suspension, replicas: 4, topologies: [suspension] }
+    - { name: vibration, replicas: 2, topologies: [vibration] }
     - { name: others, replicas: 2, topologies: [running-gear, brake, traction] }
   models:
     persistentVolumeClaim: { claimName: wheeltapper-bundles }

@@ -26,6 +26,7 @@ import { partPatternOf } from './names.ts'
 import { type Sample, type Shape, shapeOf } from './shape.ts'
 import { chooseTimeColumns, timeLines, timesOf } from './time.ts'
 import { type Trial, tryDraft } from './trial.ts'
+import { draftWavMapping } from './wav.ts'
 import { comment, flow, indented } from './yaml-text.ts'
 
 /** A folder's files are tried until they pass this size. */
@@ -58,6 +59,7 @@ export async function draftMapping(
 ): Promise<string> {
   parseMapping(JSON.stringify({ version: 1, table: { encoding } }), '--encoding')
   const files = findFiles([fileOrFolder], undefined, () => {})
+  if (formatOf(files[0].path) === 'wav') return draftWavMapping(files[0].path)
   const draft = await draftOf(...(await openFirstTable(files, { encoding, sheet })))
   let bytes = 0
   const tried = files.filter(({ size }) => (bytes += size) - size < TRIAL_BYTES).map(({ path }) => path)

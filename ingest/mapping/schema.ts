@@ -76,6 +76,7 @@ const onChange = z.strictObject({
 
 const channel = z.strictObject({
   column: column.describe("Left out, it is the channel's name.").optional(),
+  value: text.describe('In place of a column: one reading for the whole file, such as a speed in its name.').optional(),
   signal: z.union([z.string(), z.number()]).describe('In a long table, the name that its rows carry.').optional(),
   unit: z
     .union([z.string().max(FRAME_LIMITS.nameLength), z.literal(1)])
@@ -135,6 +136,10 @@ export const mappingSchema = z
       })
       .refine((rule) => (rule.status ?? rule.condition) !== undefined, 'Give status or condition')
       .optional(),
+  })
+  .refine(({ long, channels }) => !long || Object.values(channels ?? {}).every(({ value }) => value === undefined), {
+    path: ['channels'],
+    error: 'A long table\'s channels cannot have "value"',
   })
   .meta({ title: 'wheeltapper mapping' })
 

@@ -4,7 +4,7 @@ import { FRAME_LIMITS } from '../../schemas/frame.ts'
 import { conversionBetween, quantityOf } from '../../schemas/units.ts'
 import { channelNameOf, knownChannel } from '../known-channels.ts'
 import { overLimit } from '../limits.ts'
-import type { ChannelRule, Mapping } from '../mapping/schema.ts'
+import type { ChannelRule, Mapping, TextRule } from '../mapping/schema.ts'
 import {
   findColumn,
   type Header,
@@ -16,7 +16,7 @@ import {
 } from '../tables/header.ts'
 import { badRow, detached, quoted, type Row } from '../tables/table.ts'
 import type { ColumnGroup } from './column-groups.ts'
-import { isNumber, type NumberReader, type NumberReaders, unitInCells } from './numbers.ts'
+import { isNumber, type NumberReader, type NumberReaders, parseNumber, unitInCells } from './numbers.ts'
 import { isFlagOf, type QualityFlag, qualityFlag } from './quality.ts'
 import { EVERY_PART } from './reading.ts'
 import { suggests } from './roles.ts'
@@ -118,11 +118,27 @@ const UNCHANGED = { scale: 1, offset: 0 }
 function mappedChannels(context: ChannelContext, rules: Record<string, ChannelRule>): ChannelColumn[] {
   const { table } = context
   return Object.entries(rules).flatMap(([name, rule]) => {
+    if (rule.value !== undefined) return constantChannel(table, name, rule, rule.value)
     if (rule.optional && findColumn(table, rule.column ?? name) === undefined) return []
     const remedy = `Correct "channels.${name}" in the mapping, or mark it "optional: true"`
     const column = requireColumn(table, rule.column ?? name, remedy)
     return channelFrom(context, name, column, rule, splitHeader(table.header[column]).unit)
   })
+}
+
+/** Stands for the column of a channel that has none. */
+export const NO_COLUMN = -1
+
+function constantChannel(table: Header, name: string, rule: ChannelRule, source: TextRule): ChannelColumn {
+  const key = `channels.${name}.value`
+  const text = textReader(table, source, key)([])
+  const value = (parseNumber(text, '.') ?? Number.NaN) * (rule.scale ?? 1) + (rule.offset ?? 0)
+  if (!Number.isFinite(value) || rule.unit === undefined) {
+    const problem = rule.unit === undefined ? 'needs a unit beside it' : `gives ${quoted(text)}, which is not a number`
+    throw new InputError('bad-mapping', `${table.path}: "${key}" in the mapping ${problem}.`)
+  }
+  const reader = { read: () => value, problemWith: () => undefined }
+  return { name, unit: String(rule.unit), column: NO_COLUMN, quality: undefined, ...reader }
 }
 
 function headedChannels(context: ChannelContext): ChannelColumn[] {

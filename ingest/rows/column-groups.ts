@@ -3,7 +3,7 @@ import { InputError } from '../../schemas/errors.ts'
 import type { Mapping } from '../mapping/schema.ts'
 import { columnName, type Header, headerKey, headerPlace, requireColumn, splitHeader } from '../tables/header.ts'
 import { isBadRow, quoted, type Row, textOf } from '../tables/table.ts'
-import { type ChannelColumn, type ChannelContext, wideChannels } from './channels.ts'
+import { type ChannelColumn, type ChannelContext, NO_COLUMN, wideChannels } from './channels.ts'
 import { partNameSplitter } from './texts.ts'
 import { formatShownBy } from './times.ts'
 
@@ -23,6 +23,7 @@ export function columnGroupsOf(context: ChannelContext, timeColumns: readonly nu
   const others = [...table.header.keys()].filter((column) => !taken.has(column) && !read.has(column))
   const clocks = otherClocksOf(table, sample, timeColumns, others)
   const timeColumnOf = ({ name, column }: ChannelColumn): number | undefined => {
+    if (column === NO_COLUMN) return undefined
     const rule = mapping.channels?.[name]?.time
     const own =
       rule === undefined

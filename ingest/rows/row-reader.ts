@@ -1,4 +1,5 @@
 // Applies a mapping to rows. Files and the bridge both read through this.
+import { InputError } from '../../schemas/errors.ts'
 import { FRAME_LIMITS } from '../../schemas/frame.ts'
 import type { ColumnRule, Mapping, TextRule } from '../mapping/schema.ts'
 import { itemsOf } from '../tables/fields.ts'
@@ -35,7 +36,7 @@ function textRulesOf({ train, part, long, labels }: Mapping): (TextRule | undefi
 
 /** The names that a mapping will look for in a header. */
 export function expectedColumns(mapping: Mapping): string[] {
-  const channelRules = Object.entries(mapping.channels ?? {})
+  const channelRules = Object.entries(mapping.channels ?? {}).filter(([, rule]) => rule.value === undefined)
   const channels = mapping.long ? [mapping.long.value] : channelRules.map(([name, rule]) => rule.column ?? name)
   const rules: (ColumnRule | undefined)[] = [
     mapping.time?.column ?? TIME_HEADERS,
@@ -49,11 +50,22 @@ export function expectedColumns(mapping: Mapping): string[] {
 }
 
 /** Looks at the table's first rows for what the mapping leaves open. */
-export async function openRowReader(table: Table, context: RowContext): Promise<RowReader> {
+export async function openRowReader(table: Table, given: RowContext): Promise<RowReader> {
+  const context = { ...given, mapping: withStatedRate(table, given.mapping) }
   const rule = context.mapping.time ?? {}
   const columns = timeColumnsOf(table, rule)
   const format = rule.format ?? (columns.length > 0 ? await findTimeFormat(table, timeCellOf(columns)) : 'seconds')
   return new RowReader(table, await sampleRows(table, SAMPLE_ROWS), format, context)
+}
+
+/** A rate in the mapping comes before the file's own. */
+function withStatedRate({ path, rateHz }: Table, mapping: Mapping): Mapping {
+  if (rateHz === undefined) return mapping
+  if (mapping.time?.origin === undefined || !mapping.channels) {
+    const remedy = 'Give "time.origin" and "channels" in a mapping, which `wheeltapper mapping FILE` drafts.'
+    throw new InputError('needs-mapping', `${path} does not say when it began, or what it measured. ${remedy}`)
+  }
+  return periodMicrosOf(mapping.time) ? mapping : { ...mapping, time: { ...mapping.time, rateHz } }
 }
 
 export class RowReader {

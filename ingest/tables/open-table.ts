@@ -23,6 +23,7 @@ async function openFile(
   const format = formatOf(path)
   if (format === 'avro') return openRecordTable(path, expected)
   if (format === 'parquet') return (await import('./parquet-table.ts')).openParquetTable(path, expected)
+  if (format === 'wav') return (await import('./wav-table.ts')).openWavTable(path)
   const source: LineSource =
     format === 'zip'
       ? await (await import('./workbook.ts')).readSheetLines(path, rule.sheet)
@@ -30,7 +31,7 @@ async function openFile(
   const head = await readHead(source, HEAD_LINES + (typeof rule.header === 'number' ? rule.header : 0))
   if (format === 'zip') return openTextTable(path, source, head, { ...rule, separator: '\t' }, expected)
   if (head.text.includes('\0')) {
-    const formats = 'CSV, JSON Lines, .xlsx, Parquet or Avro'
+    const formats = 'CSV, JSON Lines, .xlsx, Parquet, Avro or WAV'
     throw new InputError('unknown-format', `${path} is not ${formats}. If it is text, save it as UTF-8.`)
   }
   const lines = head.text.split('\n').filter((line) => line.trim() !== '')

@@ -34,7 +34,9 @@ export interface Table {
   /** The columns from this one on come from the names of folders. */
   readonly firstFolderColumn?: number
   /** What a row's position counts. By default, records. */
-  readonly positions?: 'line' | 'record'
+  readonly positions?: 'line' | 'record' | 'sample'
+  /** Rows a second, where the file states that and holds no times. */
+  readonly rateHz?: number
   /** Present where the rows are separated text. */
   readonly text?: { readonly separator: string; readonly headerLine: number | 'none' }
   /** Reads from the start each time. `onRead` is told how many bytes of the file have been read. */

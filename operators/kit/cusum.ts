@@ -7,7 +7,7 @@ import { keyedStep, type Step } from '../step.ts'
 const CEILING = 3
 const TRAIL_LENGTH = 40
 
-const tallySchema = avro.record('CusumTally', {
+export const tallySchema = avro.record('CusumTally', {
   /** The sum over its threshold, as a finding wants it. */
   strength: avro.double,
   /** When the sum last left zero, which estimates the onset. */
@@ -43,7 +43,7 @@ export interface Accumulated<In, Test extends string> {
   readonly tallies: Readonly<Record<Test, Tally>>
 }
 
-const NO_EVIDENCE: Tally = { strength: 0, sinceMicros: 0, size: 0, sizeWeight: 0, trail: [] }
+export const NO_EVIDENCE: Tally = { strength: 0, sinceMicros: 0, size: 0, sizeWeight: 0, trail: [] }
 
 /** Accumulates evidence in named cumulative sums. They outlast gaps, since a worn part stays worn while parked. */
 export function accumulate<In, Test extends string>(
@@ -71,7 +71,8 @@ export function accumulate<In, Test extends string>(
   })
 }
 
-function advanceTally(tally: Tally, observation: CusumObservation | undefined, threshold: number): Tally {
+/** One step of `accumulate`, for a step whose tests are not known in advance, such as one for each point of a part. */
+export function advanceTally(tally: Tally, observation: CusumObservation | undefined, threshold: number): Tally {
   if (!observation || !Number.isFinite(observation.logLikelihoodRatio + observation.size)) return tally
   const share = observation.logLikelihoodRatio / threshold
   const strength = Math.min(CEILING, advanceCusum(tally.strength, share))

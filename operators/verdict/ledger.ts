@@ -160,9 +160,11 @@ export function failedIn({ failedSensors }: Ledger, lane: Lane): FailedSensor[] 
 /**
  * A replaced component is named as its faults name it, or by their condition where they name none (`yaw-damper`).
  * `A1` takes its sensors with it, but a new `A1.temperature` leaves the bearing as it was.
+ * Reprofiling is remembered under the condition that it cures, which goes on every component. A component
+ * named `sensor` is no such cure.
  */
 export function isRemovedWith(replaced: string | null, { condition, component }: Subject): boolean {
-  return touches(replaced, component ?? condition)
+  return (replaced === condition && condition !== 'sensor') || touches(replaced, component ?? condition)
 }
 
 /** Whether evidence from this time tells of a component that has since been replaced. */

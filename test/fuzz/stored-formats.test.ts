@@ -14,12 +14,12 @@ import { readBundle } from '../../workflows/bundles.ts'
 import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
 import { buildTopology } from '../../workflows/topologies.ts'
 import { CHECKPOINT } from '../releases/stories.ts'
-import { openStoredTask } from '../releases/tasks.ts'
+import { openStoredTask, openWorkingTask } from '../releases/tasks.ts'
 import { damageBytes, damageJson, damageText } from './damage.ts'
 import { fuzz } from './fuzz.ts'
 import { newestSet } from '../releases/sets.ts'
 
-const tasks = await Promise.all(SHIPPED_TOPOLOGIES.map((name) => openStoredTask(newestSet(), name)))
+const tasks = await Promise.all(SHIPPED_TOPOLOGIES.map((name) => openWorkingTask(name)))
 
 fuzz('state records', 1000, (random) => {
   const { topology, state } = random.pick(tasks)

@@ -10,11 +10,10 @@ import type { Channel, Frame } from '../../schemas/frame.ts'
 import { healthSchema } from '../../schemas/health.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
 import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
-import { openStoredTask } from '../releases/tasks.ts'
+import { openWorkingTask } from '../releases/tasks.ts'
 import { eventAt } from '../support/gauge.ts'
 import { damageJson, ODD_WORDS } from './damage.ts'
 import { fuzz } from './fuzz.ts'
-import { newestSet } from '../releases/sets.ts'
 
 const ODD_SAMPLES = [0, -1, 1e-40, 3e38, -3e38, Number.NaN, Infinity, -Infinity, 500]
 
@@ -53,7 +52,7 @@ function oddEvent({ id, train, part, topology, time }: Fault, random: Random): M
 }
 
 for (const name of SHIPPED_TOPOLOGIES) {
-  const { resume, nextFrames, openFaults } = await openStoredTask(newestSet(), name)
+  const { resume, nextFrames, openFaults } = await openWorkingTask(name)
   const last = nextFrames.at(-1)!
   const spanMicros = last.start + last.durationMicros - nextFrames[0].start
   fuzz(`${name} fails on no input, and can store and publish what comes of it`, 30, async (random) => {

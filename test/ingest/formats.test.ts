@@ -138,7 +138,7 @@ describeWithReference("Apache Avro's containers", 'data/avro', () => {
 
 it.each([
   [{ 'a.csv': 'PK\x03\x04' }, /workbook or a ZIP archive/],
-  [{ 'a.csv': '\x01\0\x02' }, /is not CSV, JSON Lines, .xlsx, Parquet or Avro/],
+  [{ 'a.csv': '\x01\0\x02' }, /is not CSV, JSON Lines, .xlsx, Parquet, Avro or WAV/],
   [{ 'a.csv': Buffer.of(0x1f, 0x8b, 8) }, /Cannot read .*unexpected end/],
   [{ 'a.csv': '', 'b.csv': 'time,x [1]\n' }, /There is no data/],
   [{ 'a.txt': '', '.hidden.csv': '' }, /There are others, such as .*a.txt/],

@@ -8,8 +8,7 @@ import type { Frame } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
 import { stateKeyOf, type StateRecord } from '../../schemas/state.ts'
 import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
-import { newestSet } from '../releases/sets.ts'
-import { openStoredTask } from '../releases/tasks.ts'
+import { openWorkingTask } from '../releases/tasks.ts'
 import { around, at, brief, eventAt, frameAt, gauge } from '../support/gauge.ts'
 
 const HOUR = 3600
@@ -141,11 +140,12 @@ describe('a flood of part names', () => {
   it.each(SHIPPED_TOPOLOGIES)(
     "leaves %s's known parts their state, and each record small enough for Kafka",
     async (name) => {
-      const { topology, state, nextFrames } = await openStoredTask(newestSet(), name)
+      const { topology, state, nextFrames } = await openWorkingTask(name)
       const { take, log } = worker(topology, state)
       const [first] = nextFrames
-      // Cut short, since the traction's frames are large.
-      const stray = name === 'traction' ? { ...first, channels: first.channels.slice(0, 3) } : first
+      // Cut short, since these frames are large.
+      const kept = { traction: 3, vibration: 1 }[name]
+      const stray = { ...first, channels: first.channels.slice(0, kept) }
       for (const round of [0, 1, 2]) {
         const start = first.start + round * 2 * HOUR * 1e6
         const flood = listOf(MAX_PARTS_PER_TRAIN, (index) => ({

@@ -56,7 +56,7 @@ test.each([
     'wheels of a train with no suspension data',
     { kind: 'wheels-reprofiled', topology: null },
     { parts: [{ part: 'car1/bogie1', topology: 'brake', components: [] }] },
-    ['only suspension uses reprofiling'],
+    ['only suspension and vibration use reprofiling'],
   ],
 ] as const)('warnings on %s', (_, fields, circumstances, words) => {
   const warnings = warningsOn(eventAt(1000, fields), { ...known, ...circumstances } as never)

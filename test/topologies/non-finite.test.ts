@@ -3,8 +3,7 @@ import type { EmbeddedDriver } from '../../runtime/embedded.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { MISSING } from '../../topologies/running-gear/channels.ts'
 import { SHIPPED_TOPOLOGIES } from '../../workflows/catalogue.ts'
-import { newestSet } from '../releases/sets.ts'
-import { openStoredTask } from '../releases/tasks.ts'
+import { openWorkingTask } from '../releases/tasks.ts'
 
 const LAPS = 6
 const READINGS = { NaN: () => Number.NaN, infinity: (index: number) => (index % 2 === 0 ? Infinity : -Infinity) }
@@ -30,7 +29,7 @@ const nonFiniteState = ({ task }: EmbeddedDriver) =>
 it.each(SHIPPED_TOPOLOGIES)(
   '%s flags each channel that reads NaN or infinity, and its state stays finite',
   async (name) => {
-    const { resume, nextFrames } = await openStoredTask(newestSet(), name)
+    const { resume, nextFrames } = await openWorkingTask(name)
     const [{ part, start, channels }, last] = [nextFrames[0], nextFrames.at(-1)!]
     const lapMicros = last.start + last.durationMicros - start
     const laps = Array.from({ length: LAPS }, (_, lap) =>

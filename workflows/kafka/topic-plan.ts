@@ -12,7 +12,9 @@ import { rejectedSchema } from '../../schemas/rejected.ts'
 import { DAY_MICROS } from '../../schemas/time.ts'
 
 export const DEFAULT_PARTITIONS = 12
-export const DEFAULT_RETENTION_MICROS = 7 * DAY_MICROS
+const DEFAULT_RETENTION_MICROS = 7 * DAY_MICROS
+/** Raw vibration of 300 trains is about 750 GB a day. */
+const SHORTER_RETENTION_MICROS = new Map([['vibration', 2 * DAY_MICROS]])
 const RESULT_RETENTION_MS = String((30 * DAY_MICROS) / 1000)
 
 type Settings = Readonly<Record<string, string>>
@@ -47,11 +49,7 @@ export interface PlannedTopic {
 /** A name will do for a topology that reads and writes only the usual topics. */
 export type Routing = string | Pick<Topology, 'name' | 'inputTopic' | 'results'>
 
-export function planTopics(
-  prefix: string,
-  topologies: readonly Routing[],
-  retentionMicros = DEFAULT_RETENTION_MICROS,
-): PlannedTopic[] {
+export function planTopics(prefix: string, topologies: readonly Routing[], retentionMicros?: number): PlannedTopic[] {
   const names = namesUnder(prefix)
   const log = { 'cleanup.policy': 'delete' }
   // The broker's clock, not the sender's, judges retention and bad clocks, and orders events among frames.
@@ -66,7 +64,8 @@ export function planTopics(
   const topics: PlannedTopic[] = [
     ...topologies.flatMap((routing): PlannedTopic[] => {
       const { name, inputTopic, results: own } = typeof routing === 'string' ? { name: routing } : routing
-      const retention = { 'retention.ms': String(Math.ceil(retentionMicros / 1000)) }
+      const keptMicros = retentionMicros ?? SHORTER_RETENTION_MICROS.get(name) ?? DEFAULT_RETENTION_MICROS
+      const retention = { 'retention.ms': String(Math.ceil(keptMicros / 1000)) }
       // A topic that the user names may be another team's, so neither its settings nor its subject are ours to set.
       const input: PlannedTopic =
         inputTopic === undefined

@@ -17,7 +17,7 @@ const MAX_DRAWN = 3
 const MAX_LARGE_TILES = 48
 /** Tiles are as wide as the longest name, up to this. A longer name wraps. */
 const MAX_TILE_LETTERS = 20
-const KNOWN_ORDER = ['running-gear', 'suspension', 'brake', 'traction']
+const KNOWN_ORDER = ['running-gear', 'vibration', 'suspension', 'brake', 'traction']
 
 export function topologiesOf({ trains }: FleetView): string[] {
   const present = new Set(trains.flatMap(({ topologies }) => topologies.map(({ topology }) => topology)))

@@ -55,6 +55,15 @@ const FITTINGS = new Map<string, Fitting>([
       places: bogiePlaces,
     },
   ],
+  [
+    'vibration',
+    {
+      outline: box(31, 18),
+      detail: 'M-12.5 -2v4M-10 -5v10M10 -5v10M12.5 -2v4',
+      y: 120,
+      places: (count) => (count > 2 ? undefined : [102, 138]),
+    },
+  ],
 ])
 
 function bodyOf(isFirst: boolean, isLast: boolean): string {

@@ -21,7 +21,12 @@ export function TrainScreen({ train }: { train: string }): JSX.Element {
           <>
             <h1>{train}</h1>
             <Panel
-              title={<small>Inverters on the roof, suspension above the wheels, brake valves between the bogies</small>}
+              title={
+                <small>
+                  Inverters on the roof, suspension above the wheels, vibration beside them, brake valves between the
+                  bogies
+                </small>
+              }
               aside={<StatusKey />}
             >
               <TrainDrawing train={view} />

@@ -1,0 +1,55 @@
+// Turns the evidence into findings and indicators.
+import { mapStep, type Step } from '../../operators/step.ts'
+import { type Assessment, CLEAR_STRENGTH, type Finding } from '../../operators/verdict/assessment.ts'
+import { HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
+import { type Evidence, impactRmsOf, isSameOrder, isShown, type Weighed } from './evidence.ts'
+import { explainLines, explainLoudness } from './explain.ts'
+
+/** A bearing that hardly turns does not wear, so its last status stands this long. */
+const RESTS_FOR_MICROS = 12 * HOUR_MICROS
+
+export const assess: Step<Evidence, Assessment> = mapStep(
+  'assess',
+  ({ endMicros, points, problems, slow }, context) => {
+    const all = points.flatMap(findingsOf)
+    // A part has one anomaly at a time.
+    const anomalies = all.filter(({ condition }) => condition === 'anomaly').toSorted((a, b) => b.strength - a.strength)
+    const reasons = [...problems, ...slow.map((point) => `${point} has turned too little to be judged.`)]
+    context.emit({
+      timeMicros: endMicros,
+      coveredMicros: SECOND_MICROS,
+      reason: reasons[0],
+      restsForMicros: problems.length === 0 && slow.length > 0 ? RESTS_FOR_MICROS : undefined,
+      indicators: Object.fromEntries(points.flatMap(indicatorsOf)),
+      findings: [...all.filter(({ condition }) => condition !== 'anomaly'), ...anomalies.slice(0, 1)],
+    })
+  },
+)
+
+function findingsOf(point: Weighed): Finding[] {
+  const { point: component, memory, loudness } = point
+  const findings = point.lines.map((lines): Finding => {
+    const { order, tally } = memory.tracks.get(lines.defect)!
+    const condition = lines.defect === 'unmatched' ? 'anomaly' : lines.defect
+    if (tally.strength < 1) return { condition, component, strength: tally.strength }
+    // Only a window that shows the lines can explain them. Any other holds the fault as it is.
+    if (!isShown(lines) || !isSameOrder(order, lines.order))
+      return { condition, component, strength: 1 - Number.EPSILON, grade: 'faulty' }
+    return { condition, component, strength: tally.strength, explanation: explainLines(point, lines, tally) }
+  })
+  if (findings.some(({ strength, grade }) => strength >= 1 || grade === 'faulty')) return findings
+  const { strength } = memory.loud
+  const isLoud = loudness.excessDb > 0
+  if (strength >= 1 && isLoud)
+    return [...findings, { condition: 'anomaly', component, strength, explanation: explainLoudness(point) }]
+  // A loud point is not healthy, however little evidence there is yet.
+  const held = Math.min(1 - Number.EPSILON, isLoud ? Math.max(strength, CLEAR_STRENGTH) : strength)
+  return [...findings, { condition: 'anomaly', component, strength: held }]
+}
+
+/** A defect's level is the RMS of the impacts at its lines, in the channel's unit. Noise gives it a small value too. */
+function indicatorsOf({ point, rms, peak, kurtosis, shaftHz, lines }: Weighed): [string, number][] {
+  const levels = lines.map((each): [string, number] => [each.defect, impactRmsOf(each)])
+  const all = [...Object.entries({ rms, peak, kurtosis, shaftRpm: 60 * shaftHz }), ...levels]
+  return all.map(([name, value]) => [`${point}.${name}`, value])
+}
