@@ -15,6 +15,7 @@ export async function* readInTimeOrder(
   settings: ClusterSettings,
   from: readonly Position[],
   until: readonly Position[],
+  signal?: AbortSignal,
 ): AsyncGenerator<LogRecord[]> {
   const spans = from.map((position, index) => ({ ...position, untilOffset: until[index].offset }))
   const queues = new Map<string, Queue>(
@@ -26,7 +27,7 @@ export async function* readInTimeOrder(
   const queueOf = ({ topic, partition }: TopicPartition): Queue => queues.get(`${topic}/${partition}`)!
   const wants = (partition: TopicPartition): boolean => queueOf(partition).held.length === 0
   await using reader = new CommittedReader(settings, spans, { wants, maxPartitionBytes: 1 << 20 })
-  for await (const answer of reader.read()) {
+  for await (const answer of reader.read(signal)) {
     for (const fetched of answer) {
       const queue = queueOf(fetched)
       // A partition's clock never goes back, so that its own order is kept.

@@ -43,12 +43,13 @@ export class MergedInput<Item extends object> {
   /** `from` is by partition. */
   constructor(from: readonly CommittedOffset[], waitMs: number) {
     this.#waitMs = waitMs
-    this.partitions = from.map(({ offset, epoch, note }) => {
+    this.partitions = from.map((committed) => {
+      const { offset, epoch, note } = committed
       const unread = { endOffset: undefined, clockMicros: -Infinity, drainedAtMs: -Infinity }
       return {
         ...unread,
         nextOffset: offset,
-        epochs: epoch === undefined ? [] : [{ epoch, endOffset: offset }],
+        epochs: epoch === undefined ? [] : [{ epoch, endOffset: sentUntil(committed).offset }],
         held: [],
         done: doneIn(note, offset),
       }
@@ -79,7 +80,8 @@ export class MergedInput<Item extends object> {
       const [item, size] = [items[index++], (bytes?.length ?? 0) + HELD_OVERHEAD_BYTES]
       buffer.held.push({ item, position, stampMicros: buffer.clockMicros, readAtMs: answeredAtMs, bytes: size })
     }
-    for (const span of fetched.epochs) appendEpoch(buffer.epochs, span)
+    for (const span of fetched.epochs)
+      if (span.endOffset > (buffer.epochs.at(-1)?.endOffset ?? 0)) appendEpoch(buffer.epochs, span)
     buffer.nextOffset = nextOffset
     buffer.endOffset = endOffset
     if (isDrained(buffer)) buffer.drainedAtMs = askedAtMs
@@ -137,10 +139,30 @@ function byAge(a: Held<unknown>, b: Held<unknown>): number {
   return a.stampMicros === b.stampMicros ? a.readAtMs - b.readAtMs : a.stampMicros - b.stampMicros
 }
 
-/** The first record that is still held, and in the note each run of released ones as `skipped+released`. */
+/** The first record that is still held. The epoch is that of `sentUntil`, so that a cut among the `done` is seen too. */
 function offsetOf({ held, nextOffset, epochs, done }: PartitionBuffer<unknown>): CommittedOffset {
   const offset = held[0]?.position ?? nextOffset
   for (const position of done) if (position < offset) done.delete(position)
+  return { offset, epoch: epochBefore(epochs, endOf(done, offset)), note: noteOf(done, offset) }
+}
+
+/** The offset after the last record that was sent, and that record's epoch. */
+export function sentUntil({ offset, epoch, note }: CommittedOffset): Pick<CommittedOffset, 'offset' | 'epoch'> {
+  return { offset: endOf(doneIn(note, offset), offset), epoch }
+}
+
+/** What still holds of a committed offset when the log has been cut at `endOffset`. */
+export function cutAt({ offset, note }: CommittedOffset, endOffset: number): CommittedOffset {
+  const kept = [...doneIn(note, offset)].filter((position) => position < endOffset)
+  return { offset: Math.min(offset, endOffset), note: noteOf(kept, offset) }
+}
+
+function endOf(done: ReadonlySet<number>, offset: number): number {
+  return done.values().reduce((end, position) => Math.max(end, position + 1), offset)
+}
+
+/** Lists each run of released records after the offset as `skipped+released`. */
+function noteOf(done: Iterable<number>, offset: number): string {
   const runs: [skipped: number, released: number][] = []
   let next = offset
   for (const position of Float64Array.from(done).sort()) {
@@ -148,7 +170,7 @@ function offsetOf({ held, nextOffset, epochs, done }: PartitionBuffer<unknown>):
     runs.at(-1)![1]++
     next = position + 1
   }
-  return { offset, epoch: epochBefore(epochs, offset), note: `v1 done=${runs.map((run) => run.join('+')).join(',')}` }
+  return `v1 done=${runs.map((run) => run.join('+')).join(',')}`
 }
 
 /** An offset that someone set with Kafka's tools has no note. */

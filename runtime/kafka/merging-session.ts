@@ -3,10 +3,10 @@ import { findTruncation } from '../../kafka/leader-epochs.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'
 import { type Bound, type CommittedOffset, committedOffsets, listTopicOffsets } from '../../kafka/offsets.ts'
 import type { OutgoingRecord } from '../../kafka/producer.ts'
-import { CommittedReader, type Fetched, TruncationError } from '../../kafka/reader.ts'
+import { CommittedReader, type Fetched, type OffsetOutOfRangeError, TruncationError } from '../../kafka/reader.ts'
 import { pause } from '../../kafka/waiting.ts'
 import { compactedInput, lostInput, truncatedInput } from './losses.ts'
-import { MAX_HELD_BYTES, MergedInput } from './merged-input.ts'
+import { cutAt, MAX_HELD_BYTES, MergedInput, sentUntil } from './merged-input.ts'
 import type { Pipeline } from './pipeline.ts'
 import { Session } from './session.ts'
 
@@ -32,6 +32,8 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
   #topic: TopicDescription | undefined
   #outputs: OutgoingRecord[] = []
   #committed: CommittedOffset[] = []
+  /** What the last reader found. It may concern only records that were held, which no committed offset shows. */
+  #truncation: TruncationError | undefined
 
   protected async openReader(): Promise<CommittedReader> {
     const { pipeline, settings, cluster } = this.context
@@ -41,11 +43,11 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
     const from = await this.#resume()
     this.input = new MergedInput<Item>(from, pipeline.waitMs)
     if (from.length > 0) await this.whenAvailable(async () => pipeline.resume?.(this.input.partitions))
-    const positions = from.map(({ offset, epoch }, partition) => ({
+    const positions = from.map((committed, partition) => ({
       topic: pipeline.inputTopic,
       partition,
-      offset,
-      epoch,
+      offset: committed.offset,
+      reached: sentUntil(committed),
     }))
     return new CommittedReader(settings.cluster, positions, {
       ...LIVE_FETCH,
@@ -95,7 +97,8 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
   }
 
   /** The next reader finds what the topic has lost. */
-  protected recover(): Promise<void> {
+  protected recover(error: OffsetOutOfRangeError): Promise<void> {
+    if (error instanceof TruncationError) this.#truncation = error
     return pause(200, this.context.interrupted)
   }
 
@@ -109,12 +112,14 @@ export class MergingSession<Item extends object> extends Session<MergingPipeline
     // A partition that was added after the group's first commit is read from its start.
     const fresh = committed.size === 0 ? await listTopicOffsets(cluster, inputTopic, start) : starts
     for (const [partition, own] of committed) {
-      const truncation = await findTruncation(cluster, [{ topic: inputTopic, partition, ...own }])
+      const seen = this.#truncation?.position.partition === partition ? [this.#truncation.position] : []
+      const truncation = await findTruncation(cluster, [...seen, { topic: inputTopic, partition, ...sentUntil(own) }])
       if (!truncation) continue
       const reason = truncatedInput(pipeline, settings, new TruncationError(truncation.reached, truncation.endOffset))
       this.#outputs.push(pipeline.recordLoss(partition, own.offset, reason))
-      committed.set(partition, { offset: Math.max(truncation.endOffset, starts[partition].offset), note: '' })
+      committed.set(partition, cutAt(own, Math.max(truncation.endOffset, starts[partition].offset)))
     }
+    this.#truncation = undefined
     return starts.map(({ partition, offset: startOffset }) => {
       const own = committed.get(partition)
       if (!own) return { offset: fresh[partition].offset, note: '' }

@@ -209,11 +209,12 @@ export class OwnedPartition {
   truncateInput(endOffset: number, reason: string): void {
     if (endOffset < this.inputOffset) return this.skipTo(endOffset, reason)
     this.noteLoss(reason)
-    this.#published = { offset: endOffset }
+    // The cut may lie in frames that were fetched and are still waiting. Nothing has been published for those.
+    if (endOffset < this.publishedOffset) this.#published = { offset: endOffset }
   }
 
   truncateEvents(endOffset: number): void {
-    this.trainEventOffsets.clear()
+    for (const [train, offset] of this.trainEventOffsets) this.trainEventOffsets.set(train, Math.min(offset, endOffset))
     if (endOffset >= this.eventOffset) return
     this.#at = { ...this.#at, eventOffset: endOffset, eventEpoch: undefined }
     this.checkpointSoon()

@@ -33,6 +33,15 @@ const TRANSACTION_STATE_BYTES = 8 << 20
 
 /** How soon a partition that waits for another looks again. */
 const RETRY_MS = 50
+/** A wait is logged each time it has lasted this many session timeouts. A dead worker is replaced sooner. */
+const LONG_WAIT_SESSIONS = 3
+
+interface Waiting {
+  readonly fetches: Fetched[]
+  retryAtMs: number
+  /** When it began, or was last logged. */
+  sinceMs: number
+}
 
 /** Gives each partition's records to its task, with the events among them, and commits outputs and state. */
 export class PipelineSession extends Session<Pipeline> {
@@ -43,7 +52,7 @@ export class PipelineSession extends Session<Pipeline> {
   readonly #eventsKnownUntil = new Map<number, number>()
   readonly #moves: TrainMoves
   /** What has been fetched for the partitions that wait for another. Nothing more is fetched for them meanwhile. */
-  readonly #waiting = new Map<number, { readonly fetches: Fetched[]; retryAtMs: number }>()
+  readonly #waiting = new Map<number, Waiting>()
 
   constructor(context: SessionContext<Pipeline>, input: TopicDescription, owned: ReadonlyMap<number, OwnedPartition>) {
     super(context)
@@ -88,7 +97,7 @@ export class PipelineSession extends Session<Pipeline> {
       const waiting = this.#waiting.get(owned.partition)
       if (waiting) waiting.fetches.push(fetched)
       else if (!(await this.#take(owned, fetched)))
-        this.#waiting.set(owned.partition, { fetches: [fetched], retryAtMs: 0 })
+        this.#waiting.set(owned.partition, { fetches: [fetched], retryAtMs: 0, sinceMs: performance.now() })
     }
     await this.#moves.serve()
     for (const [partition, waiting] of this.#waiting) {
@@ -96,8 +105,24 @@ export class PipelineSession extends Session<Pipeline> {
       const [owned, { fetches }] = [this.#owned.get(partition)!, waiting]
       while (fetches.length > 0 && (await this.#take(owned, unprocessed(fetches[0], owned)))) fetches.shift()
       if (fetches.length === 0) this.#waiting.delete(partition)
+      else await this.#reportLongWait(owned, waiting)
       waiting.retryAtMs = performance.now() + RETRY_MS
     }
+  }
+
+  async #reportLongWait(owned: OwnedPartition, waiting: Waiting): Promise<void> {
+    const { pipeline, settings, cluster } = this.context
+    if (performance.now() - waiting.sinceMs < LONG_WAIT_SESSIONS * settings.sessionTimeoutMs) return
+    waiting.sinceMs = performance.now()
+    const { partition, wantedTrain, untilOffset } = owned
+    // It is not fetched meanwhile, so its lag would not grow and no alert would fire.
+    const [end] = await listOffsets(cluster, [{ topic: pipeline.inputTopic, partition }], 'end')
+    owned.endOffset = Math.min(end.offset, untilOffset)
+    settings.log.warn(
+      { partition, wantedTrain },
+      "A partition is waiting for another, which may hold a train's state or earlier frames. Check that every worker " +
+        'of this topology runs this release and is making progress.',
+    )
   }
 
   /** False if some of it must wait for another partition. */
@@ -239,6 +264,8 @@ export class PipelineSession extends Session<Pipeline> {
     const [start] = await listOffsets(cluster, [position], 'start')
     const [end] = await listOffsets(cluster, [position], 'end')
     const owned = position.topic === pipeline.inputTopic ? this.#owned.get(position.partition) : undefined
+    // It came from a look at another partition's frames or state, which will be repeated. Its owner reports any loss.
+    if (!owned && position.topic !== pipeline.eventsTopic) return pause(100)
     if (error instanceof TruncationError) {
       const reason = truncatedInput(pipeline, settings, error)
       const endOffset = Math.max(start.offset, error.endOffset)
@@ -249,9 +276,9 @@ export class PipelineSession extends Session<Pipeline> {
     }
     // A new leader can be a moment behind.
     if (start.offset <= position.offset && position.offset <= end.offset) return pause(100)
-    if (position.topic === pipeline.eventsTopic) throw error
-    // It came from a look at another partition's frames or state, which will be repeated.
-    if (!owned || (position.offset < start.offset && start.offset <= owned.inputOffset)) return pause(100)
+    if (!owned) throw error
+    // Only frames that have been processed are gone, and a look at this partition asked for them.
+    if (position.offset < start.offset && start.offset <= owned.inputOffset) return pause(100)
     owned.skipTo(start.offset, lostInput(pipeline, settings, position.partition, owned.inputOffset, start.offset))
   }
 

@@ -105,7 +105,9 @@ export class TrainMoves {
     let held: Set<string> | undefined
     for (const { kind, train, record } of doubts) {
       const tiesBelow = kind === 'event' ? Infinity : owned.partition
-      if (mayHaveFrames(train) && (await directory.framesBefore(record, peers, tiesBelow))(train))
+      // A peer that has applied the event puts its frames after it, whatever their times, and waits for this to apply it.
+      const awaited = kind === 'event' ? peers.filter(({ eventOffset }) => eventOffset <= record.position) : peers
+      if (mayHaveFrames(train) && (await directory.framesBefore(record, awaited, tiesBelow))(train))
         return { stopAt: record }
       if (kind === 'frame') held ??= await directory.trainsHeldBy(peers)
       // Reading has been cut short, so what was not found may still be there.

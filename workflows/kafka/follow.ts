@@ -1,3 +1,4 @@
+import { LAYOUT_CHECK_INTERVAL_MS } from '../../kafka/follow-topic.ts'
 import { epochBefore, findTruncation } from '../../kafka/leader-epochs.ts'
 import { MessageDecoder } from '../../kafka/message-decoder.ts'
 import { listTopicOffsets, type Position } from '../../kafka/offsets.ts'
@@ -19,8 +20,6 @@ export interface FollowedOutputs {
   readonly caughtUp: boolean
 }
 
-const LAYOUT_CHECK_INTERVAL_MS = 5000
-
 /** The id of each topic that is followed. It changes when the topic is created again, and its positions are then void. */
 export async function outputTopicIds(settings: KafkaSettings): Promise<Record<string, string>> {
   await using connection = await connect(settings)
@@ -29,11 +28,6 @@ export async function outputTopicIds(settings: KafkaSettings): Promise<Record<st
     [names.health]: (await cluster.describe(names.health)).id,
     [names.faults]: (await cluster.describe(names.faults)).id,
   }
-}
-
-/** Changes when the health or faults topic is created again. */
-export async function identifyOutputs(settings: KafkaSettings): Promise<string> {
-  return Object.values(await outputTopicIds(settings)).join(' ')
 }
 
 /**

@@ -1,7 +1,7 @@
 export type { KafkaSettings } from './connection.ts'
 export { writeEvent } from './events.ts'
 export { labelsFromFindings } from './findings.ts'
-export { type FollowedOutputs, followOutputs, identifyOutputs, type Positions } from './follow.ts'
+export { type FollowedOutputs, followOutputs, outputTopicIds, type Positions } from './follow.ts'
 export { publishFrames, publishInputs } from './publish.ts'
 export { openFrames, readRecords } from './read.ts'
 export { planPermissions, planTopics } from './topic-plan.ts'

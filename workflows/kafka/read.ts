@@ -1,8 +1,8 @@
 // Readers outside any group. They see committed records only, and leave nothing behind on the broker.
+import { followTopic } from '../../kafka/follow-topic.ts'
 import type { LogRecord } from '../../kafka/log-record.ts'
 import { MessageDecoder } from '../../kafka/message-decoder.ts'
 import { listTopicOffsets } from '../../kafka/offsets.ts'
-import { readSpans } from '../../kafka/reader.ts'
 import { NO_REGISTRY } from '../../kafka/readers-by-id.ts'
 import { readInTimeOrder } from '../../kafka/time-order.ts'
 import { InputDecoder } from '../../runtime/kafka/input-decoder.ts'
@@ -46,10 +46,13 @@ export async function* readRecords<Kind extends RecordKind>(
   await registry?.check()
   // From the stable end, so that what an open transaction holds is seen if it commits.
   const starts = await listTopicOffsets(cluster, names[kind], from === 'start' ? 'start' : 'stable-end')
-  const ends = until === 'end' ? await listTopicOffsets(cluster, names[kind], 'end') : []
-  for await (const { records } of readSpans(settings.cluster, starts, ends, signal)) {
-    if (records.length > 0) yield await decodeAll(decoder, records, onUnreadable)
-  }
+  const ends = await listTopicOffsets(cluster, names[kind], 'end')
+  // Once the topic has been given more partitions, a train's records lie in two of them.
+  for await (const records of readInTimeOrder(settings.cluster, starts, ends, signal))
+    yield await decodeAll(decoder, records, onUnreadable)
+  if (until === 'end') return
+  for await (const records of followTopic(cluster, settings.cluster, ends, signal))
+    yield await decodeAll(decoder, records, onUnreadable)
 }
 
 export async function decodeAll<T>(

@@ -3,7 +3,7 @@ import type { Logger } from 'pino'
 import { hasCode } from '../../kafka/errors.ts'
 import type { Loss } from '../../runtime/kafka/pipeline.ts'
 import type { Connection } from './connection.ts'
-import type { PlannedTopic } from './topic-plan.ts'
+import { CLEAN_ELECTIONS, type PlannedTopic } from './topic-plan.ts'
 import { describeUnfit, unfitSettings } from './topics.ts'
 
 export class TopicWatch {
@@ -25,13 +25,19 @@ export class TopicWatch {
       const { name, holds } = topic
       const description = await cluster.describe(name, 0)
       if (holds === 'output') outputs.push(description)
-      const unfit = await unfitSettings(cluster, topic).catch((error: unknown) => {
+      const required = { ...topic.required, ...CLEAN_ELECTIONS }
+      const found = await unfitSettings(cluster, { name, required }).catch((error: unknown) => {
         if (!hasCode(error, 'TOPIC_AUTHORIZATION_FAILED')) throw error
         this.#warnOnce(
           "This account cannot read its topics' settings, so one that loses records may go unnoticed. Grant it DescribeConfigs.",
         )
         return []
       })
+      const { unfit = [], risky } = Object.groupBy(found, ({ setting }) =>
+        setting in CLEAN_ELECTIONS ? 'risky' : 'unfit',
+      )
+      // Only a warning, because some clusters do not let their users change it.
+      if (risky) this.#warnOnce(`${name} ${describeUnfit(name, risky)}`)
       if (unfit.length === 0) continue
       const problem = `${name} ${describeUnfit(name, unfit)}`
       if (!this.#acceptedLosses.includes(holds))

@@ -56,3 +56,18 @@ it('waits for twenty times its own time in work, but only when it is far behind'
 it('does not wait with one that must go with its output', async () => {
   expect(await checkpointSeconds(1, 30)).toEqual([0, 30])
 })
+
+it.each([
+  { cut: 3, published: 5, committed: 3 },
+  { cut: 8, published: 5, committed: 5 },
+])(
+  'has published $committed frames after a cut at $cut, though more had been fetched',
+  ({ cut, published, committed }) => {
+    const checkpoint = { inputOffset: 2, eventOffset: 0, inputTopicId: '', eventsTopicId: null, partitionCount: 1 }
+    const pipeline = { inputTopic: 'in', recordLoss: () => ({}) } as unknown as Pipeline
+    const logic = { process: async () => ({ outputs: [], checkpoint: 'later' as const }), checkpoint: () => [] }
+    const owned = new OwnedPartition(pipeline, 0, { checkpoint, committed: { offset: published, note: '' }, logic })
+    owned.truncateInput(cut, 'lost')
+    expect(owned.takeWork('writer', 0)).toMatchObject({ input: { offset: committed }, outputs: { length: 1 } })
+  },
+)

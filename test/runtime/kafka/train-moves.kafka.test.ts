@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pino } from 'pino'
-import { expect, it } from 'vitest'
+import { expect, it, onTestFinished } from 'vitest'
 import { deleteGroup } from '../../../kafka/admin.ts'
+import { committedOffsets } from '../../../kafka/offsets.ts'
 import { runEmbedded } from '../../../runtime/embedded.ts'
-import { CHECKPOINT_KEY } from '../../../runtime/kafka/checkpoint.ts'
+import { CHECKPOINT_KEY, eventOffsetIn } from '../../../runtime/kafka/checkpoint.ts'
 import { COMMIT_STEPS } from '../../../runtime/kafka/commit.ts'
 import { DEFAULT_TIMING } from '../../../runtime/kafka/pipeline.ts'
-import type { Frame } from '../../../schemas/frame.ts'
+import { type Frame, frameSchema } from '../../../schemas/frame.ts'
+import { encodeMessage } from '../../../schemas/wire.ts'
 import { openFrames, writeEvent } from '../../../workflows/kafka/index.ts'
 import { findOrphans } from '../../../workflows/kafka/orphans.ts'
 import { Replay } from '../../../workflows/replay/index.ts'
@@ -14,6 +16,7 @@ import { eventAt, gauge } from '../../support/gauge.ts'
 import { byTrain, fleetFrames, recordsOn, type Rig, startRig } from '../../support/kafka-rig.ts'
 import { describeWithKafka, eventually } from '../../support/kafka.ts'
 import { addPartitions } from '../../support/operator.ts'
+import { kafkajsProducer } from '../../support/other-clients.ts'
 
 /** Train T0 has a fault from its frame 47 to its frame 49. */
 const [BEFORE, AFTER] = [fleetFrames(0, 48, 4), fleetFrames(48, 60, 4)]
@@ -29,6 +32,27 @@ async function acknowledgement(frames: Frame[], seconds: number) {
 async function send(rig: Rig, event: ReturnType<typeof eventAt>) {
   await writeEvent(rig.settings, event)
   await sleep(2)
+}
+
+/** Starts two workers with a partition each. One takes these frames, and stalls as it begins to commit them. */
+async function stallHolderOf(rig: Rig, frames: Frame[]) {
+  const [stalled, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()]
+  let isArmed = false
+  const afterCommitStep = async (pipeline: string) => {
+    if (!isArmed || pipeline !== 'gauge') return
+    stalled.resolve()
+    await released.promise
+  }
+  const holder = rig.startWorker({ observer: { afterCommitStep } })
+  const waiter = rig.startWorker({ sessionTimeoutMs: 2000 })
+  onTestFinished(() => released.resolve())
+  await eventually(() => holder.partitions().length === 1 && waiter.partitions().length === 1)
+  await rig.allCommitted()
+  const [[from], [to]] = [holder.partitions(), waiter.partitions()]
+  isArmed = true
+  await rig.publishTo(() => from, frames)
+  await stalled.promise
+  return { waiter, to, release: released.resolve }
 }
 
 describeWithKafka("a train's state", () => {
@@ -111,6 +135,38 @@ describeWithKafka("a train's state", () => {
     }
     expect(failures).toBeGreaterThanOrEqual(COMMIT_STEPS.length)
     await rig.expectSameAsEmbedded([...BEFORE, ...AFTER])
+  })
+
+  it('follows it to a partition that applied an event while its first frame there was uncommitted', async () => {
+    const rig = await startRig({ partitionCount: 2 })
+    const [before, after] = [fleetFrames(0, 48, 1), fleetFrames(48, 60, 1)]
+    const { to, release } = await stallHolderOf(rig, before)
+    // As a bridge writes them.
+    const transaction = await (await kafkajsProducer('transactional')).transaction()
+    const messages = after.map((frame) => ({ partition: to, key: 'T0', value: encodeMessage(frameSchema, frame) }))
+    await transaction.send({ topic: rig.names.frames('gauge'), messages })
+    const event = await acknowledgement(before, 48 * 30)
+    await send(rig, event)
+    await eventually(async () => {
+      const [group, topic] = [rig.names.group('gauge'), rig.names.frames('gauge')]
+      return eventOffsetIn((await committedOffsets(rig.cluster, group, topic, [to], 'latest')).get(to)!.note) === 1
+    })
+    await transaction.commit()
+    release()
+    await rig.allCommitted()
+    await rig.expectSameAsEmbedded([...before, event, ...after])
+  })
+
+  it('is awaited with a warning and a growing lag while its holder makes no progress', async () => {
+    const rig = await startRig({ partitionCount: 2 })
+    const { waiter, to, release } = await stallHolderOf(rig, fleetFrames(0, 1, 1))
+    for (let index = 1; index < 6; index++) await rig.publishTo(() => to, fleetFrames(index, index + 1, 1))
+    const isWarning = ({ msg, partition }: Record<string, any>) => /waiting for another/.test(msg) && partition === to
+    const status = () => waiter.worker.statuses().find(({ pipeline }) => pipeline === 'gauge')!
+    await eventually(() => waiter.logs.some(isWarning) && status().partitions[0]?.lagRecords === 10)
+    release()
+    await rig.allCommitted()
+    await rig.expectSameAsEmbedded(fleetFrames(0, 6, 1))
   })
 
   it('is found in a checkpoint of release 0.1.0, which lists no trains', async () => {

@@ -30,6 +30,15 @@ describeWithKafka('a setting that can lose records', () => {
     expect(accepting.logs.filter(({ msg }) => /cleanup.policy=compact,delete/.test(msg))).toHaveLength(1)
   })
 
+  it('is only named where it allows unclean elections, which the topics of release 0.1.0 may', async () => {
+    const rig = await startRig({ partitionCount: 1 })
+    await changeSettings(rig.cluster, rig.names.faults, { 'unclean.leader.election.enable': 'true' })
+    const { done, logs } = rig.startWorker({ until: 'idle' })
+    await done
+    const remedy = /faults has unclean.* --add-config unclean.leader.election.enable=false/
+    expect(logs.filter(({ msg }) => remedy.test(msg))).toHaveLength(1)
+  })
+
   it('is not forgiven by correcting it, once compaction has taken frames', async () => {
     const rig = await startRig({ partitionCount: 1 })
     const topic = rig.names.frames('gauge')

@@ -122,7 +122,7 @@ describe.skipIf(!registryUrl || !canSecure())('on a secured broker', () => {
           throw error
         }
         await workerProgress(connection, { shown: ['gauge'], others: ['brake'], lateAfterMs: 1, onForbidden })
-        await kafka.identifyOutputs(settings)
+        await kafka.outputTopicIds(settings)
         for await (const { caughtUp } of kafka.followOutputs(settings, {}, NEVER)) if (caughtUp) break
         const reading = { from: 'start', until: 'end', onUnreadable() {} } as const
         for (const kind of ['rejected', 'events'] as const)

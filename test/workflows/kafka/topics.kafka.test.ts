@@ -1,17 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, it } from 'vitest'
 import { createTopics, partitionCountOf, topicSettings } from '../../../kafka/admin.ts'
 import { listTopicOffsets } from '../../../kafka/offsets.ts'
+import { runEmbedded } from '../../../runtime/embedded.ts'
+import { faultSchema } from '../../../schemas/fault.ts'
 import { DAY_MICROS } from '../../../schemas/time.ts'
-import {
-  ensureTopics,
-  followOutputs,
-  identifyOutputs,
-  openFrames,
-  type Positions,
-} from '../../../workflows/kafka/index.ts'
-import { around, frameAt, START } from '../../support/gauge.ts'
+import { encodeMessage } from '../../../schemas/wire.ts'
+import { ensureTopics, followOutputs, openFrames, type Positions, readRecords } from '../../../workflows/kafka/index.ts'
+import { around, frameAt, gauge, START } from '../../support/gauge.ts'
 import { describeWithKafka, eventually } from '../../support/kafka.ts'
 import { byTrain, fleetFrames, startRig } from '../../support/kafka-rig.ts'
+import { addPartitions } from '../../support/operator.ts'
 import { kafkajsProducer } from '../../support/other-clients.ts'
 
 describeWithKafka('topics', () => {
@@ -136,6 +135,31 @@ describeWithKafka('a follower of health and faults', () => {
     expect(byTrain(seen.health)).toEqual(byTrain(expected.health))
     expect(byTrain(seen.faults)).toEqual(byTrain(expected.faults))
     expect(seen.problems).toEqual([expect.stringMatching(/health\/0 cannot be read/)])
-    expect(await identifyOutputs(rig.settings)).not.toBe(await identifyOutputs((await startRig()).settings))
+  })
+})
+
+describeWithKafka('a reader of a topic that is given more partitions', () => {
+  const openedAndClosed = async () => (await runEmbedded(gauge(), fleetFrames(0, 52, 1))).faults
+
+  it("gets a train's records in order, whichever partitions they are in", async () => {
+    const rig = await startRig({ partitionCount: 2 })
+    const [opened, closed] = await openedAndClosed()
+    await rig.sendRaw(rig.names.faults, [encodeMessage(faultSchema, opened)], 'T0', 1)
+    await sleep(2)
+    await rig.sendRaw(rig.names.faults, [encodeMessage(faultSchema, closed)], 'T0', 0)
+    expect((await rig.read('faults')).map(({ state }) => state)).toEqual(['open', 'closed'])
+  })
+
+  it('follows it into the new ones', async () => {
+    const rig = await startRig({ partitionCount: 1 })
+    const [opened, closed] = await openedAndClosed()
+    await rig.sendRaw(rig.names.faults, [encodeMessage(faultSchema, opened)], 'T0', 0)
+    const states: string[] = []
+    for await (const [{ state }] of readRecords(rig.settings, 'faults', { from: 'start', until: 'stopped' })) {
+      if (states.push(state) === 2) break
+      await addPartitions(rig.cluster, rig.names.faults, 2)
+      await rig.sendRaw(rig.names.faults, [encodeMessage(faultSchema, closed)], 'T0', 1)
+    }
+    expect(states).toEqual(['open', 'closed'])
   })
 })
