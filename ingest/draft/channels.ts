@@ -8,7 +8,7 @@ import { cellText, type PartNameSplitter } from '../rows/texts.ts'
 import { splitHeader } from '../tables/header.ts'
 import { type Column, numbersIn, unitOf } from './columns.ts'
 import { whyNotAChannel } from './doubts.ts'
-import { draftFlag, ownFlagOf } from './flags.ts'
+import { draftFlag, flagFor } from './flags.ts'
 import { suggestName, unitInName } from './names.ts'
 import type { Sample, Shape } from './shape.ts'
 import { comment, flow, type FlowValue } from './yaml-text.ts'
@@ -52,7 +52,7 @@ export function wideSources(
   const sources = columns.map((column, at): Source => {
     const rest = split?.(column.header)?.rest
     const clock = read.has(column.index) ? ownClockOf(table, column.index, timeColumns, clocks, read) : undefined
-    const ownFlag = ownFlagOf(column, flags)
+    const ownFlag = flagFor(table, column, flags, 'own')
     const flag = ownFlag && draftFlag(ownFlag)
     const quality = flag && { ...flag.rule, column: split?.(ownFlag.header)?.rest ?? flag.rule.column }
     const time = clock === undefined || timeColumns.includes(clock) ? undefined : clock + 1
@@ -72,7 +72,7 @@ export function wideSources(
 
 export function longSources(
   { rows }: Sample,
-  { signal, value, unit }: NonNullable<Shape['long']>,
+  { signal, values, unit }: NonNullable<Shape['long']>,
   split: PartNameSplitter | undefined,
 ): Source[] {
   const bySignal = Map.groupBy(rows, ({ cells }) => {
@@ -81,7 +81,8 @@ export function longSources(
   })
   bySignal.delete('')
   return Array.from(bySignal, ([written, own]) => {
-    const cells = own.flatMap((row) => row.cells[value.index])
+    const [value] = values
+    const cells = own.flatMap((row) => values.flatMap(({ index }) => row.cells[index]))
     const inColumn = unit && own.map((row) => cellText(row.cells[unit.index])).find(Boolean)
     const statedUnit = inColumn ?? splitHeader(written).unit ?? splitHeader(value.header).unit ?? unitInCells(cells)
     const texts = [...new Set(cells.map(cellText).filter(Boolean))]

@@ -25,8 +25,10 @@ export interface Column {
 }
 
 /** The first rows, and the first few of each name that comes later. A table may be sorted by vehicle or by signal. */
-export async function sampleOf(table: Table): Promise<Row[]> {
+export async function sampleOf(table: Table): Promise<{ rows: Row[]; listed: Set<number> }> {
   const sample: Row[] = []
+  /** The columns whose lists were taken apart into rows. */
+  const listed = new Set<number>()
   const counts = new Map(table.header.keys().map((column) => [column, new Map<string, number>()]))
   const hasRareName = (cells: readonly unknown[]): boolean => {
     let isRare = false
@@ -46,15 +48,16 @@ export async function sampleOf(table: Table): Promise<Row[]> {
       if (problem) continue
       // A list of texts names the items of the lists beside it.
       const list = whole.findIndex((cell) => Array.isArray(cell) && typeof cell[0] === 'string' && !isNumber(cell[0]))
+      if (list >= 0) for (const [column, cell] of whole.entries()) if (Array.isArray(cell)) listed.add(column)
       for (const cells of list < 0 ? [whole] : itemsOf(whole, list)) {
         if (!hasRareName(cells) && sample.length >= SAMPLE_ROWS) continue
         sample.push({ cells: cells.map((cell) => (typeof cell === 'string' ? detached(cell) : cell)), position })
-        if (sample.length * cells.length >= MAX_SAMPLE_CELLS) return sample
+        if (sample.length * cells.length >= MAX_SAMPLE_CELLS) return { rows: sample, listed }
       }
     }
     if (counts.size === 0 && sample.length >= SAMPLE_ROWS) break
   }
-  return sample
+  return { rows: sample, listed }
 }
 
 export function columnsOf({ header }: Table, sample: readonly Row[]): Column[] {
@@ -65,6 +68,9 @@ export function columnsOf({ header }: Table, sample: readonly Row[]): Column[] {
     return { index, header: name, rule: isUnique ? name : index + 1, cells, texts: [...new Set(cells.map(cellText))] }
   })
 }
+
+export const oneOrList = (columns: readonly Column[]): Column['rule'] | Column['rule'][] =>
+  columns.length > 1 ? columns.map(({ rule }) => rule) : columns[0].rule
 
 /** Also by a nested field's last name, and by the words of `vehicleId`. */
 export function hasRole({ header }: Column, role: Role): boolean {

@@ -16,12 +16,13 @@ import { decimalMarks } from '../rows/numbers.ts'
 import { TIME_HEADERS } from '../rows/row-clock.ts'
 import { partNameSplitter } from '../rows/texts.ts'
 import { formatShownBy } from '../rows/times.ts'
+import { namingKeysOf } from '../tables/folder-columns.ts'
 import { headerPlace, requireDecoded, splitHeader } from '../tables/header.ts'
 import { openTable } from '../tables/open-table.ts'
 import { type Row, type Table, textOf } from '../tables/table.ts'
 import { channelLine, type DraftedChannel, longSources, nameChannels, wideSources } from './channels.ts'
-import { type Column, columnsOf, hasRole, sampleOf } from './columns.ts'
-import { draftFlag, isFlagColumn, ownFlagOf } from './flags.ts'
+import { type Column, columnsOf, hasRole, oneOrList, sampleOf } from './columns.ts'
+import { draftFlag, flagFor, isFlagColumn } from './flags.ts'
 import { partPatternOf } from './names.ts'
 import { type Sample, type Shape, shapeOf } from './shape.ts'
 import { chooseTimeColumns, timeLines, timesOf } from './time.ts'
@@ -60,7 +61,7 @@ export async function draftMapping(
   parseMapping(JSON.stringify({ version: 1, table: { encoding } }), '--encoding')
   const files = findFiles([fileOrFolder], undefined, () => {})
   if (formatOf(files[0].path) === 'wav') return draftWavMapping(files[0].path)
-  const draft = await draftOf(...(await openFirstTable(files, { encoding, sheet })))
+  const draft = await draftOf(...(await openFirstTable(files, { encoding, sheet })), files)
   let bytes = 0
   const tried = files.filter(({ size }) => (bytes += size) - size < TRIAL_BYTES).map(({ path }) => path)
   const first = await tryDraft(render(draft), tried)
@@ -93,16 +94,21 @@ async function openFirstTable(files: readonly FoundFile[], rule: TableRule): Pro
   throw new InputError('no-usable-rows', `${files[0].path} holds labels, not readings.`)
 }
 
-async function draftOf(table: Table, { header, encoding, sheet }: TableRule): Promise<Draft> {
+async function draftOf(
+  table: Table,
+  { header, encoding, sheet }: TableRule,
+  files: readonly FoundFile[],
+): Promise<Draft> {
   requireDecoded(table.header.join(), headerPlace(table))
-  const rows = await sampleOf(table)
+  const { rows, listed } = await sampleOf(table)
   if (rows.length === 0) throw new InputError('no-usable-rows', `${table.path} has no rows to draft a mapping from.`)
   const columns = columnsOf(table, rows)
-  const timeColumns = chooseTimeColumns(columns)
+  const timeColumns = chooseTimeColumns(columns, rows, listed)
   const sample = { table, rows, times: timesOf(rows, timeColumns) }
   const shape = shapeOf(
     sample,
     columns.filter((column) => !timeColumns.includes(column)),
+    namingKeysOf(files.map(({ path }) => path)),
   )
   const inFile = shape.others.filter(({ index }) => index < (table.firstFolderColumn ?? Infinity))
   const [flags, others] = [inFile.filter(isFlagColumn), inFile.filter((column) => !isFlagColumn(column))]
@@ -131,7 +137,9 @@ async function draftOf(table: Table, { header, encoding, sheet }: TableRule): Pr
     timeLines: timeColumns.length > 0 ? [...lines, ...rateLines(sample, shape)] : lines,
     shape,
     partPattern,
-    rowFlag: flags.find((flag) => shape.long ?? !others.some((column) => ownFlagOf(column, [flag]))),
+    rowFlag: flags.find(
+      (flag) => shape.long ?? !others.some((column) => flagFor(table, column, flags, 'own') === flag),
+    ),
     channels,
     isListOptional:
       !!shape.long &&
@@ -202,7 +210,7 @@ function render(draft: Draft, trial?: Trial): string {
     ...(long
       ? [
           'long:',
-          ...indented([`signal: ${flow({ column: long.signal.rule })}`, `value: ${flow(long.value.rule)}`]),
+          ...indented([`signal: ${flow({ column: long.signal.rule })}`, `value: ${flow(oneOrList(long.values))}`]),
           ...(long.unit ? [`  unit: ${flow({ column: long.unit.rule })}`] : []),
           '# With "channels", only the signals listed are read.',
         ]

@@ -1,9 +1,10 @@
 // Finds quality flags, and which of their values mark a bad reading.
 import type { QualityRule } from '../mapping/schema.ts'
 import { isNumber } from '../rows/numbers.ts'
-import { flagHeaderOf, isBadFlag, isFlagOf } from '../rows/quality.ts'
+import { flagHeaderOf, flagOf, meaningOf } from '../rows/quality.ts'
 import { suggests } from '../rows/roles.ts'
 import { cellText } from '../rows/texts.ts'
+import type { Header } from '../tables/header.ts'
 import type { Column } from './columns.ts'
 
 const QUALITY_WORD = /^(?:good|bad|uncertain|valid|invalid|questionable)/i
@@ -24,9 +25,19 @@ export interface DraftedFlag {
   readonly doubt?: string
 }
 
-/** The flag that is headed with this column's name. */
-export function ownFlagOf(column: Column, flags: readonly Column[]): Column | undefined {
-  return flags.find(({ header }) => flagHeaderOf(header).subject !== '' && isFlagOf(header, column.header, 'flag'))
+/** The flag of this column alone, or the one of its whole row. */
+export function flagFor(
+  { header }: Header,
+  column: Column,
+  flags: readonly Column[],
+  scope: 'own' | 'row',
+): Column | undefined {
+  const found = flagOf(
+    header,
+    column.index,
+    flags.map(({ index }) => index),
+  )
+  return found?.scope === scope ? flags.find(({ index }) => index === found.column) : undefined
 }
 
 export function draftFlag({ header, rule: column, texts, cells }: Column): DraftedFlag {
@@ -34,8 +45,7 @@ export function draftFlag({ header, rule: column, texts, cells }: Column): Draft
   const { word } = flagHeaderOf(header)
   if (isTruth && /bad|invalid|questionable/.test(word)) return { rule: { column, bad: [1, 'true', 'yes'] } }
   if (isTruth && /(?:good|valid|ok)$/.test(word)) return { rule: { column, good: [1, 'true', 'yes'] } }
-  if (texts.every((text) => QUALITY_WORD.test(text) || isBadFlag(header, text) || /^(?:ok|true)$/i.test(text)))
-    return { rule: { column } }
+  if (texts.every((text) => meaningOf(header, text))) return { rule: { column } }
   const [[usual]] = [...Map.groupBy(cells, cellText)].sort((a, b) => b[1].length - a[1].length)
   // OPC's qualities from 192 to 219 are all good.
   const opc = texts.filter((text) => /^good/i.test(text) || (Number(text) >= 192 && Number(text) < 220))

@@ -27,7 +27,7 @@ const WHOLE_NAMES: readonly (readonly [RegExp, string])[] = [
 const POINTS: readonly (readonly [RegExp, letter: string])[] = [
   [/ (?:gear|gearbox) /, 'C'],
   [/ motor (?:bearing|brg) /, 'B'],
-  [/(?: (?:axle|axlebox|journal|achslager|radsatzlager)|^ box)(?:temp\w*)? /, 'A'],
+  [/(?: (?:ax|axle|axlebox|journal|achslager|radsatzlager)|^ box)(?:temp\w*)? /, 'A'],
 ]
 const QUANTITIES: readonly (readonly [RegExp, string])[] = [
   [/ (?:impact|shock|spm) /, 'impact'],
@@ -59,6 +59,8 @@ export function suggestName(header: string): string | undefined {
   const whole = found(WHOLE_NAMES, split) ?? found(WHOLE_NAMES, split.slice(split.search(/[^./]*$/)))
   const [point, quantity] = [found(POINTS, split), found(QUANTITIES, split)]
   const numbers = wordsOf(split).match(/\d+/g) ?? []
+  // The numbers in a tag's folders may be those of its train and part.
+  if (!whole && numbers.length > 1 && name.includes('/')) return suggestName(name.slice(name.indexOf('/') + 1))
   if (whole || !point || !quantity || numbers.length !== 1 || Number(numbers[0]) === 0) return whole
   const side = / (l|left|links|r|right|rechts) /.exec(wordsOf(split))?.[1]
   return `${point}${side ? 2 * Number(numbers[0]) - Number(side.startsWith('l')) : Number(numbers[0])}.${quantity}`
@@ -76,7 +78,9 @@ const escaped = (text: string): string => text.replaceAll(/[$()*+.?[\\\]^{|}]/g,
 /** A pattern for `part.header`, if several parts have the same signals under names such as `C1_B2_AxleBoxTemp_1L`. */
 export function partPatternOf(names: readonly string[]): string | undefined {
   const matches = names.flatMap((name) =>
-    knownChannel(channelNameOf(splitHeader(name).name)) ? [] : [...name.matchAll(PART_IN_NAME)],
+    knownChannel(channelNameOf(splitHeader(name).name)) && !splitHeader(name).name.includes(' ')
+      ? []
+      : [...name.matchAll(PART_IN_NAME)],
   )
   const full = matches.filter(([, car, , , bogie]) => car && bogie)
   const patterns = (full.length > 0 ? full : matches).flatMap(([, car, carGap, between, bogie, bogieGap], _at, all) => {

@@ -9,12 +9,15 @@ import { type Column, hasRole, isNumeric, unitOf } from './columns.ts'
 import { whyNotAChannel } from './doubts.ts'
 import { isFlagColumn } from './flags.ts'
 import { suggestName } from './names.ts'
+import { holdsTimes } from './time.ts'
 
 export interface Shape {
   readonly train: Column | undefined
   /** Several make one name together, as a car and a bogie do. */
   readonly parts: readonly Column[]
-  readonly long: { readonly signal: Column; readonly value: Column; readonly unit: Column | undefined } | undefined
+  readonly long:
+    | { readonly signal: Column; readonly values: readonly Column[]; readonly unit: Column | undefined }
+    | undefined
   /** The columns that have none of these roles. */
   readonly others: readonly Column[]
 }
@@ -26,8 +29,8 @@ export interface Sample {
   readonly times: readonly number[]
 }
 
-/** `columns` are all but those of the time. */
-export function shapeOf(sample: Sample, columns: readonly Column[]): Shape {
+/** `columns` are all but those of the time. `folderKeys` are those of the folders that tell the files of a lake apart. */
+export function shapeOf(sample: Sample, columns: readonly Column[], folderKeys: readonly string[]): Shape {
   const { table, rows } = sample
   const left = new Set(columns)
   const take = (column: Column | undefined): Column | undefined => (column && left.delete(column) ? column : undefined)
@@ -36,13 +39,18 @@ export function shapeOf(sample: Sample, columns: readonly Column[]): Shape {
     unitOf(column) === undefined &&
     !isFlagColumn(column) &&
     !hasRole(column, 'value') &&
+    !holdsTimes(column) &&
     !suggestName(column.header)
   const isInFile = ({ index }: Column): boolean => index < (table.firstFolderColumn ?? Infinity)
   const named = (role: 'train' | 'part'): Column[] =>
     columns.filter(
       (column) => isName(column) && hasRole(column, role) && (hasRole(column, 'identity') || column.texts.length === 1),
     )
-  let train = take(named('train')[0])
+  // One `fleet` or `set` names the train only where nothing tells trains apart.
+  const [headedTrain] = named('train').toSorted(
+    (a, b) => Number(hasRole(b, 'identity')) - Number(hasRole(a, 'identity')),
+  )
+  let train = headedTrain && hasRole(headedTrain, 'identity') ? take(headedTrain) : undefined
   const parts = columns.filter(
     (column) =>
       left.has(column) &&
@@ -60,12 +68,13 @@ export function shapeOf(sample: Sample, columns: readonly Column[]): Shape {
   )
   const keys = keysAmong(sample, candidates, train ? [train, ...parts] : parts)
   const long = longColumnsOf([...left], candidates, keys, rows)
-  for (const column of [long?.signal, long?.value, long?.unit]) take(column)
+  for (const column of [long?.signal, ...(long?.values ?? []), long?.unit]) take(column)
   const unplaced = keys.filter((column) => left.has(column))
   train ??= take(
     unplaced.find((column) => hasRole(column, 'train')) ?? unplaced.find((column) => !hasRole(column, 'part')),
   )
   parts.push(...unplaced.filter((column) => take(column)))
+  train ??= take([...left].find((column) => !isInFile(column) && folderKeys.includes(column.header)) ?? headedTrain)
   train ??= take([...left].find((column) => isName(column) && isInFile(column) && isConstantIdentifier(column)))
   return { train, parts: parts.toSorted((a, b) => a.index - b.index), long, others: [...left] }
 }
@@ -106,7 +115,8 @@ function longColumnsOf(
   )
   const [lone] =
     readings.length === 1 && unitOf(readings[0]) === undefined && !suggestName(readings[0].header) ? readings : []
-  const value = columns.find((column) => hasRole(column, 'value')) ?? lone
+  const headedValues = columns.filter((column) => hasRole(column, 'value'))
+  const value = headedValues.find(isNumeric) ?? headedValues[0] ?? lone
   if (!value || readings.some((column) => column !== value && suggestName(column.header))) return undefined
   // `Unit` may also head the numbers of multiple units.
   const isUnit = (column: Column): boolean =>
@@ -130,7 +140,10 @@ function longColumnsOf(
     )
   const headed = hasRole(value, 'value') ? columns.find((column) => hasRole(column, 'signal')) : undefined
   const signal = ranked[0] ?? headed
-  return signal && { signal, value, unit: columns.find(isUnit) }
+  // Some historians have a column for each type of number, and fill one in each row.
+  const typed = headedValues.filter(isNumeric)
+  const fillsOne = typed.reduce((sum, { cells }) => sum + cells.length, 0) < 1.1 * rows.length
+  return signal && { signal, values: typed.length > 1 && fillsOne ? typed : [value], unit: columns.find(isUnit) }
 }
 
 /** Such as `ET 4711`, or any one value under `unit_id`. A version or a date is none. */

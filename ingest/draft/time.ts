@@ -1,11 +1,12 @@
 // Which columns give the time, and in what form.
 import { median } from '../../algorithms/statistics.ts'
 import { InputError } from '../../schemas/errors.ts'
+import { areBunched, roughTimesOf } from '../rows/arrival-times.ts'
 import { timeCellOf } from '../rows/row-clock.ts'
-import { findTimeFormat, formatShownBy, type TimeFormat, timeReader } from '../rows/times.ts'
+import { findTimeFormat, formatShownBy, type TimeFormat } from '../rows/times.ts'
 import { headerKey, splitHeader } from '../tables/header.ts'
-import { isBadRow, type Row, StoredTime, type Table, textOf } from '../tables/table.ts'
-import { type Column, hasRole, numbersIn } from './columns.ts'
+import { type Row, StoredTime, type Table, textOf } from '../tables/table.ts'
+import { type Column, hasRole, numbersIn, oneOrList } from './columns.ts'
 import { flow } from './yaml-text.ts'
 
 const ELAPSED_UNITS: readonly (readonly [RegExp, TimeFormat])[] = [
@@ -35,7 +36,11 @@ export function holdsTimes(column: Column): boolean {
 }
 
 /** One column, or a date and a time of day. A time that does not vary, such as that of the export, is passed over. */
-export function chooseTimeColumns(columns: readonly Column[]): Column[] {
+export function chooseTimeColumns(
+  columns: readonly Column[],
+  rows: readonly Row[],
+  listed: ReadonlySet<number>,
+): Column[] {
   const kinds = [
     columns.filter(holdsTimes),
     columns.filter((column) => hasRole(column, 'time') && shownBy(column) !== ''),
@@ -49,7 +54,11 @@ export function chooseTimeColumns(columns: readonly Column[]): Column[] {
   const pool = measured.length > 0 ? measured : candidates
   const isDay = (column: Column): boolean =>
     isDate(column) && column.texts.every((text) => !/:(?!00)|[1-9]0?:/.test(text))
-  const chosen = pool.find((column) => !isDay(column)) ?? pool[0]
+  // An item of a list has its own time, and its record only that of the sending.
+  const clocks = pool
+    .filter((column) => !isDay(column))
+    .sort((a, b) => Number(listed.has(b.index)) - Number(listed.has(a.index)))
+  const chosen = clocks.find(({ index }) => !clocks.some((other) => areBunched(rows, [index], other.index))) ?? pool[0]
   if (!chosen) return []
   const byDistance = columns.toSorted((a, b) => Math.abs(a.index - chosen.index) - Math.abs(b.index - chosen.index))
   const [date, clock] = isTimeOfDay(chosen)
@@ -71,27 +80,18 @@ function elapsedFormatOf({ header }: Column): TimeFormat | undefined {
 /** Good enough to compare rows by. The order of a date and the unit of an elapsed time may be guesses. */
 export function timesOf(rows: readonly Row[], columns: readonly Column[]): number[] {
   if (columns.length === 0) return [...rows.keys()]
-  const cellOf = timeCellOf(columns.map(({ index }) => index))
-  const shown = formatShownBy(cellOf(rows[rows.length >> 1].cells)) ?? 'iso'
-  const format =
-    shown === 'ambiguous' ? 'day-first' : shown === 'elapsed' ? (elapsedFormatOf(columns[0]) ?? 'seconds') : shown
-  const readNumber = (cell: unknown): number => numbersIn([cell])[0] ?? NaN
-  const read = timeReader(format, { zone: 'UTC', readNumber, originMicros: () => 0, onAssumedUtc() {} })
-  return rows.map(({ cells }) => {
-    try {
-      return read(cellOf(cells))
-    } catch (error) {
-      if (isBadRow(error)) return NaN
-      throw error
-    }
-  })
+  return roughTimesOf(
+    rows,
+    columns.map(({ index }) => index),
+    elapsedFormatOf(columns[0]),
+  )
 }
 
 /** The lines under `time:`. */
 export async function timeLines(table: Table, columns: readonly Column[]): Promise<string[]> {
   if (columns.length === 0) return ['rateHz: # rows a second, since no column holds times', STAND_IN_ORIGIN]
   const [first, last] = [columns[0], columns.at(-1)!]
-  const lines = [`column: ${flow(columns.length > 1 ? columns.map(({ rule }) => rule) : first.rule)}`]
+  const lines = [`column: ${flow(oneOrList(columns))}`]
   const headed = splitHeader(last.header).unit
   const zone =
     headed && /^[A-Z]{2,4}[TZ]$|^[Ll]ocal|[+-]\d/.test(headed) && headed !== 'GMT'

@@ -1,4 +1,4 @@
-// Finds two stretches of one file that cover the same time: a clock that was set back, or two vehicles under one name.
+// Finds two stretches of rows that cover the same time: a clock that was set back, or two vehicles under one name.
 import { InputError } from '../../schemas/errors.ts'
 import { formatInstant } from '../../schemas/time.ts'
 import { quoted } from '../tables/table.ts'
@@ -19,7 +19,14 @@ interface Recent {
   stepMicros: number
   stride: number
   alternations: number
+  /** The last reading's channel. Files that differ in it hold other sensors of the part. */
+  lastChannel: number
+  /** Rows on end that came from another file than the row before, at that file's own steady rate. */
+  turns: number
+  readonly byFile: Map<string, { timeMicros: number; stepMicros: number }>
 }
+
+const isNear = (aMicros: number, bMicros: number): boolean => Math.abs(aMicros - bMicros) <= 0.05 * aMicros
 
 /** Takes a part's rows in time order. Those of two stretches then come in turn from two places in the file. */
 export class OverlapWatch {
@@ -31,7 +38,8 @@ export class OverlapWatch {
   }
 
   /** `channel` is the row's first. Throws once an overlap is certain. */
-  add({ source, position, timeMicros }: PartRows, channel: number): void {
+  add(row: PartRows, channel: number): void {
+    const { source, position, timeMicros } = row
     const recent = (this.#byChannel[channel] ??= {
       source,
       positions: [],
@@ -39,9 +47,16 @@ export class OverlapWatch {
       stepMicros: 0,
       stride: 0,
       alternations: 0,
+      lastChannel: -1,
+      turns: 0,
+      byFile: new Map(),
     })
     const { positions } = recent
-    if (recent.source !== source) [recent.source, positions.length] = [source, 0]
+    if (recent.source === source) recent.turns = 0
+    else {
+      this.#changeFile(recent, row)
+      ;[recent.source, positions.length] = [source, 0]
+    }
     const last = positions.length - 1
     const distance = last < 0 ? 0 : Math.abs(position - positions[last])
     let stride = Infinity
@@ -50,7 +65,7 @@ export class OverlapWatch {
     const isAlternating =
       distance > LEAST_DISTANCE_ROWS * stride && stride <= 2 * recent.stride && 2 * stride >= recent.stride
     // Stretches that fill each other's holes evenly are one recording, as the partitions of a topic are.
-    const isUneven = Math.abs(stepMicros - recent.stepMicros) > 0.05 * stepMicros || stepMicros === 0
+    const isUneven = !isNear(stepMicros, recent.stepMicros) || stepMicros === 0
     recent.alternations = isAlternating && isUneven ? recent.alternations + 1 : 0
     if (recent.alternations === LEAST_ALTERNATIONS) throw this.#overlap(source, [positions[last], position], timeMicros)
     recent.timeMicros = timeMicros
@@ -61,6 +76,27 @@ export class OverlapWatch {
       for (let at = 0; at < last; at++) positions[at] = positions[at + 1]
       positions[last] = position
     }
+  }
+
+  /** Two loggers each keep their own beat, and make an uneven one together. The shards of one recording do not. */
+  #changeFile(recent: Recent, { source, timeMicros, channels, count }: PartRows): void {
+    const own = recent.byFile.get(source)
+    const [ownStepMicros, stepMicros] = [timeMicros - (own?.timeMicros ?? NaN), timeMicros - recent.timeMicros]
+    const isTurn =
+      channels[count - 1] === recent.lastChannel &&
+      isNear(ownStepMicros, own?.stepMicros ?? NaN) &&
+      // Readings at one time are rejected as conflicts.
+      stepMicros > 0
+    recent.turns = isTurn ? recent.turns + Number(!isNear(stepMicros, recent.stepMicros)) : 0
+    recent.lastChannel = channels[count - 1]
+    recent.byFile.set(source, { timeMicros, stepMicros: ownStepMicros })
+    if (recent.turns < LEAST_ALTERNATIONS) return
+    throw new InputError(
+      'overlapping-rows',
+      `${recent.source} and ${source} both give readings of ${quoted(this.#part.part)} around ${formatInstant(timeMicros)}, ` +
+        'each at its own times. If they are of two vehicles or parts, give "train" or "part" in a mapping, from a ' +
+        "column or the file's name. If they are one recording, join them in one file, sorted by time.",
+    )
   }
 
   #overlap(source: string, positions: number[], timeMicros: number): InputError {

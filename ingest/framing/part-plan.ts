@@ -10,6 +10,7 @@ import { Span } from '../span.ts'
 import { quoted } from '../tables/table.ts'
 import { type Cadence, ChannelSteps } from './cadence.ts'
 import { type ReadingWalk, studyChangeLog } from './change-log.ts'
+import { ClockResetWatch } from './clock-reset.ts'
 import { type HoldRule, rowNumberAt, rowStartMicros, statedHoldRule } from './held-values.ts'
 import { OverlapWatch } from './overlap.ts'
 import { PartChannels, PartRows, type StoredPart } from './part-rows.ts'
@@ -68,6 +69,7 @@ export function planPart(
   const known = PartChannels.of(stored)
   let repeatedRows = 0
   const overlaps = new OverlapWatch(stored)
+  const resets = new ClockResetWatch(receivedMicros)
   const rows = new PartRows(stored, known, READ_BYTES, (row, conflicting) => {
     if (conflicting) {
       overlaps.add(row, known.all.indexOf(conflicting))
@@ -77,7 +79,7 @@ export function planPart(
   const steps = new ChannelSteps(known.all.length)
   const span = new Span(receivedMicros)
   const changes: { timeMicros: number; truth: string }[] = []
-  const { lastRowMicros, ...taken } = readThrough(rows, steps, overlaps, span, changes)
+  const { lastRowMicros, ...taken } = readThrough(rows, steps, overlaps, resets, span, changes)
 
   const cadences = steps.cadences()
   const fastest = Math.min(...cadences.map((cadence) => cadence?.periodMicros ?? Infinity))
@@ -140,6 +142,7 @@ function readThrough(
   rows: PartRows,
   steps: ChannelSteps,
   overlaps: OverlapWatch,
+  resets: ClockResetWatch,
   span: Span,
   changes: { timeMicros: number; truth: string }[],
 ): RowsTaken & { lastRowMicros: number } {
@@ -154,6 +157,7 @@ function readThrough(
     const { timeMicros, truth } = rows
     steps.add(timeMicros, rows.channels, rows.count)
     if (rows.count > 0) overlaps.add(rows, rows.channels[0])
+    resets.add(rows)
     if (rows.count === readings.length) fullRows++
     else for (let at = 0; at < rows.count; at++) readings[rows.channels[at]]++
     span.include(timeMicros, timeMicros)

@@ -109,7 +109,7 @@ function fieldsReader(seen: SeenFields, mapping: Mapping, note: (text: string) =
     if (hasField !== false) return
     const [name, rule] = Object.entries(mapping.channels ?? {})[0] ?? []
     throw badRow(
-      `The record has none of the mapped fields, such as ${quoted(mapping.long?.value ?? rule?.column ?? name)}.`,
+      `The record has none of the mapped fields, such as ${quoted([mapping.long?.value].flat()[0] ?? rule?.column ?? name)}.`,
     )
   }
 }

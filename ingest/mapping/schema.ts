@@ -117,7 +117,13 @@ export const mappingSchema = z
     train: text.optional(),
     part: text.optional(),
     long: z
-      .strictObject({ signal: text, value: column, unit: text.optional() })
+      .strictObject({
+        signal: text,
+        value: z
+          .union([column, z.array(column).min(1)])
+          .describe('One column, or several of which each row fills one.'),
+        unit: text.optional(),
+      })
       .describe('For tables with one reading in each row.')
       .optional(),
     channels: z.record(z.string().min(1).max(FRAME_LIMITS.nameLength), channel).optional(),

@@ -14,10 +14,10 @@ import {
   requireDecoded,
   splitHeader,
 } from '../tables/header.ts'
-import { badRow, detached, quoted, type Row } from '../tables/table.ts'
+import { badRow, detached, misreadTable, quoted, type Row } from '../tables/table.ts'
 import type { ColumnGroup } from './column-groups.ts'
-import { isNumber, type NumberReader, type NumberReaders, parseNumber, unitInCells } from './numbers.ts'
-import { isFlagOf, type QualityFlag, qualityFlag } from './quality.ts'
+import { isEmptyCell, isNumber, type NumberReader, type NumberReaders, parseNumber, unitInCells } from './numbers.ts'
+import { flagOf, headedFlag, type QualityFlag, statedFlag } from './quality.ts'
 import { EVERY_PART } from './reading.ts'
 import { suggests } from './roles.ts'
 import { partNameSplitter, textReader } from './texts.ts'
@@ -38,6 +38,8 @@ export interface ChannelContext {
   readonly sample: readonly Row[]
   /** Columns that hold times, names and labels, or that are to be passed over. */
   readonly taken: ReadonlySet<number>
+  /** Of the other columns, those that hold quality flags. */
+  readonly flags: readonly number[]
   readonly numberReaderFor: NumberReaders
   readonly note: (text: string) => void
 }
@@ -58,19 +60,18 @@ export function tooManyChannels(place: string): InputError {
   return overLimit(place, problem, 'Choose the ones to read in a mapping')
 }
 
-/** The mapping's flag, or else a column whose header says that it is one. */
-function qualityOf(
-  { table, mapping, taken }: ChannelContext,
-  column: number,
-  rule: ChannelRule,
-): QualityFlag | undefined {
+/** The mapping's flag, or else a column that is evidently one. */
+function qualityOf(context: ChannelContext, column: number, rule: ChannelRule): QualityFlag | undefined {
+  const { table, mapping, sample, flags, note } = context
   const stated = rule.quality ?? mapping.quality
-  if (stated) return qualityFlag(table, stated)
-  const flag = table.header.findIndex(
-    (header, other) =>
-      /q|good|valid/i.test(header) && !taken.has(other) && isFlagOf(header, table.header[column], 'quality'),
-  )
-  return flag < 0 ? undefined : qualityFlag(table, { column: flag + 1 })
+  if (stated) return statedFlag(table, stated)
+  const found = flagOf(table.header, column, flags)
+  if (!found) return undefined
+  return headedFlag(table, sample, found.column, (problem) => {
+    // A mapping that says where the readings are has chosen which columns count.
+    if (!mapping.channels && !mapping.long) throw misreadTable(problem)
+    note(problem)
+  })
 }
 
 /** `stated` is the unit that the table gives beside the cells, and `cells` are some of them. */
@@ -142,7 +143,7 @@ function constantChannel(table: Header, name: string, rule: ChannelRule, source:
 }
 
 function headedChannels(context: ChannelContext): ChannelColumn[] {
-  const { table, sample, taken } = context
+  const { table, sample, taken, flags } = context
   const signal = table.header.find((header) => suggests(header, 'signal'))
   if (signal !== undefined && table.header.some((header) => suggests(header, 'value'))) {
     throw new InputError(
@@ -158,7 +159,7 @@ function headedChannels(context: ChannelContext): ChannelColumn[] {
     const name = channelNameOf(written)
     const cells = sample.map((row) => row.cells[column])
     if (unit === undefined && !knownChannel(name)) {
-      const isFlag = table.header.some((other) => isFlagOf(header, other, 'quality'))
+      const isFlag = flags.includes(column) && table.header.some((_other, at) => flagOf(table.header, at, [column]))
       if (isFlag || isRowNumber(header) || !(cells.some(isNumber) || unitInCells(cells))) continue
     }
     if (channels.has(name)) {
@@ -186,7 +187,7 @@ interface LongChannels {
 
 export function longChannels(context: ChannelContext, long: NonNullable<Mapping['long']>): LongChannels {
   const { table, mapping } = context
-  const column = requireColumn(table, long.value, 'Correct "long.value" in the mapping')
+  const columns = [long.value].flat().map((rule) => requireColumn(table, rule, 'Correct "long.value" in the mapping'))
   const signalOf = textReader(table, long.signal, 'long.signal')
   const unitOf = long.unit === undefined ? undefined : textReader(table, long.unit, 'long.unit')
   const splitPart = partNameSplitter(mapping.part)
@@ -196,7 +197,8 @@ export function longChannels(context: ChannelContext, long: NonNullable<Mapping[
 
   function groupsOf(cells: readonly unknown[]): readonly ColumnGroup[] {
     const [whole, unit] = [signalOf(cells), unitOf?.(cells)]
-    const key = unit ? `${whole}\n${unit}` : whole
+    const column = columns.length > 1 ? (columns.find((each) => !isEmptyCell(cells[each])) ?? columns[0]) : columns[0]
+    const key = unit || column !== columns[0] ? `${whole}\n${unit}\n${column}` : whole
     const held = known.get(key)
     if (held) return held
     if (whole === '') throw badRow('The row names no signal. Check "long.signal" in the mapping.')
@@ -221,5 +223,5 @@ export function longChannels(context: ChannelContext, long: NonNullable<Mapping[
     known.set(detached(key), groups)
     return groups
   }
-  return { columns: [column, qualityOf(context, column, {})?.column ?? column], groupsOf }
+  return { columns: columns.flatMap((column) => [column, qualityOf(context, column, {})?.column ?? column]), groupsOf }
 }

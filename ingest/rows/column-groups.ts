@@ -4,6 +4,7 @@ import type { Mapping } from '../mapping/schema.ts'
 import { columnName, type Header, headerKey, headerPlace, requireColumn, splitHeader } from '../tables/header.ts'
 import { isBadRow, quoted, type Row, textOf } from '../tables/table.ts'
 import { type ChannelColumn, type ChannelContext, NO_COLUMN, wideChannels } from './channels.ts'
+import { flagColumnsOf } from './quality.ts'
 import { partNameSplitter } from './texts.ts'
 import { formatShownBy } from './times.ts'
 
@@ -75,7 +76,14 @@ function channelsByPart(context: ChannelContext): Map<string | undefined, Channe
       !headers[column] ? text : headers[column].part === part ? headers[column].rest : '',
     )
     const view = { ...table, header, otherHeaders: undefined }
-    const own = wideChannels({ ...context, table: view, mapping: lenient, taken: new Set([...taken, ...foreign]) })
+    const flags = flagColumnsOf(view, context.sample).filter((column) => !taken.has(column))
+    const own = wideChannels({
+      ...context,
+      table: view,
+      mapping: lenient,
+      taken: new Set([...taken, ...foreign]),
+      flags,
+    })
     if (own.some(({ column }) => headers[column])) byPart.set(part, own)
   }
   const found = [...byPart.values()].flat()

@@ -46,13 +46,15 @@ export function dateOrderOf(text: string): DateOrder | 'ambiguous' | undefined {
   return orderOf(DATE.exec(splitDateAndClock(text)[0]))
 }
 
+const monthOf = (word: string): number => MONTHS.findIndex((name) => name.startsWith(word.toLowerCase()))
+
 function orderOf(date: RegExpExecArray | null): DateOrder | 'ambiguous' | undefined {
   if (!date) return undefined
   const [, first, separator, second, third] = date
   if (/^\d{4}$/.test(first)) return 'iso'
   if (/^\d{3}$/.test(first)) return undefined
-  if (/\D/.test(first)) return 'month-first'
-  if (/\D/.test(second)) return 'day-first'
+  if (/\D/.test(first)) return monthOf(first) < 0 ? undefined : 'month-first'
+  if (/\D/.test(second)) return monthOf(second) < 0 ? undefined : 'day-first'
   if (third.length < 4) return 'ambiguous'
   // Nobody writes the month first with points.
   if (Number(first) > 12 || separator === '.') return 'day-first'
@@ -77,7 +79,7 @@ export function parseWallTime(text: string, order: DateOrder): WallTime | undefi
     'month-first': [third, first, second],
   }[shown]
   const named = /\D/.test(monthText)
-  const month = named ? MONTHS.findIndex((name) => name.startsWith(monthText.toLowerCase())) : Number(monthText) - 1
+  const month = named ? monthOf(monthText) : Number(monthText) - 1
   const year = yearText.length === 2 ? 2000 + Number(yearText) : Number(yearText)
   const midnight = new Date(Date.UTC(year, month, Number(day)))
   if (day.length > 2 || midnight.getUTCFullYear() !== year || midnight.getUTCMonth() !== month) return undefined

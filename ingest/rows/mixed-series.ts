@@ -12,6 +12,7 @@ const WINDOW_ROWS = 1000
 const MAX_WINDOWS = 32
 const LEAST_STEPS = 10
 const NEARLY_ALL = 0.85
+const LEAST_INTERLEAVED_SHARE = 0.25
 
 /** One row of a series, and the name that the column in question gives it. */
 export interface NamedTime {
@@ -54,7 +55,8 @@ function areInterleaved(inOrder: readonly NamedTime[]): boolean {
   const interleaved = [...byName.values()].filter(
     (own) => own.length > LEAST_STEPS && isSteady(stepsOf(own), (at) => own[at + 1] - own[at] > 1),
   )
-  if (interleaved.length === 0) return false
+  // One value of a reading may come round at a steady rate too, as a speed does on a shuttle service.
+  if (interleaved.flat().length < LEAST_INTERLEAVED_SHARE * all.length) return false
   // A counter that goes round, or a bit that toggles, also comes at a steady rate. It starts from 0 or 1.
   const isCounter = byName.keys().every((name) => isNumber(name) && Number(name) <= byName.size)
   const isOneBeat = isSteady(stepsOf(all))

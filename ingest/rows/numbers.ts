@@ -34,7 +34,12 @@ const NUMBER: Record<DecimalMark, RegExp> = {
   ',': /^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[.\s'’]\d{3})+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?$/,
 }
 
-const tidy = (text: string): string => text.trim().toLowerCase().replace('−', '-')
+const tidy = (text: string): string =>
+  text
+    .trim()
+    .toLowerCase()
+    .replace('−', '-')
+    .replace(/^([+-]) +(?=\d)/, '$1')
 
 /** Undefined where the text is not a number with this decimal mark. */
 export function parseNumber(raw: string, mark: DecimalMark): number | undefined {

@@ -6,10 +6,12 @@ import { itemsOf } from '../tables/fields.ts'
 import { findColumn, type Header } from '../tables/header.ts'
 import { sampleRows } from '../tables/open-table.ts'
 import { badRow, isBadRow, type Row, type Table } from '../tables/table.ts'
+import { refuseArrivalTimes } from './arrival-times.ts'
 import { type ChannelColumn, type ChannelContext, longChannels } from './channels.ts'
 import { type ColumnGroup, columnGroupsOf } from './column-groups.ts'
 import { MixedSeriesWatch } from './mixed-series.ts'
 import { isEmptyCell, numberReaders } from './numbers.ts'
+import { flagColumnsOf } from './quality.ts'
 import { EVERY_PART, MARKED_MISSING, type Reading, type ReadingSink, type RowOwner } from './reading.ts'
 import { RowCounters, type StampReader, stampReader, TIME_HEADERS, timeCellOf, timeColumnsOf } from './row-clock.ts'
 import { truthReader, type TruthReader } from './row-labels.ts'
@@ -37,7 +39,7 @@ function textRulesOf({ train, part, long, labels }: Mapping): (TextRule | undefi
 /** The names that a mapping will look for in a header. */
 export function expectedColumns(mapping: Mapping): string[] {
   const channelRules = Object.entries(mapping.channels ?? {}).filter(([, rule]) => rule.value === undefined)
-  const channels = mapping.long ? [mapping.long.value] : channelRules.map(([name, rule]) => rule.column ?? name)
+  const channels = mapping.long ? [mapping.long.value].flat() : channelRules.map(([name, rule]) => rule.column ?? name)
   const rules: (ColumnRule | undefined)[] = [
     mapping.time?.column ?? TIME_HEADERS,
     channels,
@@ -121,7 +123,8 @@ export class RowReader {
       stampReader({ table, rule, columns, format, order, numberReaderFor, series, onOrderMatters, note })
     this.#stamp = stampOf(timeColumns)
 
-    const context: ChannelContext = { table, mapping, sample, taken, numberReaderFor, note }
+    const flags = flagColumnsOf(table, sample).filter((column) => !taken.has(column))
+    const context: ChannelContext = { table, mapping, sample, taken, flags, numberReaderFor, note }
     const used = new Set(taken)
     this.#isLong = mapping.long !== undefined
     if (mapping.long) {
@@ -142,6 +145,7 @@ export class RowReader {
     }
     const unread = [...table.header.keys()].filter((column) => !used.has(column))
     if (order === 'file') noteUnread(context, unread)
+    if (rule.column === undefined) refuseArrivalTimes(table, sample, timeColumns, unread)
     const watched = order === 'file' ? unread.filter((column) => mayHoldNames(table, sample, column)) : []
     const unnamed = NAME_KEYS.filter((key) => mapping[key] === undefined && findColumn(table, key) === undefined)
     this.#mixedSeries = watched.length > 0 ? new MixedSeriesWatch(table, watched, unnamed) : undefined

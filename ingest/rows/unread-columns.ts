@@ -20,7 +20,7 @@ export function noteUnread({ table, mapping, sample, note }: ChannelContext, col
 
 /** Names are texts or whole numbers with no unit, and each comes many times. */
 export function mayHoldNames(table: Header, sample: readonly Row[], column: number): boolean {
-  if (splitHeader(table.header[column]).unit !== undefined) return false
+  if (splitHeader(table.header[column]).unit !== undefined || suggests(table.header[column], 'fraction')) return false
   if (suggests(table.header[column], 'identity')) return true
   const texts = new Set(sample.map(({ cells }) => textOf(cells[column]).trim()))
   return (

@@ -44,10 +44,9 @@ export function withFolderColumns(table: Table): Table {
   }
 }
 
-/** The name that stands for the train or part of a file in a lake. Its days and its generated file names are left out. */
-export function nameInLake(path: string, stem: string): string | undefined {
+/** Without those that give a date. */
+function namingColumnsOf(path: string): FolderColumn[] {
   const columns = folderColumnsOf(path)
-  if (columns.length === 0) return undefined
   const isSmall = (column: FolderColumn | undefined): boolean => /^\d\d?$/.test(column?.value ?? '')
   // In any language: a year, then a month and a day.
   const year = columns.findIndex(({ value }, at) => YEAR_VALUE.test(value) && isSmall(columns[at + 1]))
@@ -55,7 +54,19 @@ export function nameInLake(path: string, stem: string): string | undefined {
     TIME_KEY.test(column.key) ||
     DATE_VALUE.test(column.value) ||
     (year >= 0 && (at === year || (at > year && at <= year + 2 && isSmall(column))))
-  const names = columns.filter((column, at) => !isTime(column, at)).map(({ value }) => value)
+  return columns.filter((column, at) => !isTime(column, at))
+}
+
+/** The keys that are not dates, and that have several values among these files. */
+export function namingKeysOf(paths: readonly string[]): string[] {
+  const byKey = Map.groupBy(paths.flatMap(namingColumnsOf), ({ key }) => key)
+  return [...byKey].flatMap(([key, own]) => (own.some(({ value }) => value !== own[0].value) ? key : []))
+}
+
+/** The name that stands for the train or part of a file in a lake. Its days and its generated file names are left out. */
+export function nameInLake(path: string, stem: string): string | undefined {
+  if (folderColumnsOf(path).length === 0) return undefined
+  const names = namingColumnsOf(path).map(({ value }) => value)
   if (!GENERATED_NAME.test(stem)) names.push(stem)
   const folders = dirname(path).split(sep)
   return names.filter(Boolean).join('/') || folders[folders.findIndex(columnOf) - 1] || 'lake'

@@ -35,8 +35,13 @@ export function unitShareOf(cells: readonly unknown[]): number {
   return units.filter(quantityOf).length / Math.max(1, units.length)
 }
 
-/** `below` holds the first rows under the header. */
-export function readHeadings(names: readonly string[], headerLine: number, below: readonly Row[]): Headings {
+/** `above` holds the cells of the line over the header, and `below` the first rows under it. */
+export function readHeadings(
+  names: readonly string[],
+  headerLine: number,
+  above: readonly unknown[],
+  below: readonly Row[],
+): Headings {
   const under = headingRowsIn(below)
   const rows = under.map(({ cells }) => cells.map((cell) => detached(textOf(cell).trim())))
   const [likeliest] = rows.toSorted((a, b) => unitShareOf(b) - unitShareOf(a))
@@ -47,10 +52,30 @@ export function readHeadings(names: readonly string[], headerLine: number, below
     names,
     rows.filter((row) => !isUnits || row !== likeliest),
   )
-  const header = joined.map((name, column) =>
-    name && units?.[column] && splitHeader(name).unit === undefined ? `${name} [${units[column]}]` : name,
-  )
+  const header = withGroups(joined, above).map((name, column) => withUnit(name, units?.[column]))
   return { header, rows: [names, ...rows], units, lastLine: under.at(-1)?.position ?? headerLine }
+}
+
+/** A number in brackets, as in `Temp(2)`, counts the sensors where a row gives their unit. */
+function withUnit(name: string, unit: string | undefined): string {
+  if (!name || !unit) return name
+  const own = splitHeader(name)
+  if (own.unit === undefined) return `${name} [${unit}]`
+  return /^\d+$/.test(own.unit) && own.unit !== unit ? `${own.name}(${own.unit}) [${unit}]` : name
+}
+
+/** Names that repeat are told apart by the line above, where a merged cell such as `Bogie 1` heads several of them. */
+function withGroups(names: readonly string[], above: readonly unknown[]): readonly string[] {
+  const counts = Map.groupBy(names, (name) => name)
+  // Repeated times are paired with their channels by their places.
+  const isRepeated = (name: string): boolean => name !== '' && counts.get(name)!.length > 1 && !/time|date/i.test(name)
+  let group = ''
+  const grouped = names.map((name, column) => {
+    group = textOf(above[column]).trim() || group
+    return isRepeated(name) ? detached(`${group} ${name}`.trim()) : name
+  })
+  const changed = grouped.filter((_name, column) => isRepeated(names[column]))
+  return new Set(changed).size === changed.length && !changed.some((name) => counts.has(name)) ? grouped : names
 }
 
 /** The rows before the first that begins the readings. Without times or units, they may be bad readings instead. */

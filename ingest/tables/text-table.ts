@@ -36,7 +36,8 @@ export function openTextTable(
   // A separator at the end of the header adds no column.
   while (headerLine > 0 && names.length > width && names.at(-1) === '') names.pop()
   const firstRows = rows.filter((row) => row.position > headerLine)
-  const headings = readHeadings(names, headerLine, headerLine > 0 ? firstRows : [])
+  const above = rows.find((row) => row.position === headerLine - 1)?.cells ?? []
+  const headings = readHeadings(names, headerLine, above, headerLine > 0 ? firstRows : [])
   const { header, lastLine } = headings
   // Some loggers write a last column, such as a comment, only in the rows that have something in it.
   const mayBeAbsent = (name: string): boolean =>

@@ -1,21 +1,6 @@
 import { expect, it } from 'vitest'
 import { suggestName } from '../../ingest/draft/names.ts'
-import { draftMapping, parseMapping } from '../../ingest/index.ts'
-import { fileOf, folderOf, readPath, START_MICROS, valuesOf } from './files.ts'
-
-const at = (second: number) => new Date(START_MICROS / 1000 + 1000 * second).toISOString()
-const tableOf = (header: string, count: number, line: (row: number) => string) =>
-  [header, ...Array.from({ length: count }, (_, row) => line(row)), ''].join('\n')
-const noisy = (row: number) => (40 + 7 * Math.sin(row * row)).toFixed(1)
-
-async function drafted(content: string, path = fileOf(content)) {
-  const text = await draftMapping(path)
-  const result = await readPath(path, text.replace('version: 1', ''))
-  const sensors = result.parts.map(
-    ({ train, part, channels }) => `${train} ${part}: ${channels.map(({ name }) => name).join(' ')}`,
-  )
-  return { ...result, text, sensors, mapping: parseMapping(text, 'draft') }
-}
+import { at, drafted, folderOf, noisy, START_MICROS, tableOf, valuesOf } from './files.ts'
 
 it.each([
   ['in time order', (row: number) => `${at(60 * (row >> 1))};M${row % 2};${noisy(row)}`],
@@ -104,4 +89,62 @@ it.each([
   ['Axle 1 box 2 temp', undefined],
 ])('suggests for %s the name %s', (header, name) => {
   expect(suggestName(header)).toBe(name)
+})
+
+it('takes no reading for a train, and reads a value from the column of its type', async () => {
+  const lines = ['tagpath,intvalue,floatvalue,t_stamp']
+  const last = [NaN, NaN]
+  for (let minute = 0; minute < 600; minute++) {
+    // A shuttle service comes to each speed at a steady rate.
+    const [speed, heat] = [5 * Math.round(16 + 8 * Math.sin(minute / 9)), Math.round(40 + 5 * Math.sin(minute / 37))]
+    if (speed !== last[0]) lines.push(`T12/Speed,${(last[0] = speed)},,${at(60 * minute)}`)
+    if (heat !== last[1]) lines.push(`T12/AxleBoxTemp_1L,,${(last[1] = heat)}.5,${at(60 * minute)}`)
+  }
+  const { sensors, frames } = await drafted(lines.join('\n'))
+  expect(sensors).toEqual(['a a: speed A1.temperature'])
+  expect([valuesOf(frames, 'speed')[1], valuesOf(frames, 'A1.temperature')[1]]).toEqual([85, 40.5])
+})
+
+it('takes no part of a second for a train', async () => {
+  const line = (row: number) => `${at(row >> 2)},${250 * (row % 4)},${noisy(row)}`
+  const { sensors, mapping } = await drafted(tableOf('time,Millitm,oil [Cel]', 120, line))
+  expect([sensors, mapping.time?.rateHz]).toEqual([['a a: oil'], 4])
+})
+
+it('times the items of a list by their own stamps', async () => {
+  const metricAt = (row: number) => ({ name: `M${row % 2}`, timestamp: at(60 * (row >> 1)), value: Number(noisy(row)) })
+  const record = (first: number) => ({
+    timestamp: at(600 * (first + 1)),
+    metrics: Array.from({ length: 20 }, (_, row) => metricAt(20 * first + row)),
+  })
+  const { sensors, frames } = await drafted(tableOf('', 12, (first) => JSON.stringify(record(first))))
+  expect([sensors, frames.length, frames[1].start]).toEqual([['a a: M0 M1'], 120, START_MICROS + 60e6])
+})
+
+it('takes the train from the folders that differ in a lake', async () => {
+  const table = tableOf('time,oil [Cel]', 9, (row) => `${at(row)},${noisy(row)}`)
+  const files = [401, 402].map((unit) => [`fleet=A/rame=${unit}/bogie=B1/part-0.csv`, table])
+  expect((await drafted('', folderOf(Object.fromEntries(files)))).sensors).toEqual(['401 B1: oil', '402 B1: oil'])
+})
+
+it('finds the parts in merged cells above the header', async () => {
+  const head = ',Bogie 1,,Bogie 2,\ntime,A1.temperature,A2.temperature,A1.temperature,A2.temperature\n,°C,°C,°C,°C'
+  const { sensors, frames } = await drafted(tableOf(head, 9, (row) => `${at(row)},41,42,43,+ 44.5`))
+  expect(sensors).toEqual([1, 2].map((bogie) => `a Bogie ${bogie}: A1.temperature A2.temperature`))
+  expect(valuesOf(frames.slice(0, 2), 'A2.temperature')).toEqual([42, 44.5])
+})
+
+it('takes the units from their row where a header numbers its sensors in brackets', async () => {
+  const { mapping } = await drafted(
+    tableOf('TIMESTAMP,RECORD,T(1),T(2)\nTS,RN,Deg C,Deg C', 30, (row) => `${at(row)},${row},${noisy(row)},41`),
+  )
+  expect(mapping.channels).toEqual({
+    'T(1)': { column: 'T(1) [Deg C]', unit: 'Deg C' },
+    'T(2)': { column: 'T(2) [Deg C]', unit: 'Deg C' },
+  })
+})
+
+it('takes no bad cell for a date', async () => {
+  const line = (row: number) => `${at(row)},${row === 0 ? 'about 80.0' : noisy(row)}`
+  expect((await drafted(tableOf('time,oil [Cel]', 30, line))).sensors).toEqual(['a a: oil'])
 })

@@ -1,10 +1,7 @@
 import { strToU8, zipSync } from 'fflate'
 import { describe, expect, it } from 'vitest'
-import { fixture, folderOf, read, readPath, START_MICROS, valuesOf } from './files.ts'
+import { at, fixture, folderOf, read, readPath, START_MICROS, tableOf, valuesOf } from './files.ts'
 
-const at = (second: number) => new Date(START_MICROS / 1000 + 1000 * second).toISOString()
-const tableOf = (header: string, count: number, line: (row: number) => string) =>
-  [header, ...Array.from({ length: count }, (_, row) => line(row)), ''].join('\n')
 const secondsOf = (frames: { start: number }[]) => frames.map(({ start }) => (start - START_MICROS) / 1e6)
 
 describe('nothing is merged or mistimed', () => {

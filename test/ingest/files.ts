@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { onTestFinished } from 'vitest'
-import { openFiles, parseMapping } from '../../ingest/index.ts'
+import { draftMapping, openFiles, parseMapping } from '../../ingest/index.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { Input } from '../../schemas/input.ts'
 
@@ -47,3 +47,18 @@ export const valuesOf = (frames: Frame[], name: string) =>
 /** A plain table with one channel, whose value is the number of the row. */
 export const tableAt = (offsetsMicros: number[]) =>
   `time,x [1]\n${offsetsMicros.map((offset, row) => `${START_MICROS + offset},${row}`).join('\n')}`
+
+export const at = (second: number) => new Date(START_MICROS / 1000 + 1000 * second).toISOString()
+export const tableOf = (header: string, count: number, line: (row: number) => string) =>
+  [header, ...Array.from({ length: count }, (_, row) => line(row)), ''].join('\n')
+export const noisy = (row: number) => (40 + 7 * Math.sin(row * row)).toFixed(1)
+
+/** Reads a table by its unedited draft. */
+export async function drafted(content: string, path = fileOf(content)) {
+  const text = await draftMapping(path)
+  const result = await readPath(path, text.replace('version: 1', ''))
+  const sensors = result.parts.map(
+    ({ train, part, channels }) => `${train} ${part}: ${channels.map(({ name }) => name).join(' ')}`,
+  )
+  return { ...result, text, sensors, mapping: parseMapping(text, 'draft') }
+}
