@@ -1,5 +1,5 @@
-// Plain names, units, scales and limits for the indicators and evidence values of the topologies that are built from a
-// bundle. One that is made with `defineTopology` alone gives its own.
+// Plain names, units, scales and limits for the indicators and evidence values of the shipped topologies.
+// A user's topology gives its own to `defineTopology`.
 import type { Quantities, Quantity } from '../schemas/quantity.ts'
 import { LEAST_SHIFTS, URGENT } from './brake/tuning.ts'
 import { WEAR_AT } from './running-gear/model.ts'
@@ -42,6 +42,7 @@ const SUSPENSION: Quantities = {
   },
   speedKmh: { label: 'Speed', unit: 'km/h', leads: true },
   health: DAMPER,
+  usualHealth: { ...SHARE, label: 'Damper strength in the baseline' },
   rms: { label: 'Reading', unit: 'm/s² RMS' },
   expectedRms: { label: 'Expected', unit: 'm/s² RMS' },
   centreHz: { label: 'Frequency of the rise', unit: 'Hz' },
@@ -136,8 +137,36 @@ const TRACTION: Quantities = {
   ),
 }
 
+const ACCELERATION = 'm/s² if calibrated'
+
+const VIBRATION: Quantities = {
+  ...together(
+    { label: 'RMS of repeated impacts', unit: ACCELERATION, leads: true },
+    {
+      'outer-race': 'outer race',
+      'inner-race': 'inner race',
+      roller: 'roller',
+      'bearing-defect': 'bearing',
+      unmatched: 'of no known order',
+      'wheel-flat': 'wheel flat',
+      impactRms: '',
+    },
+  ),
+  rms: { label: 'RMS of all vibration', unit: ACCELERATION, leads: true },
+  shaftRpm: { label: 'Speed of the shaft', unit: 'r/min', leads: true },
+  peak: { label: 'Peak', unit: ACCELERATION },
+  kurtosis: { label: 'Kurtosis, which is 3 without impacts', scale: [0, 6] },
+  frequencyHz: { label: 'Rate of the impacts', unit: 'Hz' },
+  order: { label: 'Impacts', unit: 'a revolution' },
+  share: { ...SHARE, label: "Impacts' share of the band" },
+  growthDb: { label: 'Growth since the onset', unit: 'dB' },
+  overDb: { label: 'Level above its reference', unit: 'dB' },
+  ...together({ label: 'Band', unit: 'Hz' }, { bandLowHz: 'from', bandHighHz: 'to' }),
+}
+
 export const SHIPPED_QUANTITIES: ReadonlyMap<string, Quantities> = new Map([
   ['running-gear', RUNNING_GEAR],
+  ['vibration', VIBRATION],
   ['suspension', SUSPENSION],
   ['brake', BRAKE],
   ['traction', TRACTION],

@@ -35,7 +35,10 @@ export function quantityOf(name: string, described: Quantities = {}): Named {
   const words = name.split('.')
   const kind = [name, ...words].find((each) => Object.hasOwn(described, each)) ?? words[words.length === 2 ? 1 : 0]
   const member = kind === name ? '' : words.toSpliced(words.indexOf(kind), 1).join('.')
-  if (Object.hasOwn(described, kind)) return { factor: 1, member, ...described[kind], kind }
+  if (Object.hasOwn(described, kind)) {
+    const quantity = described[kind]
+    return { factor: 1, ...quantity, kind, member: `${member} ${quantity.member ?? ''}`.trim() }
+  }
   const [bare, suffix] = kind.split(UNIT_SUFFIX)
   return { label: wordsOf(bare), unit: SUFFIX_UNITS[suffix], factor: 1, kind, member }
 }

@@ -50,21 +50,6 @@ export default defineTopology({
     silence: { afterMicros: 40 * SECOND_MICROS, while: { channel: 'speed', magnitudeAbove: 10 }, channel: null },
     reprofiling: 'renews',
   },
-  quantities: {
-    rms: { label: 'RMS', leads: true },
-    peak: { label: 'Peak' },
-    kurtosis: { label: 'Kurtosis', scale: [0, 10], leads: true },
-    shaftRpm: { label: 'Shaft speed', unit: 'r/min' },
-    'outer-race': { label: 'Impacts of the outer race, RMS' },
-    'inner-race': { label: 'Impacts of the inner race, RMS' },
-    roller: { label: 'Impacts of a roller, RMS' },
-    'bearing-defect': { label: 'Impacts of the bearing, RMS' },
-    unmatched: { label: 'Other impacts, RMS' },
-    'wheel-flat': { label: 'Impacts of the wheel, RMS' },
-    impactRms: { label: 'Impacts, RMS' },
-    order: { label: 'Impacts in a revolution' },
-    share: { label: "Share of the band's power" },
-  },
   options,
   detect: (frames, settings) =>
     frames
