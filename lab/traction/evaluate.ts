@@ -3,7 +3,8 @@ import { Random } from '../../algorithms/random.ts'
 import { fileOf } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Label } from '../../schemas/label.ts'
-import type { Report } from '../../schemas/report.ts'
+import { percent, type Report } from '../../schemas/report.ts'
+import type { Signals } from '../../simulator/traction/capture.ts'
 import { parseCircuit } from '../../topologies/traction/circuit-file.ts'
 import { recordOf } from '../../topologies/traction/learn.ts'
 import { CIRCUIT_FILE } from '../../topologies/traction/model.ts'
@@ -14,53 +15,64 @@ import { ANY_TIME, isDuring, scoreFaults, shareOf } from '../scorer.ts'
 import { type Evaluation, joinReport, type Recordings, type ReportPart } from '../workbench.ts'
 import { loneCase } from './cases.ts'
 import { DATA_KINDS, type LeafScore, learnGroup, RECORDS, runOnReferenceLeg, scoreLeaves } from './paper-experiment.ts'
-import { DRIVE_CLASSES, locateFaults, SIGNAL_SETS } from './trials.ts'
+import { DRIVE_CLASSES, FAULT_KINDS, type FaultKind, locateFaults, OUTCOMES, SIGNAL_SETS } from './trials.ts'
 
 const GROUPS = 10
 const SIZES = {
   quick: { faults: 120, simulatedGroups: 1 },
-  full: { faults: 4800, simulatedGroups: GROUPS },
+  full: { faults: 7200, simulatedGroups: GROUPS },
 }
 const LEAF_COLUMNS = ['leaf', 'accuracy', 'always the commoner', 'Brier', 'calibration error']
 
 export async function evaluate(job: Evaluation): Promise<Report> {
-  const parts = job.recordings
-    ? [await scoreRecordings(job, job.recordings)]
-    : [await scoreLocation(job), await scoreHealthy(job), scoreReferenceLeg(job), scoreSimulatedPrognosis(job)]
-  return joinReport(`Traction, on ${job.recordings ? 'recorded' : 'simulated'} data`, parts)
+  if (job.recordings) return joinReport('Traction, on recorded data', [await scoreRecordings(job, job.recordings)])
+  const parts = [
+    await scoreLocation(job),
+    await scoreHealthy(job),
+    scoreReferenceLeg(job),
+    scoreSimulatedPrognosis(job),
+  ]
+  const report = joinReport('Traction, on simulated data', parts)
+  const { locatedWithAllSignals, locatedFromCurrents, pairsLocatedFromCurrents, falseFaults, healthyCaptures } =
+    report.figures
+  const verdict =
+    `From one simulated capture, ${percent(locatedWithAllSignals)} of single faults were located with all signals and ` +
+    `${percent(locatedFromCurrents)} from the currents alone, as were ${percent(pairsLocatedFromCurrents)} of pairs of opens, ` +
+    `and ${falseFaults} faults opened in ${healthyCaptures} healthy captures.`
+  return { ...report, verdict }
 }
 
 async function scoreLocation(job: Evaluation): Promise<ReportPart> {
-  const trials = await locateFaults(await runnerFor(job), SIZES[job.effort].faults, job)
-  const isLocated = ({ outcome }: (typeof trials)[number]): boolean => outcome === 'located'
+  const trials = await locateFaults(await runnerFor(job), FAULT_KINDS, SIZES[job.effort].faults, job)
   const rows = SIGNAL_SETS.flatMap((signals) =>
     DRIVE_CLASSES.flatMap((driveClass) =>
-      ['open', 'short'].map((mode) => {
+      FAULT_KINDS.map((kind) => {
         const some = trials.filter(
-          (trial) => trial.signals === signals && trial.driveClass === driveClass && trial.mode === mode,
+          (trial) => trial.signals === signals && trial.driveClass === driveClass && trial.kind === kind,
         )
-        const counts = ['located', 'missed', 'wrong'].map(
-          (wanted) => some.filter(({ outcome }) => outcome === wanted).length,
-        )
-        return [signals, driveClass, mode, some.length, ...counts]
+        const counts = OUTCOMES.map((wanted) => some.filter(({ outcome }) => outcome === wanted).length)
+        return [signals, driveClass, kind, some.length, ...counts]
       }),
     ),
   )
-  const [locatedWithAllSignals, locatedFromCurrents] = SIGNAL_SETS.map((wanted) =>
+  const locatedShare = (wanted: Signals, kinds: readonly FaultKind[]): number =>
     shareOf(
-      trials.filter(({ signals }) => signals === wanted),
-      isLocated,
-    ),
-  )
+      trials.filter(({ signals, kind }) => signals === wanted && kinds.includes(kind)),
+      ({ outcome }) => outcome === 'located',
+    )
+  const figures = {
+    locatedWithAllSignals: locatedShare('all', ['open', 'short']),
+    locatedFromCurrents: locatedShare('currents', ['open', 'short']),
+    pairsLocatedWithAllSignals: locatedShare('all', ['two-opens']),
+    pairsLocatedFromCurrents: locatedShare('currents', ['two-opens']),
+    opensCalledShorts: trials.filter(({ isOpenCalledShort }) => isOpenCalledShort).length,
+  }
   const text =
     'Simulated: one capture of a new drive for each fault, at 20 to 140 Hz, from regeneration to full load, under three kinds ' +
-    'of control. A fifth are at even pulse ratios. Foreign drives have other voltages, ratings, carriers and sample rates.'
-  const table = { columns: ['signals', 'drives', 'fault', 'trials', 'located', 'missed', 'wrong'], rows }
-  return {
-    verdict: `It named the failed switch in ${trials.filter(isLocated).length} of ${trials.length} simulated trials.`,
-    figures: { locatedWithAllSignals, locatedFromCurrents },
-    sections: [{ heading: 'Faults located to the switch', text, table }],
-  }
+    'of control. A fifth are at even pulse ratios. Foreign drives have other voltages, ratings, carriers and sample rates. ' +
+    `Pairs are drawn from all 15. Opens that were called a short: ${figures.opensCalledShorts}.`
+  const table = { columns: ['signals', 'drives', 'fault', 'trials', ...OUTCOMES], rows }
+  return { figures, sections: [{ heading: 'Faults located to the switch', text, table }] }
 }
 
 async function scoreHealthy(job: Evaluation): Promise<ReportPart> {
@@ -78,7 +90,6 @@ async function scoreHealthy(job: Evaluation): Promise<ReportPart> {
   const opened = faults.slice(0, 5).map(({ signals, fault }) => `${fault.train} (${signals}): ${fault.summary}`)
   const table = { columns: ['signals', 'nearest (1 opens)', 'false faults a train-day', 'low', 'high', 'budget'], rows }
   return {
-    verdict: `False faults: ${faults.length} in ${captures} healthy captures.`,
     figures: {
       healthyCaptures: captures,
       falseFaults: faults.length,
@@ -165,7 +176,7 @@ async function scoreRecordings(job: Evaluation, recordings: Recordings): Promise
       .map(({ condition, component }) => `${condition} ${component}`)
       .join(', ') || 'nothing',
   ])
-  const verdict = `${figures.located} of ${faulty.length} labelled faults were located. ${figures.misnamed} faults named another switch or condition, and ${figures.falseFaults} opened in time labelled healthy.`
+  const verdict = `${figures.located} of ${faulty.length} labelled faults were located, ${figures.misnamed} faults named another switch or condition, and ${figures.falseFaults} opened in time labelled healthy.`
   const table = { columns: ['inverter', 'label', 'opened'], rows }
   return { verdict, figures, sections: [{ heading: 'Faults located to the switch', text: description, table }] }
 }

@@ -1,9 +1,9 @@
 // What an open switch does to its phase. The fundamental of the three currents says when each switch is due to conduct.
 // An open one does not deliver its half-wave then: the current is held at zero, and the three lose their symmetry.
-import { clamp, mean } from '../../algorithms/statistics.ts'
+import { clamp } from '../../algorithms/statistics.ts'
 import { LEGS, partnerOf, returnPathsOf } from './channels.ts'
 import type { Currents, Span } from './excerpt.ts'
-import { lineOf, type Phasor, phaseRmsOf, sizeOf, type SpaceVector, spaceVectorOf } from './space-vector.ts'
+import { centreOf, lineOf, type Phasor, phaseRmsOf, sizeOf, type SpaceVector, spaceVectorOf } from './space-vector.ts'
 import { DOUBT, HALF_WAVE, LEAST_DISTORTION, SCORE } from './tuning.ts'
 
 /** `low` and `high` lean as if a half-wave were missing, but a sound drive at an even pulse ratio can do the same. */
@@ -30,8 +30,8 @@ export interface HalfWave {
 }
 
 export interface Shape {
-  /** For each phase. */
-  readonly signatures: readonly HalfWaveSignature[]
+  /** For each phase. One that is in doubt, and is not the one that leans most, has none. */
+  readonly signatures: readonly (HalfWaveSignature | undefined)[]
   /** ρ = mean(i) / mean(|i|), for each phase. */
   readonly onesidedness: readonly number[]
   /** For each switch. */
@@ -118,7 +118,7 @@ function signaturesOf(
   halfWaves: readonly HalfWave[],
   nearness: readonly number[],
   isInDoubt: readonly boolean[],
-): HalfWaveSignature[] {
+): Shape['signatures'] {
   // A current needs a way back. While both ways may be blocked, its absence says nothing sure about its own switch.
   const mayBeBlocked = (index: number): boolean =>
     isInDoubt[index] || (halfWaves[index].held > DOUBT.held && halfWaves[index].delivered < DELIVERED_BY_SINE)
@@ -133,7 +133,8 @@ function signaturesOf(
     const lower = partnerOf(upper)
     if (isMissing[upper]) return isMissing[lower] ? 'none' : 'no-positive'
     if (isMissing[lower]) return 'no-negative'
-    return leaning === upper ? 'low' : leaning === lower ? 'high' : 'alternating'
+    if (leaning === upper || leaning === lower) return leaning === upper ? 'low' : 'high'
+    return isInDoubt[upper] || isInDoubt[lower] ? undefined : 'alternating'
   })
 }
 
@@ -150,7 +151,7 @@ function shareOf(rotation: Rotation, orders: readonly number[], from?: number, t
 /** All that lies above the second harmonic, over the fundamental. By Parseval, it is what the lower lines leave. */
 function rippleOf(rotation: Rotation): number {
   const { vector, rmsAmps, fundamental } = rotation
-  const alternating = 2 * rmsAmps ** 2 - mean(vector.alpha) ** 2 - mean(vector.beta) ** 2
+  const alternating = 2 * rmsAmps ** 2 - sizeOf(centreOf(vector)) ** 2
   return Math.sqrt(Math.max(0, alternating / sizeOf(fundamental) ** 2 - shareOf(rotation, [1, -1, 2, -2]) ** 2))
 }
 

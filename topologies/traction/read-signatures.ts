@@ -147,7 +147,8 @@ function readRunning(
     unbalance: shape.unbalance,
   }
   for (let leg = 0; leg < 3; leg++) {
-    signatures.set(CURRENTS[leg], shape.signatures[leg])
+    const signature = shape.signatures[leg]
+    if (signature) signatures.set(CURRENTS[leg], signature)
     values[ONESIDEDNESS[leg]] = shape.onesidedness[leg]
     values[DWELL[leg]] = Math.max(shape.halfWaves[leg].held, shape.halfWaves[leg + 3].held)
   }

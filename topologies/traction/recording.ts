@@ -143,10 +143,19 @@ export function gatesAt({ tracks, end }: Recording, position: number): number[] 
   return tracks.slice(FIRST.gate, FIRST.flag).map((samples) => samples[position - end + samples.length] ?? Number.NaN)
 }
 
+/** A second of samples. */
+const ZEROS = Buffer.alloc(4 * HIGHEST_SAMPLE_HZ)
+
+/** A sound drive's flags are all zero, and comparing bytes shows that many times sooner than a loop. */
+function isAllZero({ buffer, byteOffset, byteLength }: Float32Array): boolean {
+  return ZEROS.subarray(0, byteLength).equals(new Uint8Array(buffer, byteOffset, byteLength))
+}
+
 /** The positions from `from` on at which a desaturation flag is up, having been down the sample before. */
 export function flagRises({ tracks, end }: Recording, from: number, threshold: number): Set<number> {
   const rises = new Set<number>()
   for (const samples of tracks.slice(FIRST.flag, FIRST.link)) {
+    if (isAllZero(samples)) continue
     const start = end - samples.length
     for (let index = Math.max(1, from - start); index < samples.length; index++) {
       if (samples[index] > threshold && samples[index - 1] <= threshold) rises.add(start + index)

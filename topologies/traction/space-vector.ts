@@ -1,12 +1,12 @@
 // Three phases as one vector, by Clarke's transform: α = (2a − b − c) / 3 and β = (b − c) / √3. It leaves out what the
 // three have in common. A sound drive's vector runs round a circle, once in each electrical period.
 import FFT from 'fft.js'
-import { mean } from '../../algorithms/statistics.ts'
 import { FREQUENCY } from './tuning.ts'
 
 export interface SpaceVector {
-  readonly alpha: Float64Array
-  readonly beta: Float64Array
+  /** Plain arrays, since a typed one takes longer to allocate than these take to fill. */
+  readonly alpha: readonly number[]
+  readonly beta: readonly number[]
   /** Of its points. */
   readonly pointHz: number
 }
@@ -16,8 +16,8 @@ export type Phasor = readonly [real: number, imaginary: number]
 /** Each point is the mean of `block` samples. The last point ends with the last sample. */
 export function spaceVectorOf([a, b, c]: readonly Float32Array[], sampleHz: number, block: number): SpaceVector {
   const count = Math.floor(a.length / block)
-  const alpha = new Float64Array(count)
-  const beta = new Float64Array(count)
+  const alpha: number[] = Array(count)
+  const beta: number[] = Array(count)
   const alphaScale = 1 / (3 * block)
   const betaScale = 1 / (Math.sqrt(3) * block)
   for (let point = 0, index = a.length - count * block; point < count; point++) {
@@ -35,16 +35,27 @@ export function spaceVectorOf([a, b, c]: readonly Float32Array[], sampleHz: numb
   return { alpha, beta, pointHz: sampleHz / block }
 }
 
+/** The vector's mean, which is the currents' DC. */
+export function centreOf({ alpha, beta }: SpaceVector, from = 0, to = alpha.length): Phasor {
+  let x = 0
+  let y = 0
+  for (let point = from; point < to; point++) {
+    x += alpha[point]
+    y += beta[point]
+  }
+  return [x / (to - from), y / (to - from)]
+}
+
 /**
  * The part of the vector v that turns at this frequency: mean((v − mean v) · exp(−j 2π f t)), with t from the vector's
  * first point. At the electrical frequency it is the positive sequence, and at minus that the negative sequence.
  */
-export function lineOf({ alpha, beta, pointHz }: SpaceVector, hz: number, from = 0, to = alpha.length): Phasor {
+export function lineOf(vector: SpaceVector, hz: number, from = 0, to = vector.alpha.length): Phasor {
+  const { alpha, beta, pointHz } = vector
   const angle = (2 * Math.PI * hz) / pointHz
   const stepCos = Math.cos(angle)
   const stepSin = Math.sin(angle)
-  const meanAlpha = mean(alpha.subarray(from, to))
-  const meanBeta = mean(beta.subarray(from, to))
+  const [meanAlpha, meanBeta] = centreOf(vector, from, to)
   let cos = Math.cos(angle * from)
   let sin = Math.sin(angle * from)
   let real = 0
@@ -92,11 +103,11 @@ const TRANSFORMS = [128, 256, 512].map((size) => ({
 export function frequencyOf(currents: readonly Float32Array[], sampleHz: number): number | undefined {
   const largest = TRANSFORMS.at(-1)!
   const block = Math.max(Math.round(sampleHz / FREQUENCY.reducedHz), Math.ceil(currents[0].length / largest.size))
-  const { alpha, beta, pointHz } = spaceVectorOf(currents, sampleHz, block)
+  const vector = spaceVectorOf(currents, sampleHz, block)
+  const { alpha, beta, pointHz } = vector
   const count = alpha.length
   const { size, fft, points, spectrum } = TRANSFORMS.find((each) => each.size >= 4 * count) ?? largest
-  const meanAlpha = mean(alpha)
-  const meanBeta = mean(beta)
+  const [meanAlpha, meanBeta] = centreOf(vector)
   let energy = 0
   points.fill(0, 2 * count)
   for (let point = 0; point < count; point++) {

@@ -55,6 +55,7 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
   const { modes } = model
   const priorLogOdds = modes.map(({ prior }) => logOddsOf(prior))
   const suspects = suspectsOf(model)
+  const indicatorsOf = indicatorsFor(model)
   const initial = (): State => ({
     beliefs: new Float64Array(modes.length),
     lifts: new Float64Array(modes.length),
@@ -130,7 +131,7 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
         timeMicros: excerpt.endMicros,
         coveredMicros: reason === undefined && !isOnset ? excerpt.endMicros - excerpt.startMicros : 0,
         reason,
-        indicators: indicatorsOf(model, state.beliefs, observation),
+        indicators: indicatorsOf(state.beliefs, observation),
         findings,
       })
     },
@@ -172,13 +173,17 @@ function doubtOf(signatures: ReadonlyMap<string, string>): string | undefined {
   return isOpenQuestion ? AMBIGUOUS : undefined
 }
 
-function indicatorsOf(model: InverterModel, beliefs: Float64Array, { values }: Observation): Record<string, number> {
-  const indicators: Record<string, number> = { ...values }
-  const prognosis = model.prognose(beliefs)
-  for (const node of model.consequences) indicators[`prognosis.${model.network.nodes[node].name}`] = prognosis[node]
-  model.modes.forEach(
-    ({ component }, index) =>
-      (indicators[`belief.${component}`] = (indicators[`belief.${component}`] ?? 0) + beliefs[index]),
-  )
-  return indicators
+/** The names are made once, since making them for each excerpt costs more than its inference. */
+function indicatorsFor(
+  model: InverterModel,
+): (beliefs: Float64Array, observation: Observation) => Record<string, number> {
+  const prognosisNames = model.consequences.map((node) => `prognosis.${model.network.nodes[node].name}`)
+  const beliefNames = model.modes.map(({ component }) => `belief.${component}`)
+  return (beliefs, { values }) => {
+    const indicators: Record<string, number> = { ...values }
+    const prognosis = model.prognose(beliefs)
+    model.consequences.forEach((node, index) => (indicators[prognosisNames[index]] = prognosis[node]))
+    beliefNames.forEach((name, index) => (indicators[name] = (indicators[name] ?? 0) + beliefs[index]))
+    return indicators
+  }
 }

@@ -50,9 +50,16 @@ function recordings(): Recordings {
 
 describe('the default bundle', () => {
   it('locates faults on unseen drives, with all signals and from the currents', async () => {
-    const trials = await locateFaults(runnerOf(topology), 200, job)
+    const trials = await locateFaults(runnerOf(topology), ['open', 'short'], 200, job)
     expect(trials.filter(({ outcome }) => outcome === 'wrong')).toEqual([])
     expect(trials.filter(({ outcome }) => outcome === 'located').length / trials.length).toBeGreaterThanOrEqual(0.99)
+  })
+
+  it('names both of two opens from the currents alone, and calls none a short', async () => {
+    const trials = await locateFaults(runnerOf(topology), ['two-opens'], 100, job)
+    expect(trials.filter(({ outcome, isOpenCalledShort }) => outcome === 'wrong' || isOpenCalledShort)).toEqual([])
+    const located = trials.filter(({ signals, outcome }) => signals === 'currents' && outcome === 'located')
+    expect(located.length).toBeGreaterThanOrEqual(90)
   })
 
   it('raises nothing on healthy drives', async () => {
