@@ -54,6 +54,7 @@ export async function evaluate(job: Evaluation): Promise<Report> {
   const faults = faultFigures(scored)
   return {
     title: TITLE,
+    verdict: `On simulated trains it named ${faults.named} of ${faults.wearingPoints} wearing points, ${verdictOn(scored, faults)}`,
     figures: { ...gradeFigures(scored.grades), ...faults, paperAccuracy: panels[0].scores[0].all.accuracy },
     sections: [
       {
@@ -92,9 +93,15 @@ async function evaluateRecordings(job: Evaluation, recordings: Recordings): Prom
   const text = `Recorded: ${recordings.description}. Counting degraded and faulty as alarms, F1 is ${all.f1.toFixed(3)} at ${percent(all.falseAlarmShare)} false alarms. Grade accuracy is ${percent(all.accuracy)}.`
   return {
     title: TITLE,
+    verdict: `In these recordings it named ${faults.named} of ${faults.wearingPoints} labelled points or parts, ${verdictOn(scored, faults)}`,
     figures: { ...gradeFigures(scored.grades), ...faults, f1: all.f1, falseAlarmShare: all.falseAlarmShare },
     sections: [{ heading: 'Grades', text, table: all.table('truth') }, faultSection(faults)],
   }
+}
+
+function verdictOn({ grades }: FleetScores, { falseFaults }: Record<string, number>): string {
+  const others = `${falseFaults} other ${falseFaults === 1 ? 'fault' : 'faults'}`
+  return `opened ${others}, and gave the right grade ${percent(grades.all.accuracy)} of the time.`
 }
 
 /** Returns a function that scores the rival classifiers on the evidence that a chain makes of one train. */

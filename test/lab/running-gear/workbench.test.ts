@@ -32,7 +32,8 @@ it('grades held-out trains and names each wearing point before it is bad', async
 })
 
 it("sets the paper's method, ours, a flat SVM and naive Bayes side by side", async () => {
-  const { figures, sections } = await workbench.evaluate({ ...job, bundle })
+  const { figures, sections, verdict } = await workbench.evaluate({ ...job, bundle })
+  expect(verdict).toContain(`named ${figures.named} of ${figures.wearingPoints} wearing points`)
   const { columns, rows } = sections[0].table!
   expect(columns).toContain('squared error')
   expect(rows.map(([name]) => name).join()).toMatch(
@@ -63,7 +64,10 @@ describe('labelled recordings', () => {
   }
 
   it('train a default bundle that tells the three grades apart', async () => {
-    const { figures } = await evaluateTrained('default')
+    const { figures, verdict } = await evaluateTrained('default')
+    expect(verdict).toMatch(
+      /^In these recordings it named 2 of 2 labelled points or parts, opened 0 other faults, and /,
+    )
     expect(figures.wearingAccuracy).toBeGreaterThan(0.9)
     expect(figures.badRecall).toBeGreaterThan(0.9)
     expect(figures).toMatchObject({ namedBeforeBad: 2, falseFaults: 0 })
