@@ -15,8 +15,8 @@ export interface SensorRules {
   readonly possible?: readonly [number, number]
   /** This much time of missing or impossible samples fails the sensor. */
   readonly failAfterMicros: number
-  /** An optional channel must also miss this many samples in a row, since slow logs have holes. 3 by default. */
-  readonly leastMissingSamples?: number
+  /** Slow logs have holes. An optional channel that is read this seldom fails as missing only after this longer time. */
+  readonly slowLog?: { readonly fromPeriodMicros: number; readonly missingAfterMicros: number }
   /** This much unbroken good data restores it. Ten times `failAfterMicros` by default. */
   readonly recoverAfterMicros?: number
   readonly stuck?: {

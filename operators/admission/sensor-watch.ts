@@ -186,12 +186,15 @@ function onBad(watch: Watch, rules: SensorRules, stretch: Stretch, index: number
     watch.badSinceMicros = stretch.startMicros + index * periodMicros
   }
   // One bad reading never fails a sensor, however long it stands for.
-  const isHole = isMissing && stretch.presence === 'optional'
-  const weightMicros = Math.min(periodMicros, rules.failAfterMicros / ((isHole && rules.leastMissingSamples) || 3))
-  if (isHole) {
-    watch.missingMicros = Math.min(watch.missingMicros + weightMicros, rules.failAfterMicros)
-    return reaches(watch.missingMicros, rules.failAfterMicros, weightMicros) ? 'missing' : undefined
+  const weightOf = (limitMicros: number): number => Math.min(periodMicros, limitMicros / 3)
+  if (isMissing && stretch.presence === 'optional') {
+    const { slowLog, failAfterMicros } = rules
+    const limitMicros =
+      slowLog && periodMicros >= slowLog.fromPeriodMicros ? slowLog.missingAfterMicros : failAfterMicros
+    watch.missingMicros = Math.min(watch.missingMicros + weightOf(limitMicros), limitMicros)
+    return reaches(watch.missingMicros, limitMicros, weightOf(limitMicros)) ? 'missing' : undefined
   }
+  const weightMicros = weightOf(rules.failAfterMicros)
   watch.goodMicros = 0
   watch.badMicros = Math.min(watch.badMicros + weightMicros, rules.failAfterMicros)
   if (!reaches(watch.badMicros, rules.failAfterMicros, weightMicros)) return undefined

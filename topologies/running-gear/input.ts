@@ -16,7 +16,7 @@ export function inputFor(baselineMicros: number, gateKmh: number): InputSpec {
   const rules = (possible?: [number, number], stuckAfterMicros = failAfterMicros): SensorRules => ({
     possible,
     failAfterMicros,
-    leastMissingSamples: isBrief ? undefined : SENSORS.leastMissingSamples,
+    slowLog: SENSORS.slowLog,
     // A loose probe reads plausibly between its fits.
     recoverAfterMicros: 12 * failAfterMicros,
     stuck: { afterMicros: stuckAfterMicros, leastSamples: 12, while: running, expectChange: 'if-it-varied' },

@@ -138,8 +138,8 @@ export const MONITOR = {
 }
 
 export const SENSORS = {
-  /** A hole in a slow log is no reason to send a fitter. This is the usual half hour at one reading a minute. */
-  leastMissingSamples: 30,
+  /** Logs of 5-minute means and slower come from historians, which lose hours at a time. That is no job for a fitter. */
+  slowLog: { fromPeriodMicros: 4 * MINUTE_MICROS, missingAfterMicros: DAY_MICROS },
   /** No bearing cools this fast. One fall may be the end of a spike, so it takes two in an hour. */
   fall: { kelvin: 20, withinMicros: MINUTE_MICROS, forgetMicros: HOUR_MICROS },
   /** A channel that has changed this often, and repeated itself this rarely, is frozen when it repeats. */

@@ -46,6 +46,22 @@ it.each<[string, (frames: Frame[]) => Frame[]]>([
   expect(calm.statuses(day(7))).toContain('healthy')
 })
 
+it.each([
+  [1, 1, true],
+  [10, 12, false],
+  [10, 30, true],
+  [30, 30, true],
+])('read every %d minutes, a thermometer that misses %d hours has failed: %s', async (minutes, hours, hasFailed) => {
+  const [from, to] = [day(7.5), day(7.5 + hours / 24)]
+  const holed = alter(healthy, 'A1.temperature', from, () => Number.NaN)
+  const frames = healthy
+    .map((frame, at) => (frame.start < to ? holed[at] : frame))
+    .filter(({ start }) => start < day(9))
+  expect((await run(every(minutes)(frames), topology)).named).toEqual(
+    hasFailed ? [`${PART} sensor A1.temperature`] : [],
+  )
+})
+
 it.each([1, 2])(
   'blames no bearing for weather, load or cut-out drives, from whole degrees alone (seed %d)',
   async (seed) => {
