@@ -16,6 +16,7 @@ import type { Mapping } from './mapping/schema.ts'
 import { Notes } from './notes.ts'
 import { PartList, type PartSummary } from './part-list.ts'
 import { expectedColumns, openRowReader } from './rows/row-reader.ts'
+import { partNameSplitter } from './rows/texts.ts'
 import { periodMicrosOf } from './rows/times.ts'
 import type { FileRange } from './shares.ts'
 import { openTable } from './tables/open-table.ts'
@@ -122,7 +123,8 @@ async function addTable(
 ): Promise<TableCounts | 'passed-over'> {
   const { path, name, size } = own.file
   const { note } = progress
-  const table = await openTable(path, mapping.table, expectedColumns(mapping))
+  const isListed = mapping.long ?? (mapping.channels && !partNameSplitter(mapping.part))
+  const table = await openTable(path, mapping.table, expectedColumns(mapping), isListed ? 'expected' : 'all')
   // `simulate` writes its truth beside its frames.
   if (isLabelsTable(table)) {
     note(`${path} holds labels, not readings, and was not read.`)

@@ -2,6 +2,7 @@ import { readdirSync, realpathSync, statSync } from 'node:fs'
 import { basename, join, matchesGlob, resolve, sep } from 'node:path'
 import { InputError } from '../schemas/errors.ts'
 import { cannotRead } from './file-bytes.ts'
+import type { Mapping } from './mapping/schema.ts'
 import { nameInLake } from './tables/folder-columns.ts'
 
 export interface FoundFile {
@@ -16,10 +17,10 @@ const ANY_EXTENSION = /(?<=.)(?:\.[a-z]\w*)?(?:\.gz)?$/i
 /** Hidden files, the markers that Spark and Hadoop leave, and Excel's locks. */
 const HIDDEN = /^(?:[._]|~\$)/
 
-/** Each file once, in an order that does not depend on how it was asked for. `wanted` picks names within folders. */
+/** Each file once, in an order that does not depend on how it was asked for. The mapping's `files` picks names within folders. */
 export function findFiles(
   paths: readonly string[],
-  wanted: string | undefined,
+  { files: wanted, ignore = [] }: Pick<Mapping, 'files' | 'ignore'>,
   note: (text: string) => void,
 ): FoundFile[] {
   const found = new Map<string, { path: string; size: number }>()
@@ -56,7 +57,7 @@ export function findFiles(
   const names = uniqueNames(absolute)
   return absolute.map((key, index) => {
     const { path, size } = found.get(key)!
-    return { path, size, name: nameInLake(path, basename(path).replace(ANY_EXTENSION, '')) ?? names[index] }
+    return { path, size, name: nameInLake(path, basename(path).replace(ANY_EXTENSION, ''), ignore) ?? names[index] }
   })
 }
 

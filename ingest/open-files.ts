@@ -13,6 +13,7 @@ import { type Mapping, PLAIN_MAPPING } from './mapping/schema.ts'
 import { Notes } from './notes.ts'
 import { lookalikesIn, PartList, type PartSummary } from './part-list.ts'
 import { readTogether } from './read-together.ts'
+import { refuseSerialFolders } from './serial-folders.ts'
 import { quoted } from './tables/table.ts'
 import { batchesOf, type FrameSource, groupByTrain, type TrainGroup } from './train-groups.ts'
 import { trainsRecordedWhole } from './whole-recordings.ts'
@@ -81,7 +82,7 @@ async function open(
   const { mapping = PLAIN_MAPPING, receivedMicros, progress = noProgress, memoryBytes = 32 * MIB } = options
   const settings = { mapping, receivedMicros, memoryBytes, trains }
   const notes = new Notes()
-  const files = findFiles(paths, mapping.files, notes.add)
+  const files = findFiles(paths, mapping, notes.add)
   using untilOpened = new DisposableStack()
   const own = untilOpened.use(new FileReader())
   const readers = options.readers?.length ? options.readers : [own]
@@ -111,6 +112,7 @@ async function open(
   if (sources.length + rejections.length === 0) throw new InputError('no-usable-rows', `There is no data in ${place}.`)
 
   const parts = list.summaries()
+  refuseSerialFolders(files, parts, mapping)
   const recordedWhole = trainsRecordedWhole(parts)
   noteSurprises(parts, recordedWhole, notes)
   const names = new Set(parts.map(({ train }) => train))

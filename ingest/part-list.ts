@@ -25,6 +25,12 @@ export interface PartSummary {
   readonly onlyStartMicros: number | undefined
 }
 
+export function followEachOther(parts: readonly PartSummary[]): boolean {
+  return parts
+    .toSorted((a, b) => a.firstMicros - b.firstMicros)
+    .every((part, at, all) => at === 0 || part.firstMicros >= all[at - 1].lastMicros)
+}
+
 interface Entry {
   channels: readonly ChannelSummary[]
   readonly span: Span

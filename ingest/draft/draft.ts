@@ -11,7 +11,7 @@ import { isLabelsTable } from '../labels.ts'
 import { MIB } from '../limits.ts'
 import { parseMapping } from '../mapping/load.ts'
 import type { Mapping } from '../mapping/schema.ts'
-import type { PartSummary } from '../part-list.ts'
+import { followEachOther, type PartSummary } from '../part-list.ts'
 import { decimalMarks } from '../rows/numbers.ts'
 import { TIME_HEADERS } from '../rows/row-clock.ts'
 import { partNameSplitter } from '../rows/texts.ts'
@@ -51,6 +51,7 @@ interface Draft {
   readonly channels: readonly DraftedChannel[]
   /** Whether the channels come from a long table whose rows give all that is needed. */
   readonly isListOptional: boolean
+  readonly serialKey?: string
 }
 
 /** For a folder, drafts from its first table. */
@@ -59,11 +60,23 @@ export async function draftMapping(
   { encoding, sheet, note }: DraftOptions = {},
 ): Promise<string> {
   parseMapping(JSON.stringify({ version: 1, table: { encoding } }), '--encoding')
-  const files = findFiles([fileOrFolder], undefined, () => {})
+  const files = findFiles([fileOrFolder], {}, () => {})
   if (formatOf(files[0].path) === 'wav') return draftWavMapping(files[0].path)
-  const draft = await draftOf(...(await openFirstTable(files, { encoding, sheet })), files)
   let bytes = 0
   const tried = files.filter(({ size }) => (bytes += size) - size < TRIAL_BYTES).map(({ path }) => path)
+  const [table, rule] = await openFirstTable(files, { encoding, sheet })
+  const folderKeys = namingKeysOf(files.map(({ path }) => path))
+  // Only reading a lake shows which of its folders are pieces of one recording.
+  const serialKey =
+    folderKeys.length > 0 ? (await tryDraft(render(await draftOf(table, rule, [])), tried)).serialKey : undefined
+  const draft = {
+    ...(await draftOf(
+      table,
+      rule,
+      folderKeys.filter((key) => key !== serialKey),
+    )),
+    serialKey,
+  }
   const first = await tryDraft(render(draft), tried)
   const text = render(draft, first)
   const { findings } = text === render(draft) ? first : await tryDraft(text, tried)
@@ -97,7 +110,7 @@ async function openFirstTable(files: readonly FoundFile[], rule: TableRule): Pro
 async function draftOf(
   table: Table,
   { header, encoding, sheet }: TableRule,
-  files: readonly FoundFile[],
+  folderKeys: readonly string[],
 ): Promise<Draft> {
   requireDecoded(table.header.join(), headerPlace(table))
   const { rows, listed } = await sampleOf(table)
@@ -108,7 +121,7 @@ async function draftOf(
   const shape = shapeOf(
     sample,
     columns.filter((column) => !timeColumns.includes(column)),
-    namingKeysOf(files.map(({ path }) => path)),
+    folderKeys,
   )
   const inFile = shape.others.filter(({ index }) => index < (table.firstFolderColumn ?? Infinity))
   const [flags, others] = [inFile.filter(isFlagColumn), inFile.filter((column) => !isFlagColumn(column))]
@@ -206,6 +219,9 @@ function render(draft: Draft, trial?: Trial): string {
       ? `train: ${flow({ column: train.rule })}${hasRole(train, 'train') ? '' : ' # check that this names the train'}`
       : "# train: NAME # left out, it is the file's name",
     partLine(draft, trial?.parts ?? []),
+    ...(draft.serialKey
+      ? [`ignore: ${flow([draft.serialKey])} # its folders follow each other in time: check that they are not vehicles`]
+      : []),
     ...(flag ? [`quality: ${flow(flag.rule)}${flag.doubt ? ` ${comment(flag.doubt)}` : ''}`] : []),
     ...(long
       ? [
@@ -231,10 +247,6 @@ function partLine({ shape: { train, parts }, partPattern }: Draft, found: readon
   if (parts.length === 1) return `part: ${flow({ column: parts[0].rule })}`
   if (parts.length > 1) return `part: ${flow({ template: parts.map(({ header }) => `{${header}}`).join('/') })}`
   const byTrain = [...Map.groupBy(found, (part) => (train ? part.train : '')).values()]
-  const followEachOther = (own: readonly PartSummary[]): boolean =>
-    own
-      .toSorted((a, b) => a.firstMicros - b.firstMicros)
-      .every((part, at, all) => at === 0 || part.firstMicros >= all[at - 1].lastMicros)
   if (found.length === byTrain.length || !byTrain.every(followEachOther))
     return "# part: NAME # left out, it is the file's name"
   return train

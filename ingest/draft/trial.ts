@@ -5,12 +5,15 @@ import { lostShareOf } from '../losses.ts'
 import { parseMapping } from '../mapping/load.ts'
 import { openFiles } from '../open-files.ts'
 import type { PartSummary } from '../part-list.ts'
+import { SerialFoldersError } from '../serial-folders.ts'
 
 export interface Trial {
   /** Sentences for the user. */
   readonly findings: readonly string[]
   readonly parts: readonly PartSummary[]
   readonly holdRule: HoldRule | undefined
+  /** Of folders that stopped the reading because they follow each other in time. */
+  readonly serialKey?: string
 }
 
 export async function tryDraft(draft: string, paths: readonly string[]): Promise<Trial> {
@@ -20,7 +23,8 @@ export async function tryDraft(draft: string, paths: readonly string[]): Promise
     return await read(draft, paths)
   } catch (error) {
     if (!(error instanceof InputError)) throw error
-    return untried(`Reading by this draft stops. ${error.message}`)
+    const serialKey = error instanceof SerialFoldersError ? error.key : undefined
+    return { ...untried(`Reading by this draft stops. ${error.message}`), serialKey }
   }
 }
 

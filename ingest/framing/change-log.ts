@@ -13,6 +13,11 @@ const SMALL_CHANGE_OF_MEDIAN = 0.2
 const SMALL_CHANGE_SHARE = 0.04
 /** A pause this many times longer than any shorter one is of another kind: the logger was off. */
 const SILENCE_RATIO = 4
+/** While the part runs, a channel's step this many times longer than any shorter one is an outage of its sensor. */
+const OUTAGE_RATIO = 8
+const LEAST_STEPS_FOR_OUTAGE = 30
+/** A speed or vibration under this share of its peak shows a part at rest, when any value may stand for hours. */
+const REST_SHARE = 0.05
 /** Room for a value that is repeated once a day. */
 const LONGEST_FOUND_HOLD_MICROS = DAY_MICROS + 2 * HOUR_MICROS
 
@@ -24,6 +29,8 @@ const ROUND_MICROS = [
 ]
 const roundedUp = (micros: number): number => ROUND_MICROS.find((round) => round >= micros) ?? ROUND_MICROS.at(-1)!
 
+const binOf = (micros: number): number => Math.floor(Math.log(micros) / Math.log(1.25))
+
 interface Step {
   readonly micros: number
   /** Of the part's time while it was logging. */
@@ -34,9 +41,13 @@ interface Step {
 
 interface ChannelLog {
   readonly steps: Step[]
+  /** Of all its steps, by the power of 1.25 of their running time. */
+  readonly longestMicros: Map<number, number>
   value: number
+  peak: number
   timeMicros: number
   activeMicros: number
+  runningMicros: number
 }
 
 /** The pauses between one part's readings, which it takes in time order. */
@@ -49,7 +60,7 @@ class PartPauses {
     const micros = timeMicros - this.#lastMicros
     this.#lastMicros = timeMicros
     if (!(micros > 0)) return
-    const bin = Math.floor(Math.log(micros) / Math.log(1.25))
+    const bin = binOf(micros)
     this.#longestMicros.set(bin, Math.max(micros, this.#longestMicros.get(bin) ?? 0))
   }
 
@@ -85,23 +96,40 @@ export function studyChangeLog(walk: ReadingWalk, statedPeriodMicros: number | u
   const silenceMicros = pauses.silenceMicros(periodMicros)
 
   const logs = new Map<string, ChannelLog>()
-  let [lastMicros, activeMicros, longestMicros] = [NaN, 0, silenceMicros / 2]
+  const resting = new Set<ChannelLog>()
+  let [lastMicros, activeMicros, runningMicros] = [NaN, 0, 0]
   walk((channel, value, timeMicros) => {
     if (timeMicros - lastMicros > silenceMicros) for (const log of logs.values()) log.value = NaN
     // A pause of the whole part counts as one period, since it shows nothing about any one channel.
-    activeMicros += Math.min(timeMicros - lastMicros, periodMicros) || 0
+    const passedMicros = Math.min(timeMicros - lastMicros, periodMicros) || 0
+    activeMicros += passedMicros
+    if (resting.size === 0) runningMicros += passedMicros
     lastMicros = timeMicros
     const log = logs.get(channel)
-    if (!log) return void logs.set(channel, { steps: [], value, timeMicros, activeMicros })
+    if (!log)
+      return void logs.set(channel, {
+        steps: [],
+        longestMicros: new Map(),
+        value,
+        peak: 0,
+        timeMicros,
+        activeMicros,
+        runningMicros,
+      })
     const [micros, change] = [timeMicros - log.timeMicros, Math.abs(value - log.value)]
     if (!Number.isNaN(change)) {
-      longestMicros = Math.max(longestMicros, micros)
       const step = { micros, activeMicros: activeMicros - log.activeMicros, from: log.value, change }
+      const bin = binOf(log.value === 0 ? 0 : runningMicros - log.runningMicros)
+      log.longestMicros.set(bin, Math.max(micros, log.longestMicros.get(bin) ?? 0))
       if (log.steps.length < MAX_STEPS_KEPT) log.steps.push(step)
     }
     log.value = value
     log.timeMicros = timeMicros
     log.activeMicros = activeMicros
+    log.runningMicros = runningMicros
+    if (Math.abs(value) > log.peak) log.peak = Math.abs(value)
+    if (log.steps.length >= LEAST_STEPS && Math.abs(value) < REST_SHARE * log.peak) resting.add(log)
+    else resting.delete(log)
   })
 
   const kinds = [...logs].map(([name, { steps }]) => ({ name, steps, kind: kindOf(steps, periodMicros) }))
@@ -110,13 +138,31 @@ export function studyChangeLog(walk: ReadingWalk, statedPeriodMicros: number | u
   const isEvident = countOf('rests') > 0 || countOf('on-change') >= Math.max(2, countOf('sampled') / 2)
   const sampled = kinds.filter(({ kind }) => kind === 'sampled')
   const ownHoldOf = (steps: readonly Step[]): number => roundedUp(3 * median(steps.map(({ micros }) => micros)))
+  const sound = [...logs].map(([name, log]) => ({ name, ...longestSoundStepOf(log) }))
+  const holdOf = (longestMicros: number): number => roundedUp(Math.max(silenceMicros, 2 * longestMicros))
   return {
     isEvident,
     periodMicros,
     silenceMicros,
-    holdMicros: roundedUp(2 * longestMicros),
-    channelHoldsMicros: new Map(sampled.map(({ name, steps }) => [name, ownHoldOf(steps)])),
+    holdMicros: holdOf(sound.reduce((most, { micros }) => Math.max(most, micros), 0)),
+    channelHoldsMicros: new Map([
+      ...sound.filter(({ hasOutage }) => hasOutage).map(({ name, micros }) => [name, holdOf(micros)] as const),
+      ...sampled.map(({ name, steps }) => [name, ownHoldOf(steps)] as const),
+    ]),
   }
+}
+
+/** An outage must not set the hold, which would then hide it. */
+function longestSoundStepOf({ steps, longestMicros }: ChannelLog): { micros: number; hasOutage: boolean } {
+  const active = steps.map(({ activeMicros }) => activeMicros)
+  let reached = steps.length < LEAST_STEPS_FOR_OUTAGE ? Infinity : binOf(quantile(active, 0.9))
+  let micros = 0
+  for (const [bin, own] of [...longestMicros].sort(([a], [b]) => a - b)) {
+    if (bin > reached + binOf(OUTAGE_RATIO)) return { micros, hasOutage: true }
+    reached = Math.max(reached, bin)
+    micros = Math.max(micros, own)
+  }
+  return { micros, hasOutage: false }
 }
 
 /** The short steps of the fastest channel. A step that is not round is that of events, and is rounded down. */

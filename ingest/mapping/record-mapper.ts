@@ -1,17 +1,18 @@
 // Reads one decoded Avro or JSON record at a time, as a topic gives them, by the same rules as the rows of a file.
 import { isDeepStrictEqual } from 'node:util'
+import { LRUCache } from 'lru-cache'
 import { InputError } from '../../schemas/errors.ts'
 import { type Channel, type Frame } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { FILE_LIMITS, overLimit } from '../limits.ts'
 import { MARKED_MISSING, type Problem, type Reading, type ReadingSink } from '../rows/reading.ts'
 import { withOptionalChannels } from '../rows/column-groups.ts'
-import { RowCounters, timeCellOf, timeColumnsOf } from '../rows/row-clock.ts'
+import { timeCellOf, timeColumnsOf } from '../rows/row-clock.ts'
 import { expectedColumns, RowReader } from '../rows/row-reader.ts'
 import { partNameSplitter } from '../rows/texts.ts'
 import { formatShownBy, periodMicrosOf, type TimeFormat } from '../rows/times.ts'
 import { fieldOf, headerOf, isRecord, pathsLacking, SeenFields } from '../tables/fields.ts'
-import { badRow, quoted } from '../tables/table.ts'
+import { badRow, detached, quoted } from '../tables/table.ts'
 import type { Mapping } from './schema.ts'
 
 /** Both are empty for a record that holds only signals which are not mapped. */
@@ -24,9 +25,6 @@ export interface MappedRecord {
 /** Throws InputError for a record of which nothing can be read. */
 export type RecordMapper = (record: unknown) => MappedRecord
 
-/** A topic never ends, so what is remembered of its signals and series is dropped from time to time. */
-const RENEW_AFTER_SERIES = FILE_LIMITS.parts
-
 /** A field that holds a list gives that many samples, and a number is one reading for the whole frame. */
 export function recordMapper(given: Mapping, note: (text: string) => void = () => {}): RecordMapper {
   const time = { ...given.time, column: given.time?.column ?? 'time' }
@@ -35,7 +33,7 @@ export function recordMapper(given: Mapping, note: (text: string) => void = () =
   if (!given.channels && !given.long) throw unfit('"channels" or "long"')
   if (time.format === 'time-of-day') throw unfit('times that have their date')
   const mapping: Mapping = { ...given, time, labels: undefined, table: { decimal: '.', ...given.table } }
-  const startOf = mapping.onChange ? undefined : coarseStampSpreader(periodMicros)
+  const startOf = mapping.onChange ? undefined : coarseStampSpreader()
   let seen = new SeenFields()
   let read: FieldsReader | undefined
   // Mistakes in the mapping show now, not with the first record. Headers that name parts need a record.
@@ -124,28 +122,33 @@ function frameOf({ train, part, timeMicros, channels, values, lists }: Reading, 
   return { train, part, start: timeMicros, durationMicros: Math.round(periodMicros * count), channels: given }
 }
 
-/** Where several records of a series share each second, and their stamps are whole seconds, they are counted as rows are. */
-function coarseStampSpreader(periodMicros: number): (reading: Reading, frame: Frame) => number {
-  let counters = new RowCounters(periodMicros, 'stamped')
-  const exactSeries = new Set<string>()
-  const lastLists = new Map<string, { readonly frame: Frame; readonly countedMicros: number }>()
+/**
+ * Where records of under a second have stamps in whole seconds, each follows the one before it, but stays in the second
+ * of its stamp. So its time depends only on the last few records, which a bridge can read again after a restart.
+ */
+function coarseStampSpreader(): (reading: Reading, frame: Frame) => number {
+  const lasts = new LRUCache<string, { readonly frame: Frame; readonly startMicros: number } | 'exact'>({
+    max: FILE_LIMITS.parts,
+  })
   return ({ train, part, channels, lists }, frame) => {
-    const { start, durationMicros } = frame
-    if (durationMicros >= SECOND_MICROS) return start
-    if (counters.size + exactSeries.size > RENEW_AFTER_SERIES) {
-      counters = new RowCounters(periodMicros, 'stamped')
-      exactSeries.clear()
-      lastLists.clear()
+    const { start: stampMicros, durationMicros } = frame
+    if (durationMicros >= SECOND_MICROS) return stampMicros
+    const series = detached(`${train}\n${part}\n${channels[0].name}`)
+    const last = stampMicros % SECOND_MICROS === 0 ? lasts.get(series) : 'exact'
+    if (last === 'exact') {
+      lasts.set(series, last)
+      return stampMicros
     }
-    const series = `${train}\n${part}\n${channels[0].name}`
-    if (start % SECOND_MICROS !== 0) exactSeries.add(series)
-    if (exactSeries.has(series)) return start
-    // One reading may equal the one before it. A whole list that does was sent twice.
-    const last = lastLists.get(series)
-    if (last && isDeepStrictEqual(last.frame, frame)) return last.countedMicros
-    const countedMicros = counters.next(series, start, Math.round(durationMicros / periodMicros))
-    if (lists) lastLists.set(series, { frame, countedMicros })
-    return countedMicros
+    let startMicros = stampMicros
+    if (last && stampMicros >= last.frame.start) {
+      startMicros = Math.max(stampMicros, last.startMicros + last.frame.durationMicros)
+      // One reading may equal the one before it, but a whole list that does was sent twice. Jitter can put one record
+      // too many in a second. Any more take the same time, where they count as repeats or conflicts.
+      const isExtra = startMicros - stampMicros > SECOND_MICROS + durationMicros / 2
+      if (isExtra || (lists && isDeepStrictEqual(last.frame, frame))) return last.startMicros
+    }
+    lasts.set(series, { frame, startMicros })
+    return startMicros
   }
 }
 

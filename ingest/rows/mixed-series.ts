@@ -71,10 +71,38 @@ interface Watched {
   readonly key: 'train' | 'part' | undefined
   readonly names: Set<string>
   lastCell: unknown
+  /** The rows of each name, as long as no name has come back after another. */
+  blocks: Block[] | undefined
+}
+
+interface Block {
+  readonly name: string
+  /** Of its first row. */
+  readonly series: string
+  rowCount: number
+  firstMicros: number
+  lastMicros: number
 }
 
 interface KeptRow extends Omit<NamedTime, 'name'> {
   readonly names: ReadonlyMap<number, string>
+}
+
+function seriesOf({ train, part, channels, values }: Reading): string {
+  return `${train}\n${part}\n${channels.find((_channel, index) => !Number.isNaN(values[index]))?.name}`
+}
+
+/** As in a table that is sorted by vehicle. The partitions of a topic do so too, but are numbered from 0. */
+function overlapInTime(blocks: readonly Block[]): boolean {
+  if (blocks.some(({ name }) => name === '0')) return false
+  const long = blocks.filter(({ rowCount }) => rowCount > LEAST_STEPS)
+  return Map.groupBy(long, ({ series }) => series)
+    .values()
+    .some((own) =>
+      own
+        .sort((a, b) => a.firstMicros - b.firstMicros)
+        .some(({ firstMicros, lastMicros }, at) => at > 0 && (firstMicros + lastMicros) / 2 < own[at - 1].lastMicros),
+    )
 }
 
 export class MixedSeriesWatch {
@@ -91,7 +119,7 @@ export class MixedSeriesWatch {
     this.#watched = columns.map((column) => {
       const key = suggests(table.header[column], 'train') ? 'train' : 'part'
       const isNamed = suggests(table.header[column], 'identity') && unnamed.includes(key)
-      return { column, key: isNamed ? key : undefined, names: new Set(), lastCell: undefined }
+      return { column, key: isNamed ? key : undefined, names: new Set(), lastCell: undefined, blocks: [] }
     })
   }
 
@@ -100,33 +128,51 @@ export class MixedSeriesWatch {
     return this.#watched.some(({ key }) => key !== undefined)
   }
 
-  /** Throws `misreadTable`, as `judge` does. */
+  /** Throws `misreadTable`, as `end` does. */
   add(cells: readonly unknown[], reading: Reading): void {
     for (const watched of this.#watched) {
       const cell = cells[watched.column]
-      if (cell === watched.lastCell) continue
-      watched.lastCell = cell
-      const name = cellText(cell)
-      if (name === '' || watched.names.has(name)) continue
-      watched.names.add(detached(name))
-      if (watched.key && watched.names.size > 1) throw this.#mixed(watched)
-      if (this.#windowCount < MAX_WINDOWS) this.#window ??= []
-      else if (!watched.key) this.#watched = this.#watched.filter((other) => other !== watched)
+      if (cell !== watched.lastCell) this.#change(watched, cell, reading)
+      const block = watched.blocks?.at(-1)
+      if (!block) continue
+      block.rowCount++
+      block.firstMicros = Math.min(block.firstMicros, reading.timeMicros)
+      block.lastMicros = Math.max(block.lastMicros, reading.timeMicros)
     }
     if (!this.#window) return
-    const { train, part, timeMicros, channels, values } = reading
-    const given = channels.filter((_channel, index) => !Number.isNaN(values[index]))
+    const { timeMicros, channels, values } = reading
     this.#window.push({
-      series: `${train}\n${part}\n${given[0]?.name}`,
+      series: seriesOf(reading),
       timeMicros,
       content: values.subarray(0, channels.length).join(),
       names: new Map(this.#watched.map(({ column }) => [column, detached(textOf(cells[column]).trim())])),
     })
-    if (this.#window.length === WINDOW_ROWS) this.judge()
+    if (this.#window.length === WINDOW_ROWS) this.#judge()
   }
 
   /** Call it after the last row. */
-  judge(): void {
+  end(): void {
+    this.#judge()
+    const mixed = this.#watched.find(({ blocks }) => blocks && overlapInTime(blocks))
+    if (mixed) throw this.#mixed(mixed)
+  }
+
+  #change(watched: Watched, cell: unknown, reading: Reading): void {
+    watched.lastCell = cell
+    const text = cellText(cell)
+    if (text === '' || watched.names.has(text)) {
+      if (text !== watched.blocks?.at(-1)?.name) watched.blocks = undefined
+      return
+    }
+    const name = detached(text)
+    watched.names.add(name)
+    watched.blocks?.push({ name, series: seriesOf(reading), rowCount: 0, firstMicros: Infinity, lastMicros: -Infinity })
+    if (watched.key && watched.names.size > 1) throw this.#mixed(watched)
+    if (this.#windowCount < MAX_WINDOWS) this.#window ??= []
+    else if (!watched.key) this.#watched = this.#watched.filter((other) => other !== watched)
+  }
+
+  #judge(): void {
     const window = this.#window
     if (!window) return
     const rows = [...this.#firstWindow, ...window]

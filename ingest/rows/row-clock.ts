@@ -164,10 +164,6 @@ export class RowCounters {
     this.#toleranceMicros = stamps === 'stamped' ? Math.max(SECOND_MICROS, periodMicros / 2) : Infinity
   }
 
-  get size(): number {
-    return this.#counts.size
-  }
-
   /** The time of the first of a row's `samples`. */
   next(series: string, stampMicros: number, samples: number): number {
     let count = this.#counts.get(series)

@@ -90,6 +90,7 @@ export class RowReader {
   readonly #groupsOf: (cells: readonly unknown[]) => readonly ColumnGroup[]
   /** A list in one of these makes a row of each item, as in a list of names and values. */
   readonly #keyColumns: readonly number[]
+  readonly #readColumns: readonly number[]
   readonly #mixedSeries: MixedSeriesWatch | undefined
   readonly #truth: TruthReader | undefined
   readonly #counters: RowCounters | undefined
@@ -143,6 +144,8 @@ export class RowReader {
             .add(timeColumn ?? column)
       }
     }
+    const ignored = columnsOf(mapping.ignore ?? [])
+    this.#readColumns = [...used].filter((column) => !ignored.includes(column))
     const unread = [...table.header.keys()].filter((column) => !used.has(column))
     if (order === 'file') noteUnread(context, unread)
     if (rule.column === undefined) refuseArrivalTimes(table, sample, timeColumns, unread)
@@ -178,6 +181,12 @@ export class RowReader {
     }
     for (const column of this.#keyColumns) {
       if (!Array.isArray(cells[column])) continue
+      const { length } = cells[column]
+      if (this.#readColumns.some((other) => Array.isArray(cells[other]) && cells[other].length !== length)) {
+        const reason =
+          'The lists in the record differ in length, so their items cannot be paired. Give each name a value.'
+        return sink.reject({ code: 'bad-row', reason, owner: undefined })
+      }
       for (const item of itemsOf(cells, column)) this.#readCells(item, sink)
       return
     }
@@ -186,7 +195,7 @@ export class RowReader {
 
   /** Call it after the last row. It may throw as `read` does. */
   end(): void {
-    this.#mixedSeries?.judge()
+    this.#mixedSeries?.end()
   }
 
   #readCells(cells: readonly unknown[], sink: ReadingSink): void {

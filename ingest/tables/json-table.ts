@@ -15,8 +15,13 @@ function* recordsIn({ text, firstLine }: Lines): Generator<{ line: string; posit
   }
 }
 
-/** Records may leave fields out. So the lines are scanned until every expected field has come, or else to their end. */
-export async function openJsonTable(path: string, source: LineSource, expected: readonly string[]): Promise<Table> {
+/** Records may leave fields out. So the lines are scanned to their end, or until all the wanted fields have come. */
+export async function openJsonTable(
+  path: string,
+  source: LineSource,
+  expected: readonly string[],
+  wanted: 'expected' | 'all',
+): Promise<Table> {
   const seen = new SeenFields()
   let [isComplete, hasGrown] = [false, false]
   for await (const lines of source()) {
@@ -24,7 +29,7 @@ export async function openJsonTable(path: string, source: LineSource, expected: 
     if (seen.isOverLimit) {
       throw overLimit(path, `it has more fields than the limit of ${FILE_LIMITS.columns}`, 'Export fewer')
     }
-    if (hasGrown) isComplete = expected.length > 0 && pathsLacking(seen.paths, expected).length === 0
+    if (hasGrown) isComplete = wanted === 'expected' && pathsLacking(seen.paths, expected).length === 0
     hasGrown = false
     if (isComplete && lines.firstLine > LEAST_SCANNED_LINES) break
   }

@@ -76,7 +76,9 @@ export function* avroFieldsOf(
   named = new Map<string, AvroDeclaration>(),
 ): Generator<TypedField> {
   const branches = [schema].flat().filter((branch) => branch !== 'null')
-  const [only] = branches.length === 1 ? branches : []
+  // A text beside the type, such as a state word, is left as it is by the type's converter.
+  const typed = branches.filter((branch) => branch !== 'string')
+  const [only] = typed.length === 1 ? typed : []
   const shortName = (name: string): string => name.slice(name.lastIndexOf('.') + 1)
   const declaration = ((typeof only === 'string' ? named.get(shortName(only)) : only) ?? {}) as AvroDeclaration
   const { name, logicalType, scale = 0, items, fields } = declaration

@@ -10,15 +10,21 @@ import type { Row, Table } from './table.ts'
 import { type LineSource, readHead, readLines } from './text-lines.ts'
 import { HEAD_LINES, openTextTable } from './text-table.ts'
 
-/** `expected` holds the names of the columns that the caller will look for. */
-export async function openTable(path: string, rule: Mapping['table'], expected: readonly string[]): Promise<Table> {
-  return withFolderColumns(await openFile(path, rule ?? {}, expected))
+/** `expected` holds the names of the columns that the caller will look for, and `wanted` says if it reads others too. */
+export async function openTable(
+  path: string,
+  rule: Mapping['table'],
+  expected: readonly string[],
+  wanted: 'expected' | 'all' = 'all',
+): Promise<Table> {
+  return withFolderColumns(await openFile(path, rule ?? {}, expected, wanted))
 }
 
 async function openFile(
   path: string,
   rule: NonNullable<Mapping['table']>,
   expected: readonly string[],
+  wanted: 'expected' | 'all',
 ): Promise<Table> {
   const format = formatOf(path)
   if (format === 'avro') return openRecordTable(path, expected)
@@ -36,7 +42,7 @@ async function openFile(
   }
   const lines = head.text.split('\n').filter((line) => line.trim() !== '')
   const records = lines.filter((line) => line.startsWith('{') && isRecord(parseJsonRecord(line)))
-  if (2 * records.length >= Math.max(1, lines.length)) return openJsonTable(path, source, expected)
+  if (2 * records.length >= Math.max(1, lines.length)) return openJsonTable(path, source, expected, wanted)
   if (/^\s*(?:\[\s*[[{]|\{\s*")/.test(head.text)) {
     throw unreadFormat(path, 'one JSON document', "Write one record on each line, as `jq -c '.[]'` does")
   }

@@ -1,6 +1,6 @@
 import { strToU8, zipSync } from 'fflate'
 import { describe, expect, it } from 'vitest'
-import { at, fixture, folderOf, read, readPath, START_MICROS, tableOf, valuesOf } from './files.ts'
+import { at, drafted, fixture, folderOf, read, readPath, START_MICROS, tableOf, valuesOf } from './files.ts'
 
 const secondsOf = (frames: { start: number }[]) => frames.map(({ start }) => (start - START_MICROS) / 1e6)
 
@@ -32,6 +32,54 @@ describe('nothing is merged or mistimed', () => {
       const { parts, frames } = await readPath(lake, mapping)
       expect([parts.map(({ train }) => train), frames.length]).toEqual([['401', '402'], 4])
     }
+  })
+
+  const lakeOf = (folderOfDay: (day: number) => string) => {
+    const dayOf = (day: number) => tableOf('time,x [1]', 9, (row) => `${at(86_400 * day + row)},${row}`)
+    const paths = [401, 402].flatMap((unit) =>
+      [0, 1].map((day) => [`rame=${unit}/${folderOfDay(day)}/part-0.csv`, dayOf(day)]),
+    )
+    return folderOf(Object.fromEntries(paths))
+  }
+
+  it("a lake's days are one recording under any key", async () => {
+    const { parts } = await readPath(lakeOf((day) => `Datum=0${day + 1}.03.2026`))
+    expect(parts.map(({ train }) => train)).toEqual(['401', '402'])
+  })
+
+  it('folders that follow each other in time stop the command, and its remedy and the draft join them', async () => {
+    const lake = lakeOf((day) => `batch=${100 + day}`)
+    await expect(readPath(lake)).rejects.toThrow('"ignore: ["batch"]"')
+    for (const { parts } of [await readPath(lake, 'ignore: [batch]'), await drafted('', lake)])
+      expect(parts.map(({ train, part }) => `${train} ${part}`)).toEqual(['401 401', '402 402'])
+  })
+
+  it('a vehicle that begins late in the time of another stops the command, and one that follows it does not', async () => {
+    const tableWith = (fromMinute: number) =>
+      tableOf('time,Fahrzeug,x [1]', 3000, (row) =>
+        row < 2000 ? `${at(60 * row)},A,${row}` : `${at(60 * (row - 2000 + fromMinute) + 30)},B,${-row}`,
+      )
+    await expect(read(tableWith(1200))).rejects.toThrow('"Fahrzeug" holds both "A" and "B"')
+    expect((await read(tableWith(2000))).frames).toHaveLength(3000)
+  })
+
+  it('a field that first comes late in JSON Lines is read', async () => {
+    const record = (row: number) => ({
+      t: at(row),
+      note: 'x'.repeat(400),
+      'x [1]': 1,
+      'y [1]': row === 3999 ? 7 : undefined,
+    })
+    const lines = tableOf('', 4000, (row) => JSON.stringify(record(row)))
+    expect(valuesOf((await read(lines, 'time: { column: t }\ntrain: T\npart: P')).frames, 'y').at(-1)).toBe(7)
+  })
+
+  it('lists of names and values that differ in length are rejected', async () => {
+    const lines = tableOf('', 2, (row) =>
+      JSON.stringify({ time: at(row), n: ['a', 'b'].slice(row), v: [1, 2], other: [0] }),
+    )
+    const { frames, rejected } = await read(lines, 'long: { signal: { column: n }, value: v, unit: 1 }')
+    expect([valuesOf(frames, 'b'), rejected]).toMatchObject([[2], [{ code: 'bad-row', position: 3 }]])
   })
 
   it('a channel follows a time column of its own', async () => {

@@ -82,6 +82,17 @@ it.each([1, 2, 3])(
   },
 )
 
+it('finds a hold that does not hide a sensor that was dead and came back', async () => {
+  const rows = [...wandering(1), ...wandering(2), ...wandering(3), ...wandering(4)]
+  const isDead = (minute: number, index: number) => index === 1 && minute >= 600 && minute < 1800
+  const cellsOf = (row: number[], minute: number) =>
+    row.map((value, index) => (isDead(minute, index) || value === rows[minute - 1]?.[index] ? '' : value))
+  const lines = rows.map(cellsOf).flatMap((row, minute) => (row.join('') === '' ? [] : [at(minute), ...row].join()))
+  const { frames } = await read(['time,a [1],b [1],c [1]', ...lines, ''].join('\n'))
+  expect(valuesOf(frames, 'b').slice(720, 1800).every(Number.isNaN)).toBe(true)
+  expect([...valuesOf(frames, 'b').slice(0, 600), ...valuesOf(frames, 'a')]).not.toContain(NaN)
+})
+
 it('does not hold a sampled signal over its dropouts', async () => {
   const random = new Random(4)
   const rows = wandering(4).map((row) => row.map((value) => (random.next() < 0.3 ? NaN : value)))

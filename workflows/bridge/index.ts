@@ -11,6 +11,7 @@ import { emptyOutput } from '../../runtime/task.ts'
 import type { AvroJson } from '../../schemas/avro.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { MAX_REJECTED_BYTES, type Rejected } from '../../schemas/rejected.ts'
+import { SECOND_MICROS } from '../../schemas/time.ts'
 import type { KafkaSettings } from '../kafka/connection.ts'
 import { frameWriter, recordsOf } from '../kafka/publish.ts'
 import { rejectedWriter, Supervisor, type WorkerOptions } from '../kafka/supervisor.ts'
@@ -19,6 +20,9 @@ import { valueDecoder } from './decoder.ts'
 import { frameReader, type Message, type Rejection } from './frame-reader.ts'
 import { Joiner } from './joiner.ts'
 import { rereadSent } from './reread.ts'
+
+/** Read again after a restart, so that records which share a whole second keep their places in it. */
+const RECOUNT_MICROS = 5 * SECOND_MICROS
 
 export interface BridgeRequest {
   readonly topic: string
@@ -64,10 +68,15 @@ export class Bridge extends Supervisor {
         async resume(partitions) {
           messageOf = frameReader(mapping, notes.add)
           joiner = newJoiner()
-          if (!holdRule) return
-          const backMicros = Math.max(holdRule.holdMicros, ...holdRule.channelHoldsMicros.values())
+          if (!holdRule && periodMicros >= SECOND_MICROS) return
+          const backMicros = holdRule
+            ? Math.max(holdRule.holdMicros, ...holdRule.channelHoldsMicros.values())
+            : RECOUNT_MICROS
           const sent = rereadSent({ cluster, settings: settings.cluster, topic }, partitions, backMicros)
-          for await (const record of sent) joiner.restore(await messageOf(record, decode), Date.now() * 1000)
+          for await (const record of sent) {
+            const message = await messageOf(record, decode)
+            if (holdRule) joiner.restore(message, Date.now() * 1000)
+          }
           joiner.endRestore()
         },
         async read(records) {

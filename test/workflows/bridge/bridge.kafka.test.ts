@@ -141,6 +141,28 @@ describeWithKafka('bridge', () => {
     expect(await rig.frames()).toEqual(held)
   })
 
+  it('keeps the places of readings that share a whole second, across a restart within that second', async () => {
+    const rig = await startBridgeRig(LONG.replace('period: 1s', 'rateHz: 10'))
+    const messages = Array.from({ length: 30 }, (_, value) => ({
+      partition: 0,
+      value: JSON.stringify({
+        unit: 'T1',
+        at: formatInstant(at(Math.floor(value / 10))),
+        tag: 'left',
+        reading: { value },
+      }),
+    }))
+    for (const half of [messages.slice(0, 15), messages.slice(15)]) {
+      await rig.send(half)
+      await rig.bridge()
+    }
+    const tenths = (await rig.frames()).map(({ start, channels }) => [
+      (start - at(0)) / 100_000,
+      channels[0].samples[0],
+    ])
+    expect(tenths).toEqual(messages.map((_message, value) => [value, value]))
+  })
+
   it("reads Avro in the user's schema through a registry, and takes the train from the key", async () => {
     const rig = await startBridgeRig(LISTS, registryUrl)
     const registry = new SchemaRegistry({ host: registryUrl })

@@ -1,3 +1,4 @@
+import avsc from 'avsc'
 import { expect, it } from 'vitest'
 import { START_MICROS, valuesOf } from '../../ingest/files.ts'
 import { bridged } from './in-memory.ts'
@@ -13,6 +14,27 @@ it('spreads readings that share a whole second, and keeps them all', async () =>
   const { frames, counts } = await bridged(oneField('v', 'column: at, rateHz: 10'), json(records))
   expect(frames.map(({ start }) => start - START_MICROS)).toEqual(records.map(({ v }) => v * 100_000))
   expect(counts).toEqual({ processed: 30, duplicate: 0, rejected: 0, ignored: 0 })
+})
+
+it.each([
+  ['that begins in the middle of a second', [5, 6, 7, 8, 9, 10, 11], [0, 1, 2, 3, 4, 10, 11]],
+  ['that is sent again from an earlier second', [0, 1, 10, 11, 0, 1, 10, 11, 12], [0, 1, 10, 11, 12]],
+])('keeps each reading of a stream %s in the second of its stamp', async (_name, tenths, expected) => {
+  const records = tenths.map((v) => ({ at: START_MS / 1000 + Math.floor(v / 10), v }))
+  const { frames, rejections } = await bridged(oneField('v', 'column: at, rateHz: 10'), json(records))
+  expect([frames.map(({ start }) => (start - START_MICROS) / 100_000), rejections]).toEqual([expected, []])
+})
+
+it('reads a local timestamp in its zone where a union also allows a text', async () => {
+  const stamp = { type: 'long', logicalType: 'local-timestamp-millis' }
+  const fields = [
+    { name: 'at', type: ['null', stamp, 'string'] },
+    { name: 'v', type: 'int' },
+  ]
+  const schema = { type: 'record', name: 'Reading', fields }
+  const value = avsc.Type.forSchema(schema as avsc.Schema).toBuffer({ at: START_MS, v: 1 })
+  const { frames } = await bridged(oneField('v', 'column: at, period: 1s, zone: Europe/Berlin'), [value], schema)
+  expect(frames[0].start).toBe(START_MICROS - 3600e6)
 })
 
 it('counts each record once: as new, as a repeat, as rejected or as unmapped', async () => {
