@@ -101,3 +101,14 @@ export function conversionBetween(from: string, to: string): Conversion | undefi
 export function quantityOf(unit: string): string | undefined {
   return unitOf(unit)?.quantity
 }
+
+const PRINTED_UNITS = new Map([
+  ['Cel', '°C'],
+  ['m/s2', 'm/s²'],
+  ['1', ''],
+])
+
+/** As people write it. A plain number has none. */
+export function printedUnitOf(unit: string): string {
+  return PRINTED_UNITS.get(unit) ?? unit
+}

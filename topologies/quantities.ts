@@ -42,6 +42,7 @@ const SUSPENSION: Quantities = {
   },
   speedKmh: { label: 'Speed', unit: 'km/h', leads: true },
   health: DAMPER,
+  limit: { label: 'Limit', unit: 'm/s² RMS' },
   usualHealth: { ...SHARE, label: 'Damper strength in the baseline' },
   rms: { label: 'Reading', unit: 'm/s² RMS' },
   expectedRms: { label: 'Expected', unit: 'm/s² RMS' },
@@ -137,27 +138,22 @@ const TRACTION: Quantities = {
   ),
 }
 
-const ACCELERATION = 'm/s² if calibrated'
+const ACCELERATION_RMS = 'm/s² RMS (if calibrated)'
 
 const VIBRATION: Quantities = {
-  ...together(
-    { label: 'RMS of repeated impacts', unit: ACCELERATION, leads: true },
-    {
-      'outer-race': 'outer race',
-      'inner-race': 'inner race',
-      roller: 'roller',
-      'bearing-defect': 'bearing',
-      unmatched: 'of no known order',
-      'wheel-flat': 'wheel flat',
-      impactRms: '',
-    },
-  ),
-  rms: { label: 'RMS of all vibration', unit: ACCELERATION, leads: true },
+  'outer-race': { label: 'Impacts of the outer race', unit: ACCELERATION_RMS },
+  'inner-race': { label: 'Impacts of the inner race', unit: ACCELERATION_RMS },
+  roller: { label: 'Impacts of a roller', unit: ACCELERATION_RMS },
+  'bearing-defect': { label: 'Impacts of the bearing', unit: ACCELERATION_RMS },
+  'wheel-flat': { label: 'Impacts of the wheel', unit: ACCELERATION_RMS },
+  unmatched: { label: 'Impacts at no known order', unit: ACCELERATION_RMS },
+  impactRms: { label: 'Size of the impacts', unit: ACCELERATION_RMS },
+  rms: { label: 'All vibration', unit: ACCELERATION_RMS, leads: true },
   shaftRpm: { label: 'Speed of the shaft', unit: 'r/min', leads: true },
-  peak: { label: 'Peak', unit: ACCELERATION },
-  kurtosis: { label: 'Kurtosis, which is 3 without impacts', scale: [0, 6] },
+  kurtosis: { label: 'Kurtosis, which is 3 without impacts', scale: [0, 10], leads: true },
+  peak: { label: 'Peak', unit: 'm/s² (if calibrated)' },
   frequencyHz: { label: 'Rate of the impacts', unit: 'Hz' },
-  order: { label: 'Impacts', unit: 'a revolution' },
+  order: { label: 'Impacts in one revolution' },
   share: { ...SHARE, label: "Impacts' share of the band" },
   growthDb: { label: 'Growth since the onset', unit: 'dB' },
   overDb: { label: 'Level above its reference', unit: 'dB' },

@@ -50,19 +50,26 @@ export function valueAxis([low, high]: Span, pixels: Span, ticks: number): Axis 
 /** Over microseconds, with ticks on round local times. */
 export function timeAxis(extent: Span, pixels: Span, mostTicks: number): Axis {
   const extentMs = [Math.ceil(extent[0] / 1000), Math.floor(extent[1] / 1000)]
-  const dates = ticksOf(scaleTime(extentMs, pixels), mostTicks)
+  // d3 has no step between one and five minutes, so ticks are left out where there are too many. Midnight stays.
+  const all = scaleTime(extentMs, pixels).ticks(mostTicks)
+  const stride = Math.ceil(all.length / Math.floor(mostTicks + 1))
+  const kept = Math.max(0, all.findIndex(isMidnight))
+  const dates = all.filter((_, at) => (at - kept) % stride === 0)
   const stepMs = (extentMs[1] - extentMs[0]) / dates.length
-  const ticks = dates.map((date) => ({
-    value: date.getTime() * 1000,
-    label: date.toLocaleString('en-GB', styleOf(date, dates, stepMs)),
-  }))
+  const ticks = dates.map((date) => ({ value: date.getTime() * 1000, label: labelOf(date, dates, stepMs) }))
   return { at: scaleLinear(extent, pixels), ticks }
 }
 
-function styleOf(date: Date, all: readonly Date[], stepMs: number): Intl.DateTimeFormatOptions {
-  if (stepMs >= 14 * DAY_MS) return { day: 'numeric', month: 'short', year: '2-digit' }
-  if (date.getTime() === new Date(date).setHours(0, 0, 0, 0)) return { day: 'numeric', month: 'short' }
+function isMidnight(date: Date): boolean {
+  return date.getTime() === new Date(date).setHours(0, 0, 0, 0)
+}
+
+function labelOf(date: Date, all: readonly Date[], stepMs: number): string {
+  const inStyle = (style: Intl.DateTimeFormatOptions): string => date.toLocaleString('en-GB', style)
   const areWhole = (unitMs: number): boolean => all.every((each) => each.getTime() % unitMs === 0)
-  if (areWhole(MINUTE_MS)) return { timeStyle: 'short' }
-  return areWhole(1000) ? { timeStyle: 'medium' } : { minute: '2-digit', second: '2-digit', fractionalSecondDigits: 3 }
+  if (stepMs >= 14 * DAY_MS) return inStyle({ day: 'numeric', month: 'short', year: '2-digit' })
+  if (isMidnight(date)) return inStyle({ day: 'numeric', month: 'short' })
+  if (areWhole(MINUTE_MS)) return inStyle({ timeStyle: 'short' })
+  // The caption gives the minute. With it here, 02:00.010 would read as two o'clock.
+  return areWhole(1000) ? inStyle({ timeStyle: 'medium' }) : `${((date.getTime() % MINUTE_MS) / 1000).toFixed(3)} s`
 }

@@ -1,5 +1,6 @@
 // Names and units for numbers. A topology describes its own, and any other name is read as well as it can be.
 import type { Quantities, Quantity } from '../../schemas/quantity.ts'
+import { printedUnitOf } from '../../schemas/units.ts'
 import { wordsOf } from './format.ts'
 
 const SUFFIX_UNITS: Readonly<Record<string, string>> = {
@@ -15,12 +16,6 @@ const SUFFIX_UNITS: Readonly<Record<string, string>> = {
   Volts: 'V',
 }
 const UNIT_SUFFIX = new RegExp(`(?<=[a-z\\d])(${Object.keys(SUFFIX_UNITS).join('|')})$`)
-
-const PRINTED_UNITS = new Map([
-  ['Cel', '°C'],
-  ['m/s2', 'm/s²'],
-  ['1', ''],
-])
 
 export interface Named extends Quantity {
   /** The name under which it is described. */
@@ -44,8 +39,11 @@ export function quantityOf(name: string, described: Quantities = {}): Named {
 }
 
 /** An axis is labelled `bc [kPa]`, or with its unit alone. Words such as `wear index` are no unit. */
-export function axisOf(label: string): { readonly caption: string; readonly unit: string } {
+export function axisOf(label: string, title = ''): { readonly caption: string; readonly unit: string } {
   const [, name = '', written = label] = /^(.*?)\s*\[(.*)]$/.exec(label) ?? []
-  const unit = PRINTED_UNITS.get(written) ?? written
-  return { caption: [name, unit].filter(Boolean).join(', '), unit: unit.includes(' ') ? '' : unit }
+  const unit = printedUnitOf(written)
+  return {
+    caption: [title.split(' ').includes(name) ? '' : name, unit].filter(Boolean).join(', '),
+    unit: unit.includes(' ') ? '' : unit,
+  }
 }

@@ -1,5 +1,6 @@
 import * as avro from '../../schemas/avro.ts'
 import { type Channel, FRAME_LIMITS, type Frame, sampleCountOf, samplesOf, sliceFrame } from '../../schemas/frame.ts'
+import { printedUnitOf } from '../../schemas/units.ts'
 import { type SensorReport, touches } from '../item.ts'
 import { type Context, keyedStep, type Step } from '../step.ts'
 import { type InputSpec, perLayout, type SensorRules, specOf } from './input-spec.ts'
@@ -151,7 +152,7 @@ function judge(
   const changes: Change[] = []
   const believed = inspect(watch, rules, stretch, changes)
   for (const { change, problem, value, sinceMicros, timeMicros } of changes) {
-    const reading = `${Number(value.toPrecision(4))} ${channel.unit === 'Cel' ? '°C' : channel.unit}`.trim()
+    const reading = `${Number(value.toPrecision(4))} ${printedUnitOf(channel.unit)}`.trim()
     const detail = {
       missing: 'gives no readings',
       impossible: `gives impossible readings, such as ${reading}`,

@@ -140,8 +140,7 @@ function latestOf({ series }: Plot): Record<string, number> {
 function quote(plot: Plot): string {
   const { value, normal, peers } = latestOf(plot)
   if (value === undefined) return ''
-  const amount = (size: number): string =>
-    `${Number(size.toPrecision(4))} ${plot.yLabel === '1' ? '' : plot.yLabel}`.trim()
+  const amount = (size: number): string => `${Number(size.toPrecision(4))} ${plot.yLabel}`.trim()
   const others = peers === undefined ? '' : `, and the other bogies read ${amount(peers)}`
   return ` ${plot.title} last averaged ${amount(value)} where ${amount(normal)} was expected${others}.`
 }

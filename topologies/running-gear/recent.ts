@@ -2,7 +2,7 @@
 import type { Limit } from '../../operators/limits/settings.ts'
 import * as avro from '../../schemas/avro.ts'
 import type { Plot } from '../../schemas/evidence.ts'
-import { conversionBetween } from '../../schemas/units.ts'
+import { conversionBetween, printedUnitOf } from '../../schemas/units.ts'
 import { type LaidOutChannel, layoutOf, MISSING } from './channels.ts'
 import type { Watched } from './slow-features.ts'
 
@@ -74,7 +74,7 @@ export function plotReadings(
   const limit = Math.min(...limits.filter(({ channels }) => channels.test(name)).map((each) => levelOf(each, unit)))
   if (limit < Infinity) series.push({ name: 'limit', role: 'limit', y: judged.map(() => limit) })
   const x = judged.map(({ timeMicros }) => timeMicros)
-  return { title: name, xLabel: 'time', yLabel: unit === 'Cel' ? '°C' : unit, x, series }
+  return { title: name, xLabel: 'time', yLabel: printedUnitOf(unit), x, series }
 }
 
 function levelOf({ above, unit: own }: Limit, unit: string): number {

@@ -126,7 +126,7 @@ export function Chart({ plot, height = 220, moments = [] }: ChartOptions & { plo
   const [ref, width] = useWidth<HTMLElement>()
   const [pointed, setPointed] = useState<number>()
   const { title, xLabel, x, series, scale = [] } = plot
-  const { caption, unit } = axisOf(plot.yLabel)
+  const { caption, unit } = axisOf(plot.yLabel, title)
   const marked = momentsNear(plot, moments)
   const across = horizontalAxis(xLabel, [...x, ...marked.map(({ micros }) => micros)], width)
   const gaps = xLabel === 'time' ? gapsIn(x) : []

@@ -11,7 +11,7 @@ import { FaultTags } from './fault-queue.tsx'
 import { Network } from './network.tsx'
 import { Panel } from './shell.tsx'
 
-/** Values of these names are points on the first plot, and take its unit. */
+/** Values of these names are points on the first plot, and take its unit if it is over time. */
 const PLOTTED_VALUES = new Map([
   ['reading', 'Reading'],
   ['value', 'Reading'],
@@ -73,47 +73,57 @@ function momentsOf({ since, opening }: FaultView): Moment[] {
   return opening && opening.time !== since ? [onset, { micros: microsOf(opening.time), label: 'opened' }] : [onset]
 }
 
-/** Later evidence replaces the first. So the plot that the fault opened on is put back, unless the newest covers it. */
-function leadingPlotsOf({ evidence, opening }: FaultView): Plot[] {
+/** Later evidence replaces the first. So the plot that the fault opened on is put back, unless the newest has its rise. */
+function leadingPlotsOf({ evidence, opening, since }: FaultView): Plot[] {
   const newest = evidence.plots.slice(0, 1)
   const first = opening?.plot
+  if (!first) return newest
+  const fromMicros = Math.min(Math.max(microsOf(since), first.x[0]), first.x.at(-1)!)
   const covers = (plot: Plot): boolean =>
     JSON.stringify(plot) === JSON.stringify(first) ||
-    (plot.xLabel === 'time' && plot.title === first!.title && plot.x[0] <= first!.x.at(-1)!)
-  if (!first || newest.some(covers)) return newest
+    (plot.xLabel === 'time' && plot.title === first.title && plot.x[0] <= fromMicros)
+  if (newest.some(covers)) return newest
   return [
     { ...first, title: `When it opened: ${first.title}` },
     ...newest.map((plot) => ({ ...plot, title: `Latest: ${plot.title}` })),
   ]
 }
 
+/** One tile for each label, such as that of the three phases. */
+function Values({ fault: { topology, evidence } }: { fault: FaultView }): JSX.Element {
+  const own = useSession().quantities[topology]
+  const [first] = evidence.plots
+  const isOverTime = first?.xLabel === 'time'
+  const { unit: plottedUnit } = axisOf(isOverTime ? first.yLabel : '')
+  const plotted = Object.fromEntries([...PLOTTED_VALUES].map(([name, label]) => [name, { label, unit: plottedUnit }]))
+  const described = isOverTime ? { ...own, ...plotted } : { ...plotted, ...own }
+  const named = Object.entries(evidence.values).map(([name, value]) => ({ ...quantityOf(name, described), value }))
+  return (
+    <dl class="values">
+      {[...Map.groupBy(named, ({ label }) => label)].map(([label, members]) => (
+        <div>
+          <dt>{label}</dt>
+          {members.map(({ member, value, factor, unit }) => (
+            <dd>
+              {member && <small>{member} </small>}
+              {formatAmount(value * factor, unit)}
+            </dd>
+          ))}
+        </div>
+      ))}
+    </dl>
+  )
+}
+
 export function Evidence({ fault }: { fault: FaultView }): JSX.Element {
   const { evidence } = fault
-  const { unit: plottedUnit } = axisOf(evidence.plots[0]?.yLabel ?? '')
-  const described = {
-    ...useSession().quantities[fault.topology],
-    ...Object.fromEntries([...PLOTTED_VALUES].map(([name, label]) => [name, { label, unit: plottedUnit }])),
-  }
   const leading = leadingPlotsOf(fault)
   const others = evidence.plots.slice(1)
   const moments = momentsOf(fault)
   return (
     <>
       <Charts plots={leading} moments={moments} height={leading.length > 1 ? 200 : 260} />
-      <dl class="values">
-        {Object.entries(evidence.values).map(([name, value]) => {
-          const { label, member, unit, factor } = quantityOf(name, described)
-          return (
-            <div>
-              <dt>
-                {label}
-                {member && `, ${member}`}
-              </dt>
-              <dd>{formatAmount(value * factor, unit)}</dd>
-            </div>
-          )
-        })}
-      </dl>
+      <Values fault={fault} />
       <div class="stack further">
         {others.length > 0 && <Charts plots={others} moments={moments} />}
         {evidence.network && <Network network={evidence.network} />}

@@ -28,16 +28,19 @@ const WORK_WORDS = new Map([
   ['wheels-reprofiled', 'reprofiled'],
 ])
 
-/** One for each label. Those that the topology puts first lead, or else the first that it gives. */
+/** One for each label. Those named after a fault of the part lead, with those that the topology puts first. */
 function plotsOf(
   { indicators }: PartView['history'],
   x: number[],
+  faults: readonly FaultBrief[],
   described: Quantities = {},
 ): Record<'leading' | 'folded', SparsePlot[]> {
   const named = indicators.map(({ name, values }) => ({ ...quantityOf(name, described), values }))
   const kinds = [...Map.groupBy(named, ({ label, unit }) => `${label} [${unit}]`).values()]
   const order = Object.keys(described)
-  const chosen = kinds.filter(([{ leads }]) => leads).sort(([a], [b]) => order.indexOf(a.kind) - order.indexOf(b.kind))
+  const chosen = kinds
+    .filter(([{ leads, kind }]) => leads || faults.some(({ condition }) => condition === kind))
+    .sort(([a], [b]) => order.indexOf(a.kind) - order.indexOf(b.kind))
   const leading = (chosen.length > 0 ? chosen : kinds).slice(0, MAX_LEADING_CHARTS)
   const plotOf = (members: typeof named): SparsePlot => {
     const [{ label, unit = '', factor, scale = [0], limits = {} }] = members
@@ -72,10 +75,10 @@ export function History({ part: view }: { part: PartView }): JSX.Element {
   const [isUnfolded, setUnfolded] = useState(false)
   if (history.times.length === 0) return <p class="empty">No health is on record for this part.</p>
   const x = history.times.map(microsOf)
-  const { leading, folded } = plotsOf(history, x, described)
   return (
     <Loaded load={(data) => data.faults({ train, topology, part, state: 'all', limit: MAX_MARKED_FAULTS })}>
       {({ items }) => {
+        const { leading, folded } = plotsOf(history, x, items, described)
         const moments = momentsNear({ xLabel: 'time', x }, momentsOf(view, items))
         return (
           <>

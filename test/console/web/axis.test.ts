@@ -26,6 +26,15 @@ test('a time axis has a few ticks, from a millisecond to a decade', () => {
   }
 })
 
+test('nine minutes have ticks two minutes apart, and parts of a second are given as seconds', () => {
+  const labelsOf = (spanMicros: number) => {
+    const start = new Date(2026, 5, 1, 7, 13).getTime() * 1000
+    return timeAxis([start, start + spanMicros], [0, 1], 7).ticks.map(({ label }) => label)
+  }
+  expect(labelsOf(540e6)).toEqual(['07:13', '07:15', '07:17', '07:19', '07:21'])
+  expect(labelsOf(30e3).slice(0, 2)).toEqual(['0.000 s', '0.005 s'])
+})
+
 test('a share is never rounded to all or none', () => {
   expect([0, 0.001, 0.5, 0.999, 1].map(formatShare)).toEqual(['0%', '<1%', '50%', '>99%', '100%'])
 })

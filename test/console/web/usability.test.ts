@@ -131,18 +131,29 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
       { name: 'baseline', role: 'reference' as const, y: x.map(() => 38) },
     ]
     const plot = { title: 'A1 against its peers', xLabel: 'time', yLabel: 'A1 [Cel]', x, series }
-    const evidence = { ...faultOf().evidence, plots: [plot], values: { reading: 91.5, riseKelvin: 51.5 } }
+    const evidence = {
+      ...faultOf().evidence,
+      plots: [plot],
+      values: { reading: 91.5, 'A1.riseKelvin': 51.5, 'A2.riseKelvin': 2 },
+    }
     await server.push({ health: [healthOf()], faults: [faultOf({ evidence })] })
     const page = await visit(`${server.url}#/fault?id=f1`, { ...PHONE, colorScheme: 'dark' })
     await page.waitForSelector('.chart')
     expect(await page.locator('.moment text').allTextContents()).toEqual(['onset', 'opened'])
     expect((await page.getAttribute('g.observed path', 'd'))!.match(/M/g)).toHaveLength(2)
-    expect(await page.innerText('.values')).toMatch(/Reading\s+91.5 °C\s+Rise\s+51.5 K/)
+    expect(await page.innerText('.values')).toMatch(/Reading\s+91.5 °C\s+Rise\s+A1 51.5 K\s*A2 2 K/)
     const looks = await page.$$eval('g.reference', (all) => all.map((each) => getComputedStyle(each).strokeDasharray))
     expect(new Set(looks).size).toBe(2)
     const { width } = (await page.locator('.chart > svg').boundingBox())!
     await page.tap('.chart > svg', { position: { x: width - 18, y: 100 } })
     await page.locator('.chart .key').getByText('91.5 °C').waitFor()
+
+    // This one reaches back to the opening, but not to the onset.
+    const recent = { ...plot, x: x.map((micros) => micros + 230 * MINUTE_MICROS) }
+    await server.push({
+      faults: [faultOf({ time: recent.x.at(-1), since: x[3], evidence: { ...evidence, plots: [recent] } })],
+    })
+    await page.getByText('When it opened').waitFor()
 
     const time = NOON_MICROS + 9 * DAY_MICROS
     const later = { ...plot, x: x.map((micros) => micros + 9 * DAY_MICROS) }
@@ -195,6 +206,9 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     expect(await page.locator('g.limit').count()).toBe(1)
     await page.click('summary')
     await page.getByText('A kPa').waitFor()
+
+    await server.push({ faults: [faultOf({ id: 'f2', condition: 'b' })] })
+    await page.getByText('1 more chart').waitFor()
   })
 
   test('a fault with four plots and a long history prints on one page', async () => {
