@@ -106,6 +106,12 @@ export class Gateway {
     await this.#send(this.#eventOn({ ...sound, id: '' }, 'part-replaced'))
   }
 
+  /** The task that holds the train rejects it each time it applies it, and publishes no fault. */
+  async sendFutureReplacement(): Promise<void> {
+    const time = Date.now() * 1000 + 2 * DAY_MICROS
+    await this.#send(this.#eventOn({ ...this.expected.health.at(-1)!, id: '', time }, 'part-replaced'))
+  }
+
   /** Sends the frames of the next turns. Trains start at even intervals, so the first turn has some catching up. */
   async sendFrames(turns = 1): Promise<void> {
     this.#turn += turns

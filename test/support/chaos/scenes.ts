@@ -125,15 +125,13 @@ const SCENES: Record<Guard, (stage: Stage) => Promise<void>> = {
     brokers.relays[1].resume()
   },
 
-  // The frames after the event are processed again after the crash, and the event must not come after them.
+  // The event must not be applied again after the crash.
   async 'the checkpoint that goes with an event'(stage) {
     const victim = await settled(stage, 'victim')
-    await stage.gateway.replaceSoundPart()
-    await stage.gateway.sendFrames(2)
+    await stage.gateway.sendFutureReplacement()
     await stage.allCommitted()
     await victim.end('SIGKILL')
     await settled(stage, 'victim')
-    await stage.gateway.sendFrames(60)
   },
 
   async 'the checkpoint that goes with an unrepeatable rejection'(stage) {
