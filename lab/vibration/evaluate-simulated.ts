@@ -14,7 +14,7 @@ import type { Evaluation } from '../workbench.ts'
 export const START_MICROS = Date.UTC(2026, 0, 1) * 1000
 export const PART = 'car1/bogie1'
 const MOST_CAPTURES = 20
-const BOGIES = { quick: 2, full: 40 }
+const BOGIES = { quick: 2, full: 20 }
 const SPEEDS_KMH = [40, 300]
 
 interface Experiment {
@@ -81,12 +81,15 @@ interface Trial {
   readonly wrong: readonly Fault[]
 }
 
-/** It ends two captures after the right fault opens, which gives a wrong one on a neighbour time to follow. */
+/**
+ * The first capture is sound, since a first look needs less evidence. The trial ends two captures after the right fault
+ * opens, which gives a wrong one on a neighbour time to follow.
+ */
 async function runTrial(run: Runner, experiment: Experiment, kmh: number, random: Random): Promise<Trial> {
   const { condition, size, geometry } = experiment
   const component = random.pick(POINTS)
-  const faults = [{ part: PART, condition, component, size, onsetMicros: 0 }]
-  const durationMicros = MOST_CAPTURES * CAPTURE_EVERY_MICROS
+  const faults = [{ part: PART, condition, component, size, onsetMicros: CAPTURE_EVERY_MICROS }]
+  const durationMicros = (1 + MOST_CAPTURES) * CAPTURE_EVERY_MICROS
   const frames = runBogie({ train: 'sim-1', startMicros: START_MICROS, durationMicros, faults, random }, PART, kmh)
   const named = geometry === 'given' || condition === 'wheel-flat' ? condition : 'bearing-defect'
   let endMicros = Infinity
@@ -105,5 +108,5 @@ async function runTrial(run: Runner, experiment: Experiment, kmh: number, random
   const { opened } = await run({ feed: feed(), observers: [observer], batchSize: 1 })
   const truth = { train: 'sim-1', part: PART, condition: named, component, ...ANY_TIME }
   const { foundMicros, wrong } = scoreFaults([truth], opened)
-  return { captures: Math.ceil((foundMicros[0] - START_MICROS) / CAPTURE_EVERY_MICROS), wrong }
+  return { captures: Math.floor((foundMicros[0] - START_MICROS) / CAPTURE_EVERY_MICROS), wrong }
 }

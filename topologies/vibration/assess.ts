@@ -4,6 +4,7 @@ import { type Assessment, CLEAR_STRENGTH, type Finding } from '../../operators/v
 import { HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import { type Evidence, impactRmsOf, isSameOrder, isShown, type Weighed } from './evidence.ts'
 import { explainLines, explainLoudness } from './explain.ts'
+import { EVIDENCE, FIRST_LOOK } from './tuning.ts'
 
 /** A bearing that hardly turns does not wear, so its last status stands this long. */
 const RESTS_FOR_MICROS = 12 * HOUR_MICROS
@@ -28,14 +29,16 @@ export const assess: Step<Evidence, Assessment> = mapStep(
 
 function findingsOf(point: Weighed): Finding[] {
   const { point: component, memory, loudness } = point
+  const isFirstLook = point.startMicros - memory.trend[0].timeMicros < FIRST_LOOK.micros
   const findings = point.lines.map((lines): Finding => {
     const { order, tally } = memory.tracks.get(lines.defect)!
     const condition = lines.defect === 'unmatched' ? 'anomaly' : lines.defect
-    if (tally.strength < 1) return { condition, component, strength: tally.strength }
+    const strength = tally.strength * (isFirstLook ? EVIDENCE.threshold / FIRST_LOOK.threshold : 1)
+    if (strength < 1) return { condition, component, strength }
     // Only a window that shows the lines can explain them. Any other holds the fault as it is.
     if (!isShown(lines) || !isSameOrder(order, lines.order))
       return { condition, component, strength: 1 - Number.EPSILON, grade: 'faulty' }
-    return { condition, component, strength: tally.strength, explanation: explainLines(point, lines, tally) }
+    return { condition, component, strength, explanation: explainLines(point, lines, tally) }
   })
   if (findings.some(({ strength, grade }) => strength >= 1 || grade === 'faulty')) return findings
   const { strength } = memory.loud

@@ -133,7 +133,7 @@ function remember(before: Memory, reading: Reading, { excessDb }: Loudness): Mem
     reading.lines.map((lines) => [lines.defect, follow(before.tracks.get(lines.defect), lines, timeMicros)]),
   )
   const logLikelihoodRatio = seconds * clamp(LOUD.natsPerDb * excessDb, -LOUD.mostNatsPerSecond, LOUD.mostNatsPerSecond)
-  const loud = advanceTally(before.loud, { timeMicros, logLikelihoodRatio, size: rms }, EVIDENCE.threshold)
+  const loud = advanceTally(before.loud, { timeMicros, logLikelihoodRatio, size: rms }, LOUD.threshold)
 
   const defectRms = Math.max(0, ...reading.lines.filter(isShown).map(impactRmsOf))
   const usual = new Map(before.usual)

@@ -1,6 +1,7 @@
 // The tuned numbers of the vibration detector. "The recordings" are the public ones that bench/vibration scores.
 import type { EnvelopeSettings } from '../../algorithms/signal/band-envelopes.ts'
 import { patternOf } from '../../algorithms/signal/order-spectrum.ts'
+import { MINUTE_MICROS } from '../../schemas/time.ts'
 
 // Windows. Chosen by judgement.
 
@@ -76,7 +77,12 @@ export const QUIET_DB = 20
 
 // Evidence, in nats. Noise gives a window a surprise of about 1. Chosen for the false-fault budget on the simulator.
 
-export const EVIDENCE = { threshold: 20, drift: 2 }
+export const EVIDENCE = { threshold: 60, drift: 2 }
+/**
+ * A defect is far likelier to be there when a point is first heard than to begin in any one later capture, and a first look
+ * is one chance of a false fault, not a hundred a day. So less evidence will do. Chosen on the recordings.
+ */
+export const FIRST_LOOK = { micros: MINUTE_MICROS, threshold: 20 }
 /** The evidence of two windows adds up if their families' orders differ by less than this share. */
 export const SAME_ORDER_SHARE = 0.03
 
@@ -88,9 +94,10 @@ export const LOUD = {
   overPastDb: 12,
   /** An RMS in m/s2 that is loud on any track. */
   rms: 200,
-  /** Evidence for each dB beyond those, and the most for each second. */
+  /** Evidence for each dB beyond those, the most for each second, and how much opens a fault. */
   natsPerDb: 2,
   mostNatsPerSecond: 6,
+  threshold: 20,
 }
 /** A point's usual level at a speed is the mean of its first sound windows in each half octave of speed. */
 export const PAST = { windows: 8, bandsPerOctave: 2 }

@@ -29,9 +29,15 @@ describe('defects', () => {
   })
 
   it('adds up evidence that one capture does not give', async () => {
-    const faint = captures(1, 10, [defect('outer-race', -23)])
-    for (const one of faint) expect((await judge([one], ORDERS)).named).toEqual([])
-    expect((await judge(faint, ORDERS)).named).toEqual(['outer-race A2'])
+    const [sound, faint] = [capture(0), captures(1, 13, [defect('outer-race', -22)])]
+    for (const one of faint) expect((await judge([sound, one], ORDERS)).named).toEqual([])
+    expect((await judge([sound, ...faint], ORDERS)).named).toEqual(['outer-race A2'])
+  })
+
+  it('needs less evidence when a point is first heard', async () => {
+    const faint = capture(1, [defect('outer-race', -21)])
+    expect((await judge([faint], ORDERS)).named).toEqual(['outer-race A2'])
+    expect((await judge([capture(0), faint], ORDERS)).named).toEqual([])
   })
 
   it.each([40, 300])('puts a flat on its own wheel at %d km/h', async (kmh) => {
