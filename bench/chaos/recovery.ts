@@ -1,4 +1,4 @@
-// How long output pauses when workers come and go: all four topologies, three brokers, default timing throughout.
+// How long output pauses when workers come and go: all five topologies, three brokers, default timing throughout.
 //
 //   npx node bench/chaos/recovery.ts [ROUNDS]
 //

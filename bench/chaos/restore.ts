@@ -1,4 +1,4 @@
-// How long one worker takes to restore the state of a whole fleet, in all four topologies.
+// How long one worker takes to restore the state of a whole fleet, in all five topologies.
 //
 //   npx node bench/chaos/restore.ts [TRAINS]
 //

@@ -1,4 +1,4 @@
-// Injects failures into all four topologies on three real brokers, and compares every committed record.
+// Injects failures into all five topologies on three real brokers, and compares every committed record.
 //
 //   npm run chaos -- [--seeds 1,2,3] [--failures 100] [--verbose]
 //

@@ -7,20 +7,20 @@ import { withFile } from '../file-bytes.ts'
 import type { Row, Table } from './table.ts'
 
 const CHUNK_BYTES = 1 << 15
-/** The decoder keeps all that comes before the first sample. */
-const MOST_HEADER_BYTES = 4 << 20
+const MOST_CHUNKS = 1000
+const MOST_FORMAT_BYTES = 1024
 const MOST_RATE_HZ = 500_000
 /** A recorder that streams cannot go back to write the length, and leaves this or 0. */
 const UNKNOWN_LENGTH = 0xff_ff_ff_ff
 
 /** Integer samples become shares of full scale, from −1 to 1. Floating-point ones stay as they are. */
 export async function openWavTable(path: string): Promise<Table> {
-  const [first] = await firstOf(blocksOf(path))
+  const layout = layoutOf(path)
+  const [first] = await firstOf(blocksOf(path, layout))
   if (!first) throw unreadable(path, 'no samples were found in it')
   const { channelData, sampleRate } = first
   if (sampleRate < 1 || sampleRate > MOST_RATE_HZ) throw unreadable(path, `it states a rate of ${sampleRate} Hz`)
   if (channelData.length > FRAME_LIMITS.channels) throw unreadable(path, `it states ${channelData.length} channels`)
-  const doubt = isCutShort(path) ? 'the file is shorter than its header says, and may have been cut.' : undefined
   return {
     path,
     header: channelData.map((_, index) => `channel${index + 1}`),
@@ -29,11 +29,11 @@ export async function openWavTable(path: string): Promise<Table> {
     async *batches(onRead) {
       let position = 0
       let last: Row[] = []
-      for await (const { channelData: channels } of blocksOf(path, onRead)) {
+      for await (const { channelData: channels } of blocksOf(path, layout, onRead)) {
         if (last.length > 0) yield last
         last = Array.from(channels[0], (_, at) => ({ cells: channels.map((own) => own[at]), position: ++position }))
       }
-      yield last.with(-1, { ...last.at(-1)!, doubt })
+      yield last.with(-1, { ...last.at(-1)!, doubt: layout.doubt })
     },
   }
 }
@@ -43,32 +43,65 @@ async function firstOf(blocks: AsyncIterable<AudioData>): Promise<AudioData[]> {
   return []
 }
 
-async function* blocksOf(path: string, onRead?: (bytes: number) => void): AsyncGenerator<AudioData> {
-  const wav = decoder()
-  let [bytes, hasSamples] = [0, false]
-  for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES }) as AsyncIterable<Buffer>) {
-    let block: AudioData
-    try {
-      block = wav.decode(new Uint8Array(chunk))
-    } catch (error) {
-      throw unreadable(path, messageOf(error))
-    }
-    onRead?.((bytes += chunk.length))
-    if (block.channelData[0]?.length > 0) {
-      hasSamples = true
-      yield block
-    } else if (!hasSamples && bytes > MOST_HEADER_BYTES) return
-  }
+interface Layout {
+  /** The file's first bytes and its format chunk. */
+  readonly head: Buffer
+  /** Where the chunk of samples starts. */
+  readonly dataAt: number
+  readonly doubt: string | undefined
 }
 
-function isCutShort(path: string): boolean {
+/** The decoder overlooks the pad byte after a chunk of odd length, which tags often have. So it is given no tags. */
+function layoutOf(path: string): Layout {
   return withFile(path, (file) => {
-    const length = file.read(4, 4).readUInt32LE()
-    return length !== UNKNOWN_LENGTH && file.size < length + 8
+    const riff = file.read(0, 12)
+    let format: Buffer | undefined
+    for (let at = riff.length, count = 0; at + 8 <= file.size && count < MOST_CHUNKS; count++) {
+      const header = file.read(at, 8)
+      const [name, length] = [header.toString('latin1', 0, 4), header.readUInt32LE(4)]
+      if (name === 'fmt ' && length <= MOST_FORMAT_BYTES) format = file.read(at, 8 + length)
+      if (name === 'data' && format) {
+        const isStreamed = length === 0 || length === UNKNOWN_LENGTH
+        const doubt = isStreamed ? undefined : doubtOf(file.size, at + 8 + length, riff.readUInt32LE(4) + 8)
+        return { head: Buffer.concat([riff, format]), dataAt: at, doubt }
+      }
+      at += 8 + length + (length % 2)
+    }
+    throw unreadable(path, 'no samples were found in it')
   })
 }
 
+function doubtOf(fileBytes: number, samplesEnd: number, statedBytes: number): string | undefined {
+  if (fileBytes < samplesEnd) return 'the file is shorter than its header says, and may have been cut.'
+  // A recorder that loses power leaves the length that it last wrote. One byte more is padding.
+  const unreadBytes = fileBytes - Math.max(samplesEnd, statedBytes)
+  return unreadBytes > 1 ? `${unreadBytes} bytes follow the end that its header gives, and were not read.` : undefined
+}
+
+async function* blocksOf(
+  path: string,
+  { head, dataAt }: Layout,
+  onRead?: (bytes: number) => void,
+): AsyncGenerator<AudioData> {
+  const wav = decoder()
+  const decode = (bytes: Buffer): AudioData => {
+    try {
+      return wav.decode(new Uint8Array(bytes))
+    } catch (error) {
+      throw unreadable(path, messageOf(error))
+    }
+  }
+  decode(head)
+  let bytes = dataAt
+  const chunks: AsyncIterable<Buffer> = createReadStream(path, { start: dataAt, highWaterMark: CHUNK_BYTES })
+  for await (const chunk of chunks) {
+    const block = decode(chunk)
+    onRead?.((bytes += chunk.length))
+    if (block.channelData[0]?.length > 0) yield block
+  }
+}
+
 function unreadable(path: string, problem: string): InputError {
-  const remedy = 'Save it again as plain PCM or floating point, without tags.'
+  const remedy = 'Save it again as plain PCM or floating point.'
   return new InputError('unreadable-file', `${path} cannot be read as WAV: ${problem}. ${remedy}`)
 }

@@ -156,7 +156,7 @@ describe.skipIf(!registryUrl || !canRunCluster())('on three brokers', () => {
   })
 
   it(
-    'all four topologies give the undisturbed records through a failure of each kind',
+    'all five topologies give the undisturbed records through a failure of each kind',
     { timeout: 900_000 },
     async () => {
       const kinds = Object.keys(STRIKES) as StrikeName[]

@@ -44,6 +44,37 @@ it('reads what there is of a file that was cut, and says so', async () => {
   expect(notes).toEqual([expect.stringMatching(/cut.wav sample 117: .* may have been cut/)])
 })
 
+const tagged = (at: number, name: string, text: string) => {
+  const tag = Buffer.from(`${name}\0\0\0\0${text}${text.length % 2 ? '\0' : ''}`)
+  tag.writeUInt32LE(text.length, 4)
+  const bytes = Buffer.concat([PCM_16.subarray(0, at), tag, PCM_16.subarray(at)])
+  bytes.writeUInt32LE(bytes.length - 8, 4)
+  return bytes
+}
+const withLengths = (riffBytes: number, dataBytes: number) => {
+  const bytes = Buffer.from(PCM_16)
+  bytes.writeUInt32LE(riffBytes, 4)
+  bytes.writeUInt32LE(dataBytes, 40)
+  return bytes
+}
+
+it.each([
+  ['a tag of odd length before the format', tagged(12, 'bext', 'bogie')],
+  ['a tag of odd length before the samples', tagged(36, 'iXML', '<BWFXML/>')],
+  ['a tag after the samples', tagged(PCM_16.length, 'LIST', 'INFOISFT')],
+  ['lengths of zero', withLengths(0, 0)],
+  ['unknown lengths', withLengths(2 ** 32 - 1, 2 ** 32 - 1)],
+])('reads the same samples from a file with %s', async (_, bytes) => {
+  const { frames, notes } = await readPath(fileOf(bytes, 'a.wav'), MAPPING)
+  expect([valuesOf(frames, 'A1.acceleration'), notes]).toEqual([RAMP.map((value) => 50 * value), []])
+})
+
+it('says so when samples follow the end that the header gives', async () => {
+  const { frames, notes } = await readPath(fileOf(withLengths(436, 400), 'a.wav'), MAPPING)
+  expect(valuesOf(frames, 'A1.acceleration')).toHaveLength(100)
+  expect(notes).toEqual([expect.stringContaining('112 bytes follow the end')])
+})
+
 it.each([
   ['no mapping', PCM_16, undefined, /does not say when it began.*wheeltapper mapping/],
   ['a channel that it lacks', PCM_16, MAPPING.replace('column: 2', 'column: 3'), /channels.A2.acceleration/],
