@@ -61,14 +61,14 @@ export async function evaluateSimulated(job: Evaluation): Promise<Report> {
   const least = Math.min(...EXPERIMENTS.map(({ figure }) => figures[`${figure}FoundShare`]))
   return {
     title: 'Bearing defects and wheel flats on simulated bogies',
-    verdict: `At least ${percent(least)} of each kind were found on the right axle box, with ${figures.wrongFaults} wrong faults.`,
+    verdict: `The hardest kind was found on the right axle box in ${percent(least)} of bogies. Wrong faults: ${figures.wrongFaults}.`,
     figures,
     sections: [
       {
         heading: `Captures of ${CAPTURE_SECONDS} s until the fault opens`,
         text:
           `Simulated. Each bogie keeps to one speed, from ${SPEEDS_KMH.join(' to ')} km/h, on new track in each of at most ${MOST_CAPTURES} captures. ` +
-          "A bearing's size is its RMS against the track's noise. A fault is wrong if it has another name or another axle box.",
+          "A bearing's size is its RMS against the rolling noise of ordinary track. A fault is wrong if it has another name or another axle box.",
         table: { columns: ['Defect', 'Size', 'Geometry', 'Found', 'Median', '95%', 'Worst', 'Wrong'], rows },
       },
     ],
