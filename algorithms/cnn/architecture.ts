@@ -26,6 +26,8 @@ export interface Architecture {
   /** How many single numbers, such as speed, accompany the signal. */
   readonly conditions: number
   readonly blocks: readonly Block[]
+  /** For input in which a pattern's place matters, such as a spectrum: no average is taken after the last convolution. */
+  readonly keepsPositions?: true
   readonly hidden: readonly number[]
   /** The number of classes in each head. */
   readonly heads: readonly number[]
@@ -75,8 +77,9 @@ export function denseShapes(architecture: Architecture): DenseShape[] {
   return widths.slice(1).map((outputs, index) => ({ name: `dense${index + 1}`, inputs: widths[index], outputs }))
 }
 
-export function featureCount({ blocks, conditions }: Architecture): number {
-  return blocks[blocks.length - 1].filters + conditions
+export function featureCount(architecture: Architecture): number {
+  const { block, positions } = blockShapes(architecture).at(-1)!
+  return block.filters * (architecture.keepsPositions ? positions / 2 : 1) + architecture.conditions
 }
 
 export function outputCount({ heads }: Pick<Architecture, 'heads'>): number {

@@ -20,7 +20,10 @@ export function exportOnnx(architecture: Architecture, weights: Weights, form: G
   let value = graph.input('signal', ['batch', channels, length])
   if (form === 'fast') value = graph.reshape(value, [-1, channels, 1, length])
   for (const shape of blockShapes(architecture)) value = addBlock(graph, value, shape, weights, form)
-  value = graph.apply('Flatten', [graph.apply('GlobalAveragePool', [value])])
+  value = architecture.keepsPositions
+    ? graph.apply('Transpose', [value], { perm: form === 'fast' ? [0, 2, 3, 1] : [0, 2, 1] })
+    : graph.apply('GlobalAveragePool', [value])
+  value = graph.apply('Flatten', [value])
   if (endsInLogPower(architecture))
     value = graph.apply('Log', [graph.apply('Add', [value, graph.floats([POWER_FLOOR])])])
   if (conditions > 0)

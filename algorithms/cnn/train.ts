@@ -33,6 +33,8 @@ export interface TrainingJob {
   /** From other runs than `training`. May be empty. */
   readonly validation: readonly Example[]
   readonly random: Random
+  /** Weights to go on from. They are left as they are. */
+  readonly from?: Weights
   readonly onEpoch?: (report: EpochReport) => void
 }
 
@@ -43,10 +45,11 @@ export async function trainNetwork(job: TrainingJob): Promise<Weights> {
   const { architecture, schedule, validation, random } = job
   if (job.training.length === 0) throw new ModelError('no-examples', 'There are no examples to train on.')
   const training = random.shuffle([...job.training])
-  const weights = initialWeights(architecture, random)
+  const weights = job.from ? structuredClone(job.from) : initialWeights(architecture, random)
   const pass = await TrainingPass.open(architecture, weights, schedule.batch)
   try {
-    if (endsInLogPower(architecture)) fitWhitening(weights, await pass.features(training.slice(0, WHITENING_ROWS)))
+    if (!job.from && endsInLogPower(architecture))
+      fitWhitening(weights, await pass.features(training.slice(0, WHITENING_ROWS)))
     const adam = new Adam(weights, schedule.weightDecay)
     const stepsPerEpoch = Math.ceil(training.length / schedule.batch)
     let best = { weights, validationLoss: Infinity }

@@ -22,7 +22,8 @@ export function buildTrainingGraph(architecture: Architecture, weights: Weights,
     } else {
       // Pooling first halves the rectifier's work, and changes nothing while slopes are not negative.
       value = tape.prelu(name, tape.poolPairs(value, block.filters))
-      if (isLast) value = tape.averageOverTime(value, positions / 2, block.filters)
+      if (isLast && architecture.keepsPositions) value = tape.flatten(value, block.filters)
+      else if (isLast) value = tape.averageOverTime(value, positions / 2, block.filters)
     }
   }
   if (conditions > 0) value = tape.append(value, featureCount(architecture) - conditions, conditions)
@@ -126,6 +127,11 @@ class Tape {
       return graph.reshape(graph.apply('Concat', [toFirst, toSecond], { axis: 1 }), [-1, width])
     })
     return graph.apply('Max', [first, second])
+  }
+
+  flatten(input: string, width: number): string {
+    this.#steps.push((gradient) => this.graph.reshape(gradient, [-1, width]))
+    return this.graph.reshape(input, [this.#batch, -1])
   }
 
   averageOverTime(input: string, positions: number, width: number): string {

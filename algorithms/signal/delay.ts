@@ -33,8 +33,9 @@ export class DelayFinder {
     this.#settings = settings
   }
 
-  async find(pairs: readonly SignalPair[]): Promise<Delay[]> {
-    const { length, leastSamples } = this.#settings
+  /** `find` calls it too. */
+  load(): Promise<BatchedModel<SignalPair>> {
+    const { length } = this.#settings
     this.#model ??= BatchedModel.load<SignalPair>(graphOf(this.#settings), {
       pair: {
         shape: [2, length],
@@ -44,8 +45,12 @@ export class DelayFinder {
         },
       },
     })
-    const correlations = await (await this.#model).run(pairs, 'correlation')
-    return correlations.map((correlation) => peakOf(correlation, leastSamples))
+    return this.#model
+  }
+
+  async find(pairs: readonly SignalPair[]): Promise<Delay[]> {
+    const correlations = await (await this.load()).run(pairs, 'correlation')
+    return correlations.map((correlation) => peakOf(correlation, this.#settings.leastSamples))
   }
 }
 

@@ -1,7 +1,7 @@
 // What an eight-car train sends in service. These are the simulators' defaults, with every optional channel.
 import { REACH_OUTPUT_SAMPLES } from '../../algorithms/signal/resample.ts'
 import { DAY_MICROS, HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
-import { RATE_HZ } from '../../topologies/suspension/features.ts'
+import { RATE_HZ } from '../../topologies/suspension/raw-signal/features.ts'
 
 export const CARS = 8
 

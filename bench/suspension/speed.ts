@@ -10,7 +10,7 @@ import { runEmbedded } from '../../runtime/embedded.ts'
 import { tuneGc } from '../../runtime/garbage.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
 import { plant } from '../../simulator/suspension/index.ts'
-import { DESIGNS, NETWORK_KINDS, type NetworkKind } from '../../topologies/suspension/networks.ts'
+import { DESIGNS, NETWORK_KINDS, type NetworkKind } from '../../topologies/suspension/raw-signal/networks.ts'
 import { START_MICROS } from '../../lab/suspension/scenarios.ts'
 import { loadTopologies } from '../../workflows/topologies.ts'
 

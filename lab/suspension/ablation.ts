@@ -5,7 +5,12 @@ import type { Plot } from '../../schemas/evidence.ts'
 import { percent } from '../../schemas/report.ts'
 import { LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
-import { PAPER_CLASSES, PAPER_NOISE_SHARE, paperClassOf, paperDesign } from '../../topologies/suspension/networks.ts'
+import {
+  PAPER_CLASSES,
+  PAPER_NOISE_SHARE,
+  paperClassOf,
+  paperDesign,
+} from '../../topologies/suspension/raw-signal/networks.ts'
 import { learnNetwork, exampleOf, SCHEDULES, splitByGroup } from './recipe.ts'
 import type { Job, ReportPart } from '../workbench.ts'
 import { accuracyOf, lateralMissesOf } from './scores.ts'

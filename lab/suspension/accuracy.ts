@@ -1,22 +1,20 @@
-// How well single windows and single minutes are classified, on simulated vehicles and lines that training never saw.
+// How well raw-signal networks classify single windows and single minutes, on simulated vehicles and lines that training never saw.
 import { fitGaussian, likeliest } from '../../algorithms/gaussian-mixture.ts'
 import type { Random } from '../../algorithms/random.ts'
-import { admit } from '../../operators/admission/admit.ts'
 import { percent } from '../../schemas/report.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { type LineName, LINES } from '../../simulator/suspension/lines.ts'
 import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
-import { estimateWindows } from '../../topologies/suspension/index.ts'
-import { input } from '../../topologies/suspension/input.ts'
-import type { DamperModel, Estimated } from '../../topologies/suspension/model.ts'
-import { type DamperHealth, DAMPERS, paperClassOf } from '../../topologies/suspension/networks.ts'
-import type { Observation } from '../../topologies/suspension/observe.ts'
+import { type DamperHealth, DAMPERS } from '../../topologies/suspension/dampers.ts'
+import { type Estimated, estimateWindows, type RawSignalModel } from '../../topologies/suspension/raw-signal/model.ts'
+import { paperClassOf } from '../../topologies/suspension/raw-signal/networks.ts'
+import type { RawObservation } from '../../topologies/suspension/raw-signal/observe.ts'
 import { runChain } from '../runner.ts'
 import { shareOf } from '../scorer.ts'
 import type { Job, ReportPart } from '../workbench.ts'
 import { drawScenario, framesOf, LONE_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
 import { accuracyOf, type Call, confusionOf, lateralMissesOf, pooled, WEAK_BELOW_HEALTH } from './scores.ts'
-import { PAPER_HEALTHS, PAPER_SPEED_KMH, paperWindows } from './sources.ts'
+import { admitRaw, PAPER_HEALTHS, PAPER_SPEED_KMH, paperWindows } from './sources.ts'
 
 const UNSEEN_LINES: readonly LineName[] = ['B', 'C']
 const AT_PAPER_SPEED = [PAPER_SPEED_KMH, PAPER_SPEED_KMH] as const
@@ -30,11 +28,11 @@ interface Minute {
   readonly spectra: number[][]
 }
 
-export function callOf(truth: DamperHealth, { estimate }: Estimated): Call {
+function callOf(truth: DamperHealth, { estimate }: Estimated): Call {
   return { truth, estimate: estimate.kind === 'estimated' ? estimate.health : undefined }
 }
 
-function spectraOf({ own, sibling }: Observation): number[] {
+function spectraOf({ own, sibling }: RawObservation): number[] {
   return [...own.levelsDb, ...sibling!.levelsDb]
 }
 
@@ -43,8 +41,8 @@ export class AccuracyTests {
   readonly #job: Job
   readonly #random: Random
 
-  constructor(model: DamperModel, job: Job, random: Random) {
-    this.#chain = estimateWindows(admit(input), model)
+  constructor(model: RawSignalModel, job: Job, random: Random) {
+    this.#chain = estimateWindows(admitRaw(), model)
     this.#job = job
     this.#random = random
   }
@@ -68,6 +66,7 @@ export class AccuracyTests {
       ...[accuracyOf(runs.flat()), accuracyOf(runs.map(pooled)), lateralMissesOf(runs.flat())].map(percent),
     ])
     return {
+      verdict: `On the paper's simulated car at ${PAPER_SPEED_KMH} km/h, it put ${percent(accuracyOf(paired.flat()))} of 5 s windows in the right one of four classes.`,
       figures: {
         windowAccuracy: accuracyOf(paired.flat()),
         minuteAccuracy: accuracyOf(paired.map(pooled)),

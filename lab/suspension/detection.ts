@@ -4,7 +4,7 @@ import { median } from '../../algorithms/statistics.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import { percent } from '../../schemas/report.ts'
 import { MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
-import { DAMPERS } from '../../topologies/suspension/networks.ts'
+import { DAMPERS } from '../../topologies/suspension/dampers.ts'
 import { runnerFor } from '../runner.ts'
 import { scoreFaults, shareOf } from '../scorer.ts'
 import type { Evaluation, ReportPart } from '../workbench.ts'
@@ -99,5 +99,5 @@ export async function measureDetection(job: Evaluation, random: Random): Promise
   }
   const text = `Simulated: ${runs * CASES.length} vehicles, ${runs} a row, at 200 to 350 km/h on lines B and C. Found means that within 10 minutes the right faults opened, and no other damper's on either bogie.`
   const columns = ['case', 'found, with sibling', 'median minutes', 'found, no sibling', 'runs with a wrong damper']
-  return { figures, sections: [{ heading: 'Faults through the whole topology', text, table: { columns, rows } }] }
+  return { figures, sections: [{ heading: "Faults on the paper's car", text, table: { columns, rows } }] }
 }

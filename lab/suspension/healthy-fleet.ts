@@ -3,21 +3,26 @@ import { Random } from '../../algorithms/random.ts'
 import { sum } from '../../algorithms/statistics.ts'
 import type { Assessment } from '../../operators/verdict/assessment.ts'
 import { FAULTS_STEP } from '../../operators/verdict/faults.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
 import type { Fault } from '../../schemas/fault.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import type { Label } from '../../schemas/label.ts'
 import { percent } from '../../schemas/report.ts'
 import { HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import type { SimulatedTrain } from '../../simulator/plant.ts'
-import { simulateDuty } from '../../simulator/suspension/index.ts'
+import { CLASS_NAMES } from '../../simulator/suspension/family.ts'
 import { LINES } from '../../simulator/suspension/lines.ts'
 import { oneChange, secondsToChange } from '../../simulator/suspension/service.ts'
-import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
-import { optionsSchema } from '../../topologies/suspension/options.ts'
+import { nominalVehicle, withTolerances, WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
+import { hasDepartureNetwork } from '../../topologies/suspension/judge.ts'
+import { RATE_HZ } from '../../topologies/suspension/raw-signal/features.ts'
+import { DAMPER_RATE_HZ } from '../../topologies/suspension/spectra.ts'
+import { DEFAULT_OPTIONS } from '../../topologies/suspension/options.ts'
 import { runHealthyFleet, type Runner, tap } from '../runner.ts'
 import { countFleet, extrapolateUnits, type Extrapolation } from '../unit-peaks.ts'
 import type { Evaluation, FalseFaultRate } from '../workbench.ts'
-import { BOGIES, LONE_TRAIN, PAIRED_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
+import { BOGIES, LONE_TRAIN, PAIRED_TRAIN, withLoneTwin } from './scenarios.ts'
+import { type Day, drawUnseenTrain, simulateShift, type UnseenTrain } from './unseen-trains.ts'
 
 const CARS = { quick: 1, full: 560 }
 /** At line speed: long enough to learn a baseline, and then for the slowest evidence to settle. */
@@ -26,35 +31,50 @@ const SHIFT_SECONDS = { first: 630, second: 780 }
 const STOP_EVERY = 5
 const LINE_SPEEDS_KMH = [200, 225, 250, 275, 300, 325, 350]
 const CONDITIONS = ['anomaly', 'hunting', 'lateral-damper', 'yaw-damper']
-const HUNTING_MICROS = optionsSchema.parse({}).huntingSeconds * SECOND_MICROS
+const HUNTING_MICROS = DEFAULT_OPTIONS.huntingSeconds * SECOND_MICROS
 export const BOGIE_HOURS_PER_TRAIN_DAY = 16 * 16
 
 interface Shift extends SimulatedTrain {
   readonly hours: number
 }
 
-/** One sound car. It learns its baselines in the first shift, and has more wear and any line in the second. */
-function shiftsOf(index: number, random: Random): [Shift, Shift] {
+/** Raw-signal networks know only the paper's car, which has more wear and any line on the later day. */
+function paperCarDays(index: number, random: Random): UnseenTrain['days'] {
   const lines = Object.values(LINES)
-  const lineKmh = LINE_SPEEDS_KMH[index % LINE_SPEEDS_KMH.length]
-  const betweenKmh = index % STOP_EVERY === 0 ? 0 : lineKmh
-  const mileageKm = random.pick([0, WORN_MILEAGE_KM / 2, WORN_MILEAGE_KM])
-  const shift = (hour: number, seconds: number, duty: Parameters<typeof simulateDuty>[1]): Shift => {
-    const span = { startMicros: START_MICROS + hour * HOUR_MICROS, durationMicros: seconds * SECOND_MICROS }
-    const run = { train: PAIRED_TRAIN, cars: 1, ...span, faults: [], random }
-    return { ...simulateDuty(run, duty), hours: seconds / 3600 }
+  const speedKmh = LINE_SPEEDS_KMH[index % LINE_SPEEDS_KMH.length]
+  const dayOf = (mileageKm: number, line: number): Day => {
+    const stock = [withTolerances(nominalVehicle(Math.min(WORN_MILEAGE_KM, mileageKm)), random.fork('vehicle'))]
+    return { stock, line: lines[line % lines.length], speedKmh, random }
   }
+  const mileageKm = random.pick([0, WORN_MILEAGE_KM / 2, WORN_MILEAGE_KM])
+  return [dayOf(mileageKm, index), dayOf(mileageKm + random.uniform(0, WORN_MILEAGE_KM), index >> 2)]
+}
+
+/** One sound car, which learns its baselines in the first shift. */
+function shiftsOf(bundle: Bundle, index: number, random: Random): Shift[] {
+  const isAnyVehicle = hasDepartureNetwork(bundle)
+  const [first, later] = isAnyVehicle
+    ? drawUnseenTrain(CLASS_NAMES.at(-1 - (index % CLASS_NAMES.length))!, 1, random).days
+    : paperCarDays(index, random)
+  const rateHz = isAnyVehicle ? DAMPER_RATE_HZ : RATE_HZ
+  const betweenKmh = index % STOP_EVERY === 0 ? 0 : first.speedKmh
+  const shift = (day: Day, hour: number, seconds: number, speedsKmh: Iterator<number, never>): Shift => ({
+    ...simulateShift(day, { hour, seconds, speedsKmh, rateHz }),
+    hours: seconds / 3600,
+  })
   return [
-    shift(0, SHIFT_SECONDS.first + secondsToChange(lineKmh, betweenKmh), {
-      line: lines[index % lines.length],
-      mileageKm,
-      speedsKmh: oneChange(lineKmh, SHIFT_SECONDS.first, betweenKmh),
-    }),
-    shift(1, secondsToChange(betweenKmh, lineKmh) + SHIFT_SECONDS.second, {
-      line: lines[(index >> 2) % lines.length],
-      mileageKm: Math.min(WORN_MILEAGE_KM, mileageKm + random.uniform(0, WORN_MILEAGE_KM)),
-      speedsKmh: oneChange(betweenKmh, 0, lineKmh),
-    }),
+    shift(
+      first,
+      0,
+      SHIFT_SECONDS.first + secondsToChange(first.speedKmh, betweenKmh),
+      oneChange(first.speedKmh, SHIFT_SECONDS.first, betweenKmh),
+    ),
+    shift(
+      later,
+      1,
+      secondsToChange(betweenKmh, later.speedKmh) + SHIFT_SECONDS.second,
+      oneChange(betweenKmh, 0, later.speedKmh),
+    ),
   ]
 }
 
@@ -74,8 +94,7 @@ interface CarOutcome {
   readonly hours: readonly number[]
 }
 
-async function runCar(run: Runner, index: number, random: Random): Promise<CarOutcome> {
-  const shifts = shiftsOf(index, random)
+async function runCar(run: Runner, index: number, shifts: readonly Shift[]): Promise<CarOutcome> {
   const assessed: { train: string; part: string; assessment: Assessment }[] = []
   const observer = tap<Assessment>(FAULTS_STEP, ({ part, value }) =>
     assessed.push({ train: part.train, part: part.name, assessment: value }),
@@ -117,7 +136,7 @@ function describeHunting(cars: readonly CarOutcome[], bogieHours: number): strin
 export async function falseFaults(job: Evaluation): Promise<FalseFaultRate> {
   const random = new Random(job.seed).fork('healthy fleet')
   const { results: cars, sensorPeaks } = await runHealthyFleet(job, CARS[job.effort], (run, index) =>
-    runCar(run, index, random.fork(index)),
+    runCar(run, index, shiftsOf(job.bundle, index, random.fork(index))),
   )
   const bogieHours = BOGIES.length * sum(cars.flatMap(({ hours }) => hours))
   const rateOf = (train: string, bogies: number): Extrapolation => {

@@ -1,15 +1,17 @@
-// How the networks are trained, whatever the windows came from.
+// How the raw-signal networks are trained, whatever the windows came from.
 import { exportOnnx } from '../../algorithms/cnn/export.ts'
 import { type EpochReport, type Example, type Schedule, trainNetwork } from '../../algorithms/cnn/train.ts'
 import { fitMixture, likeliest } from '../../algorithms/gaussian-mixture.ts'
 import type { Random } from '../../algorithms/random.ts'
 import { quantile } from '../../algorithms/statistics.ts'
-import type { NetworkSettings } from '../../topologies/suspension/model.ts'
-import type { DamperHealth, NetworkDesign, NetworkKind } from '../../topologies/suspension/networks.ts'
-import type { Observation } from '../../topologies/suspension/observe.ts'
+import type { Plot } from '../../schemas/evidence.ts'
+import type { NetworkSettings } from '../../topologies/suspension/raw-signal/model.ts'
+import type { DamperHealth } from '../../topologies/suspension/dampers.ts'
+import type { NetworkDesign, NetworkKind } from '../../topologies/suspension/raw-signal/networks.ts'
+import type { RawObservation } from '../../topologies/suspension/raw-signal/observe.ts'
 
 export interface LabelledWindow {
-  readonly observation: Observation
+  readonly observation: RawObservation
   readonly health: DamperHealth
   /** Windows of one group never lie on both sides of the validation split. */
   readonly group: string
@@ -99,4 +101,12 @@ export function learnFamiliar({ training, validation }: TrainingSetup, random: R
   )
   // A few windows have no hundredth to speak of, so the bound is never tighter than a Gaussian's own.
   return { gaussians, mostSquaredDistance: Math.max(quantile(distances, FAMILIAR_SHARE), 2.4 * rows[0].length) }
+}
+
+export function lossPlot(epochs: readonly EpochReport[]): Plot {
+  const series = [
+    { name: 'training', role: 'reference' as const, y: epochs.map(({ trainingLoss }) => trainingLoss) },
+    { name: 'validation', role: 'observed' as const, y: epochs.map(({ validationLoss }) => validationLoss) },
+  ].filter(({ y }) => y.every(Number.isFinite))
+  return { title: 'Loss', xLabel: 'epoch', yLabel: 'cross-entropy', x: epochs.map(({ epoch }) => epoch), series }
 }

@@ -3,8 +3,8 @@ import type { Frame } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import { simulateDuty } from '../../simulator/suspension/index.ts'
 import { type LineName, LINES } from '../../simulator/suspension/lines.ts'
-import { type Vehicle, WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
-import { type DamperHealth, DAMPERS } from '../../topologies/suspension/networks.ts'
+import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
+import { type DamperHealth, DAMPERS } from '../../topologies/suspension/dampers.ts'
 
 export const START_MICROS = Date.UTC(2026, 0, 5) * 1000
 export const PAIRED_TRAIN = 'sim-paired'
@@ -21,7 +21,6 @@ export interface Scenario {
   readonly onsetSeconds: number
   readonly seconds: number
   readonly random: Random
-  readonly design?: Vehicle
 }
 
 export type Conditions = Pick<Scenario, 'health' | 'onsetSeconds' | 'seconds'> & {
@@ -36,7 +35,7 @@ export function drawScenario({ lines, speedsKmh, ...fixed }: Conditions, random:
 }
 
 export function framesOf(scenario: Scenario): Iterable<Frame> {
-  const { part, health, random, mileageKm, design } = scenario
+  const { part, health, random, mileageKm } = scenario
   const onsetMicros = scenario.onsetSeconds * SECOND_MICROS
   const faults = DAMPERS.map((damper) => ({
     part,
@@ -49,7 +48,7 @@ export function framesOf(scenario: Scenario): Iterable<Frame> {
   const durationMicros = (scenario.seconds + 1) * SECOND_MICROS
   const speedsKmh = { next: () => ({ value: scenario.speedKmh }) }
   const run = { train: PAIRED_TRAIN, cars: 1, startMicros: START_MICROS, durationMicros, faults, random }
-  return simulateDuty(run, { line: LINES[scenario.line], mileageKm, speedsKmh, design }).frames
+  return simulateDuty(run, { line: LINES[scenario.line], stock: mileageKm, speedsKmh }).frames
 }
 
 /** Adds a train on which one of these bogies is the only part, so that one simulation tests both cases. */

@@ -1,6 +1,7 @@
 import { mean } from '../../algorithms/statistics.ts'
 import type { Table } from '../../schemas/report.ts'
-import { type DamperHealth, PAPER_CLASSES, paperClassOf } from '../../topologies/suspension/networks.ts'
+import type { DamperHealth } from '../../topologies/suspension/dampers.ts'
+import { PAPER_CLASSES, paperClassOf } from '../../topologies/suspension/raw-signal/networks.ts'
 import { Confusion } from '../scorer.ts'
 
 /** About half-way between the estimates of a sound damper and of one at half strength. */

@@ -1,17 +1,19 @@
 // Labelled windows, from the simulator or from a user's recordings.
 import type { Random } from '../../algorithms/random.ts'
 import { admit } from '../../operators/admission/admit.ts'
+import type { Chain } from '../../operators/chain.ts'
+import type { Frame } from '../../schemas/frame.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
-import type { Progress } from '../../schemas/progress.ts'
 import type { Line } from '../../simulator/suspension/lines.ts'
-import { buildCar, simulateTrainingRun, type TrainingRun } from '../../simulator/suspension/training-runs.ts'
+import { buildCar, type TrainingRun } from '../../simulator/suspension/training-runs.ts'
 import { nominalVehicle, SOUND_DAMPERS } from '../../simulator/suspension/vehicle.ts'
-import { WINDOW_MICROS, WINDOW_SAMPLES, WINDOW_SECONDS } from '../../topologies/suspension/features.ts'
-import { input } from '../../topologies/suspension/input.ts'
-import { type Damper, type DamperHealth, DAMPERS } from '../../topologies/suspension/networks.ts'
-import { carObserver, isSteady, type Observation, observe } from '../../topologies/suspension/observe.ts'
+import { RATE_HZ, WINDOW_SAMPLES } from '../../topologies/suspension/raw-signal/features.ts'
+import { WINDOW_MICROS, WINDOW_SECONDS } from '../../topologies/suspension/spectra.ts'
+import { inputFrom } from '../../topologies/suspension/input.ts'
+import { type Damper, type DamperHealth, DAMPERS } from '../../topologies/suspension/dampers.ts'
+import { carObserver, isSteady, observeRaw } from '../../topologies/suspension/raw-signal/observe.ts'
 import { checkSpeed } from '../../topologies/suspension/sensors/speed-check.ts'
-import { HUNTING_BAND_HZ } from '../../topologies/suspension/tuning.ts'
+import { DEFAULT_OPTIONS } from '../../topologies/suspension/options.ts'
 import { runChain } from '../runner.ts'
 import type { LabelledWindow } from './recipe.ts'
 import type { Recordings } from '../workbench.ts'
@@ -26,7 +28,11 @@ export const PAPER_HEALTHS: readonly DamperHealth[] = [
 export const PAPER_SPEED_KMH = 250
 export const WINDOWS_PER_MINUTE = 12
 
-const observeCars = carObserver(HUNTING_BAND_HZ)
+export function admitRaw(): Chain<Frame> {
+  return admit(inputFrom(RATE_HZ))
+}
+
+const observeCars = carObserver(DEFAULT_OPTIONS)
 
 /** The simulator's samples lie on the grid already, so they need none of the steps before measuring. */
 export async function windowsOf(
@@ -48,17 +54,6 @@ export async function windowsOf(
   return (await observeCars(cars)).flatMap((car) =>
     car.map((observation, bogie) => ({ observation, health: dampers[bogie], group })),
   )
-}
-
-/** Short runs of many vehicles teach more than long runs of a few. */
-const RUN_SECONDS = 4 * WINDOW_SECONDS
-export const TRAINING_SPEEDS_KMH = [180, 365] as const
-
-export async function* variedWindows(runs: number, random: Random, progress: Progress): AsyncGenerator<LabelledWindow> {
-  for (let run = 0; run < runs; run++) {
-    progress('Simulating vehicles', run, runs)
-    yield* await windowsOf(simulateTrainingRun(RUN_SECONDS, TRAINING_SPEEDS_KMH, random.fork(run)), `run${run}`)
-  }
 }
 
 /** The paper's experiment: a minute at 250 km/h for each run, of which only the tested bogie is kept. */
@@ -92,10 +87,10 @@ const HEALTH_OF_STATUS: Partial<Record<Label['status'], number>> = { faulty: 0, 
 /** Returns a look-up of what the labels say of a window's dampers. A label of another condition says nothing. */
 export function truthFinder(
   labels: readonly Label[],
-): (train: string, window: Observation) => Omit<LabelledWindow, 'observation'> | undefined {
+): (train: string, part: string, endMicros: number) => Omit<LabelledWindow, 'observation'> | undefined {
   const labelsOver = indexLabels(labels)
-  return (train, { own }) => {
-    const found = labelsOver(train, own.part, own.endMicros - WINDOW_MICROS, own.endMicros)
+  return (train, part, endMicros) => {
+    const found = labelsOver(train, part, endMicros - WINDOW_MICROS, endMicros)
     const stated = (damper: Damper): number | undefined =>
       HEALTH_OF_STATUS[found.find(({ condition }) => condition === `${damper}-damper`)?.status ?? 'unknown']
     const [lateral, yaw] = DAMPERS.map(stated)
@@ -108,10 +103,10 @@ export function truthFinder(
 export async function* recordedWindows(recordings: Recordings): AsyncGenerator<LabelledWindow> {
   const truthOf = truthFinder(recordings.labels)
   for await (const { part, value: observation } of runChain(
-    observe(admit(input)).pipe(checkSpeed()),
+    observeRaw(admitRaw()).pipe(checkSpeed()),
     recordings.read(),
   )) {
-    const truth = truthOf(part.train, observation)
+    const truth = truthOf(part.train, part.name, observation.own.endMicros)
     if (truth && isSteady(observation.own)) yield { observation, ...truth }
   }
 }

@@ -1,159 +1,90 @@
 import { multiplyAdds } from '../../algorithms/cnn/architecture.ts'
-import type { EpochReport, Schedule } from '../../algorithms/cnn/train.ts'
+import { packWeights } from '../../algorithms/cnn/inline-network.ts'
+import { type EpochReport, type Example, type Schedule, trainNetwork } from '../../algorithms/cnn/train.ts'
+import type { Weights } from '../../algorithms/cnn/weights.ts'
 import { Random } from '../../algorithms/random.ts'
-import { jsonFile, sealBundle } from '../../schemas/bundle.ts'
-import { InputError } from '../../schemas/errors.ts'
-import type { ReportSection } from '../../schemas/report.ts'
-import { LINES } from '../../simulator/suspension/lines.ts'
-import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
-import { MODEL_FILE, type ModelFile, type NetworkSettings } from '../../topologies/suspension/model.ts'
-import { type Damper, DAMPERS, DESIGNS, type NetworkKind } from '../../topologies/suspension/networks.ts'
-import { DAMPER_LIMITS, LONE_ROUGHEST_DB } from '../../topologies/suspension/tuning.ts'
-import { type LabelledWindow, learnFamiliar, learnNetwork, type WindowExample, exampleOf } from './recipe.ts'
-import { SCHEDULES, splitByGroup } from './recipe.ts'
-import type { Workbench } from '../workbench.ts'
-import { paperWindows, recordedWindows, variedWindows } from './sources.ts'
+import { sealBundle } from '../../schemas/bundle.ts'
+import { ARCHITECTURE, WEIGHTS_FILE } from '../../topologies/suspension/departure.ts'
+import type { TrainingJob, Workbench } from '../workbench.ts'
+import { examplesOfDesign, SPEEDS_KMH } from './departures.ts'
+import { BROAD, IN_SERVICE, PAPER_CAR } from './mixes.ts'
+import { lossPlot } from './recipe.ts'
+import { trainRawSignal } from './train-raw-signal.ts'
 
-type TrainingJob = Parameters<Workbench['train']>[0]
+/** The first designs of each stage are held out, to choose its epoch. */
+const SIZES = {
+  quick: { broad: { designs: 60, epochs: 4 }, fine: { designs: 12, paperCars: 3, epochs: 1 }, heldOut: 6 },
+  full: { broad: { designs: 10_000, epochs: 10 }, fine: { designs: 2250, paperCars: 700, epochs: 6 }, heldOut: 250 },
+}
+const SCHEDULE = { batch: 256, weightDecay: 0.1 }
+const LEARNING_RATES = { broad: 0.004, fine: 0.0015 }
 
-const RUNS = { quick: 400, full: 36_000 }
-/** 72 minutes are the paper's 864 windows a class. */
-const PAPER_RUNS_PER_CLASS = { quick: 2, full: 72 }
-/** About 4 GB. */
-const MOST_RECORDED_WINDOWS = 1_000_000
-/** A network needs at least this many sound windows, and as many of a failed damper. */
-const LEAST_WINDOWS = 24
-/** A small training set gets more epochs, so that training takes at least this many steps. */
-const LEAST_STEPS = { quick: 150, full: 1500 }
-const SPEED_MARGIN_KMH = 5
-
-interface Source {
-  readonly windows: Iterable<LabelledWindow> | AsyncIterable<LabelledWindow>
-  readonly description: string
-  readonly speedsKmh?: [number, number]
+export function train(job: TrainingJob): ReturnType<Workbench['train']> {
+  return job.recordings || job.method === 'paper' ? trainRawSignal(job) : trainOnDesigns(job)
 }
 
-function sourceOf({ recordings, method, effort, progress }: TrainingJob, random: Random): Source {
-  if (recordings) return { windows: recordedWindows(recordings), description: recordings.description }
-  if (method === 'paper') {
-    const runs = PAPER_RUNS_PER_CLASS[effort]
-    const description = `${runs} simulated minutes of each class at 250 km/h on line A, with new and with worn wheels`
-    return { windows: paperWindows(LINES.A, [0, WORN_MILEAGE_KM], runs, random), description }
+async function trainOnDesigns({ seed, effort, progress, rebuild }: TrainingJob): ReturnType<Workbench['train']> {
+  const random = new Random(seed).fork('training')
+  const { broad, fine, heldOut } = SIZES[effort]
+  const reports: EpochReport[] = []
+  const counts = { training: 0, validation: 0 }
+
+  async function learn(
+    designs: number,
+    examplesOf: (random: Random, design: number) => Example[],
+    schedule: Pick<Schedule, 'epochs' | 'learningRate'>,
+    from?: Weights,
+  ): Promise<Weights> {
+    const [training, validation]: Example[][] = [[], []]
+    for (let design = 0; design < designs; design++) {
+      progress('Simulating designs', design, designs)
+      const examples = design < heldOut ? validation : training
+      examples.push(...examplesOf(random.fork(design), design))
+    }
+    counts.training += training.length
+    counts.validation += validation.length
+    return trainNetwork({
+      architecture: ARCHITECTURE,
+      schedule: { ...SCHEDULE, ...schedule },
+      training,
+      validation,
+      from,
+      random: random.fork('weights'),
+      onEpoch(report) {
+        reports.push({ ...report, epoch: reports.length + 1 })
+        progress('Training the network', report.epoch, schedule.epochs)
+      },
+    })
   }
-  const description = `${RUNS[effort]} simulated vehicles, each for 20 s on a line of its own`
-  return { windows: variedWindows(RUNS[effort], random, progress), description, speedsKmh: [190, 360] }
-}
 
-/** The dampers of which there are enough sound and enough failed windows. */
-function learnableIn(examples: readonly WindowExample[]): Damper[] {
-  return DAMPERS.filter((damper) => {
-    const failed = examples.filter(({ health }) => health[damper] < 0.75).length
-    return Math.min(failed, examples.length - failed) >= LEAST_WINDOWS
+  const broadWeights = await learn(broad.designs, (own) => examplesOfDesign(BROAD, own), {
+    epochs: broad.epochs,
+    learningRate: LEARNING_RATES.broad,
   })
-}
-
-function scheduleOf(kind: NetworkKind, windows: number, effort: TrainingJob['effort']): Schedule {
-  const usual = SCHEDULES[kind]
-  if (kind === 'paper') return effort === 'full' ? usual : { ...usual, epochs: 2 }
-  const epochs = Math.ceil(LEAST_STEPS[effort] / Math.ceil(windows / usual.batch))
-  return { ...usual, epochs: effort === 'full' ? Math.max(epochs, usual.epochs) : epochs }
-}
-
-async function gather(
-  { windows }: Source,
-  kinds: readonly NetworkKind[],
-): Promise<{ examples: WindowExample[][]; speedsKmh: [number, number] }> {
-  const examples = kinds.map((): WindowExample[] => [])
-  const speedsKmh: [number, number] = [Infinity, 0]
-  let count = 0
-  for await (const window of windows) {
-    if (++count > MOST_RECORDED_WINDOWS) {
-      throw new InputError(
-        'too-many-windows',
-        `Training takes at most ${MOST_RECORDED_WINDOWS} labelled windows of 5 s. Label less time.`,
-      )
-    }
-    speedsKmh[0] = Math.min(speedsKmh[0], Math.round(window.observation.own.speedKmh) - SPEED_MARGIN_KMH)
-    speedsKmh[1] = Math.max(speedsKmh[1], Math.round(window.observation.own.speedKmh) + SPEED_MARGIN_KMH)
-    for (const [index, kind] of kinds.entries()) {
-      const example = exampleOf(DESIGNS[kind], window)
-      if (example) examples[index].push(example)
-    }
-  }
-  return { examples, speedsKmh }
-}
-
-export async function train(job: TrainingJob): ReturnType<Workbench['train']> {
-  const random = new Random(job.seed).fork('training')
-  const kinds: NetworkKind[] = job.method === 'paper' ? ['paper'] : ['hunting', 'paired', 'lone']
-  const source = sourceOf(job, random.fork('trials'))
-  const { examples, speedsKmh } = await gather(source, kinds)
-  const model: ModelFile = { formatVersion: 1, networks: {} }
-  const files = new Map<string, Buffer>()
-  const figures: Record<string, number> = {}
-  const sections: ReportSection[] = []
-  for (const [index, kind] of kinds.entries()) {
-    const dampers = learnableIn(examples[index])
-    // The lone network stands in for the paired one. Nothing stands in for the hunting network, so it must judge both dampers.
-    if (dampers.length < (kind === 'hunting' ? DAMPERS.length : 1)) {
-      const text = `It is left out: the ${examples[index].length} windows that it can take show too few sound or too few failed dampers.`
-      sections.push({ heading: `The ${kind} network`, text })
-      continue
-    }
-    const split = splitByGroup(examples[index], random.fork(`split ${kind}`))
-    const schedule = scheduleOf(kind, split.training.length, job.effort)
-    const epochs: EpochReport[] = []
-    const onEpoch = (report: EpochReport): void =>
-      job.progress(`Training the ${kind} network`, epochs.push(report), schedule.epochs)
-    const setup = { design: DESIGNS[kind], schedule, ...split, random: random.fork(kind), onEpoch }
-    files.set(`${kind}.onnx`, await learnNetwork(setup))
-    const limits: NetworkSettings['limits'] = Object.fromEntries(
-      dampers.map((damper) => [damper, DAMPER_LIMITS[kind][damper]]),
-    )
-    if (kind === 'lone' && !job.recordings)
-      limits.lateral = { ...DAMPER_LIMITS.lone.lateral, roughestDb: LONE_ROUGHEST_DB }
-    model.networks[kind] = { limits, familiar: learnFamiliar(setup, random.fork(`familiar ${kind}`)) }
-    figures[`${kind}TrainingWindows`] = split.training.length
-    if (split.validation.length > 0)
-      figures[`${kind}ValidationLoss`] = Math.min(...epochs.map(({ validationLoss }) => validationLoss))
-    sections.push(describe(kind, dampers, split, epochs))
-  }
-  if (files.size === 0) {
-    throw new InputError(
-      'one-class',
-      `Training needs two minutes of steady running labelled healthy, and two labelled lateral-damper or yaw-damper, but ` +
-        `${examples.at(-1)!.length} windows of 5 s do not give both. Check the labels' trains, parts and times, or use commission, which needs none.`,
-    )
-  }
-  files.set(MODEL_FILE, jsonFile(model))
-  const trainedOn = { source: job.recordings ? 'recorded' : 'simulated', description: source.description } as const
-  const validConditions = { speedKmh: source.speedsKmh ?? speedsKmh }
-  const bundle = sealBundle(
-    { topology: 'suspension', method: job.method, trainedOn, validConditions, rebuild: job.rebuild },
-    files,
+  const weights = await learn(
+    fine.designs + fine.paperCars,
+    (own, design) =>
+      examplesOfDesign(design < fine.designs ? IN_SERVICE : PAPER_CAR, own.fork('days'), own.fork('scenes')),
+    { epochs: fine.epochs, learningRate: LEARNING_RATES.fine },
+    broadWeights,
   )
-  return { bundle, report: { title: `Suspension, trained on ${source.description}`, figures, sections } }
-}
-
-function describe(
-  kind: NetworkKind,
-  dampers: Damper[],
-  split: ReturnType<typeof splitByGroup>,
-  epochs: EpochReport[],
-): ReportSection {
-  const heldOut =
-    split.validation.length > 0
-      ? `${split.validation.length} from other runs chose the epoch`
-      : 'none could be held out, since each kind of label has only one group'
-  const series = [
-    { name: 'training', role: 'reference' as const, y: epochs.map(({ trainingLoss }) => trainingLoss) },
-    { name: 'validation', role: 'observed' as const, y: epochs.map(({ validationLoss }) => validationLoss) },
-  ].filter(({ y }) => y.every(Number.isFinite))
-  return {
-    heading: `The ${kind} network`,
-    text:
-      `It judges the ${dampers.join(' and ')} dampers${dampers.length < DAMPERS.length ? ' only, since too few of its windows show the others both sound and failed' : ''}, ` +
-      `at ${multiplyAdds(DESIGNS[kind].architecture)} multiply-adds a window. It learned from ${split.training.length} windows; ${heldOut}.`,
-    plots: [{ title: 'Loss', xLabel: 'epoch', yLabel: 'cross-entropy', x: epochs.map(({ epoch }) => epoch), series }],
+  const designs = broad.designs + fine.designs + fine.paperCars
+  const description = `${designs} simulated trains from metro to high speed, each on a line of its own`
+  const bundle = sealBundle(
+    {
+      topology: 'suspension',
+      method: 'default',
+      trainedOn: { source: 'simulated', description },
+      validConditions: { speedKmh: SPEEDS_KMH },
+      rebuild,
+    },
+    new Map([[WEIGHTS_FILE, packWeights(ARCHITECTURE, weights)]]),
+  )
+  const figures = {
+    trainingExamples: counts.training,
+    validationLoss: Math.min(...reports.slice(broad.epochs).map(({ validationLoss }) => validationLoss)),
   }
+  const text = `It takes ${multiplyAdds(ARCHITECTURE)} multiply-adds a judgement. It learned from ${counts.training} examples, and ${counts.validation} from other designs chose the epoch.`
+  const sections = [{ heading: 'The network', text, plots: [lossPlot(reports)] }]
+  return { bundle, report: { title: `Suspension, trained on ${description}`, figures, sections } }
 }

@@ -1,13 +1,11 @@
 import type { Track } from './track.ts'
 import type { DamperHealth, Vehicle } from './vehicle.ts'
 
-// Seventeen degrees of freedom on straight track, in SI units: sway and yaw of four wheelsets, and sway, roll and yaw
+// Seventeen degrees of freedom in SI units: sway and yaw of four wheelsets, and sway, roll and yaw
 // of two bogies and the body. With four damper forces the state has 38 numbers.
 const WHEEL_RADIUS = 0.46
 const HALF_GAUGE = 0.7465
-const HALF_WHEELBASE = 1.25
 const AXLE_TO_BOGIE = 0.1
-const BOGIE_TO_SECONDARY = 0.3
 const SECONDARY_TO_BODY = 0.8
 const SECONDARY_HALF_SPACING = 0.95
 const YAW_DAMPER_HALF_SPACING = 1.3
@@ -15,10 +13,6 @@ const PRIMARY_ROLL_STIFFNESS = 2 * 1e6
 const PRIMARY_ROLL_DAMPING = 2 * 15e3
 const SECONDARY_ROLL_STIFFNESS = 2 * 0.22e6 * SECONDARY_HALF_SPACING ** 2 + 2e6
 const SECONDARY_ROLL_DAMPING = 2 * 10e3 * SECONDARY_HALF_SPACING ** 2
-const LATERAL_DAMPING = 25e3
-const LATERAL_SERIES_STIFFNESS = 4e6
-const YAW_DAMPING = 400e3
-const YAW_SERIES_STIFFNESS = 10e6
 const BLOW_OFF_FORCE = 12e3
 const BLOW_OFF_DAMPING = 40e3
 const LONGITUDINAL_CREEP = 10e6
@@ -40,7 +34,13 @@ const YAW_FORCE = 7
 const WHEELSETS = 8
 const BOGIE_LENGTH = 16
 const BODY = 2 * BOGIE_LENGTH
-const STATE_LENGTH = BODY + 6
+export const STATE_LENGTH = BODY + 6
+/** Alignment, cross-level and its slope under each axle. */
+export const RAIL_INPUTS = 12
+/** Where each bogie's rates of sway, yaw and roll lie in the state. */
+export const FRAME_RATES = [0, BOGIE_LENGTH].map((frame) => [SWAY, YAW, ROLL].map((at) => frame + at + 1))
+/** Small enough that creep does not saturate. */
+const NUDGE = 1e-10
 
 /** How much of `deflection` lies beyond a clearance on either side. */
 function beyond(deflection: number, clearance: number): number {
@@ -54,8 +54,11 @@ export class Dynamics {
   readonly #trial = new Float64Array(STATE_LENGTH)
   readonly #rates = new Float64Array(STATE_LENGTH)
   readonly #next = new Float64Array(STATE_LENGTH)
-  /** Alignment, cross-level and its slope under each axle. */
-  readonly #rails = new Float64Array(12)
+  readonly #rails = new Float64Array(RAIL_INPUTS)
+  /** For each bogie, the track's curvature and the lateral acceleration that its cant leaves unbalanced. */
+  readonly #curves = new Float64Array(4)
+  /** A wheelset's own error is the alignment from this far back, and further for each later axle. */
+  readonly #errorLagM: number
   /** For each bogie, 1 / health of its lateral and yaw dampers, or 0 where they are removed. */
   readonly #weakness = new Float64Array(4)
   readonly #conicities: Float64Array
@@ -66,7 +69,8 @@ export class Dynamics {
   /** For each axle, how often it has crossed from one flange to the other. */
   readonly crossings = new Int32Array(4)
 
-  constructor(vehicle: Vehicle, track: Track, positionM: number) {
+  constructor(vehicle: Vehicle, track: Track, positionM: number, errorLagM = 0) {
+    this.#errorLagM = errorLagM
     this.#vehicle = vehicle
     this.#track = track
     this.#conicities = Float64Array.from(vehicle.bogies, ({ conicity }) => conicity)
@@ -79,8 +83,9 @@ export class Dynamics {
     const { damperTolerance } = this.#vehicle.bogies[bogie]
     const strengths = [health.lateral * damperTolerance.lateral, health.yaw * damperTolerance.yaw]
     for (const [kind, strength] of strengths.entries()) {
-      this.#weakness[2 * bogie + kind] = strength < REMOVED_BELOW_HEALTH ? 0 : 1 / strength
-      if (strength < REMOVED_BELOW_HEALTH) this.#state[bogie * BOGIE_LENGTH + LATERAL_FORCE + kind] = 0
+      const isAbsent = strength < REMOVED_BELOW_HEALTH || (kind === 1 && this.#vehicle.yawDamping === 0)
+      this.#weakness[2 * bogie + kind] = isAbsent ? 0 : 1 / strength
+      if (isAbsent) this.#state[bogie * BOGIE_LENGTH + LATERAL_FORCE + kind] = 0
     }
   }
 
@@ -95,20 +100,37 @@ export class Dynamics {
 
   /** The longest step at which Runge-Kutta stays well inside its stable region. */
   stableStepSeconds(speedMs: number): number {
-    const { creepScale, wheelsetMass } = this.#vehicle
+    const { creepScale, wheelsetMass, lateralSeriesStiffness, lateralDamping, yawSeriesStiffness } = this.#vehicle
     const weakness = this.#weakness
     const creep = (4 * LONGITUDINAL_CREEP * creepScale * HALF_GAUGE ** 2) / wheelsetMass
     const fastestDecay = Math.max(
       creep / Math.max(speedMs, SLOWEST_CREEP_SPEED),
-      (Math.max(weakness[0], weakness[2]) * LATERAL_SERIES_STIFFNESS) / LATERAL_DAMPING,
-      (Math.max(weakness[1], weakness[3]) * YAW_SERIES_STIFFNESS) / BLOW_OFF_DAMPING,
+      (Math.max(weakness[0], weakness[2]) * lateralSeriesStiffness) / lateralDamping,
+      (Math.max(weakness[1], weakness[3]) * yawSeriesStiffness) / BLOW_OFF_DAMPING,
     )
     return 2 / fastestDecay
   }
 
+  /** How the state's rates depend on the state and then on the rails, for small motions: a row for each rate. */
+  linearised(speedMs: number): Float64Array {
+    const width = STATE_LENGTH + RAIL_INPUTS
+    const slopes = new Float64Array(STATE_LENGTH * width)
+    const state = this.#trial.fill(0)
+    this.#rails.fill(0)
+    this.#motion[1] = speedMs
+    for (let column = 0; column < width; column++) {
+      const [values, at] = column < STATE_LENGTH ? [state, column] : [this.#rails, column - STATE_LENGTH]
+      values[at] = NUDGE
+      this.#differentiate(state)
+      values[at] = 0
+      for (let row = 0; row < STATE_LENGTH; row++) slopes[row * width + column] = this.#rates[row] / NUDGE
+    }
+    return slopes
+  }
+
   /** Fills each bogie's array with its sensor's acceleration, taking `substeps` steps of classical RK4 per sample. */
   run(speedMs: number, sampleSeconds: number, substeps: number, leading: Float64Array, trailing: Float64Array): void {
-    const { sensorLead, halfBogieSpacing } = this.#vehicle
+    const { halfBogieSpacing } = this.#vehicle
     const state = this.#state
     const rates = this.#rates
     const trial = this.#trial
@@ -116,12 +138,14 @@ export class Dynamics {
     const step = sampleSeconds / substeps
     this.#motion[1] = speedMs
     this.#track.layUpTo(this.#motion[0] + speedMs * sampleSeconds * leading.length + 2 * halfBogieSpacing)
+    this.#track.readCurve(this.#motion[0] + halfBogieSpacing, speedMs, this.#curves, 0)
+    this.#track.readCurve(this.#motion[0] - halfBogieSpacing, speedMs, this.#curves, 2)
     for (let sample = 0; sample < leading.length; sample++) {
       for (let substep = 0; substep < substeps; substep++) {
         this.#differentiate(state)
         if (substep === 0) {
-          leading[sample] = rates[SWAY + 1] + sensorLead * rates[YAW + 1]
-          trailing[sample] = rates[BOGIE_LENGTH + SWAY + 1] + sensorLead * rates[BOGIE_LENGTH + YAW + 1]
+          leading[sample] = this.#sensed(0)
+          trailing[sample] = this.#sensed(1)
         }
         for (let index = 0; index < STATE_LENGTH; index++) {
           next[index] = rates[index]
@@ -145,6 +169,14 @@ export class Dynamics {
     }
   }
 
+  #sensed(bogie: number): number {
+    const { bogies, sensorHeight } = this.#vehicle
+    const rates = this.#rates
+    const frame = bogie * BOGIE_LENGTH
+    const turning = bogies[bogie].sensorLead * rates[frame + YAW + 1] - sensorHeight * rates[frame + ROLL + 1]
+    return rates[frame + SWAY + 1] + turning + this.#curves[2 * bogie + 1]
+  }
+
   #countCrossings(): void {
     for (let axle = 0; axle < 4; axle++) {
       const wheelset = (axle >> 1) * BOGIE_LENGTH + WHEELSETS + 4 * (axle & 1)
@@ -157,22 +189,28 @@ export class Dynamics {
 
   #move(distanceM: number): void {
     const position = (this.#motion[0] += distanceM)
-    const { halfBogieSpacing } = this.#vehicle
+    const { halfBogieSpacing, halfWheelbase, wheelErrorShare } = this.#vehicle
     for (let axle = 0; axle < 4; axle++) {
-      const offset = (axle < 2 ? halfBogieSpacing : -halfBogieSpacing) + (axle & 1 ? -HALF_WHEELBASE : HALF_WHEELBASE)
+      const offset = (axle < 2 ? halfBogieSpacing : -halfBogieSpacing) + (axle & 1 ? -halfWheelbase : halfWheelbase)
       this.#track.read(position + offset, this.#rails, 3 * axle)
+      if (wheelErrorShare > 0)
+        this.#rails[3 * axle] += wheelErrorShare * this.#track.alignmentAt(position - this.#errorLagM * (1 + axle))
     }
   }
 
   #differentiate(state: Float64Array): void {
     const { bodyMass, bogieMass, wheelsetMass, halfBogieSpacing, secondaryStiffness, creepScale, friction, bogies } =
       this.#vehicle
+    const { halfWheelbase, gyration, bogieToSecondary, primaryLateralDamping, primaryRollScale } = this.#vehicle
+    const { lateralDamping, lateralSeriesStiffness, yawDamping, yawSeriesStiffness } = this.#vehicle
+    const perLateralDamping = 1 / lateralDamping
+    const perYawDamping = yawDamping > 0 ? 1 / yawDamping : 0
+    const curves = this.#curves
     const rates = this.#rates
     const rails = this.#rails
     const speed = this.#motion[1]
     const perSpeed = 1 / Math.max(speed, SLOWEST_CREEP_SPEED)
     const perWheelsetMass = 1 / wheelsetMass
-    const perBogieMass = 1 / bogieMass
     const axleLoad = 9.81 * (bodyMass * 0.25 + bogieMass * 0.5 + wheelsetMass)
     const perGrip = 2 / (friction * axleLoad)
     let bodyForce = 0
@@ -180,6 +218,10 @@ export class Dynamics {
     let bodyRollMoment = 0
     for (let bogie = 0; bogie < 2; bogie++) {
       const { primaryLateralStiffness, primaryLongitudinalStiffness } = bogies[bogie]
+      const perBogieMass = 1 / (bogieMass * bogies[bogie].massScale)
+      const creep = creepScale * bogies[bogie].creepScale
+      const curvature = curves[2 * bogie]
+      const unbalanced = curves[2 * bogie + 1]
       const conicity = this.#conicities[bogie]
       const frame = bogie * BOGIE_LENGTH
       const sway = state[frame + SWAY]
@@ -192,79 +234,87 @@ export class Dynamics {
       for (let axle = 0; axle < 2; axle++) {
         const wheelset = frame + WHEELSETS + 4 * axle
         const rail = 6 * bogie + 3 * axle
-        const lead = axle === 0 ? HALF_WHEELBASE : -HALF_WHEELBASE
+        const lead = axle === 0 ? halfWheelbase : -halfWheelbase
         const cant = rails[rail + 1] * (0.5 / HALF_GAUGE)
         const cantRate = rails[rail + 2] * (0.5 / HALF_GAUGE) * speed
         const wheelsetYaw = state[wheelset + YAW]
         const swayRate = state[wheelset + SWAY + 1]
         const yawRate = state[wheelset + YAW + 1]
         const offset = state[wheelset + SWAY] - rails[rail]
-        const rollingError = HALF_GAUGE * yawRate * perSpeed + conicity * offset * (1 / WHEEL_RADIUS)
-        const along = -LONGITUDINAL_CREEP * creepScale * rollingError
-        const across = -LATERAL_CREEP * creepScale * ((swayRate + WHEEL_RADIUS * cantRate) * perSpeed - wheelsetYaw)
+        const rollingError = HALF_GAUGE * (yawRate * perSpeed + curvature) + conicity * offset * (1 / WHEEL_RADIUS)
+        const along = -LONGITUDINAL_CREEP * creep * rollingError
+        const across = -LATERAL_CREEP * creep * ((swayRate + WHEEL_RADIUS * cantRate) * perSpeed - wheelsetYaw)
         const demand = Math.sqrt(along * along + across * across) * perGrip
         const saturation = demand < 3 ? 1 - demand * (1 / 3 - demand * (1 / 27)) : 1 / demand
         const contact =
           2 * saturation * across -
           axleLoad * conicity * offset * (1 / HALF_GAUGE) -
           FLANGE_STIFFNESS * beyond(offset, FLANGE_CLEARANCE)
-        const spring = 2 * primaryLateralStiffness * (state[wheelset + SWAY] - sway - lead * yaw - AXLE_TO_BOGIE * roll)
-        const twist = 2 * primaryLongitudinalStiffness * (wheelsetYaw - yaw)
+        const stretch = state[wheelset + SWAY] - sway - lead * yaw - AXLE_TO_BOGIE * roll
+        const stretchRate =
+          swayRate - state[frame + SWAY + 1] - lead * state[frame + YAW + 1] - AXLE_TO_BOGIE * rollRate
+        const spring = 2 * (primaryLateralStiffness * stretch + primaryLateralDamping * stretchRate)
+        const twist = 2 * primaryLongitudinalStiffness * (wheelsetYaw - yaw + lead * curvature)
         rates[wheelset + SWAY] = swayRate
-        rates[wheelset + SWAY + 1] = (contact - spring) * perWheelsetMass
+        rates[wheelset + SWAY + 1] = (contact - spring) * perWheelsetMass - unbalanced
         rates[wheelset + YAW] = yawRate
         rates[wheelset + YAW + 1] = (2 * HALF_GAUGE * saturation * along - twist) * perWheelsetMass * (1800 / 900)
         force += spring
         yawMoment += lead * spring + twist
         rollMoment +=
-          AXLE_TO_BOGIE * spring - PRIMARY_ROLL_STIFFNESS * (roll - cant) - PRIMARY_ROLL_DAMPING * (rollRate - cantRate)
+          AXLE_TO_BOGIE * spring -
+          primaryRollScale * (PRIMARY_ROLL_STIFFNESS * (roll - cant) + PRIMARY_ROLL_DAMPING * (rollRate - cantRate))
       }
 
       const arm = bogie === 0 ? halfBogieSpacing : -halfBogieSpacing
       const bodySway = state[BODY + SWAY] + SECONDARY_TO_BODY * state[BODY + ROLL] + arm * state[BODY + YAW]
       const bodySwayRate =
         state[BODY + SWAY + 1] + SECONDARY_TO_BODY * state[BODY + ROLL + 1] + arm * state[BODY + YAW + 1]
-      const shear = sway - BOGIE_TO_SECONDARY * roll - bodySway
-      const shearRate = state[frame + SWAY + 1] - BOGIE_TO_SECONDARY * rollRate - bodySwayRate
+      const shear = sway - bogieToSecondary * roll - bodySway
+      const shearRate = state[frame + SWAY + 1] - bogieToSecondary * rollRate - bodySwayRate
       const lateralForce = state[frame + LATERAL_FORCE]
       const yawForce = state[frame + YAW_FORCE]
       const secondaryForce =
         2 * (secondaryStiffness * shear + lateralForce) + BUMP_STOP_STIFFNESS * beyond(shear, BUMP_STOP_CLEARANCE)
       const secondaryYaw =
-        2 * SECONDARY_HALF_SPACING * SECONDARY_HALF_SPACING * secondaryStiffness * (yaw - state[BODY + YAW]) +
+        2 *
+          SECONDARY_HALF_SPACING *
+          SECONDARY_HALF_SPACING *
+          secondaryStiffness *
+          (yaw - state[BODY + YAW] + arm * curvature) +
         2 * YAW_DAMPER_HALF_SPACING * yawForce
       const secondaryRoll =
         SECONDARY_ROLL_STIFFNESS * (roll - state[BODY + ROLL]) +
         SECONDARY_ROLL_DAMPING * (rollRate - state[BODY + ROLL + 1])
       // Inertias scale with their masses.
       rates[frame + SWAY] = state[frame + SWAY + 1]
-      rates[frame + SWAY + 1] = (force - secondaryForce) * perBogieMass
+      rates[frame + SWAY + 1] = (force - secondaryForce) * perBogieMass - unbalanced
       rates[frame + YAW] = state[frame + YAW + 1]
-      rates[frame + YAW + 1] = (yawMoment - secondaryYaw) * perBogieMass
+      rates[frame + YAW + 1] = ((yawMoment - secondaryYaw) * perBogieMass) / gyration.bogieYaw
       rates[frame + ROLL] = rollRate
       rates[frame + ROLL + 1] =
-        (rollMoment + BOGIE_TO_SECONDARY * secondaryForce - secondaryRoll) * perBogieMass * (2600 / 1800)
+        ((rollMoment + bogieToSecondary * secondaryForce - secondaryRoll) * perBogieMass) / gyration.bogieRoll
 
       // Each damper is a spring and a dashpot in series. The yaw damper's valve opens past the blow-off force.
       const lateralWeakness = this.#weakness[2 * bogie]
       const yawWeakness = this.#weakness[2 * bogie + 1]
-      const lateralFlow = lateralForce * lateralWeakness * (1 / LATERAL_DAMPING)
+      const lateralFlow = lateralForce * lateralWeakness * perLateralDamping
       const yawFlow =
-        yawForce * yawWeakness * (1 / YAW_DAMPING) +
-        beyond(yawForce * yawWeakness, BLOW_OFF_FORCE) * (1 / BLOW_OFF_DAMPING - 1 / YAW_DAMPING)
+        yawForce * yawWeakness * perYawDamping +
+        beyond(yawForce * yawWeakness, BLOW_OFF_FORCE) * (1 / BLOW_OFF_DAMPING - perYawDamping)
       const strokeRate = YAW_DAMPER_HALF_SPACING * (state[frame + YAW + 1] - state[BODY + YAW + 1])
-      rates[frame + LATERAL_FORCE] = lateralWeakness === 0 ? 0 : LATERAL_SERIES_STIFFNESS * (shearRate - lateralFlow)
-      rates[frame + YAW_FORCE] = yawWeakness === 0 ? 0 : YAW_SERIES_STIFFNESS * (strokeRate - yawFlow)
+      rates[frame + LATERAL_FORCE] = lateralWeakness === 0 ? 0 : lateralSeriesStiffness * (shearRate - lateralFlow)
+      rates[frame + YAW_FORCE] = yawWeakness === 0 ? 0 : yawSeriesStiffness * (strokeRate - yawFlow)
       bodyForce += secondaryForce
       bodyYawMoment += arm * secondaryForce + secondaryYaw
       bodyRollMoment += SECONDARY_TO_BODY * secondaryForce + secondaryRoll
     }
     const perBodyMass = 1 / bodyMass
     rates[BODY + SWAY] = state[BODY + SWAY + 1]
-    rates[BODY + SWAY + 1] = bodyForce * perBodyMass
+    rates[BODY + SWAY + 1] = bodyForce * perBodyMass - (curves[1] + curves[3]) / 2
     rates[BODY + YAW] = state[BODY + YAW + 1]
-    rates[BODY + YAW + 1] = bodyYawMoment * perBodyMass * (38_000 / 1.7e6)
+    rates[BODY + YAW + 1] = (bodyYawMoment * perBodyMass) / gyration.bodyYaw
     rates[BODY + ROLL] = state[BODY + ROLL + 1]
-    rates[BODY + ROLL + 1] = bodyRollMoment * perBodyMass * (38_000 / 1.1e5)
+    rates[BODY + ROLL + 1] = (bodyRollMoment * perBodyMass) / gyration.bodyRoll
   }
 }

@@ -8,7 +8,7 @@ import { LINES, type Line } from './lines.ts'
 import { timetable } from './service.ts'
 import { Track } from './track.ts'
 import { ROUGHNESS_SPREAD } from './training-runs.ts'
-import { nominalVehicle, withTolerances, WORN_MILEAGE_KM, type Vehicle } from './vehicle.ts'
+import { nominalVehicle, reversed, withTolerances, WORN_MILEAGE_KM, type Vehicle } from './vehicle.ts'
 
 const CAR_LENGTH_M = 25
 const SETTLING_SECONDS = 10
@@ -19,11 +19,13 @@ const FAULTY_BELOW_HEALTH = 0.3
 /** What a train runs on and how. `plant` draws one for each train. */
 export interface Duty {
   readonly line: Line
-  readonly mileageKm: number
+  /** The mileage of the nominal car's wheels, or each car of another train. */
+  readonly stock: number | readonly Vehicle[]
   /** One for each second. */
   readonly speedsKmh: Iterator<number, never>
-  /** A train of another design than the nominal one. */
-  readonly design?: Vehicle
+  /** The last car's second bogie then leads. The speed stays positive, as most trains log it. */
+  readonly isReversed?: boolean
+  readonly rateHz?: number
 }
 
 function partName(car: number, bogie: number): string {
@@ -47,16 +49,21 @@ function impair(car: Car, bogie: number, faults: readonly InjectedFault[]): void
 
 function* framesOf(
   run: TrainRun,
-  { line, mileageKm, speedsKmh, design }: Duty,
+  { line, stock, speedsKmh, isReversed, rateHz }: Duty,
   watches: readonly HuntingWatch[],
 ): Generator<Frame> {
   const { train, random } = run
   let speedKmh = speedsKmh.next().value
+  const placeOf = (bogie: number): number => (isReversed ? 1 - bogie : bogie)
   const cars = Array.from({ length: run.cars }, (_, index) => {
     // The same seed lays the same track under every car.
     const track = new Track(line, random.fork('track'), ROUGHNESS_SPREAD)
-    const vehicle = withTolerances(design ?? nominalVehicle(mileageKm), random.fork(`vehicle${index}`))
-    const car = new Car(vehicle, track, (run.cars - index) * CAR_LENGTH_M, random.fork(`noise${index}`))
+    const vehicle =
+      typeof stock === 'number' ? withTolerances(nominalVehicle(stock), random.fork(`vehicle${index}`)) : stock[index]
+    const positionM = (isReversed ? index + 1 : run.cars - index) * CAR_LENGTH_M
+    const car = new Car(isReversed ? reversed(vehicle) : vehicle, track, positionM, random.fork(`noise${index}`), {
+      rateHz,
+    })
     car.run(SETTLING_SECONDS, speedKmh)
     car.dynamics.crossings.fill(0)
     return car
@@ -68,13 +75,15 @@ function* framesOf(
     for (; begun < faults.length && faults[begun].onsetMicros <= elapsedMicros; begun++) {
       const index = parts.indexOf(faults[begun].part)
       const own = faults.slice(0, begun + 1).filter(({ part }) => part === parts[index])
-      if (index >= 0) impair(cars[index >> 1], index & 1, own)
+      if (index >= 0) impair(cars[index >> 1], placeOf(index & 1), own)
     }
     const nextKmh = speedsKmh.next().value
     const start = run.startMicros + elapsedMicros
     for (const [index, car] of cars.entries()) {
-      for (const [bogie, samples] of car.run(1, speedKmh, nextKmh).entries()) {
-        watches[2 * index + bogie].afterSecond(car.dynamics.crossings, bogie)
+      const readings = car.run(1, speedKmh, nextKmh)
+      for (let bogie = 0; bogie < 2; bogie++) {
+        const samples = readings[placeOf(bogie)]
+        watches[2 * index + bogie].afterSecond(car.dynamics.crossings, placeOf(bogie))
         const channels = [
           { name: 'lateral', unit: 'm/s2', samples },
           { name: 'speed', unit: 'km/h', samples: Float32Array.of((speedKmh + nextKmh) / 2) },
@@ -134,7 +143,7 @@ export const plant: Plant = {
     const random = run.random.fork('duty')
     return simulateDuty(run, {
       line: random.pick([LINES.A, LINES.B, LINES.C]),
-      mileageKm: random.uniform(0, WORN_MILEAGE_KM),
+      stock: random.uniform(0, WORN_MILEAGE_KM),
       speedsKmh: timetable(random, [250, 275, 300, 320]),
     })
   },

@@ -1,4 +1,5 @@
 import type { Random } from '../../algorithms/random.ts'
+import { clamp } from '../../algorithms/statistics.ts'
 
 /** One-sided, in m² per cycle/m, at a spatial frequency in cycles/m. */
 type Spectrum = (frequency: number) => number
@@ -8,6 +9,8 @@ export interface Line {
   readonly crossLevel: Spectrum
   /** From 1 m up; 2 m if left out. The longest is 200 m. */
   readonly shortestWavelengthM?: number
+  /** A fifth of the line lies in such curves. Their cant balances this speed. */
+  readonly curves?: { readonly radiusM: number; readonly lengthM: number; readonly balancedMs: number }
 }
 
 type PowerLaw = readonly (readonly [upTo: number, coefficientMm2: number, exponent: number])[]
@@ -73,4 +76,20 @@ export function inventLine(random: Random): Line {
     crossLevel: vary(chineseBallastless.crossLevel, 2 ** random.uniform(-1.2, 2.1)),
     shortestWavelengthM: random.next() < 0.8 ? 2 : random.uniform(1, 3),
   }
+}
+
+/** Another stretch of the line: rougher by `gainDb`, and by up to 3 dB more or less in each waveband. */
+export function otherStretch(line: Line, gainDb: number, random: Random): Line {
+  const vary = (spectrum: Spectrum): Spectrum => {
+    const octavesDb = Array.from({ length: 12 }, () => gainDb + random.uniform(-3, 3))
+    return (frequency) => {
+      const place = clamp(Math.log2(frequency * 256), 0, octavesDb.length - 2)
+      const octave = Math.floor(place)
+      return (
+        spectrum(frequency) *
+        10 ** ((octavesDb[octave] + (place - octave) * (octavesDb[octave + 1] - octavesDb[octave])) / 10)
+      )
+    }
+  }
+  return { ...line, alignment: vary(line.alignment), crossLevel: vary(line.crossLevel) }
 }

@@ -39,3 +39,19 @@ export function* timetable(random: Random, speedsKmh: readonly number[]): Genera
     yield* changeTo(random.pick(speedsKmh))
   }
 }
+
+const METRO = { kmhPerSecond: 3.6, dwellSeconds: 25, periodSeconds: 120 }
+
+/** A speed for each second, without end: a stop every two minutes, with a top speed that differs from run to run. */
+export function* metroRuns(random: Random, topKmh: number): Generator<number, never> {
+  const { kmhPerSecond, dwellSeconds, periodSeconds } = METRO
+  for (;;) {
+    const peakKmh = topKmh * random.uniform(0.7, 1)
+    const runSeconds = (periodSeconds - dwellSeconds) * random.uniform(0.8, 1.2)
+    const coastingKmhPerSecond = random.uniform(0, 0.2)
+    for (let second = 0; second < runSeconds + dwellSeconds; second++) {
+      const coastingKmh = peakKmh - coastingKmhPerSecond * (second - peakKmh / kmhPerSecond)
+      yield Math.max(0, Math.min(kmhPerSecond * second, coastingKmh, kmhPerSecond * (runSeconds - second)))
+    }
+  }
+}

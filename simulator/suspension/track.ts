@@ -9,6 +9,8 @@ const RING_POINTS = 2 * BLOCK_POINTS
 const BIN_WIDTH = 1 / (BLOCK_POINTS * GRID_M)
 const FIRST_BIN = Math.ceil(1 / 200 / BIN_WIDTH)
 const LAST_BIN = Math.floor(1 / BIN_WIDTH)
+/** In lengths of a curve: the distance from one to the next, and the transition at each end. */
+const CURVE_LAYOUT = { period: 5, transition: 0.3 }
 const ROUGHNESS_WAVES = 24
 const ROUGHNESS_STEP_POINTS = 256
 
@@ -28,12 +30,14 @@ export class Track {
   readonly #roughnessWaves: (readonly [wavenumber: number, phase: number])[]
   readonly #roughnessSpread: number
   readonly #random: Random
+  readonly #curves: Line['curves']
   /** The first block's fade-in lies before the origin. */
   #laidPoints = -FADE_POINTS
 
   /** `roughnessSpread` is the standard deviation of log amplitude over kilometres. */
   constructor(line: Line, random: Random, roughnessSpread: number) {
     this.#random = random
+    this.#curves = line.curves
     this.#roughnessSpread = roughnessSpread
     this.#roughnessWaves = Array.from({ length: ROUGHNESS_WAVES }, () => [
       random.uniform(0, (2 * Math.PI) / 1000),
@@ -65,6 +69,27 @@ export class Track {
     out[at] = ring[here] + fraction * (ring[next] - ring[here])
     out[at + 1] = ring[here + 1] + fraction * (ring[next + 1] - ring[here + 1])
     out[at + 2] = (slopeHere + fraction * (slopeNext - slopeHere)) * (0.5 / GRID_M)
+  }
+
+  alignmentAt(positionM: number): number {
+    const exact = positionM * (1 / GRID_M)
+    const point = Math.floor(exact)
+    const here = this.#ring[(2 * point) & (2 * RING_POINTS - 1)]
+    return here + (exact - point) * (this.#ring[(2 * point + 2) & (2 * RING_POINTS - 1)] - here)
+  }
+
+  /** Writes the curvature, and the lateral acceleration that the cant leaves unbalanced. Curves go left and right by turns. */
+  readCurve(positionM: number, speedMs: number, out: Float64Array, at: number): void {
+    if (!this.#curves) return
+    const { radiusM, lengthM, balancedMs } = this.#curves
+    const { period, transition } = CURVE_LAYOUT
+    const place = positionM / lengthM
+    const share = Math.max(
+      0,
+      Math.min(1, ((place % period) - (period - 1)) / transition, (period - (place % period)) / transition),
+    )
+    out[at] = (Math.floor(place / period) % 2 === 0 ? share : -share) / radiusM
+    out[at + 1] = out[at] * (speedMs ** 2 - balancedMs ** 2)
   }
 
   #layBlock(): void {

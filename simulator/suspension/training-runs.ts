@@ -1,8 +1,8 @@
 import type { Random } from '../../algorithms/random.ts'
 import { Car } from './car.ts'
-import { inventLine, type Line } from './lines.ts'
+import type { Line } from './lines.ts'
 import { Track } from './track.ts'
-import { inventDesign, nominalVehicle, withTolerances, WORN_MILEAGE_KM } from './vehicle.ts'
+import { withTolerances } from './vehicle.ts'
 import type { DamperHealth, Vehicle } from './vehicle.ts'
 
 export const ROUGHNESS_SPREAD = 0.2
@@ -21,34 +21,4 @@ export interface TrainingRun {
   /** Against the design, tolerances included, so a sound damper lies between 0.9 and 1.1. */
   readonly dampers: readonly DamperHealth[]
   readonly lateral: readonly Float32Array[]
-}
-
-const SETTLING_SECONDS = 4
-
-/** Draws everything afresh: line, design, wear, speed and the health of all four dampers. */
-export function simulateTrainingRun(
-  seconds: number,
-  speedsKmh: readonly [number, number],
-  random: Random,
-): TrainingRun {
-  const mileageKm = WORN_MILEAGE_KM * random.uniform(-0.15, 1.15)
-  const design = random.next() < 0.65 ? nominalVehicle(mileageKm) : inventDesign(mileageKm, random)
-  const car = buildCar(design, inventLine(random), random)
-  const fromKmh = random.uniform(...speedsKmh)
-  const toKmh = fromKmh + (random.next() < 0.25 ? random.uniform(-0.7, 0.7) * seconds : 0)
-  const dampers = [0, 1].map((bogie) => {
-    const draw = (chance: number): number =>
-      random.next() >= chance ? 1 : random.next() < 0.4 ? 0 : random.uniform(0.1, 0.85)
-    const health = { lateral: draw(0.45), yaw: draw(0.24) }
-    car.dynamics.setDampers(bogie, health)
-    const { lateral, yaw } = car.vehicle.bogies[bogie].damperTolerance
-    // Hollow wheels make a bogie hunt with sound dampers, and the network must not report those dampers as failed.
-    const isHollow = random.next() < 0.03
-    if (isHollow) car.dynamics.setConicity(bogie, random.uniform(0.35, 0.9))
-    // Hunting can take minutes to start by itself, and a short run would end before it began.
-    if ((isHollow || health.yaw < 0.4) && random.next() < 0.5) car.dynamics.kick(bogie, 0.7)
-    return { lateral: health.lateral * lateral, yaw: health.yaw * yaw }
-  })
-  car.run(SETTLING_SECONDS, fromKmh)
-  return { fromKmh, toKmh, dampers, lateral: car.run(seconds, fromKmh, toKmh) }
 }

@@ -15,7 +15,12 @@ export interface Bogie {
   readonly conicity: number
   /** This bogie's dampers against the design, when sound. */
   readonly damperTolerance: DamperHealth
+  /** Against the vehicle's. A motor bogie is heavier than a trailer bogie. */
+  readonly massScale: number
+  readonly creepScale: number
   readonly sensorGain: number
+  /** How far ahead of the bogie's centre its accelerometer sits. Negative when the car runs the other way. */
+  readonly sensorLead: number
 }
 
 export interface Vehicle {
@@ -23,12 +28,26 @@ export interface Vehicle {
   readonly bogieMass: number
   readonly wheelsetMass: number
   readonly halfBogieSpacing: number
+  readonly halfWheelbase: number
+  /** Inertia over mass, in m². */
+  readonly gyration: Readonly<Record<'bogieYaw' | 'bogieRoll' | 'bodyYaw' | 'bodyRoll', number>>
+  readonly bogieToSecondary: number
+  readonly primaryLateralDamping: number
+  /** Against the usual roll stiffness and damping of the primary suspension. */
+  readonly primaryRollScale: number
   readonly secondaryStiffness: number
+  readonly lateralDamping: number
+  readonly lateralSeriesStiffness: number
+  /** 0 where no yaw dampers are fitted. */
+  readonly yawDamping: number
+  readonly yawSeriesStiffness: number
   /** Against the design's creep coefficients. */
   readonly creepScale: number
   readonly friction: number
-  /** How far ahead of its bogie's centre each accelerometer sits. Negative when the car runs the other way. */
-  readonly sensorLead: number
+  /** Each wheelset meets an alignment error of its own, which is this share of the track's. */
+  readonly wheelErrorShare: number
+  /** Above the bogie's centre. */
+  readonly sensorHeight: number
   readonly sensorNoise: number
   /** Leading, then trailing. */
   readonly bogies: readonly [Bogie, Bogie]
@@ -42,17 +61,30 @@ export function nominalVehicle(mileageKm: number): Vehicle {
     primaryLateralStiffness: 6e6,
     conicity: 0.17 + (0.13 * mileageKm) / WORN_MILEAGE_KM,
     damperTolerance: SOUND_DAMPERS,
+    massScale: 1,
+    creepScale: 1,
     sensorGain: 1,
+    sensorLead: 1.25,
   }
   return {
     bodyMass: 38_000,
     bogieMass: 2600,
     wheelsetMass: 1800,
     halfBogieSpacing: 8.6875,
+    halfWheelbase: 1.25,
+    gyration: { bogieYaw: 1, bogieRoll: 1800 / 2600, bodyYaw: 1.7e6 / 38_000, bodyRoll: 1.1e5 / 38_000 },
+    bogieToSecondary: 0.3,
+    primaryLateralDamping: 0,
+    primaryRollScale: 1,
     secondaryStiffness: 0.15e6,
+    lateralDamping: 25e3,
+    lateralSeriesStiffness: 4e6,
+    yawDamping: 400e3,
+    yawSeriesStiffness: 10e6,
     creepScale: 1,
     friction: 0.3,
-    sensorLead: 1.25,
+    wheelErrorShare: 0,
+    sensorHeight: 0,
     sensorNoise: 0.05,
     bogies: [bogie, bogie],
   }
@@ -62,6 +94,7 @@ export function nominalVehicle(mileageKm: number): Vehicle {
 export function withTolerances(design: Vehicle, random: Random): Vehicle {
   const scatter = (value: number): number => value * random.uniform(0.9, 1.1)
   const vary = (bogie: Bogie): Bogie => ({
+    ...bogie,
     primaryLongitudinalStiffness: scatter(bogie.primaryLongitudinalStiffness),
     primaryLateralStiffness: scatter(bogie.primaryLateralStiffness),
     conicity: scatter(bogie.conicity),
@@ -76,27 +109,8 @@ export function withTolerances(design: Vehicle, random: Random): Vehicle {
   }
 }
 
-/** A related design with other loads, springs and sensors, so that training does not overfit one vehicle. */
-export function inventDesign(mileageKm: number, random: Random): Vehicle {
-  const nominal = nominalVehicle(mileageKm)
-  const vary = (value: number, spread: number): number => value * random.uniform(1 - spread, 1 + spread)
-  const primaryScale = vary(1, 0.12)
-  const bogie = (): Bogie => ({
-    ...nominal.bogies[0],
-    primaryLongitudinalStiffness: primaryScale * nominal.bogies[0].primaryLongitudinalStiffness,
-    primaryLateralStiffness: primaryScale * nominal.bogies[0].primaryLateralStiffness,
-    sensorGain: vary(1, 0.08),
-  })
-  return {
-    ...nominal,
-    bodyMass: vary(nominal.bodyMass, 0.2),
-    bogieMass: vary(nominal.bogieMass, 0.1),
-    wheelsetMass: vary(nominal.wheelsetMass, 0.1),
-    halfBogieSpacing: vary(nominal.halfBogieSpacing, 0.06),
-    secondaryStiffness: vary(nominal.secondaryStiffness, 0.25),
-    creepScale: vary(1, 0.15),
-    sensorLead: random.next() < 0.3 ? -nominal.sensorLead : nominal.sensorLead,
-    sensorNoise: nominal.sensorNoise * 2 ** random.uniform(-2.5, 1.7),
-    bogies: [bogie(), bogie()],
-  }
+/** The same car, running the other way. */
+export function reversed(vehicle: Vehicle): Vehicle {
+  const [first, second] = vehicle.bogies.map((bogie) => ({ ...bogie, sensorLead: -bogie.sensorLead }))
+  return { ...vehicle, bogies: [second, first] }
 }

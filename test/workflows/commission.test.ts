@@ -32,7 +32,7 @@ it('gives no rate from a few seconds of history', async () => {
 })
 
 it('counts no time in which a part is unknown, however many days it spans', async () => {
-  const days = [0, 1, 2].flatMap((day) => ride({ from: day * 86_400, seconds: 400, speed: () => 120 }))
+  const days = [0, 1, 2].flatMap((day) => ride({ from: day * 86_400, seconds: 400, rateHz: 100, speed: () => 25 }))
   const { text, figures, openAt } = await reportOf(days, await defaultBundle('suspension'))
   expect(text).toMatch(/too little history/)
   expect(openAt).toEqual({})

@@ -2,37 +2,61 @@
 // track irregularities and wheel wear". docs/design/suspension-networks.md gives the reason for each departure.
 //
 //   The paper                            Here
-//   lateral acceleration at 250 Hz       observe              the same, paired with the car's other bogie
-//   5 s windows                          checkSpeed           the speed must agree with that bogie's
-//   noise, upper envelope, 1-D CNN       estimateDampers      a CNN on the signal; `--method paper` uses the paper's
-//   one of four classes for each window  compareWithBaseline  each damper's strength, against its normal at this speed
-//                                        assess               evidence over distance; hunting and anomaly checks
+//   lateral acceleration at 250 Hz       observe              from 100 Hz, together with the train's other bogies
+//   5 s windows                          checkSpeed           the speed must agree with the sibling's
+//                                        findDirection        which bogie of each car leads
+//   noise and upper envelope             gatherBlocks         spectra by speed and direction, against sibling and peers
+//   1-D CNN over time                    compareWithBaseline  a 1-D CNN over frequency, on the departure from the baseline
+//   one of four classes for each window  assess               each damper's strength; hunting and anomaly checks
+//
+// The paper's own network, and those trained on a user's recordings, are in raw-signal/.
 import type { Chain } from '../../operators/chain.ts'
 import { defineTopology } from '../../operators/topology.ts'
+import type { Bundle } from '../../schemas/bundle.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { MINUTE_MICROS } from '../../schemas/time.ts'
 import type { Subsystem } from '../subsystem.ts'
-import { assess, assessWindow } from './assess.ts'
-import { type BaselineSettings, compareWithBaseline } from './baseline.ts'
-import { input } from './input.ts'
-import { DamperModel, type Estimated, estimateDampers } from './model.ts'
-import { type Band, observe } from './observe.ts'
+import { assess } from './assess.ts'
+import { compareWithBaseline } from './baseline.ts'
+import { gatherBlocks } from './blocks.ts'
+import { findDirection } from './direction.ts'
+import { inputFrom } from './input.ts'
+import { type DamperJudge, departureJudge, hasDepartureNetwork } from './judge.ts'
+import { loadDelayMeters, type Observation, observe } from './observe.ts'
 import { optionsSchema, type SuspensionOptions } from './options.ts'
+import { RATE_HZ } from './raw-signal/features.ts'
+import { rawSignalJudge } from './raw-signal/judge.ts'
+import { estimateWindows, RawSignalModel } from './raw-signal/model.ts'
+import { speedsOf } from './running.ts'
 import { checkSpeed } from './sensors/speed-check.ts'
+import { HUNTING_RATE_HZ } from './spectra.ts'
 import { CLEAR_AFTER_MICROS, DEFAULT_BASELINE_MICROS } from './tuning.ts'
 
-/** The chain as far as each window's estimate, which is what `evaluate` scores. */
-export function estimateWindows(frames: Chain<Frame>, model: DamperModel, huntingBand?: Band): Chain<Estimated> {
-  return observe(frames, huntingBand).pipe(checkSpeed()).pipe(estimateDampers(model))
+/** The pieces of the chain that depend on which networks a bundle holds. */
+interface Method {
+  readonly leastRateHz: number
+  readonly windowsOf: (frames: Chain<Frame>) => Chain<Observation>
+  readonly judge: DamperJudge
+}
+
+async function methodOf(bundle: Bundle, options: SuspensionOptions): Promise<Method> {
+  if (hasDepartureNetwork(bundle)) {
+    await loadDelayMeters()
+    const windowsOf: Method['windowsOf'] = (frames) => observe(frames, options).pipe(checkSpeed())
+    return { leastRateHz: HUNTING_RATE_HZ, windowsOf, judge: departureJudge(bundle) }
+  }
+  const model = await RawSignalModel.load(bundle)
+  const windowsOf: Method['windowsOf'] = (frames) => estimateWindows(frames, model, options)
+  return { leastRateHz: RATE_HZ, windowsOf, judge: rawSignalJudge(model.fingerprint, options.huntingRms) }
 }
 
 export const subsystem: Subsystem<SuspensionOptions> = {
   name: 'suspension',
-  input,
+  input: inputFrom(HUNTING_RATE_HZ),
   limits: {},
   defaultBaseline: {
     micros: DEFAULT_BASELINE_MICROS,
-    description: 'its first 10 minutes of steady running at each speed',
+    description: 'its first 10 minutes of running at each speed',
   },
   options: optionsSchema,
   detectorOf(channel) {
@@ -40,21 +64,17 @@ export const subsystem: Subsystem<SuspensionOptions> = {
     return channel === 'speed' ? 'gates and informs the damper network' : 'not used'
   },
   async build(bundle, { baselineMicros, options, limits }) {
-    const model = await DamperModel.load(bundle)
-    const baseline: BaselineSettings = {
-      model: model.fingerprint,
-      baselineMicros,
-      huntingRms: options.huntingRms,
-      assessWindow: (evidence, window) => assessWindow(evidence, window, options),
-    }
+    const { leastRateHz, windowsOf, judge } = await methodOf(bundle, options)
     return defineTopology({
       name: 'suspension',
       bundle,
-      input,
+      input: inputFrom(leastRateHz),
       limits,
       detect: (frames) =>
-        estimateWindows(frames, model, [options.huntingLowHz, options.huntingHighHz])
-          .pipe(compareWithBaseline(baseline))
+        windowsOf(frames)
+          .pipe(findDirection())
+          .pipe(gatherBlocks(speedsOf(bundle), options))
+          .pipe(compareWithBaseline({ judge, baselineMicros, options }))
           .pipe(assess(options)),
       faults: { clearAfterMicros: CLEAR_AFTER_MICROS, curedByReprofiling: ['hunting'] },
       healthEveryMicros: MINUTE_MICROS,

@@ -2,10 +2,11 @@
 // A step cannot read what later steps found, because each takes a whole batch in turn. So the baseline weighs each live
 // window itself, as `assess` will, and counts down the healthy evidence that each fault still needs in order to close.
 import type { Renewal } from '../../operators/item.ts'
-import { type Assessment, CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
+import { CLEAR_STRENGTH, type Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
-import { evidenceSchema, noEvidence, renewEvidence, renews } from './evidence.ts'
-import { DAMPERS } from './networks.ts'
+import { DAMPERS } from './dampers.ts'
+import { CONDITIONS, evidenceSchema, noEvidence, renewEvidence, renews } from './evidence.ts'
+import { WINDOW_MICROS } from './spectra.ts'
 import { CLEAR_AFTER_MICROS } from './tuning.ts'
 
 /** Stands for any of the user's limits. No finding speaks for one, so all running time counts against it. */
@@ -30,9 +31,9 @@ export function holdFor({ remainingMicros }: LearningHold, condition: string): v
   remainingMicros.set(condition, CLEAR_AFTER_MICROS)
 }
 
-export function followFindings(hold: LearningHold, { findings, coveredMicros }: Assessment): void {
+export function followFindings(hold: LearningHold, findings: readonly Finding[]): void {
   const countDown = (condition: string): void => {
-    const leftMicros = (hold.remainingMicros.get(condition) ?? 0) - coveredMicros
+    const leftMicros = (hold.remainingMicros.get(condition) ?? 0) - WINDOW_MICROS
     if (leftMicros > 0) hold.remainingMicros.set(condition, leftMicros)
     else hold.remainingMicros.delete(condition)
   }
@@ -46,7 +47,7 @@ export function followFindings(hold: LearningHold, { findings, coveredMicros }: 
 export function renewHold({ evidence, remainingMicros }: LearningHold, renewal: Renewal): void {
   renewEvidence(evidence, renewal)
   for (const condition of remainingMicros.keys()) {
-    const subject = DAMPERS.find((damper) => condition === `${damper}-damper`) ?? 'spectrum'
+    const subject = DAMPERS.find((damper) => condition === CONDITIONS[damper]) ?? 'spectrum'
     if (renews(renewal, subject)) remainingMicros.delete(condition)
   }
 }

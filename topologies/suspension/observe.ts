@@ -1,133 +1,124 @@
-import { thirdOrderBandPass } from '../../algorithms/signal/butterworth.ts'
+// Brings together the windows that a train's bogies have of one time, and measures the delay within each car.
+import { DelayFinder } from '../../algorithms/signal/delay.ts'
 import type { Chain } from '../../operators/chain.ts'
-import { resample } from '../../operators/kit/resample.ts'
-import { type Member, pairSiblings } from '../../operators/kit/siblings.ts'
+import { carOf } from '../../operators/item.ts'
+import { pairSiblings, type WithSiblings } from '../../operators/kit/siblings.ts'
 import { batchStep } from '../../operators/step.ts'
-import { cutWindows, type SignalWindow, windowSchema } from '../../operators/kit/window.ts'
 import type { Frame } from '../../schemas/frame.ts'
-import { align, type Alignment, bandLevelsDb, RATE_HZ, tonalityOf, WINDOW_SAMPLES } from './features.ts'
-import { HUNTING_BAND_HZ, MOVING_ABOVE_KMH, SIBLING_WAIT_MICROS, STEADY_WITHIN_KMH } from './tuning.ts'
+import { OUTLINE_RATE_HZ, OUTLINE_SAMPLES, type OutlinedReading, outlinedSchema, readWindows } from './read-windows.ts'
+import type { SuspensionOptions } from './options.ts'
+import type { Reading } from './reading.ts'
+import { WINDOW_MICROS, WINDOW_SECONDS } from './spectra.ts'
+import { DELAY_BANDS, DELAY_EVERY_WINDOWS, SIBLING_WAIT_MICROS, SPEED_SENSOR } from './tuning.ts'
 
-/** One bogie over one window. */
-export interface Reading {
-  readonly part: string
-  readonly endMicros: number
-  readonly signal: Float32Array
-  readonly speedKmh: number
-  readonly speedChangeKmh: number
-  readonly levelsDb: Float32Array
-  /** In m/s², of all frequencies and of the hunting band. */
-  readonly rms: number
-  readonly huntingRms: number
-  /** Of the hunting band, from 0 to 1. */
-  readonly tonality: number
-}
-
-export interface Observation {
+export interface Pair {
   readonly own: Reading
   readonly sibling: Reading | null
-  /** Null unless the two show the same track. `place` is this bogie's place in the alignment. */
-  readonly aligned: (Alignment & { readonly place: number }) | null
 }
 
-export type Band = readonly [lowHz: number, highHz: number]
-
-type Car = readonly Member<SignalWindow>[]
-
-/** Returns the function that turns each car's windows of one time into its bogies' observations, in the same order. */
-export function carObserver([lowHz, highHz]: Band): (cars: readonly Car[]) => Promise<Observation[][]> {
-  const bandPass = thirdOrderBandPass(lowHz, highHz, RATE_HZ)
-  const read = (
-    { part, value: { endMicros, signal, companion } }: Member<SignalWindow>,
-    levelsDb: Float32Array,
-  ): Reading => {
-    const { level, rms } = momentsOf(signal)
-    bandPass(filtered, signal, level)
-    return {
-      part,
-      endMicros,
-      signal,
-      speedKmh: Math.abs(companion.mean),
-      speedChangeKmh: Math.abs(companion.change),
-      levelsDb,
-      rms,
-      huntingRms: momentsOf(filtered).rms,
-      tonality: tonalityOf(filtered, lowHz),
-    }
-  }
-  return async (cars) => {
-    const levelsDb = await bandLevelsDb(cars.flat().map(({ value }) => value.signal))
-    const pairs = cars.filter((car) => car.length === 2)
-    const alignments = await align(pairs.map(([first, second]) => [first.value.signal, second.value.signal]))
-    let [windows, paired] = [0, 0]
-    return cars.map((car) => {
-      const readings = car.map((member) => read(member, levelsDb[windows++]))
-      if (readings.length !== 2) return readings.map((own) => ({ own, sibling: null, aligned: null }))
-      const found = alignments[paired++]
-      return readings.map((own, place) => ({
-        own,
-        sibling: readings[1 - place],
-        aligned: found
-          ? { delaySeconds: found.delaySeconds, agreement: found.agreement, views: found.views, place }
-          : null,
-      }))
-    })
-  }
+/** Between a car's two bogies. It is measured, so neither their names nor the direction of travel need be known. */
+export interface Delay {
+  /** Positive if the bogie whose name sorts first leads. */
+  readonly delaySeconds: number
+  /** Their correlation at that delay, in standard deviations of that of unrelated signals. */
+  readonly deviations: number
 }
 
-const filtered = new Float32Array(WINDOW_SAMPLES)
-
-/** The mean, and the RMS about it. One pass over pairs takes a quarter of the time of `standardDeviation`. */
-function momentsOf(window: Float32Array): { level: number; rms: number } {
-  let total = 0
-  let squares = 0
-  for (let index = 0; index < WINDOW_SAMPLES; index += 2) {
-    total += window[index] + window[index + 1]
-    squares += window[index] * window[index] + window[index + 1] * window[index + 1]
-  }
-  const level = total / WINDOW_SAMPLES
-  return { level, rms: Math.sqrt(Math.max(0, squares / WINDOW_SAMPLES - level * level)) }
-}
-
-/** Resamples, cuts windows, pairs a car's two bogies and measures them. Training takes its examples from these same steps. */
-export function observe(frames: Chain<Frame>, huntingBand: Band = HUNTING_BAND_HZ): Chain<Observation> {
-  const observeCars = carObserver(huntingBand)
-  return frames
-    .pipe(resample({ name: 'resample', rateHz: RATE_HZ, signal: 'lateral', companion: 'speed' }))
-    .pipe(cutWindows({ name: 'window', rateHz: RATE_HZ, samples: WINDOW_SAMPLES }))
-    .pipe(
-      pairSiblings<SignalWindow>({
-        name: 'pair',
-        scope: 'car',
-        fullGroup: 2,
-        schema: windowSchema,
-        version: 1,
-        endMicrosOf: (window) => window.endMicros,
-        maxWaitMicros: SIBLING_WAIT_MICROS,
-        // Ten minutes, for senders whose frames are that long.
-        maxWaitingPerPart: 128,
-        maxStateBytes: 2 << 20,
-      }),
-    )
-    .pipe(
-      batchStep('measure', async (windows) => {
-        // A car's bogies come together and are given the same array, so its work is done once.
-        const isNewCar = (index: number): boolean => index === 0 || windows[index].group !== windows[index - 1].group
-        const observations = await observeCars(windows.filter((_, index) => isNewCar(index)).map(({ group }) => group))
-        let car = -1
-        return windows.map(({ own, group }, index) => {
-          if (isNewCar(index)) car++
-          return observations[car][group.findIndex(({ value }) => value === own)]
-        })
-      }),
-    )
-}
-
-export function isSteady({ speedKmh, speedChangeKmh }: Reading): boolean {
-  return speedKmh > MOVING_ABOVE_KMH && speedChangeKmh <= STEADY_WITHIN_KMH
+export interface Observation extends Pair {
+  readonly delay: Delay | null
+  /** By car, the bogies that have this window. */
+  readonly cars: ReadonlyMap<string, readonly Reading[]>
 }
 
 /** The distance between the bogies that this speed and the measured delay imply. */
-export function spacingM({ delaySeconds }: Alignment, speedKmh: number): number {
+export function spacingM({ delaySeconds }: Pick<Delay, 'delaySeconds'>, speedKmh: number): number {
   return (Math.abs(delaySeconds) * speedKmh) / 3.6
+}
+
+export const WAITING = {
+  maxWaitMicros: SIBLING_WAIT_MICROS,
+  // Ten minutes, for senders whose frames are that long.
+  maxWaitingPerPart: 128,
+}
+
+type Car = readonly OutlinedReading[]
+
+class DelayMeter {
+  readonly finder: DelayFinder
+  readonly #chance: number
+
+  constructor([lowHz, highHz]: readonly [number, number]) {
+    const band = [lowHz / OUTLINE_RATE_HZ, highHz / OUTLINE_RATE_HZ] as const
+    this.finder = new DelayFinder({ length: OUTLINE_SAMPLES, band, leastSamples: 4, mostSamples: 110 })
+    // Each frequency adds a cosine of random phase. The taper leaves about three quarters of them independent.
+    this.#chance = 1 / Math.sqrt(2 * 0.75 * (highHz - lowHz) * WINDOW_SECONDS)
+  }
+
+  async measure(cars: readonly Car[], delays: Map<Car, Delay>): Promise<void> {
+    if (cars.length === 0) return
+    const found = await this.finder.find(cars.map(([first, second]) => [first.outline, second.outline]))
+    for (const [index, { samples, agreement }] of found.entries())
+      delays.set(cars[index], {
+        delaySeconds: samples / OUTLINE_RATE_HZ,
+        deviations: Math.abs(agreement) / this.#chance,
+      })
+  }
+}
+
+const slowMeter = new DelayMeter(DELAY_BANDS.slowHz)
+const fastMeter = new DelayMeter(DELAY_BANDS.fastHz)
+
+/** Fails where the ONNX runtime does not load, so that a topology fails when it is built and not at its first window. */
+export async function loadDelayMeters(): Promise<void> {
+  for (const { finder } of [slowMeter, fastMeter]) await finder.load()
+}
+
+/** The speed check needs every delay while the two speeds differ. */
+function isDue([first, second]: Car): boolean {
+  const isTurn = (first.endMicros / WINDOW_MICROS) % DELAY_EVERY_WINDOWS === 1
+  return isTurn || Math.abs(first.speedKmh - second.speedKmh) > SPEED_SENSOR.tolerance.kmh
+}
+
+async function observeAll(windows: readonly WithSiblings<OutlinedReading>[]): Promise<Observation[]> {
+  // A train's bogies are given the same array, so its work is done once.
+  const trains = new Map<unknown, Map<string, Car>>()
+  const [slow, fast]: Car[][] = [[], []]
+  for (const { group } of windows) {
+    if (trains.has(group)) continue
+    const cars = Map.groupBy(
+      group.map(({ value }) => value),
+      ({ part }) => carOf(part),
+    )
+    trains.set(group, cars)
+    for (const car of cars.values()) {
+      if (car.length !== 2) continue
+      if (Math.max(car[0].speedKmh, car[1].speedKmh) < DELAY_BANDS.fastFromKmh) slow.push(car)
+      else if (isDue(car)) fast.push(car)
+    }
+  }
+  const delays = new Map<Car, Delay>()
+  await slowMeter.measure(slow, delays)
+  await fastMeter.measure(fast, delays)
+  return windows.map(({ own, group }) => {
+    const cars = trains.get(group)!
+    const car = cars.get(carOf(own.part))!
+    return { own, sibling: car.length === 2 ? car[Number(car[0] === own)] : null, delay: delays.get(car) ?? null, cars }
+  })
+}
+
+export function observe(frames: Chain<Frame>, options: SuspensionOptions): Chain<Observation> {
+  return frames
+    .pipe(readWindows(options))
+    .pipe(
+      pairSiblings<OutlinedReading>({
+        name: 'join',
+        scope: 'train',
+        schema: outlinedSchema,
+        version: 1,
+        endMicrosOf: (reading) => reading.endMicros,
+        ...WAITING,
+        maxStateBytes: 8 << 20,
+      }),
+    )
+    .pipe(batchStep('delay', observeAll))
 }

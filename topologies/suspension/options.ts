@@ -1,11 +1,7 @@
 import { z } from 'zod'
-import { RATE_HZ } from './features.ts'
 import { ANOMALY_DB, HUNTING_BAND_HZ, HUNTING_RMS, HUNTING_SECONDS } from './tuning.ts'
 
-const frequencyHz = z
-  .number()
-  .positive()
-  .lt(RATE_HZ / 2)
+const frequencyHz = z.number().positive()
 
 export const optionsSchema = z
   .strictObject({
@@ -20,8 +16,12 @@ export const optionsSchema = z
       .max(600)
       .default(HUNTING_SECONDS)
       .describe('How long that must last to open a fault.'),
-    huntingLowHz: frequencyHz.default(HUNTING_BAND_HZ[0]).describe('The lower edge of the hunting band.'),
-    huntingHighHz: frequencyHz.default(HUNTING_BAND_HZ[1]).describe('The upper edge of the hunting band.'),
+    huntingLowHz: frequencyHz.max(15).default(HUNTING_BAND_HZ[0]).describe('The lower edge of the hunting band.'),
+    huntingHighHz: frequencyHz.max(40).default(HUNTING_BAND_HZ[1]).describe('The upper edge of the hunting band.'),
+    yawDampers: z
+      .enum(['fitted', 'none'])
+      .default('fitted')
+      .describe('With none, no fault names the yaw dampers and no health record gives their strength.'),
     anomalyDb: z
       .number()
       .positive()
@@ -31,3 +31,5 @@ export const optionsSchema = z
   .refine((options) => options.huntingLowHz < options.huntingHighHz, 'huntingLowHz must be below huntingHighHz')
 
 export type SuspensionOptions = z.infer<typeof optionsSchema>
+
+export const DEFAULT_OPTIONS = optionsSchema.parse({})

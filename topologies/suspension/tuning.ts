@@ -2,19 +2,46 @@
 // - Simulated: on the simulator's development runs, with other seeds than those of the published figures.
 // - Judgement: our own choice, with no recorded trial behind it.
 // - Derived: it follows from the reason given.
-// Numbers that define the networks' input, such as the rate and the bands, are in features.ts and networks.ts.
+// Numbers that define the networks' input, such as the rate and the bands, are in spectra.ts and departure.ts.
 import { HOUR_MICROS, MINUTE_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 
 // Running
 
 /** Judgement. */
 export const MOVING_ABOVE_KMH = 20
-/** The most that speed may change within a window. Judgement. */
-export const STEADY_WITHIN_KMH = 4
-/** How long a window waits for its sibling's. Judgement: three windows. */
+/** The most that speed may change within a window, as a share. Derived: about one speed band. */
+export const MOST_SPEED_CHANGE = 0.12
+/** How long a window waits for the train's others. Judgement: three windows. */
 export const SIBLING_WAIT_MICROS = 15 * SECOND_MICROS
-/** Correlation between the bogies, from 0 to 1. Derived: over five standard deviations of unrelated signals' 0.07. */
-export const LEAST_AGREEMENT = 0.4
+
+// Direction
+
+/** The bands in which the delay between a car's bogies is sought. Derived: track excites waves longer than about 2 m. */
+export const DELAY_BANDS = { slowHz: [0.8, 7], fastHz: [2, 16], fastFromKmh: 100 } as const
+/** In the fast band, one window in this many has its delay measured. Derived: a train slows before it reverses. */
+export const DELAY_EVERY_WINDOWS = 3
+export const LEADER = {
+  /** Between a car's bogies. Judgement: any passenger car. */
+  spacingM: [6, 30],
+  /** A delay votes by its standard deviations beyond this. Derived: unrelated signals reach it at some lag. */
+  chanceDeviations: 2.5,
+  /** The votes that name the leading bogie, and the share of them that is kept after each delay. Judgement. */
+  votes: 1.5,
+  keptShare: 0.8,
+} as const
+/** Cars that serve as peers. Derived: the fewest of which a median ignores one that has failed. */
+export const PEER_CARS = 3
+
+// Averaging
+
+/** The natural logarithm of the ratio between a speed band's edges. Derived: training moves the speed this far. */
+export const SPEED_BAND_WIDTH = 0.1
+/** Windows in a block. Judgement: one judgement a minute costs little, and the first ones come sooner. */
+export const BLOCK_WINDOWS = { least: 6, most: 12 } as const
+/** The memory of the recent spectra. Judgement: three minutes. */
+export const RECENT_WINDOWS = 36
+/** Speeds at which a bogie keeps recent spectra. Judgement: a metro's top speeds between stops. */
+export const RECENT_SPEEDS = 6
 
 // Sensors
 
@@ -50,60 +77,29 @@ export const SPEED_SENSOR = {
   spacingLearning: { withinKmh: 2, gain: 0.1 },
   /** A speed is blamed when the spacing that it implies is this many times as wrong as the other's. Judgement. */
   blameRatio: 2,
+  /** In standard deviations of unrelated signals' correlation. Derived: chance does not reach it. */
+  leastDelayDeviations: 4.5,
 } as const
-
-// What the networks may judge
-
-/** A lone bogie's window is marginal beyond this share of the greatest familiar squared distance. Simulated. */
-export const TYPICAL_SHARE = 0.65
-/** With this share of recent windows unfamiliar or marginal, the others are not trusted either. Simulated. */
-export const MOST_UNFAMILIAR_SHARE = 0.3
-/** The memory of that share. Judgement: two minutes. */
-export const FAMILIARITY_WINDOWS = 24
 
 // Baseline
 
 /** Of steady running at each speed. Judgement. */
 export const DEFAULT_BASELINE_MICROS = 10 * MINUTE_MICROS
-/** Judgement: bands are centred on multiples of this, where line speeds tend to lie. */
-export const SPEED_BAND_KMH = 25
-/** A baseline that the user's time limit cuts short still counts if it has this many windows. Judgement. */
-export const LEAST_WINDOWS = 6
-/** By network: a damper with a smaller share of its strength is not learned as normal. Simulated. */
-export const LEAST_SOUND_HEALTH = { hunting: 0.75, paired: 0.75, lone: 0.65, paper: 0.75 }
-/** Beyond this difference in overall level, the track is unlike that of the baseline. Simulated. */
-export const LIKE_TRACK_DB = 4
-/** Learning stops while a damper's share of strength is this far below its baseline. Judgement: under every limit. */
-export const MOST_DOUBT = 0.15
-/** The memory of that loss. Judgement: two minutes. */
-export const DOUBT_WINDOWS = 24
 
 // Dampers
 
-/**
- * By network: the loss of strength, as a share, that opens a fault without a baseline and with one. Training writes
- * them into the bundle. Simulated: well clear of the worst healthy bogie.
- */
-export const DAMPER_LIMITS = {
-  hunting: { lateral: { absolute: 0.6, relative: 0.6 }, yaw: { absolute: 0.38, relative: 0.38 } },
-  paired: { lateral: { absolute: 0.75, relative: 0.24 }, yaw: { absolute: 0.45, relative: 0.3 } },
-  lone: { lateral: { absolute: 0.75, relative: 0.2 }, yaw: { absolute: 0.35, relative: 0.28 } },
-  paper: { lateral: { absolute: 0.8, relative: 0.6 }, yaw: { absolute: 0.8, relative: 0.6 } },
-} as const
-/** The level below 2.5 Hz over which `lone` reads sound lateral dampers as half gone. Simulated: between lines B and D. */
-export const LONE_ROUGHEST_DB = -23
-/** Multiplies a limit in running where a sound bogie's estimate is known to stray. Simulated. */
-export const WIDENING = 1.75
-/** A loss counts as far as ten of the last thirteen windows show it. Simulated. */
-export const CONFIRMATION = { windows: 13, quantile: 0.25 }
-/** Simulated. */
-export const DAMPER_MEMORY_KM = 8
-/** Of what is shown to people, and of the track's roughness. Judgement. */
-export const RECENT_MEMORY_KM = 2
-/** No damper is called healthy on less running. Judgement. */
-export const LEAST_DISTANCE_KM = 2
-/** In limits: the most that one window counts for, so that a short disturbance opens no fault. Judgement. */
+/** The default network's log odds of a weak damper: under `sound` it is healthy, and `fault` opens one. Simulated. */
+export const WEAK_LOG_ODDS = { sound: -2.5, fault: 3.5 } as const
+/** From these log odds of a change that no suspension explains, nothing is judged. Simulated: sound bogies have about -7. */
+export const FOREIGN_LOG_ODDS = -2
+/** Log odds of either sign from which an answer counts in full. Judgement. */
+export const CERTAIN_LOG_ODDS = 3
+/** Judgement: no one block can open a fault. */
+export const DAMPER_MEMORY_SECONDS = 160
+/** In limits: the most that one block counts for, so that a short disturbance opens no fault. Judgement. */
 export const MOST_SCORE = 3
+/** How long a judgement stands while the train stops, or runs where dampers cannot be judged. Judgement: a station call. */
+export const JUDGEMENT_STANDS_MICROS = 5 * MINUTE_MICROS
 /** A damper with a smaller share of its strength is faulty, and one with more is degraded. Judgement. */
 export const FAULTY_BELOW_HEALTH = 0.3
 
@@ -113,10 +109,12 @@ export const FAULTY_BELOW_HEALTH = 0.3
 export const HUNTING_RMS = 4
 /** The default of `huntingSeconds`. Judgement. */
 export const HUNTING_SECONDS = 30
-/** The default band. Simulated: bogies hunt from under 4 Hz at 200 km/h to over 8 Hz at 350. */
-export const HUNTING_BAND_HZ = [3, 10] as const
+/** The default band. Simulated: bogies hunt from under 2 Hz on a metro to over 8 Hz at 350 km/h. */
+export const HUNTING_BAND_HZ = [1, 10] as const
 /** From 0 to 1. Vibration with less counts in proportion. Simulated: hunting has this much even on rough track. */
 export const HUNTING_TONALITY = 0.35
+/** Under this share of the hunting limit, tonality is not measured. Derived: even a sine would be healthy evidence. */
+export const TONALITY_FROM_SHARE = 0.4
 /** At this many times the sibling's RMS, half the limit is enough. Simulated, with hollow-worn wheels. */
 export const HUNTING_RATIO = 3
 /** In m/s². A sibling that is calmer at speed may have lost its sensor. Judgement. */
@@ -130,18 +128,16 @@ export const RETEST_SPEED_SHARE = 0.97
 
 /** The default of `anomalyDb`. Simulated: ordinary wheel wear gives about 1 dB. */
 export const ANOMALY_DB = 4
-/** Multiples of `anomalyDb`, for comparisons that track and tolerances disturb more. Simulated. */
-export const ANOMALY_WIDENING = { unlikeTrack: 2.2, noBaseline: 2.5, noSibling: 4 }
-/** Judgement: longer than the dampers' memory, so that a cause with a name is found first. */
-export const ANOMALY_MEMORY_KM = 20
 /** Simulated: higher bands depend on speed, or hold only sensor noise. */
 export const ANOMALY_BELOW_HZ = 20
-/** Neighbouring bands are averaged in groups of this many. Judgement. */
-export const BANDS_PER_GROUP = 3
+/** Multiplies `anomalyDb` where no sibling cancels the track. Simulated. */
+export const LONE_ANOMALY_WIDENING = 4
+/** Judgement: longer than the dampers' memory, so that a cause with a name is found first. */
+export const ANOMALY_MEMORY_SECONDS = 300
+/** Neighbouring bands are averaged in groups of this many. Judgement: at least 2.5 Hz. */
+export const BANDS_PER_GROUP = 5
 
 // Faults
 
 /** The healthy evidence that closes a fault. Judgement. */
 export const CLEAR_AFTER_MICROS = HOUR_MICROS
-/** The onset is put this share of the memory before the evidence came half-way to its limit. Judgement. */
-export const ONSET_MEMORY_SHARE = 0.4

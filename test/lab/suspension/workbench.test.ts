@@ -8,14 +8,14 @@ import { sealBundle } from '../../../schemas/bundle.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import type { Label } from '../../../schemas/label.ts'
 import { noProgress } from '../../../schemas/progress.ts'
-import { networksOf } from '../../../topologies/suspension/model.ts'
-import { DESIGNS, NETWORK_KINDS } from '../../../topologies/suspension/networks.ts'
+import { networksOf } from '../../../topologies/suspension/raw-signal/model.ts'
+import { DESIGNS, NETWORK_KINDS } from '../../../topologies/suspension/raw-signal/networks.ts'
 import { type WindowExample, splitByGroup } from '../../../lab/suspension/recipe.ts'
 import { defaultBundle } from '../../../workflows/bundles.ts'
 import { andrewsAt } from '../../../lab/suspension/ablation.ts'
 import { workbench } from '../../../lab/suspension/index.ts'
 import { buildTopology } from '../../../workflows/topologies.ts'
-import { at, FRONT, REAR, ride, story } from '../../topologies/suspension/bogies.ts'
+import { at, FRONT, REAR, releasedBundle, ride, story } from '../../topologies/suspension/bogies.ts'
 
 const job = { seed: 7, effort: 'quick', progress: noProgress } as const
 const training = { ...job, method: 'default', rebuild: 'test' } as const
@@ -73,7 +73,10 @@ it('keeps the paired network when every yaw failure hunts, and so never pairs', 
 })
 
 it('names the file of a model that does not fit', async () => {
-  const { manifest, files } = await defaultBundle('suspension')
+  const today = await defaultBundle('suspension')
+  const cut = sealBundle(today.manifest, new Map([['departure.bin', today.files.get('departure.bin')!.subarray(4)]]))
+  await expect(buildTopology(cut, {})).rejects.toThrow(/^departure\.bin cannot be used.*Train it again/)
+  const { manifest, files } = await releasedBundle()
   const bundle = sealBundle(manifest, new Map(files).set('paired.onnx', files.get('lone.onnx')!))
   await expect(buildTopology(bundle, {})).rejects.toThrow(/^paired\.onnx cannot be used.*\[batch, 2, 560\]/)
 })
@@ -122,17 +125,40 @@ it("trains the paper's network into a bundle that runs", async () => {
   expect(health.some(({ indicators }) => 'lateralHealth' in indicators && 'yawHealth' in indicators)).toBe(true)
 })
 
-it('evaluates the default bundle, with confusion matrices, the ablation and Andrews curves', async () => {
-  const { figures, sections } = await workbench.evaluate({ ...job, bundle: await defaultBundle('suspension') })
-  expect(figures.windowAccuracy).toBeGreaterThan(0.95)
-  expect(figures.anySpeedAccuracy).toBeGreaterThan(0.95)
+it('trains the default network into a bundle that runs', async () => {
+  const { bundle, report } = await workbench.train(training)
+  expect(bundle.manifest.files).toEqual(['departure.bin'])
+  const losses = report.sections[0].plots![0].series[0].y
+  expect(losses.at(-1)).toBeLessThan(0.8 * losses[0])
+  const { topology } = await buildTopology(bundle, {})
+  const { health } = await runEmbedded(topology, ride({ seconds: 70, rateHz: 100 }))
+  expect(health.at(-1)!.indicators).toHaveProperty('lateralHealth')
+})
+
+it('scores the default bundle on labelled recordings', async () => {
+  const bundle = await defaultBundle('suspension')
+  const { verdict, figures } = await workbench.evaluate({ ...job, bundle, recordings: recordingsOf(range(100, 4)) })
+  expect(verdict).toMatch(/^It was right about the dampers in [\d.]+% of 96 labelled windows/)
+  // A minute is 12 windows, and the first estimate comes with the sixth or seventh.
+  expect(figures.windows).toBe(96)
+  expect(figures.windowAccuracy + figures.unknownShare).toBeGreaterThan(0.9)
+  expect(figures.unknownShare).toBeLessThan(0.6)
+})
+
+it('evaluates the default bundle on unseen trains, with the ablation and Andrews curves', async () => {
+  const { verdict, figures, sections } = await workbench.evaluate({ ...job, bundle: await defaultBundle('suspension') })
   expect(figures).toMatchObject({
+    unseenFalseFaults: 0,
     removedLateralFound: 1,
     removedYawFound: 1,
-    removedBothFound: 1,
     halfYawFound: 1,
     healthyFaults: 0,
   })
+  // A quick run allows only four minutes.
+  expect(figures.lateralRemovedUnseen).toBeGreaterThanOrEqual(0.5)
+  expect(verdict).toMatch(
+    /^On simulated trains.* \d+ of \d+ cases of removed dampers.* 0 damper faults on 8 sound cars\.$/,
+  )
   expect(sections.find(({ heading }) => heading.includes('remedies'))!.text).toMatch(/1 of its 30 epochs.*untrained/)
   expect(sections.find(({ heading }) => heading === 'Andrews curves')!.plots).toHaveLength(4)
 })

@@ -12,7 +12,7 @@ const PART = 'car1/bogie1'
 
 function labelsOnRoughTrack(mileageKm: number, speedKmh: number) {
   const run = { train: 'sim-1', cars: 1, startMicros: 0, durationMicros: 240e6, faults: [], random: new Random(1) }
-  const simulated = simulateDuty(run, { line: LINES.D, mileageKm, speedsKmh: oneChange(speedKmh, 0, speedKmh) })
+  const simulated = simulateDuty(run, { line: LINES.D, stock: mileageKm, speedsKmh: oneChange(speedKmh, 0, speedKmh) })
   expect([...simulated.frames]).toHaveLength(480)
   return simulated.truth().filter(({ part }) => part === PART)
 }

@@ -11,7 +11,9 @@ const MILEAGES_KM = [0, 95_000, 190_000]
 
 function carOn(line: typeof LINES.A, mileageKm: number, lateral: number, yaw: number, stepSeconds?: number) {
   const vehicle = { ...nominalVehicle(mileageKm), sensorNoise: line === LINES.A ? 0.05 : 0 }
-  const car = new Car(vehicle, new Track(line, new Random(1), 0), 20, new Random(2), stepSeconds)
+  const car = new Car(vehicle, new Track(line, new Random(1), 0), 20, new Random(2), {
+    longestStepSeconds: stepSeconds,
+  })
   car.dynamics.setDampers(0, { lateral, yaw })
   return car
 }

@@ -1,10 +1,13 @@
 import { Random } from '../../../algorithms/random.ts'
+import { butterworthBandPass, filterInPlace, restingMemory } from '../../../algorithms/signal/butterworth.ts'
 import type { MaintenanceEvent } from '../../../schemas/event.ts'
 import type { Fault } from '../../../schemas/fault.ts'
 import type { Frame } from '../../../schemas/frame.ts'
+import type { Health } from '../../../schemas/health.ts'
 import { simulateDuty } from '../../../simulator/suspension/index.ts'
 import { type LineName, LINES } from '../../../simulator/suspension/lines.ts'
 import { START_MICROS } from '../../../lab/suspension/scenarios.ts'
+import { readBundle } from '../../../workflows/bundles.ts'
 import { loadTopologies, type TopologyChoices } from '../../../workflows/topologies.ts'
 
 export const FRONT = 'car1/bogie1'
@@ -15,6 +18,10 @@ export const secondsOf = (micros: number) => (micros - START_MICROS) / 1e6
 export const topologyWith = async (choices: TopologyChoices = {}) =>
   (await loadTopologies(['suspension'], choices))[0].topology
 
+/** It holds raw-signal networks for the paper's car. */
+export const releasedBundle = () =>
+  readBundle(`${import.meta.dirname}/../../fixtures/releases/0.1.0/bundles/suspension`)
+
 interface Ride {
   seconds: number
   from?: number
@@ -23,6 +30,9 @@ interface Ride {
   line?: LineName
   seed?: number
   train?: string
+  cars?: number
+  rateHz?: number
+  isReversed?: boolean
 }
 
 /** One car with half-worn wheels, at 250 km/h on line B unless told otherwise. */
@@ -34,11 +44,14 @@ export function ride({
   line = 'B',
   seed = 1,
   train = 'sim-1',
+  cars = 1,
+  rateHz,
+  isReversed,
 }: Ride) {
   let second = 0
   const run = {
     train,
-    cars: 1,
+    cars,
     startMicros: at(from),
     durationMicros: seconds * 1e6,
     faults: faults.map(([condition, size, onset, part = FRONT]) => ({
@@ -51,7 +64,7 @@ export function ride({
     random: new Random(seed),
   }
   const speedsKmh = { next: () => ({ value: speed(second++) }) }
-  return [...simulateDuty(run, { line: LINES[line], mileageKm: 95_000, speedsKmh }).frames]
+  return [...simulateDuty(run, { line: LINES[line], stock: 95_000, speedsKmh, rateHz, isReversed }).frames]
 }
 
 /** Moves between speeds at 2 km/h a second. Each stage is its start in seconds and its speed. */
@@ -80,7 +93,20 @@ export function tamper(
   )
 }
 
+/** A change for `tamper` that makes one band of a 250 Hz signal 8 dB louder. */
+export function resonance(lowHz: number, highHz: number) {
+  const band = butterworthBandPass(2, lowHz, highHz, 250)
+  const memory = restingMemory(band)
+  return (value: number) => {
+    const sample = Float64Array.of(value)
+    filterInPlace(band, sample, memory)
+    return value + 1.5 * sample[0]
+  }
+}
+
 export const story = (faults: Fault[]) => faults.map(({ part, condition, state }) => `${part} ${condition} ${state}`)
+
+export const lastOf = (health: readonly Health[], part = FRONT) => health.findLast((record) => record.part === part)!
 
 export function replacement(component: string | null, seconds: number): MaintenanceEvent {
   const blank = { fault: null, note: null, until: null, finding: null }

@@ -3,36 +3,51 @@ import { Random } from '../../../algorithms/random.ts'
 import { resampleInto } from '../../../algorithms/signal/resample.ts'
 import { checkSteps } from '../../../runtime/checks.ts'
 import { runEmbedded } from '../../../runtime/embedded.ts'
+import type { Fault } from '../../../schemas/fault.ts'
 import { type Frame, samplesOf } from '../../../schemas/frame.ts'
 import { plant } from '../../../simulator/suspension/index.ts'
+import { buildTopology } from '../../../workflows/topologies.ts'
 import { recut } from '../../support/recut.ts'
-import { at, FRONT, REAR, replacement, ride, secondsOf, stages, story, tamper, topologyWith } from './bogies.ts'
+import {
+  at,
+  FRONT,
+  lastOf,
+  REAR,
+  releasedBundle,
+  replacement,
+  ride,
+  secondsOf,
+  stages,
+  story,
+  tamper,
+  topologyWith,
+} from './bogies.ts'
 
 const topology = await topologyWith()
 const lateralRemoved = ride({ seconds: 300, faults: [['lateral-damper', 0, 60]] })
 const expected = await runEmbedded(topology, lateralRemoved)
 
-it('finds removed lateral dampers, and explains itself against the sibling', () => {
+it('finds removed lateral dampers, and leads with the reading in m/s² that opened the fault', () => {
   expect(story(expected.faults)).toEqual([`${FRONT} lateral-damper open`])
-  const [{ summary, advice, since, evidence }] = expected.faults
+  const [{ summary, advice, since, time, evidence }] = expected.faults
   expect(summary).toMatch(
-    /^The lateral dampers have about \d+% of their strength.* against that of car1\/bogie2 at 250 km\/h\.$/,
+    /^The lateral dampers have about \d+% of their strength.*car1\/bogie2.* m\/s² RMS at 250 km\/h, where/,
   )
   expect(advice).toContain('Inspect both lateral dampers')
   expect(Math.abs(secondsOf(since) - 60)).toBeLessThan(45)
-  const [own, sibling] = evidence.plots[0].series
-  expect(sibling.name).toBe(REAR)
-  expect(own.y[5] + own.y[6]).toBeGreaterThan(sibling.y[5] + sibling.y[6])
+  const [{ x, yLabel, series }] = evidence.plots
+  expect([yLabel, series.map(({ name }) => name)]).toEqual(['RMS [m/s²]', ['this bogie', 'expected', REAR]])
+  expect([x[0] <= since + 30e6, x.at(-1)]).toEqual([true, time])
+  expect([series[0].y.at(-1), series[1].y.at(-1)]).toEqual(
+    [evidence.values.rms, evidence.values.expectedRms].map((rms) => expect.closeTo(rms, 5)),
+  )
+  expect(Math.abs(evidence.values.rms / evidence.values.expectedRms - 1)).toBeGreaterThan(0.15)
   const last = (part: string) => expected.health.findLast((health) => health.part === part)!
   expect([last(FRONT).status, last(REAR).status]).toEqual(['faulty', 'healthy'])
 })
 
 it.each([
   [['yaw-damper'], ['hunting', 'yaw-damper']],
-  [
-    ['yaw-damper', 'lateral-damper'],
-    ['hunting', 'lateral-damper', 'yaw-damper'],
-  ],
   [['hunting'], ['hunting']],
 ])('names %j on the trailing bogie, and blames nothing else', async (injected, found) => {
   const frames = ride({
@@ -45,30 +60,45 @@ it.each([
   )
 })
 
-it('judges a bogie that has no sibling', async () => {
-  const frames = ride({ seconds: 420, faults: [['yaw-damper', 0, 120]] }).filter(({ part }) => part === FRONT)
-  const { faults, health } = await runEmbedded(topology, frames)
-  expect(story(faults).sort()).toEqual([`${FRONT} hunting open`, `${FRONT} yaw-damper open`])
-  expect(health.some(({ status, time }) => status === 'healthy' && time < at(120))).toBe(true)
+const alone = (frames: Frame[]) => frames.filter(({ part }) => part === FRONT)
+
+const rawSignal = (await buildTopology(await releasedBundle(), {})).topology
+const conditionsOf = ({ faults }: { faults: Fault[] }) =>
+  faults.map(({ part, condition }) => `${part} ${condition}`).sort()
+
+it('sends a hunting bogie for inspection of both kinds of damper, of which only raw-signal networks name the lateral', async () => {
+  const faults = ['yaw-damper', 'lateral-damper'].map((name): [string, null, number, string] => [name, null, 30, REAR])
+  const frames = ride({ seconds: 420, speed: () => 290, faults })
+  const found = await runEmbedded(topology, frames)
+  expect(conditionsOf(found)).toEqual([`${REAR} hunting`, `${REAR} yaw-damper`])
+  expect(found.faults.find(({ condition }) => condition === 'hunting')!.advice).toContain('yaw and lateral dampers')
+  expect(conditionsOf(await runEmbedded(rawSignal, frames))).toEqual(
+    ['hunting', 'lateral-damper', 'yaw-damper'].map((name) => `${REAR} ${name}`),
+  )
 })
 
-it('does not call a lone bogie healthy without its lateral dampers', async () => {
-  const frames = ride({ seconds: 600, faults: [['lateral-damper', 0, 150]] }).filter(({ part }) => part === FRONT)
+it('finds removed yaw dampers on a bogie that has no sibling', async () => {
+  const frames = alone(ride({ seconds: 480, faults: [['yaw-damper', 0, 120]] }))
+  for (const each of [topology, rawSignal])
+    expect(conditionsOf(await runEmbedded(each, frames))).toEqual([`${FRONT} hunting`, `${FRONT} yaw-damper`])
+})
+
+it.each([
+  ['lateral-damper', 0],
+  ['lateral-damper', 150],
+  ['yaw-damper', 0],
+  ['yaw-damper', 150],
+])('never calls a lone bogie healthy whose %s is at half strength from second %d', async (condition, onset) => {
+  const frames = alone(ride({ seconds: 360, rateHz: 100, faults: [[condition, 0.5, onset]] }))
   const { health } = await runEmbedded(await topologyWith({ baselineMicros: 120e6 }), frames)
-  expect(health.some(({ status }) => status === 'healthy')).toBe(true)
-  expect(health.filter(({ status, time }) => status === 'healthy' && time > at(360))).toEqual([])
+  expect(health.filter(({ status }) => status === 'healthy')).toEqual([])
+  expect(health.at(-1)!.indicators).toHaveProperty('lateralHealth')
 })
 
-it('says unknown of a lone bogie on rough track, where sound lateral dampers read weak, but still finds its yaw dampers', async () => {
-  const alone = (faults: [string, number, number][]) =>
-    runEmbedded(
-      topology,
-      ride({ seconds: 240, line: 'D', speed: () => 225, faults }).filter(({ part }) => part === FRONT),
-    )
-  const sound = await alone([])
-  expect(sound.faults).toEqual([])
-  expect(sound.health.at(-1)).toMatchObject({ status: 'unknown', reason: expect.stringContaining('too rough') })
-  expect(story((await alone([['yaw-damper', 0, 0]])).faults)).toContain(`${FRONT} yaw-damper open`)
+it('opens no fault on a sound lone bogie on rough track, and says what it lacks', async () => {
+  const { faults, health } = await runEmbedded(topology, alone(ride({ seconds: 240, line: 'D', speed: () => 225 })))
+  expect(faults).toEqual([])
+  expect(health.at(-1)).toMatchObject({ status: 'unknown', reason: expect.stringContaining("the car's other bogie") })
 })
 
 it('takes its hunting limits from the options', async () => {
@@ -87,9 +117,6 @@ it('raises nothing on a healthy bogie on rough track, through a stop', async () 
     ride({ seconds: 900, line: 'D', speed: stages([0, 320], [200, 0], [480, 220]) }),
   )
   expect(faults).toEqual([])
-  const reasons = health.map(({ reason }) => reason).join()
-  for (const words of ['standing still', 'outside the 190 to 360 km/h', 'speed is changing'])
-    expect(reasons).toContain(words)
   expect(health.at(-1)!.status).toBe('healthy')
 })
 
@@ -98,15 +125,15 @@ it.each<[string, (value: number, index: number, random: Random) => number]>([
   ['a tone', (value, index) => value + Math.sin((2 * Math.PI * 11 * index) / 250)],
   ['g sent as m/s2', (value) => value / 9.81],
   ['bare sensor noise', (_value, _index, random) => 0.05 * random.normal()],
-])('says unknown of %s, and leaves the sibling alone', async (_name, change) => {
+])('says unknown of %s, and blames neither bogie', async (_name, change) => {
   const random = new Random(1)
   const frames = tamper(ride({ seconds: 240 }), 'lateral', (value, index) => change(value, index, random))
   const { faults, health } = await runEmbedded(topology, frames)
   expect(faults).toEqual([])
-  expect(new Set(health.filter(({ part }) => part === FRONT).map(({ reason }) => reason))).toEqual(
-    new Set([expect.stringContaining('unlike')]),
-  )
-  expect(health.findLast(({ part }) => part === REAR)!.status).toBe('healthy')
+  expect(health.filter(({ part, status }) => part === FRONT && status !== 'unknown')).toEqual([])
+  expect(lastOf(health).reason).toContain('unlike')
+  // The sibling has lost its reference, so it may be unknown too.
+  expect(health.filter(({ status }) => status === 'degraded' || status === 'faulty')).toEqual([])
 })
 
 it.each([1 / 9.81, 9.81])('never judges the dampers when both bogies read %d times the truth', async (gain) => {

@@ -1,34 +1,37 @@
 import { expect, it } from 'vitest'
-import { noEvidence, weighDamper } from '../../../topologies/suspension/evidence.ts'
-import { optionsSchema } from '../../../topologies/suspension/options.ts'
-import { DAMPER_LIMITS } from '../../../topologies/suspension/tuning.ts'
+import { type DamperEvidence, noEvidence, weighDamper } from '../../../topologies/suspension/evidence.ts'
 
-/** The strength after ten minutes at 300 km/h, in which the lateral estimate repeats these values. */
-function strengthAfter(healths: number[], track: 'like' | 'unlike', huntingRms = 1) {
+/** Adds a block of one minute for each score, and gives the strength after each. */
+function weigh(evidence: DamperEvidence, scores: number[], isAgainstBaseline = true) {
+  return scores.map((score) => {
+    weighDamper(evidence, { health: 0.5, score, doubt: score, certainty: 1, isAgainstBaseline }, 60, 0)
+    return evidence.alarm.strength
+  })
+}
+const minutesOf = (minutes: number, score: number) => Array.from({ length: minutes }, () => score)
+
+function raised() {
   const { lateral } = noEvidence()
-  for (let index = 0; index < 120; index++) {
-    const own = { speedKmh: 300, endMicros: index * 5e6, huntingRms }
-    const window: any = { own, normal: { track, health: { lateral: 1 } } }
-    const estimate: any = {
-      network: 'paired',
-      health: { lateral: healths[index % healths.length] },
-      limits: DAMPER_LIMITS.paired,
-    }
-    weighDamper(lateral, 'lateral', window, estimate, optionsSchema.parse({}))
-  }
-  return lateral.alarm.strength
+  weigh(lateral, minutesOf(10, 1.5))
+  expect(lateral.alarm.standing).toBe('raised')
+  return lateral
 }
 
-it('does not add up dips in odd windows, but still finds a damper that is weak in all', () => {
-  const dipping = [1, 0, 1, 0, 1]
-  expect(strengthAfter(dipping, 'unlike')).toBeLessThan(0.1)
-  expect(strengthAfter(dipping, 'like')).toBeLessThan(0.1)
-  expect(strengthAfter([0.5], 'unlike')).toBeGreaterThan(1)
+it('opens no fault on one block, however weak it looks, nor adds up a steady slight doubt', () => {
+  expect(Math.max(...weigh(noEvidence().lateral, [0, 1000, 0, 0]))).toBeLessThan(1)
+  expect(Math.max(...weigh(noEvidence().lateral, minutesOf(600, 0.4)))).toBeLessThan(0.5)
 })
 
-it('trusts a baseline less on other track, and not at all while the flanges strike', () => {
-  expect(strengthAfter([0.7], 'like')).toBeGreaterThan(1)
-  expect(strengthAfter([0.7], 'unlike')).toBeLessThan(0.8)
-  expect(strengthAfter([0.7], 'like', 3)).toBeLessThan(0.5)
-  expect(strengthAfter([0.05], 'like', 3)).toBeGreaterThan(1)
+it('clears a weak damper when it looks sound, and not when it looks uncertain', () => {
+  const evidence = raised()
+  weigh(evidence, minutesOf(120, 0.2))
+  expect(evidence.alarm.standing).toBe('raised')
+  weigh(evidence, minutesOf(5, -0.5))
+  expect(evidence.alarm).toMatchObject({ standing: 'quiet', strength: 0 })
+})
+
+it('does not clear without a baseline what was found against one', () => {
+  const evidence = raised()
+  weigh(evidence, minutesOf(120, -1), false)
+  expect(evidence).toMatchObject({ isJudged: false, alarm: { standing: 'raised' } })
 })

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { clamp } from '../../../algorithms/statistics.ts'
 import { runEmbedded } from '../../../runtime/embedded.ts'
-import { at, FRONT, REAR, ride, stages, tamper, topologyWith } from './bogies.ts'
+import { at, FRONT, lastOf, REAR, ride, stages, tamper, topologyWith } from './bogies.ts'
 
 const topology = await topologyWith({ baselineMicros: 60e6 })
 const healthy = ride({ seconds: 600, speed: stages([0, 250], [130, 310], [330, 230], [450, 310]) })
@@ -17,13 +17,16 @@ it.each<[string, string, (value: number) => number]>([
   ['speed', 'reading high', (value) => 1.15 * value],
   ['speed', 'impossible', () => 9999],
   ['speed', 'missing', () => Number.NaN],
-])('gives one sensor fault, and no other, when %s is %s', async (channel, _problem, change) => {
+])('gives one sensor fault, and no other, when %s is %s', async (channel, problem, change) => {
   const { faults, health } = await runEmbedded(topology, tamper(healthy, channel, change, 102))
   expect(faults).toMatchObject([{ part: FRONT, condition: 'sensor', component: channel }])
   expect(health.filter(({ part, time, status }) => part === FRONT && time > at(150) && status !== 'unknown')).toEqual(
     [],
   )
-  expect(health.findLast(({ part }) => part === REAR)!.status).toBe('healthy')
+  // The other bogie is still judged. It has no sibling if the first one's windows are lost.
+  const isAlone = channel === 'lateral' || ['impossible', 'missing'].includes(problem)
+  expect(lastOf(health, REAR).status).toBe(isAlone ? 'unknown' : 'healthy')
+  expect(lastOf(health, REAR).indicators.lateralHealth).toBeGreaterThan(0.75)
 })
 
 it('reports clipping at 0.5 g or more as hunting, and at less as a sensor with too small a range', async () => {

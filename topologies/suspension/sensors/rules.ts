@@ -1,6 +1,6 @@
 // What admission checks on each channel, sample by sample.
 import type { SensorRules } from '../../../operators/admission/input-spec.ts'
-import { RATE_HZ } from '../features.ts'
+import { DAMPER_RATE_HZ } from '../spectra.ts'
 import { LATERAL_SENSOR, MOVING_ABOVE_KMH, SPEED_SENSOR } from '../tuning.ts'
 
 export const WHILE_RUNNING = { channel: 'speed', magnitudeAbove: MOVING_ABOVE_KMH }
@@ -14,7 +14,7 @@ const CLIPPED_BY_HUNTING = {
     summary:
       "The bogie's lateral vibration is beyond what its sensor can measure, which is strong enough to be hunting.",
     advice:
-      'Tell operations now, so that they can decide on a speed limit. Then inspect the yaw dampers, the wheel profiles and the sensor, and fit one with a wider range.',
+      'Tell operations now, so that they can decide on a speed limit. Then inspect the dampers, the wheel profiles and the sensor, and fit one with a wider range.',
   },
 } as const
 
@@ -23,7 +23,7 @@ export const LATERAL_RULES: SensorRules = {
   failAfterMicros: LATERAL_SENSOR.failAfterMicros,
   stuck: {
     afterMicros: LATERAL_SENSOR.stuckAfterMicros,
-    leastSamples: RATE_HZ,
+    leastSamples: DAMPER_RATE_HZ,
     while: WHILE_RUNNING,
     expectChange: 'always',
   },

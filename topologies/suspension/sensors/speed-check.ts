@@ -4,8 +4,9 @@ import { alarmsSchema, newAlarm, sensorAlarm } from '../../../operators/kit/sens
 import { type Context, keyedStep, type Step } from '../../../operators/step.ts'
 import * as avro from '../../../schemas/avro.ts'
 import { codecOf } from '../../../schemas/codec.ts'
-import { WINDOW_MICROS } from '../features.ts'
-import { type Observation, type Reading, spacingM } from '../observe.ts'
+import { type Observation, spacingM } from '../observe.ts'
+import type { Reading } from '../reading.ts'
+import { WINDOW_MICROS } from '../spectra.ts'
 import { SPEED_SENSOR } from '../tuning.ts'
 
 const disagreeing = sensorAlarm({
@@ -56,8 +57,8 @@ function agree(firstKmh: number, secondKmh: number): boolean {
  * A car's two bogies travel at one speed. When their readings differ, the delay between their vibrations says which is
  * wrong. Without a delay, the wrong one is the one that stays constant while the other changes.
  */
-export function checkSpeed(): Step<Observation, Observation> {
-  return keyedStep<Observation, Observation, Check>({
+export function checkSpeed<Window extends Observation>(): Step<Window, Window> {
+  return keyedStep<Window, Window, Check>({
     name: 'speed-check',
     scope: 'part',
     lanes: 'separate',
@@ -78,7 +79,8 @@ export function checkSpeed(): Step<Observation, Observation> {
   })
 }
 
-function suspectOf(check: Check, { own, aligned }: Observation, sibling: Reading): Check['suspect'] {
+function suspectOf(check: Check, { own, delay }: Observation, sibling: Reading): Check['suspect'] {
+  const aligned = delay && delay.deviations >= SPEED_SENSOR.leastDelayDeviations ? delay : null
   const speedsKmh = [own.speedKmh, sibling.speedKmh]
   const { changes, lastKmh } = check
   for (let side = 0; side < speedsKmh.length; side++) {
@@ -105,7 +107,7 @@ function suspectOf(check: Check, { own, aligned }: Observation, sibling: Reading
   return siblingChanges === 0 && ownChanges === SPEED_SENSOR.changesToDecide ? 'sibling' : 'either'
 }
 
-function report(check: Check, own: Reading, sibling: Reading, context: Context<Observation>): void {
+function report(check: Check, own: Reading, sibling: Reading, context: Context<never>): void {
   const { failure, suspect } = check
   // A stuck reading is right whenever the train passes through it, and a clipped one at every lower speed.
   const isBad = failure

@@ -1,14 +1,11 @@
-// The networks that a bundle can hold: what each is shown, and what its answer means.
-import type { Architecture, Block, NetworkInput } from '../../algorithms/cnn/architecture.ts'
-import { Random } from '../../algorithms/random.ts'
-import { upperEnvelope } from '../../algorithms/signal/envelope.ts'
+// The networks that read a window's samples: what each is shown, and what its answer means.
+import type { Architecture, Block, NetworkInput } from '../../../algorithms/cnn/architecture.ts'
+import { Random } from '../../../algorithms/random.ts'
+import { upperEnvelope } from '../../../algorithms/signal/envelope.ts'
+import { type DamperHealth, DAMPERS, expectedHealthOf, gradedTargetOf, HEALTH_LEVELS } from '../dampers.ts'
+import { spacingM } from '../observe.ts'
 import { VIEW_SAMPLES, viewOf, WINDOW_SAMPLES } from './features.ts'
-import { type Observation, type Reading, spacingM } from './observe.ts'
-
-export const DAMPERS = ['lateral', 'yaw'] as const
-export type Damper = (typeof DAMPERS)[number]
-/** 1 is as designed and 0 is removed. */
-export type DamperHealth = Readonly<Record<Damper, number>>
+import type { RawObservation, RawReading } from './observe.ts'
 
 /** In order of preference. */
 export const NETWORK_KINDS = ['hunting', 'paired', 'lone', 'paper'] as const
@@ -17,28 +14,22 @@ export type NetworkKind = (typeof NETWORK_KINDS)[number]
 export interface NetworkDesign {
   readonly architecture: Architecture
   /** The numbers by which a window is compared with the training data. Undefined if this network cannot take it. */
-  readonly profileOf: (observation: Observation) => number[] | undefined
-  readonly inputOf: (observation: Observation) => NetworkInput
+  readonly profileOf: (observation: RawObservation) => number[] | undefined
+  readonly inputOf: (observation: RawObservation) => NetworkInput
   readonly targetOf: (health: DamperHealth) => number[]
   readonly healthOf: (probabilities: Float32Array) => DamperHealth
 }
 
-const HEALTH_LEVELS = [0, 0.25, 0.5, 0.75, 1]
 /** In m/s². Rough track at top speed stays under it. */
 const VIOLENT_RMS = 4.5
 const SPACING_M = [12, 24]
 
-/** Each damper has a softmax over health levels. A health between two levels is shared between them. */
 const graded: Pick<NetworkDesign, 'targetOf' | 'healthOf'> = {
-  targetOf: (health) =>
-    DAMPERS.flatMap((damper) =>
-      HEALTH_LEVELS.map((level) => Math.max(0, 1 - Math.abs(Math.min(1, health[damper]) - level) / HEALTH_LEVELS[1])),
-    ),
-  healthOf(probabilities) {
-    const expected = (first: number): number =>
-      HEALTH_LEVELS.reduce((total, level, index) => total + level * probabilities[first + index], 0)
-    return { lateral: expected(0), yaw: expected(HEALTH_LEVELS.length) }
-  },
+  targetOf: gradedTargetOf,
+  healthOf: (probabilities) => ({
+    lateral: expectedHealthOf(probabilities),
+    yaw: expectedHealthOf(probabilities, HEALTH_LEVELS.length),
+  }),
 }
 
 function filterBank(filters: number, kernel: number, stride: number): Block {
@@ -56,24 +47,24 @@ function compact(channels: number, blocks: readonly Block[]): Architecture {
   }
 }
 
-function speedCondition({ speedKmh }: Reading): number {
+function speedCondition({ speedKmh }: RawReading): number {
   return (speedKmh - 275) / 50
 }
 
 /** 1 if this bogie leads, and -1 if it trails. */
-function roleOf({ delaySeconds, place }: NonNullable<Observation['aligned']>): number {
+function roleOf({ delaySeconds, place }: NonNullable<RawObservation['aligned']>): number {
   return Math.sign(delaySeconds) * (place === 0 ? 1 : -1)
 }
 
 /** In tens of km/h, so that one variance floor suits it and the decibels. */
-function loneProfile({ own }: Observation): number[] {
+function loneProfile({ own }: RawObservation): number[] {
   const profile = withLevels([], own)
   profile.push(own.speedKmh / 10)
   return profile
 }
 
 /** Many times faster than spreading a typed array. */
-function withLevels(profile: number[], { levelsDb }: Reading): number[] {
+function withLevels(profile: number[], { levelsDb }: RawReading): number[] {
   for (let band = 0; band < levelsDb.length; band++) profile.push(levelsDb[band])
   return profile
 }

@@ -1,19 +1,17 @@
-// What is measured on a window, and on the two windows of a car together. Training and service share all of it.
-import { DelayFinder, type SignalPair } from '../../algorithms/signal/delay.ts'
-import { correlate } from '../../algorithms/signal/fir.ts'
-import { Welch } from '../../algorithms/signal/welch.ts'
-import { SECOND_MICROS } from '../../schemas/time.ts'
+// What the raw-signal networks are shown of a window, and of a car's two windows together. Training and service share all of it.
+import { DelayFinder, type SignalPair } from '../../../algorithms/signal/delay.ts'
+import { correlate } from '../../../algorithms/signal/fir.ts'
+import { Welch } from '../../../algorithms/signal/welch.ts'
+import { WINDOW_SECONDS } from '../spectra.ts'
 import { LEAST_AGREEMENT } from './tuning.ts'
 
 export const RATE_HZ = 250
-export const WINDOW_SECONDS = 5
-export const WINDOW_MICROS = WINDOW_SECONDS * SECOND_MICROS
 export const WINDOW_SAMPLES = WINDOW_SECONDS * RATE_HZ
 
 const BAND_EDGES_HZ = [0.5, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5, 8, 10, 12.5, 15, 17.5, 20, 23, 27, 32, 38, 46]
 const BANDS_HZ = BAND_EDGES_HZ.slice(1).map((highHz, band) => [BAND_EDGES_HZ[band], highHz] as const)
 export const BAND_CENTRES_HZ = BANDS_HZ.map(([lowHz, highHz]) => (lowHz + highHz) / 2)
-export const BAND_COUNT = BANDS_HZ.length
+const BAND_COUNT = BANDS_HZ.length
 const welch = new Welch({
   rateHz: RATE_HZ,
   length: WINDOW_SAMPLES,
@@ -30,43 +28,6 @@ export async function bandLevelsDb(windows: readonly Float32Array[]): Promise<Fl
       row[band] = 10 * Math.log10(row[band] / (BAND_EDGES_HZ[band + 1] - BAND_EDGES_HZ[band]) + 1e-10)
   }
   return rows
-}
-
-/** The band-pass filter rings for about this long after it starts. */
-const SETTLING_SAMPLES = Math.round(0.4 * RATE_HZ)
-/** By this lag a sound bogie's response to a bump has died away. */
-const LEAST_LAG_SAMPLES = Math.round(0.5 * RATE_HZ)
-/** Skipping samples may alias a tone, but leaves it a tone. */
-const TONE_STRIDE = 5
-const KURTOSIS = { tone: 1.5, noise: 3 }
-const thinned = new Float64Array(WINDOW_SAMPLES / TONE_STRIDE)
-
-/**
- * How like one steady tone a band-passed window is: 1 for a sine, and about 0.1 for a bogie that track shakes. It is the
- * correlation with itself half a second later, which needs one frequency, times the evenness of its amplitude.
- */
-export function tonalityOf(filtered: Float32Array, lowHz: number): number {
-  let count = 0
-  let squares = 0
-  let fourths = 0
-  for (let index = SETTLING_SAMPLES; index < filtered.length; index += TONE_STRIDE) {
-    const square = filtered[index] * filtered[index]
-    thinned[count++] = filtered[index]
-    squares += square
-    fourths += square * square
-  }
-  if (squares === 0) return 0
-  const evenness = (KURTOSIS.noise - (count * fourths) / squares ** 2) / (KURTOSIS.noise - KURTOSIS.tone)
-  if (evenness <= 0) return 0
-  // Within half a period of the band's slowest wave, any tone comes into step or into opposition.
-  const mostLag = (LEAST_LAG_SAMPLES + Math.min(RATE_HZ, RATE_HZ / (2 * lowHz))) / TONE_STRIDE + 1
-  let repetition = 0
-  for (let lag = Math.round(LEAST_LAG_SAMPLES / TONE_STRIDE); lag <= mostLag; lag++) {
-    let product = 0
-    for (let index = lag; index < count; index++) product += thinned[index - lag] * thinned[index]
-    repetition = Math.max(repetition, Math.abs(product) / (squares * (1 - lag / count)))
-  }
-  return Math.min(1, repetition) * Math.min(1, evenness)
 }
 
 /** The network sees half the rate, since track excites nothing above 50 Hz, and leaves room to shift the window. */

@@ -1,14 +1,20 @@
 import { createHash } from 'node:crypto'
 import { z } from 'zod'
-import { Network } from '../../algorithms/cnn/network.ts'
-import { ModelError } from '../../algorithms/errors.ts'
-import { isWithin } from '../../algorithms/gaussian-mixture.ts'
-import { batchStep, type Step } from '../../operators/step.ts'
-import { type Bundle, fileOf, jsonOf } from '../../schemas/bundle.ts'
-import { InputError } from '../../schemas/errors.ts'
-import { type DamperHealth, DAMPERS, DESIGNS, NETWORK_KINDS, type NetworkKind } from './networks.ts'
-import { isSteady, type Observation } from './observe.ts'
-import { MOVING_ABOVE_KMH, TYPICAL_SHARE } from './tuning.ts'
+import { Network } from '../../../algorithms/cnn/network.ts'
+import { ModelError } from '../../../algorithms/errors.ts'
+import { isWithin } from '../../../algorithms/gaussian-mixture.ts'
+import type { Chain } from '../../../operators/chain.ts'
+import { batchStep, type Step } from '../../../operators/step.ts'
+import { type Bundle, fileOf, jsonOf } from '../../../schemas/bundle.ts'
+import { InputError } from '../../../schemas/errors.ts'
+import type { Frame } from '../../../schemas/frame.ts'
+import { type DamperHealth, DAMPERS, UNFAMILIAR_REASON } from '../dampers.ts'
+import type { SuspensionOptions } from '../options.ts'
+import { reasonToRefuse, speedsOf } from '../running.ts'
+import { checkSpeed } from '../sensors/speed-check.ts'
+import { DESIGNS, NETWORK_KINDS, type NetworkKind } from './networks.ts'
+import { isSteady, observeRaw, type RawObservation } from './observe.ts'
+import { TYPICAL_SHARE } from './tuning.ts'
 
 export const MODEL_FILE = 'model.json'
 
@@ -55,15 +61,11 @@ export type Estimate =
     }
   | { readonly kind: 'unfamiliar' | 'out-of-range'; readonly reason: string }
 
-export interface Estimated extends Observation {
+export interface Estimated extends RawObservation {
   readonly estimate: Estimate
 }
 
-export const UNFAMILIAR: Estimate = {
-  kind: 'unfamiliar',
-  reason:
-    'The vibration is unlike what the model was trained on, so the dampers are not judged. Check the sensor and its unit, or train on this fleet.',
-}
+const UNFAMILIAR: Estimate = { kind: 'unfamiliar', reason: UNFAMILIAR_REASON }
 
 interface Loaded extends NetworkSettings {
   readonly kind: NetworkKind
@@ -78,7 +80,7 @@ function isFamiliar(
   return isWithin(gaussians, profile, share * mostSquaredDistance)
 }
 
-type Judgement = Extract<Estimate, { kind: 'estimated' }>
+type Known = Extract<Estimate, { kind: 'estimated' }>
 
 /** Whether a network with these limits judges a damper that the estimate lacks. */
 function hasUnjudgedDamper(estimate: Estimate | undefined, limits: NetworkSettings['limits']): boolean {
@@ -86,13 +88,13 @@ function hasUnjudgedDamper(estimate: Estimate | undefined, limits: NetworkSettin
   return estimate.kind === 'estimated' && DAMPERS.some((damper) => limits[damper] && !estimate.limits[damper])
 }
 
-function merged(first: Judgement, later: Judgement): Judgement {
+function merged(first: Known, later: Known): Known {
   const [lateral, yaw] = DAMPERS.map((damper) => (first.limits[damper] ? first : later).health[damper])
   return { ...first, health: { lateral, yaw }, limits: { ...later.limits, ...first.limits } }
 }
 
 /** A bundle's networks. Each damper is judged by the first that finds the window familiar and saw that damper fail. */
-export class DamperModel {
+export class RawSignalModel {
   /** Of the networks alone. Estimates under two fingerprints cannot be compared. */
   readonly fingerprint: string
   readonly #networks: readonly Loaded[]
@@ -104,11 +106,8 @@ export class DamperModel {
     this.fingerprint = fingerprint
   }
 
-  static async load(bundle: Bundle): Promise<DamperModel> {
+  static async load(bundle: Bundle): Promise<RawSignalModel> {
     const networks = networksOf(bundle)
-    const { speedKmh } = bundle.manifest.validConditions
-    if (!speedKmh)
-      throw new InputError('bad-bundle', 'The suspension bundle has no validConditions.speedKmh. Train it again.')
     const hash = createHash('sha256')
     const loaded: Loaded[] = []
     for (const kind of NETWORK_KINDS) {
@@ -122,10 +121,10 @@ export class DamperModel {
       })
       loaded.push({ ...settings, kind, network })
     }
-    return new DamperModel(loaded, speedKmh, hash.digest('hex').slice(0, 16))
+    return new RawSignalModel(loaded, speedsOf(bundle), hash.digest('hex').slice(0, 16))
   }
 
-  async estimate(observations: readonly Observation[]): Promise<Estimate[]> {
+  async estimate(observations: readonly RawObservation[]): Promise<Estimate[]> {
     const estimates = observations.map((observation): Estimate | undefined => {
       const reason = this.#reasonToRefuse(observation)
       return reason === undefined ? undefined : { kind: 'out-of-range', reason }
@@ -133,7 +132,7 @@ export class DamperModel {
     const lone = this.#networks.find(({ kind }) => kind === 'lone')?.familiar
     for (const { kind, network, familiar, limits } of this.#networks) {
       const { profileOf, inputOf, healthOf } = DESIGNS[kind]
-      const taken: { index: number; fit: Judgement['fit'] }[] = []
+      const taken: { index: number; fit: Known['fit'] }[] = []
       for (const [index, observation] of observations.entries()) {
         const profile = hasUnjudgedDamper(estimates[index], limits) ? profileOf(observation) : undefined
         if (!profile) continue
@@ -151,31 +150,33 @@ export class DamperModel {
         const health = healthOf(rows[row])
         if (!Number.isFinite(health.lateral + health.yaw)) continue
         const first = estimates[index]
-        const own: Judgement = { kind: 'estimated', network: kind, health, limits, fit }
+        const own: Known = { kind: 'estimated', network: kind, health, limits, fit }
         estimates[index] = first?.kind === 'estimated' ? merged(first, own) : own
       }
     }
     return estimates.map((estimate) => estimate ?? UNFAMILIAR)
   }
 
-  #reasonToRefuse({ own }: Observation): string | undefined {
-    const [leastKmh, mostKmh] = this.#speedsKmh
-    if (own.speedKmh <= MOVING_ABOVE_KMH) return 'The train is standing still or barely moving.'
-    if (own.speedKmh < leastKmh || own.speedKmh > mostKmh) {
-      return `The speed of ${Math.round(own.speedKmh)} km/h is outside the ${leastKmh} to ${mostKmh} km/h at which the model can judge dampers.`
-    }
-    return isSteady(own) ? undefined : 'The speed is changing, and dampers are judged only in steady running.'
+  #reasonToRefuse({ own }: RawObservation): string | undefined {
+    const reason = reasonToRefuse(own, this.#speedsKmh)
+    return (
+      reason ?? (isSteady(own) ? undefined : 'The speed is changing, and dampers are judged only in steady running.')
+    )
   }
 }
 
-export function estimateDampers(model: DamperModel): Step<Observation, Estimated> {
-  return batchStep<Observation, Estimated>('cnn', async (observations) => {
+function estimateDampers(model: RawSignalModel): Step<RawObservation, Estimated> {
+  return batchStep<RawObservation, Estimated>('cnn', async (observations) => {
     const estimates = await model.estimate(observations)
-    return observations.map(({ own, sibling, aligned }, index) => ({
-      own,
-      sibling,
-      aligned,
-      estimate: estimates[index],
-    }))
+    return observations.map((observation, index) => ({ ...observation, estimate: estimates[index] }))
   })
+}
+
+/** The chain as far as each window's estimate, which is what `evaluate` scores. */
+export function estimateWindows(
+  frames: Chain<Frame>,
+  model: RawSignalModel,
+  options?: SuspensionOptions,
+): Chain<Estimated> {
+  return observeRaw(frames, options).pipe(checkSpeed()).pipe(estimateDampers(model))
 }

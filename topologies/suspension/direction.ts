@@ -1,0 +1,89 @@
+// Finds which bogie of each car leads, and so which bogies of other cars are a bogie's peers.
+import { carOf } from '../../operators/item.ts'
+import { keyedStep, type Step } from '../../operators/step.ts'
+import * as avro from '../../schemas/avro.ts'
+import type { Role } from './departure.ts'
+import { type Observation, spacingM } from './observe.ts'
+import type { Reading } from './reading.ts'
+import { isMoving } from './running.ts'
+import { LEADER, PEER_CARS } from './tuning.ts'
+
+export interface Placed<Window> {
+  readonly window: Window
+  readonly role: Role
+  /** Of each peer's car: the bogie at this one's end, and then the other. */
+  readonly peers: readonly (readonly [Reading, Reading])[]
+}
+
+const carSchema = avro.record('CarDirection', {
+  car: avro.string,
+  endMicros: avro.double,
+  /** Positive for the bogie whose name sorts first. */
+  votes: avro.double,
+  leader: avro.nullable(avro.string),
+})
+type CarDirection = avro.Infer<typeof carSchema>
+/** In order of name. */
+const trainSchema = avro.record('TrainDirection', { cars: avro.array(carSchema) })
+type Train = avro.Infer<typeof trainSchema>
+
+function forget(car: CarDirection): void {
+  car.votes = 0
+  car.leader = null
+}
+
+/** A leader stays until the train stops, since a hunting bogie no longer follows the track and gives no delay. */
+function vote(car: CarDirection, { own, sibling, delay }: Observation): void {
+  car.endMicros = own.endMicros
+  if (!isMoving(own)) return forget(car)
+  if (!sibling || !delay) return
+  car.votes *= LEADER.keptShare
+  const apartM = spacingM(delay, own.speedKmh)
+  if (apartM < LEADER.spacingM[0] || apartM > LEADER.spacingM[1]) return
+  car.votes += Math.sign(delay.delaySeconds) * Math.max(0, delay.deviations - LEADER.chanceDeviations)
+  if (Math.abs(car.votes) >= LEADER.votes)
+    car.leader = car.votes > 0 === own.part < sibling.part ? own.part : sibling.part
+}
+
+/** They are chosen among all the cars that have had two bogies, so that a lost window does not change them. */
+function peersOf({ cars }: Train, place: number, role: Role, window: Observation): Placed<unknown>['peers'] {
+  const peers: [Reading, Reading][] = []
+  const first = Math.max(0, Math.min(place - 1, cars.length - 1 - PEER_CARS))
+  for (let at = first; at <= first + PEER_CARS && at < cars.length; at++) {
+    const { car, leader } = cars[at]
+    const bogies = window.cars.get(car)
+    if (at === place || leader === null || bogies?.length !== 2) continue
+    const same = Number((bogies[0].part === leader) !== role > 0)
+    peers.push([bogies[same], bogies[1 - same]])
+  }
+  return peers
+}
+
+export function findDirection<Window extends Observation>(): Step<Window, Placed<Window>> {
+  return keyedStep<Window, Placed<Window>, Train>({
+    name: 'direction',
+    scope: 'train',
+    lanes: 'separate',
+    state: { schema: trainSchema, version: 1, maxBytes: 256 * 1024, initial: () => ({ cars: [] }) },
+    onData(train, window, context) {
+      const { cars } = train
+      const { own, sibling } = window
+      const name = carOf(own.part)
+      let place = cars.findIndex(({ car }) => car >= name)
+      if (cars[place]?.car !== name) {
+        if (!sibling) return context.emit({ window, role: 0, peers: [] })
+        if (place < 0) place = cars.length
+        cars.splice(place, 0, { car: name, endMicros: 0, votes: 0, leader: null })
+      }
+      const car = cars[place]
+      if (car.endMicros !== own.endMicros) vote(car, window)
+      const role = car.leader === null ? 0 : car.leader === own.part ? 1 : -1
+      context.emit({ window, role, peers: role === 0 ? [] : peersOf(train, place, role, window) })
+    },
+    // The train may have reversed in a gap.
+    onGap({ cars }, _gap, { part }) {
+      for (const car of cars) if (car.car === carOf(part.name)) forget(car)
+    },
+    onRenewal() {},
+  })
+}
