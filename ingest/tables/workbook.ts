@@ -11,19 +11,23 @@ import type { LineSource } from './text-lines.ts'
 const DAY_MS = 86_400_000
 const REMEDY = 'Save the sheet as CSV'
 const LINES_IN_A_PIECE = 512
+/** The library's time grows with the square of a sheet's size, until its stack overflows. So it reads slices of rows. */
+const LEAST_SLICE_BYTES = MIB
+const ROW_START = /<(?:\w+:)?row\s(?:[^<>]*\s)?r=["'](\d+)/g
+const SHEET = /<(?:\w+:)?sheetData\b/
 
 type Files = Record<string, Uint8Array>
-type Sheet = Awaited<ReturnType<typeof readXlsxFile<number>>>[number]
+
+interface Sheet {
+  readonly sheet: string
+  /** The lines of each slice, and the number of cells in each of those. */
+  readonly slices: { readonly lines: readonly string[]; readonly width: number }[]
+}
 
 export async function readSheetLines(path: string, name: string | undefined): Promise<LineSource> {
   let lines: string[]
   try {
-    const files = unpack(path)
-    const sheet = chooseSheet(path, await readSheets(files), name)
-    // The library rounds a time down, so 08:00 can become 07:59:59.999. Without the cells' styles it gives the days.
-    const plain = await readSheets(editSheets(files, (xml) => xml.replaceAll(/ s="\d+"/g, '')))
-    const days = plain.find((each) => each.sheet === sheet.sheet)!.data
-    lines = sheet.data.map((cells, row) => cells.map((cell, column) => cellOf(cell, days[row][column])).join('\t'))
+    lines = linesOf(chooseSheet(path, await readSheets(unpack(path)), name))
   } catch (error) {
     if (error instanceof InputError) throw error
     const problem = messageOf(error)
@@ -94,7 +98,7 @@ function lettersOf(column: number): string {
 function editSheets(files: Files, edit: (xml: string) => string): Files {
   const entries = Object.entries(files).map(([name, bytes]) => {
     const xml = strFromU8(bytes)
-    return [name, /<(?:\w+:)?sheetData\b/.test(xml) ? strToU8(edit(xml)) : bytes] as const
+    return [name, SHEET.test(xml) ? strToU8(edit(xml)) : bytes] as const
   })
   return Object.fromEntries(entries)
 }
@@ -109,14 +113,70 @@ function cellCountOf(xml: string): number {
   return rows * columns
 }
 
-function readSheets(files: Files): Promise<Sheet[]> {
+const lastRowOf = (xml: string): number => xml.matchAll(ROW_START).reduce((_last, [, row]) => Number(row), 0)
+
+/** Whole sheets, with their rows counted afresh. Each ends in a row with one cell, which is not the sheet's own. */
+function* slicesOf(xml: string, length: number): Generator<string, undefined> {
+  const [first, end] = [xml.search(/<(?:\w+:)?row\s/), xml.search(/<\/(?:\w+:)?sheetData>/)]
+  if (first < 0 || end < first) {
+    yield xml
+    return
+  }
+  const rowStart = new RegExp(ROW_START)
+  const address = /(<(?:\w+:)?(?:row|c)\s(?:[^<>]*?\s)?r=["'][A-Z]*)(\d+)/g
+  for (let [from, rowsBefore] = [first, 0]; from < end;) {
+    rowStart.lastIndex = from + length
+    const next = rowStart.exec(xml)
+    const to = next?.index ?? end
+    const nextRow = next ? Number(next[1]) : 1 + lastRowOf(xml.slice(from, to))
+    // The library drops empty rows at the end, which would shift the line numbers after them.
+    const mark = `<row r="${nextRow}"><c r="A${nextRow}"><v>0</v></c></row>`
+    const rows = (xml.slice(from, to) + mark).replaceAll(
+      address,
+      (_all, start: string, row: string) => start + (Number(row) - rowsBefore),
+    )
+    yield xml.slice(0, first) + rows + xml.slice(end)
+    ;[from, rowsBefore] = [to, nextRow - 1]
+  }
+}
+
+async function readSheets(files: Files): Promise<Sheet[]> {
+  const texts = Object.entries(files).map(([name, bytes]) => ({ name, xml: strFromU8(bytes) }))
+  // The other files, such as the shared strings, are read again with each slice.
+  const length = texts.reduce((sum, { xml }) => sum + (SHEET.test(xml) ? 0 : xml.length), LEAST_SLICE_BYTES)
+  const slicers = texts.flatMap(({ name, xml }) => (SHEET.test(xml) ? { name, slices: slicesOf(xml, length) } : []))
+  const sheets = new Map<string, Sheet>()
+  for (;;) {
+    const next = slicers.map(({ name, slices }) => [name, slices.next().value] as const)
+    if (next.every(([, xml]) => xml === undefined)) return [...sheets.values()]
+    const own = next.map(([name, xml]) => [name, strToU8(xml ?? '<worksheet><sheetData/></worksheet>')] as const)
+    const sliced = { ...files, ...Object.fromEntries(own) }
+    // The library rounds a time down, so 08:00 can become 07:59:59.999. Without the cells' styles it gives the days.
+    const plain = await readWhole(editSheets(sliced, (xml) => xml.replaceAll(/ s="\d+"/g, '')))
+    for (const [index, { sheet, data }] of (await readWhole(sliced)).entries()) {
+      const days = plain[index].data
+      const lines = data
+        .slice(0, -1)
+        .map((cells, row) => cells.map((cell, column) => cellOf(cell, days[row][column])).join('\t'))
+      if (!sheets.has(sheet)) sheets.set(sheet, { sheet, slices: [] })
+      if (lines.length > 0) sheets.get(sheet)!.slices.push({ lines, width: data[0].length })
+    }
+  }
+}
+
+function readWhole(files: Files): ReturnType<typeof readXlsxFile<number>> {
   const { buffer, byteOffset, length } = zipSync(files, { level: 0 })
   return readXlsxFile(Buffer.from(buffer, byteOffset, length))
 }
 
+function linesOf({ slices }: Sheet): string[] {
+  const most = Math.max(0, ...slices.map(({ width }) => width))
+  return slices.flatMap(({ lines, width }) => lines.map((line) => line + '\t'.repeat(most - width)))
+}
+
 function chooseSheet(path: string, sheets: readonly Sheet[], name: string | undefined): Sheet {
-  const holdsReadings = ({ data }: Sheet): boolean =>
-    data.filter((cells) => cells.filter((cell) => /^-?\d/.test(cellOf(cell, 0))).length > 1).length > 1
+  const holdsReadings = ({ slices }: Sheet): boolean =>
+    slices.some(({ lines }) => lines.filter((line) => /(?:^|\t)-?\d.*\t-?\d/.test(line)).length > 1)
   const found = sheets.filter(name === undefined ? holdsReadings : ({ sheet }) => headerKey(sheet) === headerKey(name))
   if (found.length === 1 || (name === undefined && found.length === 0)) return found[0] ?? sheets[0]
   const problem = name === undefined ? 'has readings on several sheets' : `has no sheet ${quoted(name)}`

@@ -159,6 +159,19 @@ describe('forms', () => {
     expect(valuesOf((await read(workbookOf(rows))).frames, 'x')).toEqual([7])
   })
 
+  it('reads a large workbook in slices, with its line numbers and its late columns', async () => {
+    // Each reading is followed by an empty row and a missing one, so that a slice may end in either.
+    const rowOf = (row: number) =>
+      `<row r="${3 * row + 2}">${textCell(at(row))}${row === 2990 ? textCell('Off') : `<c><v>${row}</v></c>`}` +
+      `${row === 2999 ? '<c><v>7</v></c>' : ''}</row><row>${' '.repeat(1000)}</row>`
+    const head = `<row>${['time', 'x [1]', 'y [1]'].map(textCell).join('')}</row>`
+    const { frames, rejected } = await read(
+      workbookOf(head + Array.from({ length: 3000 }, (_, row) => rowOf(row)).join('')),
+    )
+    expect(valuesOf(frames, 'x')).toEqual(Array.from({ length: 3000 }, (_, row) => (row === 2990 ? NaN : row)))
+    expect([valuesOf(frames, 'y').at(-1), rejected]).toMatchObject([7, [{ code: 'bad-cell', position: 3 * 2990 + 2 }]])
+  })
+
   it('refuses a workbook, or JSON Lines, that is past the limits', async () => {
     await expect(read(workbookOf('<row r="1000000"><c r="XFD1000000"><v>1</v></c></row>'))).rejects.toThrow(
       'which is the limit',
