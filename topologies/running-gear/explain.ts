@@ -97,10 +97,11 @@ export function explainWear(
   const crossing = record.grade === 'faulty' ? undefined : timeToLimit(record, WEAR_AT.faulty, noise)
   // The index trails the wear. A bearing that has begun to break up also speeds up, so it may be bad at once.
   const lagMicros = isSudden ? Infinity : EVIDENCE.scales[SLOWEST] * reading.lengthMicros
+  const onsetMicros = isSudden ? firstRaisedMicros(readings) - reading.lengthMicros : record.times[onsetOf(record)]
   return {
     severity,
     advice,
-    sinceMicros: isSudden ? record.sinceMicros : Math.min(record.sinceMicros, record.times[onsetOf(record)]),
+    sinceMicros: Math.min(record.sinceMicros, onsetMicros),
     summary: `${summary}: ${signs}${isSudden ? ', suddenly,' : ''} against ${reference}.${quote(readings)}${doubt}`,
     size: Math.max(wear, BLAME.leastRise),
     values: {
@@ -124,6 +125,12 @@ export function explainWear(
       earliest: Math.max(record.times.at(-1)!, crossing.earliest - lagMicros),
     },
   }
+}
+
+/** From when the readings have been at least half as far above what is expected as now. Load may have excused that for hours. */
+function firstRaisedMicros({ x, series: [observed, expected] }: Plot): number {
+  const excesses = observed.y.map((value, at) => value - expected.y[at])
+  return x[excesses.findLastIndex((excess) => excess < excesses.at(-1)! / 2) + 1] ?? Infinity
 }
 
 function latestOf({ series }: Plot): Record<string, number> {

@@ -135,3 +135,15 @@ it('raises nothing on a train that is parked for a week', async () => {
   expect(named).toEqual([])
   expect(statuses(day(4), day(10))).toEqual(new Set(['healthy']))
 })
+
+it('dates a sudden rise from its start, although load excused it at first', async () => {
+  const heated = (frames: Frame[], point: string, from: number, kelvin: number) =>
+    alter(frames, `${point}.temperature`, day(from), (sample) => sample + kelvin)
+  let frames = keep(train(4, [], { points: ['B1', 'B2', 'B3'] }), /speed|ambient|temperature/)
+  for (const point of ['B1', 'B2', 'B3']) frames = heated(frames, point, 3.5, 25)
+  for (const point of ['B1', 'B2']) frames = heated(frames, point, 3.625, -25)
+  const { named, faults } = await run(frames)
+  expect(named).toEqual([`${PART} wear B3`])
+  expect(faults[0].time).toBeGreaterThan(day(3.625))
+  expect(Math.abs(faults[0].since - day(3.5))).toBeLessThanOrEqual(HOUR_MICROS / 2)
+})
