@@ -69,6 +69,16 @@ function packed<T extends Float32Array | Float64Array>(
 export const float32Array = packed<Float32Array>(Float32Array)
 export const float64Array = packed<Float64Array>(Float64Array)
 
+/** The same bytes as `float32Array`, in a plain array, which takes less memory when it is short. Give it `Math.fround`ed numbers. */
+export const floatList: Schema<number[]> = {
+  json: float32Array.json,
+  display: (values) => values,
+  conversion: {
+    toWire: (values) => float32Array.conversion!.toWire(Float32Array.from(values)),
+    fromWire: (wire) => Array.from(float32Array.conversion!.fromWire(wire)),
+  },
+}
+
 export function documented<T>(doc: string, schema: Schema<T>): Schema<T> {
   return { ...schema, field: { ...schema.field, doc } }
 }

@@ -72,7 +72,13 @@ function normalOf(line: Line, weights: number[], usual: number, widening = 1): N
     (each) => widening ** 2 * each,
   )
   const freedoms = variances.map(() => FREEDOM)
-  return { weights: Float32Array.from(weights), usual, variances, freedoms, windowMicros: windowMicrosOf(line) }
+  return {
+    weights: weights.map(Math.fround),
+    usual,
+    variances: [...variances],
+    freedoms: [...freedoms],
+    windowMicros: windowMicrosOf(line),
+  }
 }
 
 export function ownBaselineFromV1(payload: Buffer): OwnBaseline {

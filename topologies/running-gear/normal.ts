@@ -8,12 +8,12 @@ import { EVIDENCE, FOLDS, LEAST_HEATING, RIDGE } from './tuning.ts'
 
 export const normalSchema = avro.record('Normal', {
   /** For each fold: an intercept, and then a weight for each input. */
-  weights: avro.float32Array,
+  weights: avro.floatList,
   /** The mean signal. */
   usual: avro.double,
   /** For each scale: the variance of the healthy rise, and how many independent values it rests on. */
-  variances: avro.float32Array,
-  freedoms: avro.float32Array,
+  variances: avro.floatList,
+  freedoms: avro.floatList,
   windowMicros: avro.double,
 })
 export type Normal = avro.Infer<typeof normalSchema>
@@ -96,7 +96,7 @@ export function regress(inputs: Samples['inputs'], targets: readonly number[]): 
   )
 }
 
-function predictByFold(weights: Float32Array, inputs: readonly number[], fold: number): number {
+function predictByFold(weights: ArrayLike<number>, inputs: readonly number[], fold: number): number {
   const from = fold * (inputs.length + 1)
   let total = weights[from]
   for (let at = 0; at < inputs.length; at++) total += weights[from + 1 + at] * inputs[at]
@@ -104,7 +104,7 @@ function predictByFold(weights: Float32Array, inputs: readonly number[], fold: n
 }
 
 /** The folds' mean prediction, and its jackknife variance (k − 1)/k Σ(ŷᵢ − ȳ)². */
-export function predict(weights: Float32Array, inputs: readonly number[]): { value: number; variance: number } {
+export function predict(weights: ArrayLike<number>, inputs: readonly number[]): { value: number; variance: number } {
   const folds = weights.length / (inputs.length + 1)
   let [total, squares] = [0, 0]
   for (let fold = 0; fold < folds; fold++) {
@@ -133,8 +133,9 @@ export function fitNormal(channel: Scale, { signals, bases, inputs, stride }: Sa
   })
   const steady = rises.map((rise, row) => despiked(rise, rises[row - 1] ?? 0))
   const means = EVIDENCE.scales.map((scale) => smoothed(steady, Math.min(1, stride / scale)))
-  const variances = Float32Array.from(means, (values) => mean(values.map((value) => value * value)))
-  return { weights, usual, variances, freedoms: Float32Array.from(means, freedomOf), windowMicros }
+  const variances = means.map((values) => Math.fround(mean(values.map((value) => value * value))))
+  const freedoms = means.map((values) => Math.fround(freedomOf(values)))
+  return { weights: [...weights], usual, variances, freedoms, windowMicros }
 }
 
 /** The fading mean at each row, from rest. */
@@ -166,7 +167,7 @@ export function wideningOf(freedom: number, limit = EVIDENCE.limit): number {
 }
 
 export function spreadOf({ variances, freedoms }: Pick<Normal, 'variances' | 'freedoms'>): Spread {
-  const widenings = Array.from(freedoms, (freedom, scale) =>
+  const widenings = freedoms.map((freedom, scale) =>
     clamp(EVIDENCE.widestLimit / (EVIDENCE.limit * Math.sqrt(variances[scale])), 1, wideningOf(freedom)),
   )
   return { variances, widenings }

@@ -18,7 +18,7 @@ import {
   type Table,
 } from './learning.ts'
 import { ownBaselineFromV1 } from './migration.ts'
-import { type Departure, departureOf, fitNormal, normalSchema, type Spread, spreadOf, sureRiseOf } from './normal.ts'
+import { type Departure, departureOf, fitNormal, normalSchema, spreadOf, sureRiseOf } from './normal.ts'
 import { isOutgrown, isShort } from './pace.ts'
 import { DUTY, FULL_WEAR, LEARNING } from './tuning.ts'
 
@@ -136,9 +136,6 @@ function compare(state: OwnBaseline, channel: PointChannel, reading: Reading, la
   return departure && { departure, reference, past, isDisputable: false, peers: MISSING, carRise: 0 }
 }
 
-/** Derived from frozen normals, and kept only to save time. */
-const spreads = new WeakMap<OwnNormal, Spread>()
-
 function departureFrom(
   own: OwnNormal | undefined,
   channel: PointChannel,
@@ -156,11 +153,10 @@ function departureFrom(
   const logSpeed = duty[LOG_SPEED]
   const unseen = logSpeed === MISSING ? 0 : Math.max(0, own.slowest - logSpeed, logSpeed - own.fastest)
   const weather = channel.quantity === 'temperature' && isShort(own.normal.windowMicros) ? DUTY.unseenWeather : 0
-  if (!spreads.has(own)) spreads.set(own, spreadOf(own.normal))
   return {
     rise,
     doubt: doubt + (unseen / FULL_WEAR.vibration) ** 2 + weather ** 2,
-    spread: spreads.get(own)!,
+    spread: spreadOf(own.normal),
     expected: expected + zero,
   }
 }

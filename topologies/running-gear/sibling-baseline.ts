@@ -240,7 +240,7 @@ function compare(channel: PointChannel, sensor: Sensor, against: Against): Compa
 /** Siblings are alike, so together they give a variance with many more degrees of freedom. */
 export function pooledSpreadOf({ parts }: SiblingBaseline, name: string): Spread {
   const normals = [...parts.values()].flatMap(({ sensors }) => sensors.get(name)?.normal ?? [])
-  const variances = Float32Array.from(EVIDENCE.scales, (_, scale) => {
+  const variances = EVIDENCE.scales.map((_, scale) => {
     const each = normals.map((normal) => normal.variances[scale])
     return mean(each.map((variance) => Math.min(variance, SIBLINGS.unlikeVariance * median(each))))
   })
