@@ -42,8 +42,6 @@ const SUSPENSION: Quantities = {
   },
   speedKmh: { label: 'Speed', unit: 'km/h', leads: true },
   health: DAMPER,
-  limit: { label: 'Limit', unit: 'm/s² RMS' },
-  usualHealth: { ...SHARE, label: 'Damper strength in the baseline' },
   rms: { label: 'Reading', unit: 'm/s² RMS' },
   expectedRms: { label: 'Expected', unit: 'm/s² RMS' },
   centreHz: { label: 'Frequency of the rise', unit: 'Hz' },

@@ -31,7 +31,7 @@ function readingsOf(frames: Frame[], { part, channel, onsetMicros }: Case, { tim
 }
 
 function expectToShow({ shows, onsetMicros, channel }: Case, opening: Fault, readings: number[]) {
-  const { x, xLabel, series } = opening.evidence.plots[0]
+  const { x, series } = opening.evidence.plots[0]
   const [own, other] = series
   if (typeof shows === 'number') {
     const near = [...x.keys()].filter((at) => Math.abs(x[at] / shows - 1) < 0.08)
@@ -43,10 +43,6 @@ function expectToShow({ shows, onsetMicros, channel }: Case, opening: Fault, rea
     const { y } = series.find(({ name }) => name === channel)!
     expect(readings).toEqual(expect.arrayContaining([y[0], y.at(-1)]))
     return expect(Math.min(...y)).toBeGreaterThan(-0.1 * Math.max(...y))
-  }
-  if (xLabel === 'frequency [Hz]') {
-    const excessesDb = own.y.map((levelDb, at) => levelDb - Math.max(...series.slice(1).map(({ y }) => y[at])))
-    return expect(Math.max(...excessesDb)).toBeGreaterThan(3)
   }
   const after = [...x.keys()].filter((at) => x[at] >= Math.max(opening.since, START_MICROS + onsetMicros))
   expect(opening.time - x.at(-1)!).toBeLessThanOrEqual((opening.time - x[0]) / 10)

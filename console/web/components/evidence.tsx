@@ -89,6 +89,12 @@ function leadingPlotsOf({ evidence, opening, since }: FaultView): Plot[] {
   ]
 }
 
+/** At most one. The opening plot of a fault that has grown graver since would look too mild for its tag. */
+function briefPlotsOf(fault: FaultView): Plot[] {
+  const opened = fault.changes.findLast(({ time }) => time === fault.opening?.time)
+  return (opened?.severity === fault.severity ? leadingPlotsOf(fault) : fault.evidence.plots).slice(0, 1)
+}
+
 /** One tile for each label, such as that of the three phases. */
 function Values({ fault: { topology, evidence } }: { fault: FaultView }): JSX.Element {
   const own = useSession().quantities[topology]
@@ -156,11 +162,9 @@ export function FaultPanel({ id, isBrief }: { id: string; isBrief?: boolean }): 
           {isBrief ? (
             <div class="brief">
               <Advice fault={fault} />
-              {leadingPlotsOf(fault)
-                .slice(0, 1)
-                .map((plot) => (
-                  <Chart plot={plot} moments={momentsOf(fault)} height={170} />
-                ))}
+              {briefPlotsOf(fault).map((plot) => (
+                <Chart plot={plot} moments={momentsOf(fault)} height={170} />
+              ))}
             </div>
           ) : (
             <>

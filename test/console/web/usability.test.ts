@@ -162,11 +162,16 @@ describe.skipIf(lacksChromium())('in Chromium', () => {
     expect(await page.innerText('figcaption')).toContain('When it opened: A1 against its peers')
     await page.click('.trail a')
     expect(await page.innerText('.brief figcaption')).toContain('When it opened: A1 against its peers')
+    const graver = { ...evidence, plots: [{ ...later, title: 'A1 has got worse' }] }
+    await server.push({ faults: [faultOf({ time, severity: 'urgent', evidence: graver })] })
+    await page.locator('.brief').getByText('A1 has got worse').waitFor()
     await page.goBack()
 
     const hot = { ...later, title: 'A1 against its limit' }
     await server.push({
-      faults: [faultOf({ time, condition: 'hot-bearing', evidence: { ...evidence, plots: [hot] } })],
+      faults: [
+        faultOf({ time, condition: 'hot-bearing', severity: 'urgent', evidence: { ...evidence, plots: [hot] } }),
+      ],
     })
     await page.getByText('A1 against its limit').waitFor()
     expect(await page.locator('figcaption b').allInnerTexts()).toEqual(['A1 against its limit'])
