@@ -24,7 +24,7 @@ import {
   within,
 } from './families.ts'
 import { type Bearing, bearingOf, type Options, type Race, RACES } from './options.ts'
-import { siblingsOf, sourceOf } from './siblings.ts'
+import { isFlatsEcho, siblingsOf, sourceOf } from './siblings.ts'
 import { type BandSpectrum, spectraOf } from './spectra.ts'
 import * as tuning from './tuning.ts'
 import type { Window, Windows } from './windows.ts'
@@ -151,8 +151,7 @@ function findLines(point: Point, siblings: readonly Point[], bearing: Bearing): 
     : 0
   const isFlat =
     shareOf(flat.spectrum, tuning.FLAT_HARMONICS, shaft.order) >=
-      Math.max(tuning.LEAST_FLAT_SHARE, tuning.FLAT_OVER_DEFECT * turningShare) &&
-    sourceOf(shaft, point, siblings) !== 'sibling'
+      Math.max(tuning.LEAST_FLAT_SHARE, tuning.FLAT_OVER_DEFECT * turningShare) && !isFlatsEcho(shaft, point, siblings)
   return [
     ...named.map((found) => linesOf(found.race, found, isNamed && found === best)),
     unnamed,

@@ -1,6 +1,6 @@
 // Tells a point's own lines from those that the track gives every axle, and from those that come through the axle.
 import { bestFamily } from '../../algorithms/signal/order-spectrum.ts'
-import { median } from '../../algorithms/statistics.ts'
+import { median, sum } from '../../algorithms/statistics.ts'
 import { type Found, shareOf, within } from './families.ts'
 import type { BandSpectrum } from './spectra.ts'
 import { ECHO_RATIO, EVIDENCE, SHARED_SHARE, SIBLING_SPEED_SHARE, WHEEL_SPREAD } from './tuning.ts'
@@ -25,6 +25,15 @@ export function sourceOf(found: Found, point: Point, siblings: readonly Point[])
   const heard = [point, ...siblings].map((each) => heardOn(each, found))
   if (isEcho(heard)) return 'sibling'
   return isShared(heard) ? 'track' : 'own'
+}
+
+/** A flat rings in many bands, and in any one of them rough track can make its echo seem as strong. */
+export function isFlatsEcho(flat: Found, point: Point, siblings: readonly Point[]): boolean {
+  const overAllBands = (each: Point): Heard => ({
+    surprise: heardOn(each, flat).surprise,
+    level: sum(each.spectra.map((_, band) => heardOn(each, { ...flat, band }).level)),
+  })
+  return sourceOf(flat, point, siblings) === 'sibling' || isEcho([point, ...siblings].map(overAllBands))
 }
 
 /** It takes two siblings, since two sensors on one failing bearing also show the same lines. */

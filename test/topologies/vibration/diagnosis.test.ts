@@ -2,10 +2,11 @@ import { describe, expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
 import { checkSteps } from '../../../index.ts'
 import { ORDERS } from '../../../simulator/vibration/bogie.ts'
+import { CAPTURE_EVERY_MICROS, runBogie } from '../../../simulator/vibration/index.ts'
 import { bearingOf, options } from '../../../topologies/vibration/options.ts'
 import { eventAt } from '../../support/gauge.ts'
 import { recut } from '../../support/recut.ts'
-import { capture, captures, changed, defect, judge, only, PLACE, topologyWith } from './captures.ts'
+import { capture, captures, changed, defect, judge, only, PLACE, START_MICROS, topologyWith } from './captures.ts'
 
 const OUTER = [defect('outer-race', -10)]
 
@@ -43,6 +44,13 @@ describe('defects', () => {
   it.each([40, 300])('puts a flat on its own wheel at %d km/h', async (kmh) => {
     const frames = captures(0, 2, [defect('wheel-flat', 30, 'A3')], { kmh, seconds: 4 })
     expect((await judge(frames)).named).toEqual(['wheel-flat A3'])
+  })
+
+  it("does not blame the axle's other wheel where one band hears the flat as well there", async () => {
+    const faults = [{ ...defect('wheel-flat', 30), part: PLACE.part, component: 'A3', onsetMicros: 0 }]
+    const random = new Random(1).fork('wheelFlat').fork(14)
+    const run = { ...PLACE, startMicros: START_MICROS, durationMicros: 4 * CAPTURE_EVERY_MICROS, faults, random }
+    expect((await judge([...runBogie(run, PLACE.part, 40 + (260 * 14) / 19)])).named).toEqual(['wheel-flat A3'])
   })
 
   it('finds a flat and a bearing defect on one axle box', async () => {
