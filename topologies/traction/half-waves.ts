@@ -27,6 +27,8 @@ export interface HalfWave {
   readonly delivered: number
   /** The share of the time in which the current is both near zero and still. */
   readonly held: number
+  /** The same, up to twice that of the window's lesser half. A drive that stops or starts is held in only one half. */
+  readonly lastingHeld: number
 }
 
 export interface Shape {
@@ -69,16 +71,21 @@ export function shapeOf(rotation: Rotation, span: Span): Shape {
   const halfWaves = [...legs.map(({ upper }) => upper), ...legs.map(({ lower }) => lower)]
   const unbalance = lastingShareOf(rotation, [-1])
   // A slow recorder folds the switching ripple on to low harmonics, the negative sequence among them.
-  const folded = periodPoints < HALF_WAVE.pointsPerPeriod ? SCORE.foldedShare * rippleOf(rotation) : 0
+  const folded =
+    periodPoints < HALF_WAVE.pointsPerPeriod ? SCORE.foldedShare * lockOf(rotation) * rippleOf(rotation) : 0
   const shared =
     (SCORE.fundamental * sizeOf(fundamental)) / rmsAmps +
     SCORE.unbalance * Math.log(clamp(unbalance - folded, 0, SCORE.mostUnbalance) + SCORE.floor) -
     (span === 'onset' ? SCORE.onset * (periodPoints / vector.alpha.length) ** 2 : 0) +
     SCORE.offset
-  const scores = halfWaves.map(({ delivered, held }) => shared - Math.log(delivered + SCORE.floor) + SCORE.held * held)
+  const scores = halfWaves.map(
+    ({ delivered, lastingHeld }) => shared - Math.log(delivered + SCORE.floor) + SCORE.held * lastingHeld,
+  )
   const isInDoubt = halfWaves.map(({ delivered }, index) => scores[index] > -DOUBT.score || delivered < DOUBT.delivered)
+  // Folded ripple can also hold a current at zero, so no switch is named on an unbalance that it explains.
+  const mostNearness = folded > 0 ? unbalance / folded : Infinity
   const nearness = isInDoubt.includes(true)
-    ? nearnessOfDoubtful(rotation, halfWaves, scores, isInDoubt)
+    ? nearnessOfDoubtful(rotation, halfWaves, scores, isInDoubt).map((own) => Math.min(own, mostNearness))
     : scores.map(nearnessOf)
   return {
     signatures: signaturesOf(halfWaves, nearness, isInDoubt),
@@ -148,6 +155,15 @@ function shareOf(rotation: Rotation, orders: readonly number[], from?: number, t
   return Math.sqrt(squares) / sizeOf(fundamental)
 }
 
+/**
+ * Harmonics fold on to each other only if a period holds a whole number of samples. Otherwise a folded line misses by
+ * `offset` of an order, and over P periods at most 1 / (π · offset · P) of it leaks in.
+ */
+function lockOf({ vector, periodPoints }: Rotation): number {
+  const offset = Math.abs(periodPoints - Math.round(periodPoints))
+  return Math.min(1, periodPoints / (Math.PI * offset * vector.alpha.length))
+}
+
 /** All that lies above the second harmonic, over the fundamental. By Parseval, it is what the lower lines leave. */
 function rippleOf(rotation: Rotation): number {
   const { vector, rmsAmps, fundamental } = rotation
@@ -155,11 +171,16 @@ function rippleOf(rotation: Rotation): number {
   return Math.sqrt(Math.max(0, alternating / sizeOf(fundamental) ** 2 - shareOf(rotation, [1, -1, 2, -2]) ** 2))
 }
 
+/** The points in half of the window, as whole periods. The two halves of a short window overlap. */
+function halfOf({ vector: { alpha }, periodPoints }: Rotation): number {
+  const periods = Math.max(1, Math.round(alpha.length / periodPoints) >> 1)
+  return Math.min(alpha.length, Math.round(periods * periodPoints))
+}
+
 /** The lesser of the window's two halves, since a torque step distorts only the half that it falls in. */
 function lastingShareOf(rotation: Rotation, orders: readonly number[]): number {
   const { length } = rotation.vector.alpha
-  const periods = Math.max(1, Math.round(length / rotation.periodPoints) >> 1)
-  const half = Math.min(length, Math.round(periods * rotation.periodPoints))
+  const half = halfOf(rotation)
   return Math.min(shareOf(rotation, orders, 0, half), shareOf(rotation, orders, length - half, length))
 }
 
@@ -175,10 +196,13 @@ function rmsStepOf({ alpha, beta }: SpaceVector): number {
 }
 
 function measureLeg(
-  { vector: { alpha, beta, pointHz }, frequencyHz, fundamental, rmsAmps }: Rotation,
+  rotation: Rotation,
   leg: number,
   rmsStepAmps: number,
 ): { upper: HalfWave; lower: HalfWave; onesidedness: number } {
+  const { vector, frequencyHz, fundamental, rmsAmps } = rotation
+  const { alpha, beta, pointHz } = vector
+  const half = halfOf(rotation)
   const axis = (2 * Math.PI * leg) / 3
   const axisCos = Math.cos(axis)
   const axisSin = Math.sin(axis)
@@ -190,8 +214,8 @@ function measureLeg(
   const twiceCos = 2 * Math.cos(turn)
   let due = Math.cos(start)
   let dueBefore = Math.cos(start - turn)
-  const upper = { due: 0, delivered: 0, held: 0 }
-  const lower = { due: 0, delivered: 0, held: 0 }
+  const upper = { due: 0, delivered: 0, held: 0, heldFirst: 0, heldLast: 0 }
+  const lower = { due: 0, delivered: 0, held: 0, heldFirst: 0, heldLast: 0 }
   let total = 0
   let magnitude = 0
   let before = alpha[0] * axisCos + beta[0] * axisSin
@@ -203,7 +227,12 @@ function measureLeg(
     const sums = due > 0 ? upper : lower
     sums.due += Math.abs(due)
     if (due * amps > 0) sums.delivered += due * amps
-    if (level * level < 1 && step * step < 1) sums.held += Math.abs(due) * (1 - level * level) * (1 - step * step)
+    if (level * level < 1 && step * step < 1) {
+      const held = Math.abs(due) * (1 - level * level) * (1 - step * step)
+      sums.held += held
+      if (point <= half) sums.heldFirst += held
+      if (point >= alpha.length - half) sums.heldLast += held
+    }
     total += amps
     magnitude += Math.abs(amps)
     before = now
@@ -214,6 +243,7 @@ function measureLeg(
   const halfWaveOf = (sums: typeof upper): HalfWave => ({
     delivered: sums.delivered / sums.due / sizeOf(fundamental),
     held: sums.held / sums.due,
+    lastingHeld: Math.min(sums.held, (2 * Math.min(sums.heldFirst, sums.heldLast) * alpha.length) / half) / sums.due,
   })
   return { upper: halfWaveOf(upper), lower: halfWaveOf(lower), onesidedness: magnitude === 0 ? 0 : total / magnitude }
 }

@@ -5,6 +5,7 @@ import { runEmbedded } from '../../../runtime/embedded.ts'
 import { type Frame, samplesOf, sliceFrame } from '../../../schemas/frame.ts'
 import { SWITCHES } from '../../../simulator/traction/circuit.ts'
 import { REFERENCE_DRIVE } from '../../../simulator/traction/drive.ts'
+import { rotationOf, shapeOf } from '../../../topologies/traction/half-waves.ts'
 import { workspace } from '../../support/cli.ts'
 import { describeWithReference, referencePath } from '../../support/reference.ts'
 import { capture, named, spoiling, topology } from './captures.ts'
@@ -22,6 +23,7 @@ describe('slow and short records', () => {
   it.each([
     [1000, 23],
     [1000, 97],
+    [2000, 97],
     [2000, 131],
     [10_000, 131],
   ])('judges five periods at %d Hz of a drive at %d Hz', async (sampleHz, frequencyHz) => {
@@ -31,12 +33,15 @@ describe('slow and short records', () => {
     expect((await verdictOf(record({ open: ['c.upper'] }))).faults).toEqual(opens(['c.upper']))
   })
 
-  it('does not take switching ripple that a slow recorder folds down for an open', async () => {
-    for (let slot = 0; slot < 24; slot++) {
-      const frame = capture(slot, { frequencyHz: 125, slipHz: 0.4 - 0.06 * slot }, at(1250))
-      expect((await verdictOf(frame)).faults).toEqual([])
-    }
-  })
+  it.each([1250, 1500])(
+    'does not take switching ripple that a recorder at %d Hz folds down for an open',
+    async (sampleHz) => {
+      for (let slot = 0; slot < 24; slot++) {
+        const frame = capture(slot, { frequencyHz: 125, slipHz: 0.4 - 0.06 * slot }, at(sampleHz))
+        expect((await verdictOf(frame)).faults).toEqual([])
+      }
+    },
+  )
 
   it('names a short at 1 kHz', async () => {
     expect((await verdictOf(capture(0, { shorted: 'a.lower' }, at(1000)))).faults).toEqual(['open igbt-short a.lower'])
@@ -49,6 +54,15 @@ describe('slow and short records', () => {
       reason: expect.stringContaining('under ten samples'),
     })
   })
+})
+
+it('stays far from an open when a slow drive stops within the last period of a window', () => {
+  for (let step = 0; step < 8; step++) {
+    const manoeuvre = { kind: 'release', atSeconds: 0.17 + 0.003 * step } as const
+    const frame = capture(step, { frequencyHz: 20, slipHz: -1.7, control: 'field-oriented', manoeuvre })
+    const currents = ['ia', 'ib', 'ic'].map((name) => samplesOf(frame, name)!.subarray(1000))
+    expect(Math.max(...shapeOf(rotationOf(currents, 10_000, 20), 'window').nearness)).toBeLessThan(0.3)
+  }
 })
 
 describe('two open switches, from the currents alone', () => {
