@@ -24,7 +24,8 @@ export function inputFor(baselineMicros: number, gateKmh: number): InputSpec {
   return {
     channels: [
       { name: 'speed', unit: 'km/h', presence: 'optional', sensor: rules([-650, 650], 6 * HOUR_MICROS) },
-      { name: 'ambient', unit: 'Cel', presence: 'optional', sensor: rules([-70, 80], HOUR_MICROS) },
+      // Overcast weather stays within one whole degree for hours.
+      { name: 'ambient', unit: 'Cel', presence: 'optional', sensor: rules([-70, 80], 12 * HOUR_MICROS) },
       // In any unit. It rests at zero or at its limit for hours, and is never itself a fault.
       { name: 'effort', presence: 'optional' },
       // Grease and probes have failed well below 250 °C, and a bearing on its way there has long been reported.

@@ -80,6 +80,30 @@ it('takes two crossed probes for one sensor fault', async () => {
   expect(faults.at(-1)!.summary).toMatch(/crossed.*B1\.temperature/)
 })
 
+it('does not take a hot axle box beside a cut-out motor for crossed probes', async () => {
+  const reads: Record<string, string> = { A1: 'B1', B1: 'A1', B2: 'A2' }
+  const frames = train(5, [], { points: ['A1', 'A2', 'B1', 'B2'] }).map((frame) => {
+    if (frame.part !== PART || frame.start < day(3)) return frame
+    const channels = frame.channels.map((channel) => {
+      const source = channel.name.replace(/^..(?=\.temperature)/, (point) => reads[point] ?? point)
+      return { ...channel, samples: frame.channels.find(({ name }) => name === source)!.samples }
+    })
+    return { ...frame, channels }
+  })
+  expect((await run(frames)).named).toEqual([expect.stringMatching(/ (wear|hot-bearing) A1$/)])
+})
+
+it('lets the weather stay at one whole degree for eight hours', async () => {
+  const flat = healthy.map((frame) => {
+    const isFlat = frame.start >= day(3.25) && frame.start < day(3.25 + 8 / 24)
+    const channels = frame.channels.map((own) =>
+      own.name === 'ambient' ? { ...own, samples: own.samples.map(() => 12) } : own,
+    )
+    return isFlat ? { ...frame, channels } : frame
+  })
+  expect((await run(flat)).named).toEqual([])
+})
+
 it('blames a bearing that is still warm when parked, and not its thermometer', async () => {
   const lone = keep(train(8), /speed|ambient|A\d\.temperature/).filter(({ part }) => part === PART)
   // Large bearings never cool to the air, and the cracked one stays warmer still.

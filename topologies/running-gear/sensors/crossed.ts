@@ -2,10 +2,10 @@
 import { alarmsSchema, hasFailed, renewAlarms, sensorAlarm } from '../../../operators/kit/sensor-alarm.ts'
 import { keyedStep, type Step } from '../../../operators/step.ts'
 import * as avro from '../../../schemas/avro.ts'
-import { layoutOf, type PointChannel } from '../channels.ts'
+import { kindOf, layoutOf, type PointChannel } from '../channels.ts'
 import type { Departure } from '../normal.ts'
 import type { Compared } from '../own-baseline.ts'
-import { EVIDENCE, SENSORS } from '../tuning.ts'
+import { BLAME, EVIDENCE, SENSORS } from '../tuning.ts'
 
 const { leastKelvin, leastDeviations, leftShare } = SENSORS.crossed
 const lasting = { count: EVIDENCE.staleWindows }
@@ -44,7 +44,16 @@ export function checkCrossed(): Step<Compared, Compared> {
         return left / (Math.abs(errorOf(one)) + Math.abs(errorOf(other)))
       }
       const { thermometers } = layoutOf(layout)
-      const off = thermometers.filter(isOff)
+      // Several cool points of one kind are a drive that is cut out, and must not excuse a hot bearing beside it.
+      const isCutOut = (one: PointChannel): boolean =>
+        errorOf(one) < 0 &&
+        thermometers.some(
+          (other) =>
+            other !== one &&
+            kindOf(other.point) === kindOf(one.point) &&
+            errorOf(other) < BLAME.loadShare.apart * errorOf(one),
+        )
+      const off = thermometers.filter((channel) => isOff(channel) && !isCutOut(channel))
       for (const own of off.length > 1 || alarms.size > 0 ? thermometers : []) {
         if (!comparisons[own.index]) continue
         // Once they have failed, any gain from the exchange shows that they have not been put right.
