@@ -71,7 +71,7 @@ export const float64Array = packed<Float64Array>(Float64Array)
 
 /** The same bytes as `float32Array`, in a plain array, which takes less memory when it is short. Give it `Math.fround`ed numbers. */
 export const floatList: Schema<number[]> = {
-  json: float32Array.json,
+  json: (defined) => float32Array.json(defined),
   display: (values) => values,
   conversion: {
     toWire: (values) => float32Array.conversion!.toWire(Float32Array.from(values)),
