@@ -63,9 +63,12 @@ function detectionOf({ health, part, onsetSeconds }: Scenario, train: string, op
   return { minutes: (Math.max(...foundMicros) - fromMicros) / MINUTE_MICROS, strays: wrong.length }
 }
 
-export async function measureDetection(job: Evaluation, random: Random): Promise<ReportPart> {
+export async function measureDetection(
+  job: Evaluation,
+  random: Random,
+  runs = job.effort === 'full' ? 60 : 1,
+): Promise<ReportPart> {
   const runTrial = await runnerFor(job)
-  const runs = job.effort === 'full' ? 60 : 1
   const figures: Record<string, number> = {}
   const rows: (string | number)[][] = []
   const isRight = ({ minutes, strays }: Detection): boolean => Number.isFinite(minutes) && strays === 0

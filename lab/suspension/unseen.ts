@@ -15,7 +15,7 @@ import type { Evaluation, ReportPart } from '../workbench.ts'
 import { LONE_TRAIN, PAIRED_TRAIN, START_MICROS, withLoneTwin } from './scenarios.ts'
 import { drawUnseenTrain, simulateShift, withRearCar } from './unseen-trains.ts'
 
-const SIZES = {
+export const SIZES = {
   quick: { trains: 1, cars: 2, metros: 1, baselineSeconds: 125, seconds: 245, metroSeconds: 600 },
   full: { trains: 40, cars: 4, metros: 30, baselineSeconds: 630, seconds: 1800, metroSeconds: 3600 },
 }
@@ -151,8 +151,7 @@ export function metroFeedOf({ metroSeconds: seconds }: Sizes, random: Random): {
   return { feed, parts: [fault.part] }
 }
 
-async function measureMetros(job: Evaluation, run: Runner, random: Random): Promise<ReportPart> {
-  const sizes = SIZES[job.effort]
+async function measureMetros(job: Evaluation, run: Runner, sizes: Sizes, random: Random): Promise<ReportPart> {
   const found: number[] = []
   for (let index = 0; index < sizes.metros; index++) {
     job.progress('Metros between stops', index, sizes.metros)
@@ -167,9 +166,8 @@ async function measureMetros(job: Evaluation, run: Runner, random: Random): Prom
   return { figures: { metroDutyFound: found.length / sizes.metros }, sections: [{ heading: "A metro's duty", text }] }
 }
 
-export async function measureUnseen(job: Evaluation, random: Random): Promise<ReportPart[]> {
+export async function measureUnseen(job: Evaluation, random: Random, sizes = SIZES[job.effort]): Promise<ReportPart[]> {
   const run = await runnerFor(job)
-  const sizes = SIZES[job.effort]
   const trains = sizes.trains * CLASS_NAMES.length
   const results: Result[] = []
   const sound: Outcome[] = []
@@ -223,6 +221,6 @@ export async function measureUnseen(job: Evaluation, random: Random): Promise<Re
   const verdict = `On simulated trains that training never saw, it found ${foundAt(0)} cases of removed dampers and ${foundAt(0.5)} of half strength, and opened ${figures.unseenFalseFaults} damper faults on ${trains * sizes.cars} sound cars.`
   return [
     { verdict, figures, sections: [{ heading: 'Trains that training never saw', text, table }] },
-    await measureMetros(job, run, random.fork('metros')),
+    await measureMetros(job, run, sizes, random.fork('metros')),
   ]
 }
