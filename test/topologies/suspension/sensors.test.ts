@@ -40,7 +40,7 @@ it('reports clipping at 0.5 g or more as hunting, and at less as a sensor with t
     ).faults
   }
   for (const rail of [4.9, 9.81]) {
-    const summary = expect.stringContaining(`${rail} m/s2, so the sensor may be to blame`)
+    const summary = expect.stringContaining(`${rail} m/s², so the sensor may be to blame`)
     expect(await faultsAt(rail, [['hunting', null, 20]])).toMatchObject([
       { condition: 'hunting', severity: 'urgent', summary },
     ])
