@@ -48,10 +48,12 @@ export function sliceFrame(frame: Frame, from: number, to: number): Frame {
     part: frame.part,
     start: frame.start + offsetMicros(from),
     durationMicros: offsetMicros(to) - offsetMicros(from),
-    channels: frame.channels.map(({ name, unit, samples }) => {
+    channels: frame.channels.map((channel) => {
+      const { name, unit, samples } = channel
       const first = Math.floor((from * samples.length) / count)
       const end = Math.max(first + 1, Math.floor((to * samples.length) / count))
-      return { name, unit, samples: samples.subarray(first, end) }
+      // A view of a short array is slow, because V8 must first move its samples off the heap.
+      return end - first === samples.length ? channel : { name, unit, samples: samples.subarray(first, end) }
     }),
   }
 }

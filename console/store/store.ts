@@ -12,7 +12,7 @@ import { chooseDropped, type HistoryPoint, MAX_HISTORY } from './thinning.ts'
 
 /** The topic is the audit trail. This is only what the fault's screen lists. */
 export const MAX_CHANGES = 200
-/** Over ten times what 300 trains have in all four topologies. */
+/** Over ten times what 300 trains have in the shipped topologies. */
 export const MAX_PARTS = 200_000
 /** Dropping goes below the limit, so that it is seldom needed. */
 const KEPT_SHARE_OF_PARTS = 0.9

@@ -119,7 +119,7 @@ export function emitInOrder<Report extends { readonly timeMicros: number }>(
     sent = index
     send(report)
   }
-  if (sent < count) context.emit(slice(sent, count))
+  if (sent < count) context.emit(sent === 0 ? frame : slice(sent, count))
 }
 
 function blank(frame: Frame, name: string, unit: string): Channel {
