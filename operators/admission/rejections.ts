@@ -70,7 +70,8 @@ export function watchRejections(): Step<Frame, Frame> {
     },
     onRejected(state, rejection, context) {
       const { input } = context
-      if (input.kind !== 'frame') return
+      // Old history says nothing of the recorder today. A part that sends nothing newer is silent, and is shown so.
+      if (input.kind !== 'frame' || rejection.code === 'too-late') return
       const statedMicros = UNTIMED_CODES.includes(rejection.code) ? 0 : input.frame.start
       const timeMicros = Math.max(statedMicros, state.acceptedMinute * MINUTE_MICROS)
       if (state.share === 0) state.sinceMicros = timeMicros
