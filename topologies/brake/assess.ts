@@ -1,9 +1,10 @@
 // Turns the evidence into findings and indicators.
 import { keyedStep, type Step } from '../../operators/step.ts'
-import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
+import { type Assessment, CLEAR_STRENGTH, type Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import { renewsValve } from './baseline.ts'
 import { type Condition, CONDITIONS, type Skipped } from './cycle.ts'
+import { doubtOf } from './doubts.ts'
 import { type Test, TEST_NAMES, TESTS, type Weighed } from './evidence.ts'
 import { explain } from './explain.ts'
 import { featureIndicators } from './features.ts'
@@ -12,7 +13,6 @@ import type { Learning } from './judged.ts'
 import { CLASS_CODES, svmClassOf, testsByCondition } from './name-fault.ts'
 import type { InContext } from './peers.ts'
 import { type Stop, stopOf, stopSchema } from './plots.ts'
-import { LEAST_SHIFTS } from './tuning.ts'
 
 /** Enough to reach back past the onset of most faults. */
 const SHOWN_STOPS = 30
@@ -81,12 +81,13 @@ function assessCompared(cycle: InContext, weighed: Weighed, stops: readonly Stop
   const tests = testsByCondition(tallies, hasPilot)
   const svmClass = svmClassOf(fleet.classifier, cycle)
   const active = TEST_NAMES.filter((test) => scores[TESTS[test][0]])
+  const findings = CONDITIONS.filter((condition) => condition !== 'slow-release' || scores.release).map((condition) =>
+    findingOf(condition, tests[condition], cycle, weighed, stops),
+  )
   return {
     ...spanOf(cycle),
-    reason: sharedTroubleOf(cycle),
-    findings: CONDITIONS.filter((condition) => condition !== 'slow-release' || scores.release).map((condition) =>
-      findingOf(condition, tests[condition], cycle, weighed, stops),
-    ),
+    reason: findings.some(({ strength }) => strength >= CLEAR_STRENGTH) ? undefined : doubtOf(tallies),
+    findings,
     indicators: {
       ...featureIndicators(cycle.features),
       shiftKpa: level.value,
@@ -105,16 +106,4 @@ function assessCompared(cycle: InContext, weighed: Weighed, stops: readonly Stop
       bcZeroShiftKpa: zeroShifts.bc?.kpa ?? Number.NaN,
     },
   }
-}
-
-/** No one valve is to blame for what the whole train shares. But a brake that is far too low or slow is not healthy. */
-function sharedTroubleOf({ scores, shared, isNominal }: InContext): string | undefined {
-  const name = scores.shortfall ? 'shortfall' : 'level'
-  const lowKpa = -shared[name]!
-  const unloadedKpa = isNominal ? (scores.ownLevel?.shift ?? 0) : 0
-  if (lowKpa > Math.max(LEAST_SHIFTS.unlikePeersKpa / 2, scores[name]!.shift, unloadedKpa)) {
-    return `It holds ${lowKpa.toFixed(0)} kPa too little, and so do the train's other valves. Check the air supply.`
-  }
-  if (!scores.release || shared.release! < scores.release.shift) return undefined
-  return `Its release takes ${(1 + shared.release!).toFixed(1)} times as long as it did, and so do those of the train's other valves.`
 }

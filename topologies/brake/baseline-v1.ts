@@ -74,6 +74,7 @@ export function upgradeBaselineV1(payload: Buffer): Baseline<Cycle[], ValveModel
 function upgradeModel(old: avro.Infer<typeof modelSchema>): ValveModel {
   const frozen = { coefficients: old.level.coefficients, covariance: old.levelCovariance }
   const regressorsOf = (demandKpa: number, supply: number): number[] => {
+    // As that release scaled them, whatever `LEVELS_KPA` is.
     const level = (demandKpa - 250) / 130
     return [1, level, level ** 2, level ** 3, supply, supply * level, 0]
   }

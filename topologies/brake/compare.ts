@@ -1,19 +1,22 @@
 // Sets one cycle against the valve's own frozen model.
 import { clamp } from '../../algorithms/statistics.ts'
-import { type Cycle, rangeOf, type Skipped, skipped } from './cycle.ts'
+import { ABSENT, type Cycle, rangeOf, type Skipped, skipped } from './cycle.ts'
 import { type Compared, type Score, type ScoreName, shownOf } from './judged.ts'
-import { meanOver, type Measure, measure, type MeasureName, type Row } from './measures.ts'
+import { meanOver, type Measure, measure, type Measured, type MeasureName, type Row } from './measures.ts'
 import { AT, SETTLED_COUNT } from './response.ts'
 import { readZeros, suspectOf } from './sensors/zeros.ts'
 import {
   AGREE_KPA,
   CONTEXT,
   CORRELATION,
+  CYCLE_SECONDS,
   LEAK_PACE_KPA_PER_SECOND,
   LEAST_SHIFTS,
   MOTION,
   OUTLIER_DEVIATIONS,
+  PLAUSIBLE,
   SOUGHT_LEAK_KPA_PER_SECOND,
+  TICK_SECONDS,
   TREND_SECONDS,
   UNFAMILIAR_SHARE,
   WIDENING,
@@ -48,10 +51,8 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
   // A cylinder that never moves is named by the sensor checks, or by the limit on dragging.
   if (rangeOf(cycle.bc) < MOTION.stillKpa && rangeOf(innovation.expectedKpa) > MOTION.movedKpa)
     return skipped(timeMicros, 'sensor')
-  // A sensor that was noisy in the baseline does not repeat its highest reading, unless it clips.
-  const highestKpa = Math.max(...cycle.bc)
-  const isFlat = cycle.bc.filter((kpa) => kpa === highestKpa).length > 2
-  const isClipped = isFlat && model.stepKpa < finest.response.noiseKpa && level.value < -AGREE_KPA
+  // A sensor that was noisy in the baseline does not stay on its highest reading, unless it clips.
+  const isClipped = staysOnHighest(cycle) && model.stepKpa < finest.response.noiseKpa && level.value < -AGREE_KPA
   if (isClipped) return skipped(timeMicros, 'sensor', 'bc')
 
   // After an emergency that only the pilot's response has noticed, the demand's says nothing.
@@ -84,7 +85,7 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
     release: scoreOf(model.demand, 'release', measured.release, LEAST_SHIFTS.releaseShare),
     shortfall,
     ownLevel: model.isNominal ? unweighed : whole && ownLevelOf(cycle, whole.rows, shortfall ?? level),
-    ownLoss: ownLossOf(finest, leastLoss),
+    ownLoss: ownLossOf(finest, leastLoss, leastShiftKpaOf(model, finest)),
   }
   return {
     kind: 'compared',
@@ -96,11 +97,39 @@ export function compare(model: ValveModel, cycle: Cycle): Compared | Skipped {
     hasPilot,
     isUnweighed,
     scores: new Map(Object.entries(scores).flatMap(([name, score]) => (score ? [[name, score] as const] : []))),
+    learned: learnedOf(model, cycle, whole),
     innovationsKpa: innovationsKpa.map((kpa) => kpa - zeros.levelKpa),
     deviationsKpa,
     restMicros: cycle.rest?.timeMicros ?? 0,
     zeroShifts: zeros.shifts,
     pilotNearness: nearness,
+  }
+}
+
+function staysOnHighest({ bc }: Cycle): boolean {
+  const highestKpa = Math.max(...bc)
+  let ticks = 0
+  return bc.some((kpa) => {
+    if (kpa !== ABSENT) ticks = kpa === highestKpa ? ticks + 1 : 0
+    return ticks * TICK_SECONDS >= CYCLE_SECONDS.least
+  })
+}
+
+function learnedOf(model: ValveModel, { demand }: Cycle, byDemand: Measured | null): Compared['learned'] {
+  const { response, scatters } = model.demand
+  const release = byDemand?.release
+  return {
+    excessKpa:
+      byDemand && !model.isNominal
+        ? meanOver(byDemand.rows, (tick) => byDemand.innovation.expectedKpa[tick] - demand[tick]) +
+          (scatters.level?.mean ?? 0)
+        : null,
+    gain: model.isNominal ? response.scale : null,
+    releaseSeconds: release
+      ? Math.max(PLAUSIBLE.promptSeconds, release.expectedSeconds * (1 + (scatters.release?.mean ?? 0)))
+      : null,
+    releasedKpa: model.zeros.bc?.mean ?? 0,
+    trendKpa: (model.cv1 ?? model.demand).scatters.trend?.mean ?? 0,
   }
 }
 
@@ -141,7 +170,7 @@ function allowForLoad(score: Score, pressureKpa: number): void {
   score.allowedBelow = Math.min(score.allowedAbove, Math.sqrt(score.variance))
 }
 
-/** The load drifts for hours, so the level's own sum is slow. Peers carry a like load, and show a large shortfall soon. */
+/** The level's own test is slow, because the load drifts for hours. This one seeks only what no load could explain. */
 function unweighedLevelOf({ value }: Score, pressureKpa: number): Score {
   const shift = CONTEXT.loadShare * pressureKpa
   return { value, variance: (shift / OUTLIER_DEVIATIONS) ** 2, shift, allowedBelow: 0, allowedAbove: 0 }
@@ -153,7 +182,9 @@ function ownLevelOf({ bc, demand }: Cycle, rows: readonly Row[], level: Score): 
 }
 
 /** Null where the baseline could not measure it. */
-function ownLossOf({ response: { parameters, covariance } }: Reference, shift: number): Score | null {
+function ownLossOf({ response: { parameters, covariance } }: Reference, shift: number, leastKpa: number): Score | null {
+  // A shut cylinder can fall only through the dead band. If that hardly shows, any rate fits the readings.
+  if (parameters[AT.bandKpa] + parameters[AT.overshootKpa] < leastKpa / 2) return null
   const at = AT.seepageKpaPerSecond
   const variance = covariance[at * SETTLED_COUNT + at]
   if (!(WIDENING.errors * Math.sqrt(variance) < Math.max(shift, parameters[at]))) return null

@@ -7,9 +7,10 @@ import { accumulate, type Accumulated, type CusumObservation } from '../../opera
 import { sequentialTests, type Tested } from '../../operators/kit/sprt.ts'
 import type { Step } from '../../operators/step.ts'
 import { renewsValve } from './baseline.ts'
+import { DOUBT_NAMES, type DoubtName, DOUBTS } from './doubts.ts'
 import type { Score, ScoreName } from './judged.ts'
 import type { InContext, Scored } from './peers.ts'
-import { CUSUM, ERROR_RATES, TICK_TEST } from './tuning.ts'
+import { CUSUM, ERROR_RATES, FADING_RATIO, TICK_TEST, VERDICT } from './tuning.ts'
 
 export const DIRECTIONS = ['up', 'down'] as const
 export type Direction = (typeof DIRECTIONS)[number]
@@ -29,13 +30,8 @@ export const TESTS = {
 export type Test = keyof typeof TESTS
 export const TEST_NAMES = Object.keys(TESTS) as Test[]
 
-/** What a sequential test's verdict is worth. Only a lasting rise against the pilot has no innocent cause, so the rest must come twice. */
-const VERDICT = { once: 1.25 * CUSUM.threshold, twice: 0.6 * CUSUM.threshold } as const
-/** Cycles that cannot tell let old evidence fade, or a sum could stand just under its threshold for ever. */
-const FADING_RATIO = -0.1
-
 export type HoldTested = Tested<Scored, Direction>
-export type Weighed = Accumulated<HoldTested, Test>
+export type Weighed = Accumulated<HoldTested, Test | DoubtName>
 
 export const testTicks: Step<Scored, HoldTested> = sequentialTests('hold-test', {
   ...ERROR_RATES,
@@ -45,8 +41,11 @@ export const testTicks: Step<Scored, HoldTested> = sequentialTests('hold-test', 
 })
 
 export const weighCycles: Step<HoldTested, Weighed> = accumulate('cycle-test', {
-  thresholds: Object.fromEntries(TEST_NAMES.map((test) => [test, CUSUM.threshold])) as Record<Test, number>,
-  observe,
+  thresholds: Object.fromEntries([
+    ...TEST_NAMES.map((test) => [test, CUSUM.threshold]),
+    ...DOUBT_NAMES.map((name) => [name, DOUBTS[name].threshold]),
+  ]) as Record<Test | DoubtName, number>,
+  observe: (tested) => ({ ...observe(tested), ...observeDoubts(tested.value) }),
   isEndedBy: renewsValve,
 })
 
@@ -77,6 +76,19 @@ function ratioOf(score: Score | undefined, direction: Direction): number {
   if (!score) return FADING_RATIO
   const excess = direction === 'up' ? score.value - score.allowedAbove : -score.value - score.allowedBelow
   return clamp(shiftLogLikelihoodRatio(excess, score.shift, score.variance), -CUSUM.mostRatio, CUSUM.mostRatio)
+}
+
+function observeDoubts(scored: Scored): Partial<Record<DoubtName, CusumObservation>> {
+  if (scored.kind !== 'compared') return {}
+  return Object.fromEntries(
+    DOUBT_NAMES.map((name) => {
+      const score = DOUBTS[name].scoreOf(scored)
+      return [
+        name,
+        { timeMicros: scored.fromMicros, logLikelihoodRatio: ratioOf(score, 'up'), size: score?.value ?? 0 },
+      ]
+    }),
+  )
 }
 
 function observe({ value: scored, scaled }: HoldTested): Partial<Record<Test, CusumObservation>> {

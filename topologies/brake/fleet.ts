@@ -94,7 +94,7 @@ export function compareWithFleet({ followingError }: Fleet, cycle: Cycle, learne
   return { ...shown, finding: creepKpa > FLEET_TEST.creepKpa + noiseKpa || holdsAir ? 'leaking' : 'unclear' }
 }
 
-/** From when the cylinder has filled until the demand moves, and what a valve that fills slowly may still add. */
+/** The ticks from the end of the fill until the demand moves. `tailKpa` is the rise that a slow fill may still add. */
 function firstHoldOf({ demand, cv1, bc, wasApplied }: Cycle): { heldTicks: number[]; tailKpa: number } {
   const ticks = [...cv1.keys()].filter((tick) => bc[tick] !== ABSENT)
   const gainAt = (at: number): number => bc[ticks[at]] - bc[ticks[at - 1]]

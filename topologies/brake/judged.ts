@@ -55,6 +55,17 @@ export const comparedSchema = avro.record('ComparedCycle', {
   /** Whether the car's load scales the pressure, and is not known. */
   isUnweighed: avro.boolean,
   scores: avro.map('NamedScore', scoreSchema),
+  /** How the valve would have answered this demand during its baseline, which may not have been sound. */
+  learned: avro.record('LearnedAnswer', {
+    /** The cylinder less the demand, where that is a pressure. */
+    excessKpa: avro.nullable(avro.double),
+    /** The cylinder over the demand, where that is in percent or notches. */
+    gain: avro.nullable(avro.double),
+    releaseSeconds: avro.nullable(avro.double),
+    releasedKpa: avro.double,
+    /** The trend that the model could not follow. */
+    trendKpa: avro.double,
+  }),
   /** The innovation and its deviation, in the ticks that are judged. */
   innovationsKpa: avro.array(avro.double),
   deviationsKpa: avro.array(avro.double),

@@ -37,6 +37,10 @@ export interface Measure {
   readonly error: number
 }
 
+export interface Release extends Measure {
+  readonly expectedSeconds: number
+}
+
 /** A tick that is judged. */
 export interface Row {
   readonly tick: number
@@ -53,6 +57,7 @@ export interface Measured extends Record<MeasureName, Measure | null> {
   /** Whether a second pilot seems to have taken over part of the way through. */
   readonly isLifted: boolean
   readonly rows: readonly Row[]
+  readonly release: Release | null
 }
 
 export interface Allowed {
@@ -63,7 +68,7 @@ export interface Allowed {
   /** How far the cylinder may rise above its input before a second pilot is assumed. */
   readonly excessKpa?: number
   /** The release, if another response has measured it. */
-  readonly release?: Measure | null
+  readonly release?: Release | null
 }
 
 /** Gives the reason instead if too little of the cycle is left to judge. */
@@ -116,7 +121,7 @@ function measureHeld(
   addCause(
     causes,
     rows,
-    rows.map(({ tick }) => cycle.demand[tick]),
+    rows.map(({ tick }) => expectedKpa[tick]),
     CONTEXT.loadShare,
   )
   addCause(
@@ -205,7 +210,7 @@ export function meanOver(rows: readonly Row[], valueAt: (tick: number) => number
  * Times the cylinder's fall, from that of the demand. Each is set against its own last level, so a shortfall changes
  * nothing. `zeroKpa` is what the released cylinder reads.
  */
-function measureRelease(cycle: Cycle, { expectedKpa }: Innovation, zeroKpa: number): Measure | null {
+function measureRelease(cycle: Cycle, { expectedKpa }: Innovation, zeroKpa: number): Release | null {
   const { demand } = cycle
   const bc = cycle.bc.map((kpa) => kpa - zeroKpa)
   const last = demand.findLastIndex((kpa) => kpa > APPLIED_KPA)
@@ -223,5 +228,7 @@ function measureRelease(cycle: Cycle, { expectedKpa }: Innovation, zeroKpa: numb
   const [asked, expected, observed] = [demand, expectedKpa, bc].map(fallOf)
   // A recording that ends first still shows how late the release is at least.
   if (!asked.hasFallen || (!observed.hasFallen && observed.tick <= expected.tick)) return null
-  return { value: (observed.tick - expected.tick) / Math.max(1, expected.tick - asked.tick), variance: 0, error: 0 }
+  const expectedTicks = Math.max(1, expected.tick - asked.tick)
+  const value = (observed.tick - expected.tick) / expectedTicks
+  return { value, variance: 0, error: 0, expectedSeconds: expectedTicks * TICK_SECONDS }
 }

@@ -22,6 +22,8 @@ export interface InContext extends Omit<Compared, 'scores'> {
   /** The train's other valves in the same stop. */
   readonly others: readonly Compared[]
   readonly scores: Scores
+  /** Its scores before the peers were weighed. */
+  readonly unshared: Compared['scores']
   /** The median of their scores. */
   readonly ofPeers: Partial<Record<ScoreName, number>>
   /** What was taken off each score because the peers share it. */
@@ -72,8 +74,9 @@ function inContext(own: Compared, others: readonly Compared[]): InContext {
   for (const [name, score] of own.scores as Map<ScoreName, Score>) {
     const values = others.flatMap((other) => other.scores.get(name)?.value ?? [])
     if (name === 'ownLevel' && own.isNominal) {
-      // The lightest of the other cars shows how much the load can explain.
-      if (values.length > 0) scores[name] = { ...score, value: score.value - Math.min(0, ...values) }
+      // The lightest of the other cars shows how much the load explains. More than half its range needs most of them.
+      const [lightest, usual] = values.length > 0 ? [Math.min(0, ...values), middleNearest(values, 0)] : [-Infinity, 0]
+      scores[name] = { ...score, value: score.value - Math.max(lightest, Math.min(usual, -score.shift / 2)) }
       continue
     }
     if (name === 'ownLevel' || name === 'ownLoss') {
@@ -89,7 +92,7 @@ function inContext(own: Compared, others: readonly Compared[]): InContext {
     const isLevel = name === 'level' || name === 'shortfall'
     const hasPeers = values.length >= (name === 'trend' || name === 'decay' ? 2 : 1)
     // Peers can lower a valve's evidence and never raise it, so a faulty valve cannot make a sound one look faulty.
-    const common = hasPeers ? median([0, score.value, ofPeers[name]!]) : 0
+    const common = hasPeers ? median([0, score.value, middleNearest(values, 0)]) : 0
     // Valves do not respond alike to what they share, so one may show up to twice as much of it.
     const allowed = hasPeers
       ? Math.max(0, Math.abs(common) - Math.sqrt(score.variance))
@@ -104,5 +107,10 @@ function inContext(own: Compared, others: readonly Compared[]): InContext {
       allowedAbove: score.allowedAbove + allowed,
     }
   }
-  return { ...own, others, scores, ofPeers, shared }
+  return { ...own, others, scores, unshared: own.scores, ofPeers, shared }
+}
+
+/** The median, but of two middle values the one nearer to `target`, so that half of the valves are no majority. */
+export function middleNearest(values: readonly number[], target: number): number {
+  return median(values.length % 2 === 0 ? [...values, target] : values)
 }

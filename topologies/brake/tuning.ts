@@ -99,6 +99,10 @@ export const WIDENING = { deviations: 2.5, errors: 7, steps: 2, spreads: 10 } as
 export const CORRELATION = { margin: 0.3, most: 0.55 } as const
 /** In log-likelihood units. It takes four cycles to open a fault, so a few odd ones cannot. */
 export const CUSUM = { threshold: 20, mostRatio: 5 } as const
+/** What a sequential test's verdict adds. Only a lasting rise against the pilot has no innocent cause, so the rest must come twice. */
+export const VERDICT = { once: 1.25 * CUSUM.threshold, twice: 0.6 * CUSUM.threshold } as const
+/** Cycles that cannot tell let old evidence fade, or a sum could stand just under its threshold for ever. */
+export const FADING_RATIO = -0.1
 /** A cycle that could only find a shift of over this share of its pressure is not judged. */
 export const UNFAMILIAR_SHARE = 0.5
 
@@ -109,6 +113,20 @@ export const CONTEXT = {
   weatherKpa: 2,
   /** A full car brakes this much harder than an empty one. */
   loadShare: 0.3,
+} as const
+/** A baseline beyond these may have been faulty. */
+export const PLAUSIBLE = {
+  /** Between two valves, each with a tolerance of 10 kPa. */
+  levelKpa: 20,
+  /** A relay valve may lie this share further from its demand. */
+  demandShare: 0.15,
+  /** Between the cars' pressures at one demand in percent, from their tare and load. */
+  gainRatio: 1.5,
+  /** Between release times, from the sizes of cylinders and pipes. A 1 Hz log cannot time one that is prompter. */
+  releaseRatio: 1.8,
+  promptSeconds: 1,
+  /** What a sound valve may still add or lose once it has filled the cylinder. */
+  trendKpa: 5,
 } as const
 /** The valves of a train release within the first time of each other, and all have reported within the second. */
 export const SAME_STOP_MICROS = { tolerance: 5 * SECOND_MICROS, wait: 20 * SECOND_MICROS } as const

@@ -115,6 +115,20 @@ it('finds a valve that was low all through its baseline, by its peers', async ()
   ])
 })
 
+it('does not take the chance repeats of a noisy, low cylinder for clipping', async () => {
+  const random = new Random(3)
+  const frames = framesOf([{ condition: 'low-pressure', size: 30 }], { stepKpa: 1 }, ONSET + 30)
+  const noisy = tamper(
+    frames.filter(({ part }) => part === VALVE),
+    'bc',
+    0,
+    (kpa) => Math.round(kpa + 1.5 * random.normal()),
+  )
+  expect(new Set((await runEmbedded(topology, noisy)).faults.map(({ condition }) => condition))).toEqual(
+    new Set(['low-pressure']),
+  )
+})
+
 it('judges nine stops in ten, and says what it could find', async () => {
   const { faults, health } = await run([])
   expect(faults).toEqual([])
