@@ -14,7 +14,7 @@ import { layoutOf, mayBeNeighbours } from './channels.ts'
 import type { Evidence, PointEvidence } from './evidence.ts'
 import { explainExcursion, explainShared, explainWear } from './explain.ts'
 import { wearIndicesOf } from './grader.ts'
-import { assessFromV1, assessFromV2 } from './migration.ts'
+import { assessFromV1 } from './migration.ts'
 import { type Grade, GRADES, WEAR_AT } from './model.ts'
 import { correctedInputs } from './neighbours.ts'
 import { remember, thin } from './recent.ts'
@@ -37,8 +37,8 @@ export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]
     lanes: 'separate',
     state: {
       schema: casesSchema,
-      version: 3,
-      upgrades: { 1: assessFromV1, 2: assessFromV2 },
+      version: 2,
+      upgrades: { 1: assessFromV1 },
       role: 'evidence',
       maxBytes: 1 << 20,
       initial: newCases,
@@ -165,7 +165,10 @@ function withOneAnomaly(findings: GradedFinding[]): Finding[] {
 
 /** Why a part with no sign of trouble still cannot be called healthy. */
 function whyUnknown({ compared: { learning }, points, excursions, unwatched }: Evidence): string | undefined {
-  const place = points.findIndex(({ trends }) => trends.length === 0)
+  const isMonitored = (name: string): boolean => excursions.some(({ expected }) => expected.has(name))
+  const place = points.findIndex(
+    ({ point, trends }) => trends.length === 0 && !point.channels.every(({ name }) => isMonitored(name)),
+  )
   if (place < 0) {
     const isEmpty = points.length === 0 && excursions.length === 0
     return unwatched ?? (isEmpty ? 'It has no channel to judge besides speed, ambient and effort.' : undefined)

@@ -38,6 +38,7 @@ export function accumulateEvidence(): Step<Watched, Evidence> {
     },
     onData({ channels }, { compared, excursions, unwatched }, context) {
       const { reading, comparisons } = compared
+      const windowMicros = Math.max(reading.lengthMicros, reading.coveredMicros)
       const points = (reading.motion === 'running' ? layoutOf(reading.layout).points : []).map((point) => {
         const trends: Trend[] = []
         const rows: [number[], number[]] = [
@@ -49,7 +50,7 @@ export function accumulateEvidence(): Step<Watched, Evidence> {
           const comparison = comparisons[channel.index]
           const means = comparison ? entryOf(channels, channel.name, () => meansAt(0, 0)) : channels.get(channel.name)
           if (!means) continue
-          const isTaken = comparison !== undefined && take(means, comparison, channel)
+          const isTaken = comparison !== undefined && take(means, comparison, channel, windowMicros)
           if (!isTaken && skip(means)) continue
           isFresh ||= isTaken
           const trend = trendOf(means, channel, comparison)

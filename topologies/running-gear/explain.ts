@@ -171,7 +171,7 @@ export function explainExcursion(
   limits: readonly Limit[],
 ): Explanation {
   const [name, ...more] = excursion.names
-  const channel = layoutOf(recent.layout).others.find((other) => other.name === name)
+  const channel = layoutOf(recent.layout).channels.find((other) => other.name === name)
   const readings = channel ? [plotReadings(recent, channel, limits)] : []
   const what =
     excursion.change === 'level' ? 'is off its baseline' : 'fluctuates far more than it did during its baseline'

@@ -1,9 +1,9 @@
 // Fading means of one channel's rise at several time scales, and how far a healthy channel's would stray.
 import { fade } from '../../algorithms/fading-mean.ts'
 import type { PointChannel } from './channels.ts'
-import { type Departure, despiked } from './normal.ts'
+import { type Departure, despiked, deviationFor } from './normal.ts'
 import type { Comparison } from './own-baseline.ts'
-import { EVIDENCE, SIBLINGS } from './tuning.ts'
+import { DRAUGHT, EVIDENCE, SIBLINGS } from './tuning.ts'
 
 const { scales } = EVIDENCE
 export const SLOWEST = scales.length - 1
@@ -39,7 +39,12 @@ export interface Trend {
 }
 
 /** Returns whether the window says anything of the channel. */
-export function take(means: Float32Array, comparison: Comparison, { quantity }: PointChannel): boolean {
+export function take(
+  means: Float32Array,
+  comparison: Comparison,
+  { quantity }: PointChannel,
+  windowMicros: number,
+): boolean {
   const { departure, past, carRise } = comparison
   const witness = comparison.isDisputable ? past : undefined
   // The only sibling runs cold, so its drive is cut out and this one does the work of both.
@@ -56,7 +61,9 @@ export function take(means: Float32Array, comparison: Comparison, { quantity }: 
     means[CEILINGS + scale] = witness ? SIBLINGS.witness.slope * Math.max(0, means[PAST + scale] - noise) : Infinity
     const { variances, widenings } = departure.spread
     const deviation = Math.sqrt(widenings[scale] ** 2 * variances[scale] + means[OWN + DOUBTS + scale])
-    means[DEVIATIONS + scale] = Math.max(deviation, EVIDENCE.leastDeviation)
+    const draughtKelvin = DRAUGHT.kelvin * Math.exp((-scales[scale] * windowMicros) / DRAUGHT.lastsMicros)
+    const draught = quantity === 'temperature' ? deviationFor(draughtKelvin, departure.heatingKelvin) : 0
+    means[DEVIATIONS + scale] = Math.max(deviation, draught, EVIDENCE.leastDeviation)
     // Wear does not heal. A rise that the quick mean no longer shows has passed, although the slow ones remember it.
     const present = scale > 1 ? means[OWN + 1] + EVIDENCE.limit * means[DEVIATIONS + 1] : Infinity
     means[CEILINGS + scale] = Math.min(means[CEILINGS + scale], present)

@@ -1,5 +1,5 @@
 // Reads the state of release 0.1.0. Its offsets and spreads become normals, so nothing is learned again and no wear is
-// taken for normal. A baseline that was still being learned starts afresh, because its windows were not kept.
+// taken for normal. A baseline that had only begun starts afresh, because its windows were not kept.
 import { clamp } from '../../algorithms/statistics.ts'
 import { type Alarms, newAlarm } from '../../operators/kit/sensor-alarm.ts'
 import * as avro from '../../schemas/avro.ts'
@@ -19,7 +19,7 @@ import type { Probes } from './sensors/probes.ts'
 import type { Standstill } from './sensors/standstill.ts'
 import { newZero } from './sensors/zeros.ts'
 import type { Sensor, SiblingBaseline } from './sibling-baseline.ts'
-import { BLAME, MONITOR, WINDOWS } from './tuning.ts'
+import { BLAME, LEARNING, MONITOR, WINDOWS } from './tuning.ts'
 
 function doubles<const Name extends string>(...names: Name[]): Record<Name, avro.Schema<number>> {
   return Object.fromEntries(names.map((name) => [name, avro.double])) as Record<Name, avro.Schema<number>>
@@ -48,6 +48,10 @@ const lineSchema = avro.record('Line', {
   ...doubles('leastCondition', 'greatestCondition', 'lately', 'latelySquares'),
 })
 type Line = avro.Infer<typeof lineSchema>
+
+function isUsable({ phase, coveredMicros }: Pick<Line, 'phase' | 'coveredMicros'>): boolean {
+  return phase === 'frozen' || coveredMicros >= LEARNING.usableMicros
+}
 
 function channelOf(name: string): PointChannel {
   return layoutOf(layoutKeyOf([{ name, unit: 'm/s2' }])).pointChannels[0]
@@ -84,7 +88,7 @@ function normalOf(line: Line, weights: number[], usual: number, widening = 1): N
 export function ownBaselineFromV1(payload: Buffer): OwnBaseline {
   const { running } = read(payload, { running: avro.map('Running', lineSchema), cold: avro.map('Cold', lineSchema) })
   const byDuty = mapValues(running, (line, name): OwnNormal | undefined => {
-    if (line.phase !== 'frozen') return undefined
+    if (!isUsable(line)) return undefined
     const { quantity, fullWear } = channelOf(name)
     const [level, slope] = [line.meanSignal * fullWear, slopeOf(line) * fullWear]
     const hadSpeed = line.greatestCondition !== 0
@@ -108,7 +112,7 @@ export function siblingBaselineFromV1(payload: Buffer): SiblingBaseline {
   // The old reference held the part itself, which hid a share of its scatter.
   const widening = parts.size / Math.max(1, parts.size - 1)
   const sensorOf = ({ line, wornBy }: { line: Line; wornBy: number }, name: string): Sensor | undefined => {
-    if (line.phase !== 'frozen') return undefined
+    if (!isUsable(line)) return undefined
     const { quantity, fullWear } = channelOf(name)
     const offset = line.meanSignal * fullWear
     const gain = quantity === 'temperature' ? Math.exp(offset) : offset
@@ -117,7 +121,10 @@ export function siblingBaselineFromV1(payload: Buffer): SiblingBaseline {
   return { parts: mapValues(parts, (each) => ({ sensors: mapValues(each, sensorOf), learning: newLearning() })) }
 }
 
-/** The old moments were of smoothed readings, so only each channel's level, scatter and slowness carry over. */
+/**
+ * The old moments were of smoothed readings, so only each channel's level, scatter and slowness carry over. On a rig they
+ * were the only baseline of its temperatures, so those stay with the monitor until their point is replaced.
+ */
 export function monitorFromV1(payload: Buffer): Monitor {
   const list = avro.float64Array
   const lists = { counts: list, means: list, rawMeans: list, rawSquares: list, products: list, changeProducts: list }
@@ -128,10 +135,8 @@ export function monitorFromV1(payload: Buffer): Monitor {
     ...lists,
   })
   const { moments: old } = read(payload, { moments: avro.nullable(schema) })
-  const kept = [...(old?.names.keys() ?? [])].filter(
-    (at) => old!.counts[at] > 1 && !old!.names[at].endsWith('.temperature') && old!.names[at] !== 'effort',
-  )
-  if (old?.phase !== 'frozen' || kept.length === 0) return { models: [], learning: newLearning() }
+  const kept = [...(old?.names.keys() ?? [])].filter((at) => old!.counts[at] > 1 && old!.names[at] !== 'effort')
+  if (!old || !isUsable(old) || kept.length === 0) return { models: [], learning: newLearning() }
   const size = kept.length
   const [covariance, motion] = [new Float32Array(size * size), new Float32Array(size * size)]
   const channels = kept.map((at, place) => {
@@ -177,7 +182,6 @@ const traceSchema = avro.record('Trace', {
   times: avro.array(avro.double),
   values: avro.array(avro.double),
 })
-const standing = { points: avro.map('Point', traceSchema), monitor: traceSchema, ...doubles('s2', 'anomaly') }
 
 export function assessFromV1(payload: Buffer): Cases {
   const last = avro.record('Last', {
@@ -185,14 +189,12 @@ export function assessFromV1(payload: Buffer): Cases {
     condition: avro.nullable(avro.string),
     timeMicros: avro.double,
   })
-  return casesOf(read(payload, { ...standing, last: avro.nullable(last) }))
-}
-
-export function assessFromV2(payload: Buffer): Cases {
-  return casesOf(read(payload, standing))
-}
-
-function casesOf({ points, monitor, anomaly }: ReturnType<typeof read<typeof standing>>): Cases {
+  const { points, monitor, anomaly } = read(payload, {
+    points: avro.map('Point', traceSchema),
+    monitor: traceSchema,
+    ...doubles('s2', 'anomaly'),
+    last: avro.nullable(last),
+  })
   const caseOf = (trace: avro.Infer<typeof traceSchema>): Case => ({
     ...trace,
     held: trace.grade === 'healthy' ? 0 : BLAME.holdWindows,

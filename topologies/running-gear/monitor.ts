@@ -81,7 +81,7 @@ export function monitorOthers(baselineOf: BaselineOf): Step<Compared, Monitored>
     onData(state, compared, context) {
       const { reading } = compared
       const { others } = layoutOf(reading.layout)
-      if (others.length === 0 || reading.motion !== 'running')
+      if ((others.length === 0 && state.models.length === 0) || reading.motion !== 'running')
         return context.emit({ compared, residuals: [], learning: undefined })
       const baselineMicros = baselineOf(context.part)
       let residuals = state.models.map((model) => residualsOf(model, reading))
@@ -110,11 +110,11 @@ export function monitorOthers(baselineOf: BaselineOf): Step<Compared, Monitored>
 }
 
 function residualsOf(model: MonitorModel, { layout, levels, duty }: Reading): Residuals {
-  const { others } = layoutOf(layout)
+  const { channels, others } = layoutOf(layout)
   const inputs = model.duty.map((place) => duty[place])
   const expected = model.channels.map(({ weights }) => predict(weights, inputs).value)
   const values = model.channels.map(({ name, deviation }, at) => {
-    const channel = others[at]?.name === name ? others[at] : others.find((other) => other.name === name)
+    const channel = others[at]?.name === name ? others[at] : channels.find((other) => other.name === name)
     const value = channel ? (levels[channel.index] - expected[at]) / deviation : MISSING
     return Number.isFinite(value) ? value : MISSING
   })

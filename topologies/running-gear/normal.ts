@@ -4,7 +4,7 @@ import { fade } from '../../algorithms/fading-mean.ts'
 import { clamp, mean, standardDeviation } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
 import type { PointChannel } from './channels.ts'
-import { EVIDENCE, FOLDS, LEAST_HEATING, RIDGE } from './tuning.ts'
+import { EVIDENCE, FOLDS, FULL_WEAR, LEAST_HEATING, RIDGE } from './tuning.ts'
 
 export const normalSchema = avro.record('Normal', {
   /** For each fold: an intercept, and then a weight for each input. */
@@ -32,6 +32,8 @@ export interface Departure {
   readonly spread: Spread
   /** On the scale of the window's levels. */
   readonly expected: number
+  /** For a thermometer, the kelvin of which its rise is a share. */
+  readonly heatingKelvin: number
 }
 
 /** Rows with nothing missing. A signal is heating in kelvin, or else a level. */
@@ -184,10 +186,15 @@ export function departureOf(
   const { value, variance } = predict(weights, inputs)
   const expected = base + value
   let doubt = riseOf(channel, expected + Math.sqrt(variance), expected, usual) ** 2
+  const heatingKelvin = heatingOf(expected, usual)
   // Draughts move a cool bearing by as many kelvin as a warm one, which is a greater share of its heating.
-  if (channel.quantity === 'temperature')
-    doubt += variances[2] * Math.max(0, (usual / heatingOf(expected, usual)) ** 2 - 1)
-  return { rise: riseOf(channel, signal, expected, usual), doubt, expected }
+  if (channel.quantity === 'temperature') doubt += variances[2] * Math.max(0, (usual / heatingKelvin) ** 2 - 1)
+  return { rise: riseOf(channel, signal, expected, usual), doubt, expected, heatingKelvin }
+}
+
+/** The deviation, in wear units, that puts the limit this many kelvin above what is expected. */
+export function deviationFor(kelvin: number, heatingKelvin: number): number {
+  return Math.log1p(kelvin / heatingKelvin) / FULL_WEAR.temperature / EVIDENCE.limit
 }
 
 /** The part of a rise that noise cannot explain, which must not be learned. */

@@ -148,7 +148,13 @@ function departureFrom(
   for (const name of own.mates)
     inputs.push((levels[thermometers.find((mate) => mate.name === name)?.index ?? -1] ?? MISSING) - zero)
   if (!inputs.every(Number.isFinite)) return undefined
-  const { rise, doubt, expected } = departureOf(channel, own.normal, levels[channel.index] - zero, 0, inputs)
+  const { rise, doubt, expected, heatingKelvin } = departureOf(
+    channel,
+    own.normal,
+    levels[channel.index] - zero,
+    0,
+    inputs,
+  )
   // The folds agree on a speed that never varied, but know nothing of another. Vibration grows about as speed does.
   const logSpeed = duty[LOG_SPEED]
   const unseen = logSpeed === MISSING ? 0 : Math.max(0, own.slowest - logSpeed, logSpeed - own.fastest)
@@ -158,6 +164,7 @@ function departureFrom(
     doubt: doubt + (unseen / FULL_WEAR.vibration) ** 2 + weather ** 2,
     spread: spreadOf(own.normal),
     expected: expected + zero,
+    heatingKelvin,
   }
 }
 

@@ -34,7 +34,7 @@ export function remember(recent: Recent, { compared, excursions }: Watched): voi
     values[STRIDE * index + PAST] = comparison.past?.expected ?? MISSING
   }
   for (const { expected } of excursions) {
-    for (const { name, index } of layoutOf(layout).others) {
+    for (const { name, index } of layoutOf(layout).channels) {
       if (Number.isFinite(expected.get(name))) values[STRIDE * index + EXPECTED] = expected.get(name)!
     }
   }

@@ -220,14 +220,18 @@ function compare(channel: PointChannel, sensor: Sensor, against: Against): Compa
   const { part, signal, zero, middle, others, spread, past } = against
   const { gain, normal, wornBy } = sensor
   const isHeat = channel.quantity === 'temperature'
-  const { rise, doubt, expected } = departureOf(channel, normal!, withoutGain(channel, sensor, signal), middle, [
+  const { rise, doubt, expected, heatingKelvin } = departureOf(
+    channel,
+    normal!,
+    withoutGain(channel, sensor, signal),
     middle,
-  ])
+    [middle],
+  )
   const worn = wornBy * channel.fullWear
   const level = zero + (isHeat ? expected * gain * Math.exp(-worn) : expected + gain - worn)
   const car = isHeat ? others.filter((vote) => carOf(vote.part) === carOf(part)) : []
   return {
-    departure: { rise: rise + wornBy, doubt, spread, expected: level },
+    departure: { rise: rise + wornBy, doubt, spread, expected: level, heatingKelvin: heatingKelvin * gain },
     reference: 'siblings',
     past,
     // The part's own past has learned the wear that it started with, and cannot bear it out.

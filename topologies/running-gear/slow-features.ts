@@ -55,7 +55,7 @@ export function watchSlowFeatures(): Step<Monitored, Watched> {
     onData({ memories }, { compared, residuals, learning }, context) {
       const { layout, motion, timeMicros } = compared.reading
       const { others } = layoutOf(layout)
-      if (others.length === 0 || motion !== 'running')
+      if ((others.length === 0 && residuals.length === 0) || motion !== 'running')
         return context.emit({ compared, excursions: [], unwatched: undefined })
       const keys = residuals.map(({ model }) => String(model.endMicros))
       forget(memories, (key) => !keys.includes(key))
@@ -64,7 +64,7 @@ export function watchSlowFeatures(): Step<Monitored, Watched> {
         const memory = entryOf(memories, keys[at], () => newMemory(channels.length, Math.sqrt(covariance.length)))
         return excursionOf(memory, each, timeMicros) ?? []
       })
-      const idle = excursions.length === 0 ? `No fresh reading of ${others[0].name}.` : undefined
+      const idle = excursions.length === 0 && others.length > 0 ? `No fresh reading of ${others[0].name}.` : undefined
       context.emit({ compared, excursions, unwatched: learning ? `Learning ${learning}.` : idle })
     },
     onGap({ memories }) {

@@ -30,6 +30,8 @@ export const LEARNING = {
   suspectRise: 0.25,
   /** A bearing that has passed a limit is still warm for about this long. */
   coolingMicros: HOUR_MICROS,
+  /** An upgrade keeps an unfinished baseline that holds this much running, which is about half of the default one's. */
+  usableMicros: 3 * DAY_MICROS,
 }
 
 /** Stretches of the baseline, each left out of the fit in turn. One outlasts the slowest mean. */
@@ -56,6 +58,8 @@ export const DUTY = {
 export const FULL_WEAR = { temperature: Math.log(1.35), vibration: Math.log(1.6), impact: 8 } as const
 /** A rise of heating is a share of at least this much, or a cold bearing's rounding would pass for wear. */
 export const LEAST_HEATING = { kelvin: 10, shareOfUsual: 0.7 }
+/** Sun or a sheltering wind can warm one sound bearing by this much for hours, whether or not its baseline saw that. */
+export const DRAUGHT = { kelvin: 8, lastsMicros: 4 * HOUR_MICROS }
 
 export const EVIDENCE = {
   /** Memories of the fading means, in windows. The last two are the grader's rows: 5 and 21 hours by default. */

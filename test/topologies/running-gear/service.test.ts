@@ -6,6 +6,8 @@ import { writeTable } from '../../../ingest/index.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { noProgress } from '../../../schemas/progress.ts'
 import { DAY_MICROS } from '../../../schemas/time.ts'
+import { simulateTrain } from '../../../simulator/fleet.ts'
+import { plant } from '../../../simulator/running-gear/index.ts'
 import { SERVICES } from '../../../simulator/running-gear/service.ts'
 import { buildRunningGear } from '../../../topologies/running-gear/index.ts'
 import { analyze } from '../../../workflows/analyze.ts'
@@ -71,6 +73,15 @@ it.each([1, 2])(
     expect(statuses(day(11))).toContain('healthy')
   },
 )
+
+it('opens only the fault that the demo injects', async () => {
+  const { demo } = plant
+  const faults = demo.faults.map((fault) => ({ ...fault, trainNumber: 1 }))
+  const startMicros = Date.UTC(2026, 5, 1, 18) * 1000 - demo.durationMicros
+  const { frames } = simulateTrain(plant, { ...demo, faults, startMicros, seed: 'demo' }, 1)
+  const { named } = await run([...frames], buildRunningGear(bundle, { baselineMicros: demo.baselineMicros }))
+  expect(named).toEqual(['car2/bogie1 wear A3'])
+})
 
 it('takes effort as duty, in any unit, so a lone drive that works harder is no fault', async () => {
   const lone = keep(healthy, /speed|ambient|B1\.temperature/).filter(({ part }) => part === PART)

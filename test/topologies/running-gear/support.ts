@@ -9,8 +9,9 @@ import { runningGearPlant } from '../../../simulator/running-gear/index.ts'
 import type { Service } from '../../../simulator/running-gear/service.ts'
 import { buildRunningGear } from '../../../topologies/running-gear/index.ts'
 import { defaultBundle } from '../../../workflows/bundles.ts'
+import { START } from './logs.ts'
 
-export const START = Date.UTC(2025, 3, 1) * 1000
+export { START }
 export const PART = 'car1/bogie2'
 export const day = (days: number) => START + Math.round(days * DAY_MICROS)
 export const bundle = await defaultBundle('running-gear')
