@@ -4,8 +4,9 @@ import { admit } from '../../operators/admission/admit.ts'
 import type { Chain } from '../../operators/chain.ts'
 import type { Frame } from '../../schemas/frame.ts'
 import { indexLabels, type Label } from '../../schemas/label.ts'
+import type { Progress } from '../../schemas/progress.ts'
 import type { Line } from '../../simulator/suspension/lines.ts'
-import { buildCar, type TrainingRun } from '../../simulator/suspension/training-runs.ts'
+import { buildCar, simulateTrainingRun, type TrainingRun } from '../../simulator/suspension/training-runs.ts'
 import { nominalVehicle, SOUND_DAMPERS } from '../../simulator/suspension/vehicle.ts'
 import { RATE_HZ, WINDOW_SAMPLES } from '../../topologies/suspension/raw-signal/features.ts'
 import { WINDOW_MICROS, WINDOW_SECONDS } from '../../topologies/suspension/spectra.ts'
@@ -54,6 +55,17 @@ export async function windowsOf(
   return (await observeCars(cars)).flatMap((car) =>
     car.map((observation, bogie) => ({ observation, health: dampers[bogie], group })),
   )
+}
+
+/** Short runs of many vehicles teach more than long runs of a few. */
+const RUN_SECONDS = 4 * WINDOW_SECONDS
+const TRAINING_SPEEDS_KMH = [180, 365] as const
+
+export async function* variedWindows(runs: number, random: Random, progress: Progress): AsyncGenerator<LabelledWindow> {
+  for (let run = 0; run < runs; run++) {
+    progress('Simulating vehicles', run, runs)
+    yield* await windowsOf(simulateTrainingRun(RUN_SECONDS, TRAINING_SPEEDS_KMH, random.fork(run)), `run${run}`)
+  }
 }
 
 /** The paper's experiment: a minute at 250 km/h for each run, of which only the tested bogie is kept. */

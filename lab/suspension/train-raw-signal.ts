@@ -1,4 +1,4 @@
-// Trains the raw-signal networks: the paper's, or those for a user's labelled recordings.
+// Trains the raw-signal networks: the paper's, the default bundle's, or those for a user's labelled recordings.
 import { multiplyAdds } from '../../algorithms/cnn/architecture.ts'
 import type { EpochReport, Schedule } from '../../algorithms/cnn/train.ts'
 import { Random } from '../../algorithms/random.ts'
@@ -10,12 +10,13 @@ import { WORN_MILEAGE_KM } from '../../simulator/suspension/vehicle.ts'
 import { MODEL_FILE, type ModelFile, type NetworkSettings } from '../../topologies/suspension/raw-signal/model.ts'
 import { type Damper, DAMPERS } from '../../topologies/suspension/dampers.ts'
 import { DESIGNS, type NetworkKind } from '../../topologies/suspension/raw-signal/networks.ts'
-import { DAMPER_LIMITS } from '../../topologies/suspension/raw-signal/tuning.ts'
+import { DAMPER_LIMITS, LONE_ROUGHEST_DB } from '../../topologies/suspension/raw-signal/tuning.ts'
 import { type LabelledWindow, learnFamiliar, learnNetwork, type WindowExample, exampleOf } from './recipe.ts'
 import { lossPlot, SCHEDULES, splitByGroup } from './recipe.ts'
 import type { TrainingJob, Workbench } from '../workbench.ts'
-import { paperWindows, recordedWindows } from './sources.ts'
+import { paperWindows, recordedWindows, variedWindows } from './sources.ts'
 
+const RUNS = { quick: 400, full: 36_000 }
 /** 72 minutes are the paper's 864 windows a class. */
 const PAPER_RUNS_PER_CLASS = { quick: 2, full: 72 }
 /** About 4 GB. */
@@ -29,13 +30,18 @@ const SPEED_MARGIN_KMH = 5
 interface Source {
   readonly windows: Iterable<LabelledWindow> | AsyncIterable<LabelledWindow>
   readonly description: string
+  readonly speedsKmh?: [number, number]
 }
 
-function sourceOf({ recordings, effort }: TrainingJob, random: Random): Source {
+function sourceOf({ recordings, method, effort, progress }: TrainingJob, random: Random): Source {
   if (recordings) return { windows: recordedWindows(recordings), description: recordings.description }
-  const runs = PAPER_RUNS_PER_CLASS[effort]
-  const description = `${runs} simulated minutes of each class at 250 km/h on line A, with new and with worn wheels`
-  return { windows: paperWindows(LINES.A, [0, WORN_MILEAGE_KM], runs, random), description }
+  if (method === 'paper') {
+    const runs = PAPER_RUNS_PER_CLASS[effort]
+    const description = `${runs} simulated minutes of each class at 250 km/h on line A, with new and with worn wheels`
+    return { windows: paperWindows(LINES.A, [0, WORN_MILEAGE_KM], runs, random), description }
+  }
+  const description = `${RUNS[effort]} simulated vehicles like the paper's car`
+  return { windows: variedWindows(RUNS[effort], random, progress), description, speedsKmh: [190, 360] }
 }
 
 /** The dampers of which there are enough sound and enough failed windows. */
@@ -104,6 +110,8 @@ export async function trainRawSignal(job: TrainingJob): ReturnType<Workbench['tr
     const limits: NetworkSettings['limits'] = Object.fromEntries(
       dampers.map((damper) => [damper, DAMPER_LIMITS[kind][damper]]),
     )
+    if (kind === 'lone' && !job.recordings)
+      limits.lateral = { ...DAMPER_LIMITS.lone.lateral, roughestDb: LONE_ROUGHEST_DB }
     model.networks[kind] = { limits, familiar: learnFamiliar(setup, random.fork(`familiar ${kind}`)) }
     figures[`${kind}TrainingWindows`] = split.training.length
     if (split.validation.length > 0)
@@ -119,7 +127,7 @@ export async function trainRawSignal(job: TrainingJob): ReturnType<Workbench['tr
   }
   files.set(MODEL_FILE, jsonFile(model))
   const trainedOn = { source: job.recordings ? 'recorded' : 'simulated', description: source.description } as const
-  const validConditions = { speedKmh: speedsKmh }
+  const validConditions = { speedKmh: source.speedsKmh ?? speedsKmh }
   const bundle = sealBundle(
     { topology: 'suspension', method: job.method, trainedOn, validConditions, rebuild: job.rebuild },
     files,

@@ -23,7 +23,9 @@ export function train(job: TrainingJob): ReturnType<Workbench['train']> {
   return job.recordings || job.method === 'paper' ? trainRawSignal(job) : trainOnDesigns(job)
 }
 
-async function trainOnDesigns({ seed, effort, progress, rebuild }: TrainingJob): ReturnType<Workbench['train']> {
+async function trainOnDesigns(job: TrainingJob): ReturnType<Workbench['train']> {
+  const { seed, effort, progress, rebuild } = job
+  const rawSignal = await trainRawSignal(job)
   const random = new Random(seed).fork('training')
   const { broad, fine, heldOut } = SIZES[effort]
   const reports: EpochReport[] = []
@@ -69,22 +71,26 @@ async function trainOnDesigns({ seed, effort, progress, rebuild }: TrainingJob):
     broadWeights,
   )
   const designs = broad.designs + fine.designs + fine.paperCars
-  const description = `${designs} simulated trains from metro to high speed, each on a line of its own`
+  const description = `${designs} simulated trains from metro to high speed, the paper's car among them, and ${rawSignal.bundle.manifest.trainedOn.description}`
   const bundle = sealBundle(
     {
       topology: 'suspension',
       method: 'default',
       trainedOn: { source: 'simulated', description },
-      validConditions: { speedKmh: SPEEDS_KMH },
+      validConditions: { speedKmh: SPEEDS_KMH, rawSignalSpeedKmh: rawSignal.bundle.manifest.validConditions.speedKmh },
       rebuild,
     },
-    new Map([[WEIGHTS_FILE, packWeights(ARCHITECTURE, weights)]]),
+    new Map(rawSignal.bundle.files).set(WEIGHTS_FILE, packWeights(ARCHITECTURE, weights)),
   )
   const figures = {
+    ...rawSignal.report.figures,
     trainingExamples: counts.training,
     validationLoss: Math.min(...reports.slice(broad.epochs).map(({ validationLoss }) => validationLoss)),
   }
   const text = `It takes ${multiplyAdds(ARCHITECTURE)} multiply-adds a judgement. It learned from ${counts.training} examples, and ${counts.validation} from other designs chose the epoch.`
-  const sections = [{ heading: 'The network', text, plots: [lossPlot(reports)] }]
+  const sections = [
+    { heading: 'The departure network', text, plots: [lossPlot(reports)] },
+    ...rawSignal.report.sections,
+  ]
   return { bundle, report: { title: `Suspension, trained on ${description}`, figures, sections } }
 }

@@ -26,8 +26,8 @@ export const CASES: Case[] = [
   {
     name: 'suspension',
     baselineMicros: MINUTE_MICROS,
-    stretchMicros: [2 * MINUTE_MICROS, 4 * MINUTE_MICROS],
-    simulate: (run) => ride({ seconds: 540, faults: run === 'sick' ? [['lateral-damper', null, 120]] : [] }),
+    stretchMicros: [2 * MINUTE_MICROS, 2 * MINUTE_MICROS],
+    simulate: (run) => ride({ seconds: 420, faults: run === 'sick' ? [['lateral-damper', null, 120]] : [] }),
     fault: 'car1/bogie1 lateral-damper null',
   },
   {

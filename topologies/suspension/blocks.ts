@@ -188,9 +188,8 @@ export function gatherBlocks(speedsKmh: Speeds, { huntingRms }: SuspensionOption
       for (const car of peers)
         if (car.every(followsTrack)) for (const bogie of car) addCompanion(filling, own, bogie, car[0].part)
       if (estimate) noteEstimate(filling.estimates, estimate, own)
-      const isFull =
-        filling.windows >=
-        ((speed.recent?.windows ?? 0) > BLOCK_WINDOWS.least ? BLOCK_WINDOWS.most : BLOCK_WINDOWS.least)
+      const isLong = filling.estimates.length === 0 && (speed.recent?.windows ?? 0) > BLOCK_WINDOWS.least
+      const isFull = filling.windows >= (isLong ? BLOCK_WINDOWS.most : BLOCK_WINDOWS.least)
       context.emit({ own, sibling, refusal, block: isFull ? closeBlock(speed, role) : undefined })
     },
   })

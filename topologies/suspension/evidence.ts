@@ -80,6 +80,7 @@ export function weighDamper(
   estimate: DamperEstimate | undefined,
   seconds: number,
   endMicros: number,
+  memorySeconds: number = DAMPER_MEMORY_SECONDS.usual,
 ): void {
   const { alarm } = evidence
   evidence.isJudged = false
@@ -87,7 +88,7 @@ export function weighDamper(
   const { score, isAgainstBaseline } = estimate
   // A fault that was found against the baseline cannot be cleared in running that has no baseline.
   if (alarm.standing === 'raised' && evidence.isAgainstBaseline && !isAgainstBaseline && score < 1) return
-  const gain = estimate.certainty * fadingGain(seconds, DAMPER_MEMORY_SECONDS)
+  const gain = estimate.certainty * fadingGain(seconds, memorySeconds)
   evidence.isJudged = true
   evidence.weight = fade(evidence.weight, 1, gain)
   evidence.doubt = fade(evidence.doubt, clamp(estimate.doubt, -1, MOST_SCORE), gain / evidence.weight)
@@ -99,7 +100,7 @@ export function weighDamper(
   const counted = clamp(score, -1, MOST_SCORE)
   const strength = Math.max(least, fade(alarm.strength, counted, gain))
   // The onset lies as far back as this score would have needed to build up this strength.
-  const builtSeconds = counted > strength ? -DAMPER_MEMORY_SECONDS * Math.log(1 - strength / counted) : seconds
+  const builtSeconds = counted > strength ? -memorySeconds * Math.log(1 - strength / counted) : seconds
   setStrength(alarm, strength, endMicros - Math.round(builtSeconds) * SECOND_MICROS)
 }
 
@@ -141,8 +142,10 @@ export function weighWindow(evidence: BogieEvidence, window: Compared, options: 
         ? judgement.yawIfHunting
         : undefined
     const estimates = yaw ? { ...judgement.dampers, yaw } : judgement.dampers
+    const seconds = block.spectra.windows * WINDOW_SECONDS
+    const memorySeconds = DAMPER_MEMORY_SECONDS[block.estimates.length > 0 ? 'rawSignal' : 'usual']
     for (const damper of dampersOf(options))
-      weighDamper(evidence[damper], estimates[damper], block.spectra.windows * WINDOW_SECONDS, own.endMicros)
+      weighDamper(evidence[damper], estimates[damper], seconds, own.endMicros, memorySeconds)
   }
   for (const damper of refusal === undefined && isCurrent(evidence, own.endMicros) ? dampersOf(options) : []) {
     const { alarm, health, isJudged } = evidence[damper]

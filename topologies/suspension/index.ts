@@ -9,7 +9,8 @@
 //   1-D CNN over time                    compareWithBaseline  a 1-D CNN over frequency, on the departure from the baseline
 //   one of four classes for each window  assess               each damper's strength; hunting and anomaly checks
 //
-// The paper's own network, and those trained on a user's recordings, are in raw-signal/.
+// The networks that read samples are in raw-signal/: the paper's, those for a user's recordings, and those with which the
+// default bundle also judges the paper's car at 250 Hz.
 import type { Chain } from '../../operators/chain.ts'
 import { defineTopology } from '../../operators/topology.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
@@ -21,12 +22,12 @@ import { compareWithBaseline } from './baseline.ts'
 import { gatherBlocks } from './blocks.ts'
 import { findDirection } from './direction.ts'
 import { inputFrom } from './input.ts'
-import { type DamperJudge, departureJudge, hasDepartureNetwork } from './judge.ts'
+import { type DamperJudge, departureJudge, hasDepartureNetwork, jointJudge } from './judge.ts'
 import { loadDelayMeters, type Observation, observe } from './observe.ts'
 import { optionsSchema, type SuspensionOptions } from './options.ts'
 import { RATE_HZ } from './raw-signal/features.ts'
 import { rawSignalJudge } from './raw-signal/judge.ts'
-import { estimateWindows, RawSignalModel } from './raw-signal/model.ts'
+import { estimateWhereFamiliar, estimateWindows, RawSignalModel } from './raw-signal/model.ts'
 import { speedsOf } from './running.ts'
 import { checkSpeed } from './sensors/speed-check.ts'
 import { HUNTING_RATE_HZ } from './spectra.ts'
@@ -40,14 +41,17 @@ interface Method {
 }
 
 async function methodOf(bundle: Bundle, options: SuspensionOptions): Promise<Method> {
-  if (hasDepartureNetwork(bundle)) {
-    await loadDelayMeters()
-    const windowsOf: Method['windowsOf'] = (frames) => observe(frames, options).pipe(checkSpeed())
-    return { leastRateHz: HUNTING_RATE_HZ, windowsOf, judge: departureJudge(bundle) }
-  }
   const model = await RawSignalModel.load(bundle)
-  const windowsOf: Method['windowsOf'] = (frames) => estimateWindows(frames, model, options)
-  return { leastRateHz: RATE_HZ, windowsOf, judge: rawSignalJudge(model.fingerprint, options.huntingRms) }
+  const rawJudge = rawSignalJudge(model.fingerprint, options.huntingRms)
+  if (!hasDepartureNetwork(bundle))
+    return { leastRateHz: RATE_HZ, windowsOf: (frames) => estimateWindows(frames, model, options), judge: rawJudge }
+  await loadDelayMeters()
+  return {
+    leastRateHz: HUNTING_RATE_HZ,
+    windowsOf: (frames) =>
+      observe(frames, options, model.speedsKmh).pipe(checkSpeed()).pipe(estimateWhereFamiliar(model)),
+    judge: jointJudge(departureJudge(bundle), rawJudge),
+  }
 }
 
 export const subsystem: Subsystem<SuspensionOptions> = {

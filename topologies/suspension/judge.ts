@@ -68,3 +68,26 @@ export function departureJudge(bundle: Bundle): DamperJudge {
     },
   }
 }
+
+/** Either may find a weak damper, and either may doubt a sound one. */
+function worseOf(first?: DamperEstimate, second?: DamperEstimate): DamperEstimate | undefined {
+  if (!first || !second) return first ?? second
+  return { ...(first.score > second.score ? first : second), doubt: Math.max(first.doubt, second.doubt) }
+}
+
+/** Raw-signal networks know one car, but see more on it: they need no baseline or sibling, and can read a hunting bogie. */
+export function jointJudge(departure: DamperJudge, rawSignal: DamperJudge): DamperJudge {
+  return {
+    judge(block, learned) {
+      const general = departure.judge(block, learned)
+      // They would name a damper for a change that is no suspension's.
+      if (general.reason) return general
+      const { lateral, yaw } = rawSignal.judge(block, learned).dampers
+      return {
+        dampers: { lateral: worseOf(general.dampers.lateral, lateral), yaw: worseOf(general.dampers.yaw, yaw) },
+        yawIfHunting: yaw ? undefined : general.yawIfHunting,
+      }
+    },
+    learn: (block, usual, isOpen) => rawSignal.learn?.(block, usual, isOpen),
+  }
+}

@@ -8,6 +8,7 @@ import type { Frame } from '../../schemas/frame.ts'
 import { OUTLINE_RATE_HZ, OUTLINE_SAMPLES, type OutlinedReading, outlinedSchema, readWindows } from './read-windows.ts'
 import type { SuspensionOptions } from './options.ts'
 import type { Reading } from './reading.ts'
+import type { Speeds } from './running.ts'
 import { WINDOW_MICROS, WINDOW_SECONDS } from './spectra.ts'
 import { DELAY_BANDS, DELAY_EVERY_WINDOWS, SIBLING_WAIT_MICROS, SPEED_SENSOR } from './tuning.ts'
 
@@ -106,9 +107,9 @@ async function observeAll(windows: readonly WithSiblings<OutlinedReading>[]): Pr
   })
 }
 
-export function observe(frames: Chain<Frame>, options: SuspensionOptions): Chain<Observation> {
+export function observe(frames: Chain<Frame>, options: SuspensionOptions, signalSpeeds?: Speeds): Chain<Observation> {
   return frames
-    .pipe(readWindows(options))
+    .pipe(readWindows(options, signalSpeeds))
     .pipe(
       pairSiblings<OutlinedReading>({
         name: 'join',
@@ -117,7 +118,7 @@ export function observe(frames: Chain<Frame>, options: SuspensionOptions): Chain
         version: 1,
         endMicrosOf: (reading) => reading.endMicros,
         ...WAITING,
-        maxStateBytes: 8 << 20,
+        maxStateBytes: 32 << 20,
       }),
     )
     .pipe(batchStep('delay', observeAll))

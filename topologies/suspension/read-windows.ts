@@ -1,6 +1,7 @@
 // Cuts a bogie's samples into windows and measures each. A spectrum does not depend on where its samples lie in time, so
-// nothing is resampled: a faster signal is only filtered and thinned, to between 100 and 200 Hz.
+// it needs no resampling: a fast signal is only filtered and thinned, to between 250 and 500 Hz.
 import { butterworthLowPass, filterInPlace, type Sections } from '../../algorithms/signal/butterworth.ts'
+import { resampleInto } from '../../algorithms/signal/resample.ts'
 import { clamp } from '../../algorithms/statistics.ts'
 import { type Context, keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
@@ -8,8 +9,10 @@ import { type Frame, samplesOf } from '../../schemas/frame.ts'
 import { takeSamples } from '../../schemas/sample-blocks.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
 import type { SuspensionOptions } from './options.ts'
-import { readingFields, vibrationMeter } from './reading.ts'
-import { DAMPER_RATE_HZ, HUNTING_RATE_HZ, WINDOW_MICROS, WINDOW_SECONDS } from './spectra.ts'
+import { RATE_HZ, WINDOW_SAMPLES } from './raw-signal/features.ts'
+import { RATE_TOLERANCE, readingFields, vibrationMeter } from './reading.ts'
+import type { Speeds } from './running.ts'
+import { HUNTING_RATE_HZ, WINDOW_MICROS, WINDOW_SECONDS } from './spectra.ts'
 
 export const OUTLINE_RATE_HZ = 50
 export const OUTLINE_SAMPLES = WINDOW_SECONDS * OUTLINE_RATE_HZ
@@ -51,7 +54,7 @@ const streamSchema = avro.record('BogieStream', {
 type Stream = avro.Infer<typeof streamSchema>
 
 function strideOf(rateHz: number): number {
-  return Math.max(1, Math.floor((1.01 * rateHz) / DAMPER_RATE_HZ))
+  return Math.max(1, Math.floor((1.01 * rateHz) / RATE_HZ))
 }
 
 function streamFrom(startMicros: number, rateHz: number): Stream {
@@ -116,21 +119,36 @@ function addSpeed(stream: Stream, speeds: Float32Array, span: number, from: numb
   }
 }
 
-/** Each point is the mean of two neighbouring samples, which damps what would alias. */
+/** Each point is the mean of the samples since the one before, which damps what would alias. */
 function outlineOf({ samples, leadIn, filled }: Stream, lastEarlyMicros: number): Float32Array {
   const outline = takeSamples(OUTLINE_SAMPLES)
   const step = (filled - leadIn) / OUTLINE_SAMPLES
-  const first = leadIn - 1.5 + (lastEarlyMicros * (filled - leadIn)) / WINDOW_MICROS
+  const width = Math.max(1, Math.round(step))
+  const first = leadIn - 0.5 - width / 2 + (lastEarlyMicros * (filled - leadIn)) / WINDOW_MICROS
   for (let point = 0; point < OUTLINE_SAMPLES; point++) {
-    const place = clamp(first + point * step, 0, filled - 3)
+    const place = clamp(first + point * step, 0, filled - width - 1)
     const at = place | 0
-    outline[point] = (samples[at] + samples[at + 1] + (place - at) * (samples[at + 2] - samples[at])) / 2
+    let total = (place - at) * (samples[at + width] - samples[at])
+    for (let index = at; index < at + width; index++) total += samples[index]
+    outline[point] = total / width
   }
   return outline
 }
 
-/** Windows lie end to end in event time, so that those of a train's bogies coincide. None bridges a gap. */
-export function readWindows(options: SuspensionOptions): Step<Frame, OutlinedReading> {
+/** Null where the stream is slower than the raw-signal networks' rate. */
+function signalOf({ samples, leadIn, filled, rateHz }: Stream): Float32Array | null {
+  if (rateHz < RATE_TOLERANCE * RATE_HZ) return null
+  const signal = takeSamples(WINDOW_SAMPLES)
+  const stride = (filled - leadIn) / WINDOW_SAMPLES
+  resampleInto(signal, [samples.subarray(0, filled)], { first: leadIn, stride, ratio: stride })
+  return signal
+}
+
+/**
+ * Windows lie end to end in event time, so that those of a train's bogies coincide. None bridges a gap. At `signalSpeeds`
+ * they keep their samples.
+ */
+export function readWindows(options: SuspensionOptions, signalSpeeds?: Speeds): Step<Frame, OutlinedReading> {
   const measure = vibrationMeter(options)
 
   /** `lastMicros` is the time of the last sample that was kept. */
@@ -139,16 +157,18 @@ export function readWindows(options: SuspensionOptions): Step<Frame, OutlinedRea
     const isFull = stream.isWhole && Math.abs(taken / (WINDOW_SECONDS * stream.rateHz) - 1) < 2 * RATE_CHANGE_SHARE
     const isUsable = isFull && Math.max(missingLateral, missingSpeed) <= MOST_MISSING_SHARE * taken
     if (isUsable) {
-      const speedKmh = stream.speedTotal / taken
+      const speedKmh = Math.abs(stream.speedTotal / taken)
+      const keepsSignal = signalSpeeds && speedKmh >= signalSpeeds[0] && speedKmh <= signalSpeeds[1]
       const { densities, huntingRms, tonality } = measure(samples.subarray(0, filled), leadIn)
       context.emit({
         part: context.part.name,
         endMicros,
-        speedKmh: Math.abs(speedKmh),
+        speedKmh,
         speedChangeKmh: Math.abs((12 * (stream.speedMoment - (stream.speedTotal * taken) / 2)) / taken ** 2),
         densities,
         huntingRms,
         tonality,
+        signal: keepsSignal ? signalOf(stream) : null,
         outline: outlineOf(stream, endMicros - lastMicros),
       })
     } else if (stream.isWhole) {

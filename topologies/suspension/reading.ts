@@ -17,12 +17,14 @@ export const readingFields = {
   /** Of the hunting band: in m/s², and from 0 to 1. */
   huntingRms: avro.double,
   tonality: avro.double,
+  /** The samples at 250 Hz. Null unless raw-signal networks can take the window. */
+  signal: avro.nullable(avro.float32Array),
 }
 export type Reading = { readonly [Field in keyof typeof readingFields]: avro.Infer<(typeof readingFields)[Field]> }
 export type Vibration = Pick<Reading, 'densities' | 'huntingRms' | 'tonality'>
 
 /** A clock that runs this slow still counts as having its rate. */
-const RATE_TOLERANCE = 0.98
+export const RATE_TOLERANCE = 0.98
 
 /** Returns a function that measures a window. Its first `leadIn` samples belong to the window before. */
 export function vibrationMeter(options: SuspensionOptions): (samples: Float32Array, leadIn: number) => Vibration {

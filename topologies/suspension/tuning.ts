@@ -36,7 +36,7 @@ export const PEER_CARS = 3
 
 /** The natural logarithm of the ratio between a speed band's edges. Derived: training moves the speed this far. */
 export const SPEED_BAND_WIDTH = 0.1
-/** Windows in a block. Judgement: one judgement a minute costs little, and the first ones come sooner. */
+/** Windows in a block. Judgement: one judgement a minute costs little. The first come sooner, as do those of raw-signal networks. */
 export const BLOCK_WINDOWS = { least: 6, most: 12 } as const
 /** The memory of the recent spectra. Judgement: three minutes. */
 export const RECENT_WINDOWS = 36
@@ -94,8 +94,8 @@ export const WEAK_LOG_ODDS = { sound: -2.5, fault: 3.5 } as const
 export const FOREIGN_LOG_ODDS = -2
 /** Log odds of either sign from which an answer counts in full. Judgement. */
 export const CERTAIN_LOG_ODDS = 3
-/** Judgement: no one block can open a fault. */
-export const DAMPER_MEMORY_SECONDS = 160
+/** Judgement: no one block can open a fault. Those that raw-signal networks judge are shorter. */
+export const DAMPER_MEMORY_SECONDS = { usual: 160, rawSignal: 90 } as const
 /** In limits: the most that one block counts for, so that a short disturbance opens no fault. Judgement. */
 export const MOST_SCORE = 3
 /** How long a judgement stands while the train stops, or runs where dampers cannot be judged. Judgement: a station call. */

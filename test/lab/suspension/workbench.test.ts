@@ -74,7 +74,10 @@ it('keeps the paired network when every yaw failure hunts, and so never pairs', 
 
 it('names the file of a model that does not fit', async () => {
   const today = await defaultBundle('suspension')
-  const cut = sealBundle(today.manifest, new Map([['departure.bin', today.files.get('departure.bin')!.subarray(4)]]))
+  const cut = sealBundle(
+    today.manifest,
+    new Map(today.files).set('departure.bin', today.files.get('departure.bin')!.subarray(4)),
+  )
   await expect(buildTopology(cut, {})).rejects.toThrow(/^departure\.bin cannot be used.*Train it again/)
   const { manifest, files } = await releasedBundle()
   const bundle = sealBundle(manifest, new Map(files).set('paired.onnx', files.get('lone.onnx')!))
@@ -127,7 +130,7 @@ it("trains the paper's network into a bundle that runs", async () => {
 
 it('trains the default network into a bundle that runs', async () => {
   const { bundle, report } = await workbench.train(training)
-  expect(bundle.manifest.files).toEqual(['departure.bin'])
+  expect(bundle.manifest.files).toEqual((await defaultBundle('suspension')).manifest.files)
   const losses = report.sections[0].plots![0].series[0].y
   expect(losses.at(-1)).toBeLessThan(0.8 * losses[0])
   const { topology } = await buildTopology(bundle, {})
@@ -151,6 +154,7 @@ it('evaluates the default bundle on unseen trains, with the ablation and Andrews
     unseenFalseFaults: 0,
     removedLateralFound: 1,
     removedYawFound: 1,
+    removedBothFound: 1,
     halfYawFound: 1,
     healthyFaults: 0,
   })

@@ -44,7 +44,7 @@ it('does not learn a sick damper as normal', async () => {
 it('learns nothing from a backlog, but finds its fault', async () => {
   const driver = new EmbeddedDriver(topology)
   await driver.run(ride({ from: 5000, seconds: 30 }))
-  const { faults } = await driver.run(ride({ seconds: 780, faults: [['lateral-damper', 0, 150]] }))
+  const { faults } = await driver.run(ride({ seconds: 400, faults: [['lateral-damper', 0, 150]] }))
   expect(faults).toMatchObject([{ condition: 'lateral-damper', late: true }])
   expect(learnedIn(driver)).toEqual({})
 })

@@ -48,6 +48,10 @@ it('finds removed lateral dampers, and leads with the reading in m/s² that open
 
 it.each([
   [['yaw-damper'], ['hunting', 'yaw-damper']],
+  [
+    ['yaw-damper', 'lateral-damper'],
+    ['hunting', 'lateral-damper', 'yaw-damper'],
+  ],
   [['hunting'], ['hunting']],
 ])('names %j on the trailing bogie, and blames nothing else', async (injected, found) => {
   const frames = ride({
@@ -66,19 +70,35 @@ const rawSignal = (await buildTopology(await releasedBundle(), {})).topology
 const conditionsOf = ({ faults }: { faults: Fault[] }) =>
   faults.map(({ part, condition }) => `${part} ${condition}`).sort()
 
-it('sends a hunting bogie for inspection of both kinds of damper, of which only raw-signal networks name the lateral', async () => {
-  const faults = ['yaw-damper', 'lateral-damper'].map((name): [string, null, number, string] => [name, null, 30, REAR])
-  const frames = ride({ seconds: 420, speed: () => 290, faults })
-  const found = await runEmbedded(topology, frames)
-  expect(conditionsOf(found)).toEqual([`${REAR} hunting`, `${REAR} yaw-damper`])
-  expect(found.faults.find(({ condition }) => condition === 'hunting')!.advice).toContain('yaw and lateral dampers')
-  expect(conditionsOf(await runEmbedded(rawSignal, frames))).toEqual(
-    ['hunting', 'lateral-damper', 'yaw-damper'].map((name) => `${REAR} ${name}`),
-  )
+it("finds both of a car's bogies without lateral dampers", async () => {
+  const frames = ride({
+    seconds: 600,
+    faults: [
+      ['lateral-damper', 0, 150],
+      ['lateral-damper', 0, 150, REAR],
+    ],
+  })
+  const learning = await topologyWith({ baselineMicros: 120e6 })
+  expect(conditionsOf(await runEmbedded(learning, frames))).toEqual([
+    `${FRONT} lateral-damper`,
+    `${REAR} lateral-damper`,
+  ])
+})
+
+it.each([1, 2, 3, 4])('never calls a car healthy that had no lateral dampers from the start, seed %d', async (seed) => {
+  const frames = ride({
+    seconds: 240,
+    seed,
+    faults: [
+      ['lateral-damper', 0, 0],
+      ['lateral-damper', 0, 0, REAR],
+    ],
+  })
+  expect((await runEmbedded(topology, frames)).health.filter(({ status }) => status === 'healthy')).toEqual([])
 })
 
 it('finds removed yaw dampers on a bogie that has no sibling', async () => {
-  const frames = alone(ride({ seconds: 480, faults: [['yaw-damper', 0, 120]] }))
+  const frames = alone(ride({ seconds: 420, faults: [['yaw-damper', 0, 120]] }))
   for (const each of [topology, rawSignal])
     expect(conditionsOf(await runEmbedded(each, frames))).toEqual([`${FRONT} hunting`, `${FRONT} yaw-damper`])
 })
@@ -99,6 +119,8 @@ it('opens no fault on a sound lone bogie on rough track, and says what it lacks'
   const { faults, health } = await runEmbedded(topology, alone(ride({ seconds: 240, line: 'D', speed: () => 225 })))
   expect(faults).toEqual([])
   expect(health.at(-1)).toMatchObject({ status: 'unknown', reason: expect.stringContaining("the car's other bogie") })
+  const broken = alone(ride({ seconds: 240, line: 'D', speed: () => 225, faults: [['yaw-damper', 0, 0]] }))
+  expect(story((await runEmbedded(topology, broken)).faults)).toContain(`${FRONT} yaw-damper open`)
 })
 
 it('takes its hunting limits from the options', async () => {
@@ -118,6 +140,8 @@ it('raises nothing on a healthy bogie on rough track, through a stop', async () 
   )
   expect(faults).toEqual([])
   expect(health.at(-1)!.status).toBe('healthy')
+  const reasons = health.map(({ reason }) => reason).join()
+  for (const words of ['standing still', 'speed is changing']) expect(reasons).toContain(words)
 })
 
 it.each<[string, (value: number, index: number, random: Random) => number]>([

@@ -67,7 +67,7 @@ describe.each([
 
 it('the released spectra still show a change that began before the upgrade', async () => {
   const topology = await topologyWith()
-  const frames = tamper(later(600), 'lateral', resonance(14, 20), 0, REAR)
+  const frames = tamper(later(600), 'lateral', resonance(1, 3.5), 0, REAR)
   const anomaliesFrom = async (state: typeof stored.state, input: Frame[]) =>
     (await new EmbeddedDriver(topology, { state }).run(input)).faults.filter(({ condition }) => condition === 'anomaly')
   expect(await anomaliesFrom(stored.state, frames)).toMatchObject([{ part: REAR }])

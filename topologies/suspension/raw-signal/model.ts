@@ -9,11 +9,12 @@ import { type Bundle, fileOf, jsonOf } from '../../../schemas/bundle.ts'
 import { InputError } from '../../../schemas/errors.ts'
 import type { Frame } from '../../../schemas/frame.ts'
 import { type DamperHealth, DAMPERS, UNFAMILIAR_REASON } from '../dampers.ts'
+import type { Observation } from '../observe.ts'
 import type { SuspensionOptions } from '../options.ts'
-import { reasonToRefuse, speedsOf } from '../running.ts'
+import { reasonToRefuse, type Speeds, speedsOf } from '../running.ts'
 import { checkSpeed } from '../sensors/speed-check.ts'
 import { DESIGNS, NETWORK_KINDS, type NetworkKind } from './networks.ts'
-import { isSteady, observeRaw, type RawObservation } from './observe.ts'
+import { isSteady, observeRaw, observeSignals, type RawObservation, type Sampled } from './observe.ts'
 import { TYPICAL_SHARE } from './tuning.ts'
 
 export const MODEL_FILE = 'model.json'
@@ -98,11 +99,11 @@ export class RawSignalModel {
   /** Of the networks alone. Estimates under two fingerprints cannot be compared. */
   readonly fingerprint: string
   readonly #networks: readonly Loaded[]
-  readonly #speedsKmh: readonly [number, number]
+  readonly speedsKmh: Speeds
 
-  private constructor(networks: readonly Loaded[], speedsKmh: readonly [number, number], fingerprint: string) {
+  private constructor(networks: readonly Loaded[], speedsKmh: Speeds, fingerprint: string) {
     this.#networks = networks
-    this.#speedsKmh = speedsKmh
+    this.speedsKmh = speedsKmh
     this.fingerprint = fingerprint
   }
 
@@ -121,7 +122,8 @@ export class RawSignalModel {
       })
       loaded.push({ ...settings, kind, network })
     }
-    return new RawSignalModel(loaded, speedsOf(bundle), hash.digest('hex').slice(0, 16))
+    const speedsKmh = bundle.manifest.validConditions.rawSignalSpeedKmh ?? speedsOf(bundle)
+    return new RawSignalModel(loaded, speedsKmh, hash.digest('hex').slice(0, 16))
   }
 
   async estimate(observations: readonly RawObservation[]): Promise<Estimate[]> {
@@ -158,7 +160,7 @@ export class RawSignalModel {
   }
 
   #reasonToRefuse({ own }: RawObservation): string | undefined {
-    const reason = reasonToRefuse(own, this.#speedsKmh)
+    const reason = reasonToRefuse(own, this.speedsKmh)
     return (
       reason ?? (isSteady(own) ? undefined : 'The speed is changing, and dampers are judged only in steady running.')
     )
@@ -179,4 +181,26 @@ export function estimateWindows(
   options?: SuspensionOptions,
 ): Chain<Estimated> {
   return observeRaw(frames, options).pipe(checkSpeed()).pipe(estimateDampers(model))
+}
+
+/** Beside the departure network: adds an estimate to each window that kept its samples, if they are familiar. */
+export function estimateWhereFamiliar(
+  model: RawSignalModel,
+): Step<Observation, Observation & { readonly estimate?: Estimate }> {
+  return batchStep('cnn', async (windows: readonly Observation[]) => {
+    const sampled = new Set<Observation['own']>()
+    const cars: Sampled[][] = []
+    for (const { own, sibling } of windows) {
+      if (!own.signal || sampled.has(own)) continue
+      const car = [own, sibling].filter((bogie): bogie is Sampled => Boolean(bogie?.signal))
+      cars.push(car.sort((a, b) => (a.part < b.part ? -1 : 1)))
+      for (const bogie of car) sampled.add(bogie)
+    }
+    const estimates = await model.estimate((await observeSignals(cars)).flat())
+    const byBogie = new Map<Observation['own'], Estimate>(cars.flat().map((bogie, at) => [bogie, estimates[at]]))
+    return windows.map((window) => {
+      const estimate = byBogie.get(window.own)
+      return estimate?.kind === 'estimated' ? { ...window, estimate } : window
+    })
+  })
 }

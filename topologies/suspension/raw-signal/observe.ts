@@ -31,45 +31,43 @@ const NO_CARS = new Map<string, Reading[]>()
 
 type Car = readonly Member<SignalWindow>[]
 
-/** Returns the function that turns each car's windows of one time into its bogies' observations, in the same order. */
+export type Sampled = Reading & { readonly signal: Float32Array }
+
+/** Turns each car's windows of one time into its bogies' observations, in the same order. */
+export async function observeSignals(cars: readonly (readonly Sampled[])[]): Promise<RawObservation[][]> {
+  const levelsDb = await bandLevelsDb(cars.flat().map(({ signal }) => signal))
+  const pairs = cars.filter((car) => car.length === 2)
+  const alignments = await align(pairs.map(([first, second]) => [first.signal, second.signal]))
+  let [windows, paired] = [0, 0]
+  return cars.map((car) => {
+    const readings = car.map((own) => ({ ...own, levelsDb: levelsDb[windows++], rms: standardDeviation(own.signal) }))
+    if (readings.length !== 2)
+      return readings.map((own) => ({ own, sibling: null, aligned: null, delay: null, cars: NO_CARS }))
+    const found = alignments[paired++]
+    return readings.map((own, place) => ({
+      own,
+      sibling: readings[1 - place],
+      delay: found ? { delaySeconds: found.delaySeconds, deviations: found.agreement / CHANCE_AGREEMENT } : null,
+      cars: NO_CARS,
+      aligned: found
+        ? { delaySeconds: found.delaySeconds, agreement: found.agreement, views: found.views, place }
+        : null,
+    }))
+  })
+}
+
+/** As `observeSignals`, for windows that have not been measured. */
 export function carObserver(options: SuspensionOptions): (cars: readonly Car[]) => Promise<RawObservation[][]> {
   const measure = vibrationMeter(options)
-  const read = (
-    { part, value: { endMicros, signal, companion } }: Member<SignalWindow>,
-    levelsDb: Float32Array,
-  ): RawReading => {
-    return {
-      part,
-      endMicros,
-      signal,
-      speedKmh: Math.abs(companion.mean),
-      speedChangeKmh: Math.abs(companion.change),
-      levelsDb,
-      rms: standardDeviation(signal),
-      ...measure(signal, 0),
-    }
-  }
-  return async (cars) => {
-    const levelsDb = await bandLevelsDb(cars.flat().map(({ value }) => value.signal))
-    const pairs = cars.filter((car) => car.length === 2)
-    const alignments = await align(pairs.map(([first, second]) => [first.value.signal, second.value.signal]))
-    let [windows, paired] = [0, 0]
-    return cars.map((car) => {
-      const readings = car.map((member) => read(member, levelsDb[windows++]))
-      if (readings.length !== 2)
-        return readings.map((own) => ({ own, sibling: null, aligned: null, delay: null, cars: NO_CARS }))
-      const found = alignments[paired++]
-      return readings.map((own, place) => ({
-        own,
-        sibling: readings[1 - place],
-        delay: found ? { delaySeconds: found.delaySeconds, deviations: found.agreement / CHANCE_AGREEMENT } : null,
-        cars: NO_CARS,
-        aligned: found
-          ? { delaySeconds: found.delaySeconds, agreement: found.agreement, views: found.views, place }
-          : null,
-      }))
-    })
-  }
+  const read = ({ part, value: { endMicros, signal, companion } }: Member<SignalWindow>): Sampled => ({
+    part,
+    endMicros,
+    signal,
+    speedKmh: Math.abs(companion.mean),
+    speedChangeKmh: Math.abs(companion.change),
+    ...measure(signal, 0),
+  })
+  return (cars) => observeSignals(cars.map((car) => car.map(read)))
 }
 
 /** Resamples, cuts windows, pairs a car's two bogies and measures them. Training takes its examples from these same steps. */

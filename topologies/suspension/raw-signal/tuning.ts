@@ -24,6 +24,8 @@ export const DAMPER_LIMITS = {
   lone: { lateral: { absolute: 0.75, relative: 0.2 }, yaw: { absolute: 0.35, relative: 0.28 } },
   paper: { lateral: { absolute: 0.8, relative: 0.6 }, yaw: { absolute: 0.8, relative: 0.6 } },
 } as const
+/** The level below 2.5 Hz over which `lone` reads sound lateral dampers as half gone. Simulated: between lines B and D. */
+export const LONE_ROUGHEST_DB = -23
 /** Multiplies a limit in running where a sound bogie's estimate is known to stray. Simulated. */
 export const WIDENING = 1.75
 /** A damper is judged only if this share of a block's windows is familiar. Simulated. */
