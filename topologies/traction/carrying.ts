@@ -1,9 +1,10 @@
 // When each switch last carried current. One pass over the currents finds the moment at which a fault begins.
 import { fade } from '../../algorithms/fading-mean.ts'
+import { mean } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
 import { partnerOf, returnPathsOf, SWITCHES } from './channels.ts'
 import type { Recording } from './recording.ts'
-import { CARRYING } from './tuning.ts'
+import { CARRYING, FALTERING } from './tuning.ts'
 
 export const carryingSchema = avro.record('Carrying', {
   /** For each switch, the position after its last sample of current. */
@@ -47,6 +48,37 @@ export function followCurrents(carrying: Carrying, { tracks, end }: Recording, f
 export function endHop(carrying: Carrying, fadingGain: number): void {
   carrying.peakAmps = Math.max(carrying.hopPeakAmps, fade(carrying.peakAmps, 0, fadingGain))
   carrying.hopPeakAmps = 0
+}
+
+/**
+ * Whether some switch has just lost part of its share of the charge. In a sound drive each of the six carries a sixth
+ * in any period. A modulator's DC or a sensor's offset lowers a share too, but did so a few periods earlier as well.
+ */
+export function isFaltering(recording: Recording, earliest: number, end: number, period: number): boolean {
+  const before = Math.max(earliest, end - FALTERING.periods * period)
+  if (!(before + period <= end - period)) return false
+  const now = chargeSharesOf(recording, end - period, end)
+  if (!now.some((share) => share < 1 - FALTERING.lostShare)) return false
+  const earlier = chargeSharesOf(recording, before, before + period)
+  return now.some((share, index) => share < Math.min(1, earlier[index]) - FALTERING.lostShare)
+}
+
+/** For each switch, over the mean of the six. A missing sample carries nothing. */
+function chargeSharesOf({ tracks, end }: Recording, from: number, to: number): number[] {
+  const charges = SWITCHES.map(() => 0)
+  for (let leg = 0; leg < 3; leg++) {
+    const samples = tracks[leg]
+    const start = end - samples.length
+    let [upper, lower] = [0, 0]
+    for (let at = from - start; at < to - start; at++) {
+      if (samples[at] > 0) upper += samples[at]
+      else if (samples[at] < 0) lower -= samples[at]
+    }
+    charges[leg] = upper
+    charges[leg + 3] = lower
+  }
+  const usual = mean(charges)
+  return charges.map((charge) => charge / usual)
 }
 
 /** For each switch, the three that carry nothing while it is shorted and the gates are blocked. */

@@ -3,14 +3,14 @@
 import { fadingGain } from '../../algorithms/fading-mean.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import { type Frame, samplesOf } from '../../schemas/frame.ts'
-import { endHop, followCurrents } from './carrying.ts'
+import { endHop, followCurrents, isFaltering } from './carrying.ts'
 import { LOGIC_THRESHOLD, TEMPERATURE } from './channels.ts'
 import { type Cut, type CutState, cutStateSchema, newCutState, periodOf, upgradeCutStateV1 } from './cut-state.ts'
 import { cutAtFlag, cutSurge, mayBeTripping } from './cut-trips.ts'
 import { cutLateOnset, cutOnset, cutWindow, HISTORY_SECONDS, HOPS_IN_WINDOW } from './cut-windows.ts'
 import type { Excerpt } from './excerpt.ts'
 import * as recorded from './recording.ts'
-import { CARRYING, PLOTS, TRIP, WINDOW } from './tuning.ts'
+import { CARRYING, FALTERING, PLOTS, TRIP, WINDOW } from './tuning.ts'
 
 type Emit = (cut: Cut | undefined, end: number) => void
 
@@ -51,6 +51,7 @@ export function cutExcerpts(): Step<Frame, Excerpt> {
           startMicros: timeAt(from),
           endMicros: timeAt(end),
           onsetMicros: timeAt(onsetAt),
+          isFaltering: cut.isFaltering ?? false,
           waveforms: recorded.waveformsBetween(recording, from, end),
           history: {
             currents: recorded.currentsBetween(recording, Math.min(from, Math.max(0, end - history)), end),
@@ -99,13 +100,24 @@ function cutAtHop(state: CutState, hop: number, lastEnd: number, end: number, em
   endHop(state.carrying, fadingGain(end - lastEnd, CARRYING.peakMemoryPeriods * period))
   if (state.phase !== 'located') emit(cutSurge(state, end), end)
   if (state.phase === 'running') {
-    // An onset that falls due during a possible trip waits until that is settled.
-    if (!mayBeTripping(state, end)) emit(cutOnset(state, end), end)
-    const window = cutWindow(state, end, hop)
-    emit(window, end)
-    if (window) emit(cutLateOnset(state, window, end), end)
+    for (const cut of cutRunning(state, hop, lastEnd, end)) emit(cut, end)
     return
   }
   state.windowStart = state.onsetsCutTo = end
   if (end - state.trippedAt >= recorded.samplesIn(recording, TRIP.stoppedSeconds)) state.phase = 'running'
+}
+
+function cutRunning(state: CutState, hop: number, lastEnd: number, end: number): Cut[] {
+  // An onset that falls due during a possible trip waits until that is settled.
+  const onset = mayBeTripping(state, end) ? undefined : cutOnset(state, end)
+  const window = cutWindow(state, end, hop)
+  const cuts = [onset, window, window && cutLateOnset(state, window, end)].filter((cut) => cut !== undefined)
+
+  const period = periodOf(state)
+  const lookAt = (position: number): number => Math.floor((FALTERING.looksPerPeriod * position) / period)
+  const isLookDue = cuts.length > 0 || (state.windowStart > 0 && lookAt(end) > lookAt(lastEnd))
+  const earliest = Math.max(0, end - recorded.samplesIn(state.recording, HISTORY_SECONDS))
+  if (!isLookDue || !isFaltering(state.recording, earliest, end, Math.round(period))) return cuts
+  if (cuts.length === 0) cuts.push({ activity: { kind: 'faltering' }, from: end - 1 })
+  return cuts.map((cut) => ({ ...cut, isFaltering: true }))
 }

@@ -31,6 +31,7 @@ export interface Cut {
   readonly from: number
   /** Where what it shows began, if that is before `from`. */
   readonly onsetAt?: number
+  readonly isFaltering?: boolean
 }
 
 export function newCutState(): CutState {

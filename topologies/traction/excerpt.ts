@@ -25,6 +25,8 @@ export type Activity =
   | { readonly kind: 'running'; readonly frequencyHz: number; readonly span: Span }
   /** The currents flow one way and the inverter no longer drives them, but no switch can be named yet. */
   | { readonly kind: 'stopped' }
+  /** A switch falters between two windows. */
+  | { readonly kind: 'faltering' }
   /** The waveforms span the time after a trip, in which the motor feeds a short. */
   | { readonly kind: 'surge' }
   /** A desaturation flag rose and the drive stopped. */
@@ -38,6 +40,8 @@ export interface Excerpt {
   readonly endMicros: number
   /** When what it shows began, which can be before its start. */
   readonly onsetMicros: number
+  /** A switch has just begun to carry less, and it is too soon to say why. */
+  readonly isFaltering: boolean
   readonly waveforms: Waveforms
   /** As measured, from before the onset to the excerpt's end, for the fault's plots. Only a trip has its flags. */
   readonly history: Pick<Waveforms, 'currents' | 'flags'>
@@ -45,6 +49,8 @@ export interface Excerpt {
   readonly statorCelsius: number
 }
 
+export const FALTERING_SWITCH =
+  'One switch has just begun to carry less current. A torque step can do that as well as an open, so more periods are needed.'
 export const NO_CURRENT = 'The drive carries too little current to judge its switches.'
 
 /** A sum is NaN if any term is, and adding four at a time is quicker than testing each. */

@@ -9,6 +9,7 @@ import {
   completeCurrents,
   type Currents,
   type Excerpt,
+  FALTERING_SWITCH,
   NO_CURRENT,
   rmsOf,
   type Waveforms,
@@ -90,6 +91,7 @@ export function readSignatures(): Step<Excerpt, Observation> {
       let observation: Observation
       if (activity.kind === 'running') observation = readRunning(state, excerpt, activity, results)
       else if (activity.kind === 'stopped') observation = unread(excerpt, STOPPED)
+      else if (activity.kind === 'faltering') observation = unread(excerpt, FALTERING_SWITCH)
       else if (activity.kind !== 'unreadable') observation = readTrip(state, excerpt)
       else {
         checkFrozenCurrents(excerpt.waveforms.currents, state.highestRmsAmps, results)

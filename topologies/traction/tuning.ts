@@ -41,6 +41,12 @@ export const CARRYING = {
  */
 export const LATE_ONSET = { periods: 3, leastUnbalance: 0.08 }
 
+/**
+ * A record may end at any moment, so `healthy` is withdrawn as soon as a switch loses this share of its charge against
+ * the first of so many periods. Fitted: a lower share also withdraws it for more of a sound drive's torque steps.
+ */
+export const FALTERING = { lostShare: 0.4, periods: 4, looksPerPeriod: 4 }
+
 /** What a half-wave's measures mean. The widths are by judgement, and half-waves.ts has the equations. */
 export const HALF_WAVE = {
   /** Faster recordings are averaged down to no fewer than this. */

@@ -5,6 +5,7 @@ import type { Assessment, Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
 import type { Method } from '../../schemas/bundle.ts'
 import { CURRENTS, LEGS, SWITCHES } from './channels.ts'
+import { FALTERING_SWITCH } from './excerpt.ts'
 import { explain, explainOtherMode, type Suspect } from './explain.ts'
 import { type Diagnosis, type InverterModel, logOddsOf } from './model.ts'
 import type { Observation } from './read-signatures.ts'
@@ -120,13 +121,17 @@ export function weighBeliefs(model: InverterModel, settings: BeliefSettings): St
         state.unreadInARow = 0
         findings = findingsOf(state, diagnosis, observation)
       } else {
-        // A stop is the last that the drive may send, so it cannot wait for more.
-        const unread = activity.kind === 'stopped' ? BELIEF.unreadToUnknown : state.unreadInARow + (isOnset ? 0 : 1)
+        // A stop or an onset may be the last that the drive sends, so it cannot wait for more.
+        const unread =
+          activity.kind === 'stopped' || excerpt.isFaltering
+            ? BELIEF.unreadToUnknown
+            : state.unreadInARow + (isOnset ? 0 : 1)
         state.unreadInARow = Math.min(BELIEF.unreadToUnknown, unread)
         if (state.unreadInARow < BELIEF.unreadToUnknown) return
       }
 
-      const reason = signatures.size > 0 ? doubtOf(signatures) : (observation.reason ?? 'No sensor could be read.')
+      const doubt = doubtOf(signatures) ?? (excerpt.isFaltering ? FALTERING_SWITCH : undefined)
+      const reason = signatures.size > 0 ? doubt : (observation.reason ?? 'No sensor could be read.')
       context.emit({
         timeMicros: excerpt.endMicros,
         coveredMicros: reason === undefined && !isOnset ? excerpt.endMicros - excerpt.startMicros : 0,

@@ -43,6 +43,20 @@ describe('slow and short records', () => {
     },
   )
 
+  it.each([
+    [2.5, 5],
+    [3.5, 5],
+    [5.3, 7],
+  ])('never ends healthy if a switch opens after %d periods of %d', async (onsetPeriods, periods) => {
+    for (let slot = 0; slot < 8; slot++) {
+      const [frequencyHz, sampleHz, open] = [38 + 7 * slot, slot < 4 ? 1000 : 5000, [SWITCHES[slot % 6]]]
+      const change = { frequencyHz, open, openAtSeconds: onsetPeriods / frequencyHz, slipHz: slot % 4 < 2 ? 1.5 : -1.5 }
+      const frame = capture(slot, { ...change, control: slot % 2 ? 'field-oriented' : 'open-loop' }, at(sampleHz))
+      const { faults, status } = await verdictOf(sliceFrame(frame, 0, Math.floor((periods * sampleHz) / frequencyHz)))
+      expect([faults, status]).toEqual(faults.length > 0 ? [opens(open), 'faulty'] : [[], 'unknown'])
+    }
+  })
+
   it('names a short at 1 kHz', async () => {
     expect((await verdictOf(capture(0, { shorted: 'a.lower' }, at(1000)))).faults).toEqual(['open igbt-short a.lower'])
   })
