@@ -4,7 +4,7 @@ import * as kafka from '@platformatic/kafka'
 import type { Random } from '../../algorithms/random.ts'
 import { BatchDecoder } from '../../kafka/committed-records.ts'
 import { decompress } from '../../kafka/decompression.ts'
-import { fetchLogs } from '../../kafka/fetch.ts'
+import { fetchV12 } from '../../kafka/fetch.ts'
 import { InputError } from '../../schemas/errors.ts'
 import { damageBytes } from './damage.ts'
 import { asRefusal, fuzz } from './fuzz.ts'
@@ -92,13 +92,13 @@ fuzz('a fetch response', 1500, async (random) => {
       }),
     )
   const response = damageBytes(good, random)
-  let parse!: (...values: unknown[]) => Awaited<ReturnType<typeof fetchLogs>>
+  let parse!: (...values: unknown[]) => Awaited<ReturnType<typeof fetchV12>>
   const connection = {
     send: (_key: number, _version: number, _create: unknown, parser: typeof parse) => (parse = parser),
   }
-  void fetchLogs(connection as never, 0, 0, 0, 0, 0, -1, [], [], '')
+  void fetchV12(connection as never, 0, 0, 0, 0, 0, -1, [], [], '')
   // The client turns any throw into a failed request, which is tried again.
-  const logs = asRefusal(() =>
+  const { logs } = asRefusal(() =>
     parse(
       0,
       1,
