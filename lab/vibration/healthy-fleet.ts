@@ -26,8 +26,6 @@ export async function falseFaults(job: Evaluation): Promise<FalseFaultRate> {
     const run = { train: `sim-${index}`, startMicros: START_MICROS, durationMicros: captures * CAPTURE_EVERY_MICROS }
     for (const own of Object.values(peaks)) own.push(0)
     const observer = tap<Assessment>('assess', ({ value }) => {
-      // A point's first look has a lower threshold, and comes once in its life.
-      if (value.timeMicros < START_MICROS + CAPTURE_EVERY_MICROS) return
       for (const { condition, strength } of value.findings) {
         const own = peaks[condition === 'wheel-flat' || condition === 'anomaly' ? condition : 'bearing']
         own[index] = Math.max(own[index], strength / (job.bundle.manifest.openAt[condition] ?? 1))
@@ -37,13 +35,12 @@ export async function falseFaults(job: Evaluation): Promise<FalseFaultRate> {
     const { opened } = await runners[index % 2]({ feed, observers: [observer], onNearness: sensors.addTrain() })
     faults.push(...opened)
   }
-  const trainDaysOf = (each: number): number => (bogies * each) / CAPTURES_PER_TRAIN_DAY
+  const trainDays = (bogies * captures) / CAPTURES_PER_TRAIN_DAY
   return {
-    ...countFleet(faults, sensors.peaks(), trainDaysOf(captures)),
-    ...extrapolateUnits(new Map(Object.entries(peaks)), trainDaysOf(captures - 1)),
+    ...countFleet(faults, sensors.peaks(), trainDays),
+    ...extrapolateUnits(new Map(Object.entries(peaks)), trainDays),
     method:
       `Extrapolated, for 64 axle boxes and a capture every 10 minutes, ${RUNNING_HOURS_A_DAY} hours a day. Each bogie ` +
-      `gives one peak for each kind of fault from ${captures - 1} captures, at any speed from 40 to 300 km/h. ` +
-      'Its first capture, which needs less evidence, counts only among the faults that opened.',
+      `gives one peak for each kind of fault from ${captures} captures, at any speed from 40 to 300 km/h.`,
   }
 }

@@ -5,6 +5,7 @@ import { carFrames } from './brake/valves.ts'
 import { inject, train } from './running-gear/support.ts'
 import { ride } from './suspension/bogies.ts'
 import { captures } from './traction/captures.ts'
+import { inSeconds, metresOf, signals } from './vibration/signals.ts'
 
 interface Case {
   name: string
@@ -41,5 +42,12 @@ export const CASES: Case[] = [
     stretchMicros: [MINUTE_MICROS / 3, MINUTE_MICROS / 3],
     simulate: (run) => [...captures(0, 4), ...captures(4, 10, { open: run === 'sick' ? ['b.lower'] : [] })],
     fault: 'car2/inverter1 igbt-open b.lower',
+  },
+  {
+    name: 'vibration',
+    stretchMicros: [20 * MINUTE_MICROS, 20 * MINUTE_MICROS],
+    simulate: (run) =>
+      inSeconds([...signals(0, 2), ...signals(2, 9, { impacts: run === 'sick' ? [[metresOf(8.3), 4]] : [] })]),
+    fault: 'car1/bogie1 bearing-defect A1',
   },
 ]

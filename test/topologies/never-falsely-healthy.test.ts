@@ -46,7 +46,7 @@ describe.each(CASES)('$name', ({ name, baselineMicros, stretchMicros, simulate, 
       channels: frame.channels.map((channel) => ({ ...channel, samples: channel.samples.map(() => Number.NaN) })),
     })
     data = { sick: later(sick), sound: later(sound), dead: later(sound).map(blank) }
-    sensor = sick[0].channels.find((channel) => /^(A1\.temp|lateral|bc|ia)/.test(channel.name))!.name
+    sensor = sick[0].channels.find((channel) => /^(A1\.(temp|acc)|lateral|bc|ia)/.test(channel.name))!.name
   }, 120_000)
 
   it('keeps its promises under random data and events', async () => {

@@ -15,12 +15,13 @@ export const assess: Step<Evidence, Assessment> = mapStep(
     const all = points.flatMap(findingsOf)
     // A part has one anomaly at a time.
     const anomalies = all.filter(({ condition }) => condition === 'anomaly').toSorted((a, b) => b.strength - a.strength)
-    const reasons = [...problems, ...slow.map((point) => `${point} has turned too little to be judged.`)]
+    const reasons = [...problems, ...slow.map(({ point }) => `${point} has turned too little to be judged.`)]
+    reasons.push(...points.flatMap(({ doubt }) => doubt ?? []))
     context.emit({
       timeMicros: endMicros,
       coveredMicros: SECOND_MICROS,
       reason: reasons[0],
-      restsForMicros: problems.length === 0 && slow.length > 0 ? RESTS_FOR_MICROS : undefined,
+      restsForMicros: slow.length > 0 && reasons.length === slow.length ? RESTS_FOR_MICROS : undefined,
       indicators: Object.fromEntries(points.flatMap(indicatorsOf)),
       findings: [...all.filter(({ condition }) => condition !== 'anomaly'), ...anomalies.slice(0, 1)],
     })
@@ -33,8 +34,9 @@ function findingsOf(point: Weighed): Finding[] {
   const findings = point.lines.map((lines): Finding => {
     const { order, tally } = memory.tracks.get(lines.defect)!
     const condition = lines.defect === 'unmatched' ? 'anomaly' : lines.defect
-    const strength = tally.strength * (isFirstLook ? EVIDENCE.threshold / FIRST_LOOK.threshold : 1)
-    if (strength < 1) return { condition, component, strength }
+    const firstStrength = isFirstLook ? (tally.strength * EVIDENCE.threshold) / FIRST_LOOK.threshold : 0
+    const strength = Math.max(tally.strength, point.siblingCount < 2 ? firstStrength : 0)
+    if (strength < 1) return { condition, component, strength, grade: firstStrength >= 1 ? 'degraded' : undefined }
     // Only a window that shows the lines can explain them. Any other holds the fault as it is.
     if (!isShown(lines) || !isSameOrder(order, lines.order))
       return { condition, component, strength: 1 - Number.EPSILON, grade: 'faulty' }

@@ -5,10 +5,12 @@ import { advanceTally, NO_EVIDENCE, tallySchema } from '../../operators/kit/cusu
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { FRAME_LIMITS } from '../../schemas/frame.ts'
-import type { Lines, Reading, Readings } from './diagnose.ts'
+import type { Lines, Reading } from './diagnose.ts'
+import { decibels } from './past.ts'
 import { ACCELERATION, CALIBRATED } from './seconds.ts'
+import type { Believed, Checked } from './sensors/levels.ts'
 import { siblingsOf } from './siblings.ts'
-import { EVIDENCE, LOUD, PAST, SAME_ORDER_SHARE, TREND_LENGTH } from './tuning.ts'
+import { EVIDENCE, FIRST_LOOK, LOUD, SAME_ORDER_SHARE, TREND_LENGTH } from './tuning.ts'
 
 const trackSchema = avro.record('LineTrack', { order: avro.double, tally: tallySchema })
 type Track = avro.Infer<typeof trackSchema>
@@ -17,8 +19,6 @@ const memorySchema = avro.record('PointMemory', {
   /** By defect. */
   tracks: avro.map('DefectTrack', trackSchema),
   loud: tallySchema,
-  /** The usual level in each band of speed. */
-  usual: avro.map('SpeedBand', avro.record('UsualLevel', { windows: avro.int, db: avro.double })),
   trend: avro.array(
     avro.record('TrendPoint', {
       timeMicros: avro.double,
@@ -54,15 +54,16 @@ export interface Loudness {
 export interface Weighed extends Reading {
   readonly memory: Memory
   readonly loudness: Loudness
+  readonly siblingCount: number
 }
 
-export interface Evidence extends Omit<Readings, 'readings'> {
+export interface Evidence extends Omit<Checked, 'readings'> {
   readonly points: readonly Weighed[]
 }
 
-const NO_MEMORY: Memory = { tracks: new Map(), loud: NO_EVIDENCE, usual: new Map(), trend: [] }
+const NO_MEMORY: Memory = { tracks: new Map(), loud: NO_EVIDENCE, trend: [] }
 
-export const weighEvidence: Step<Readings, Evidence> = keyedStep<Readings, Evidence, avro.Infer<typeof stateSchema>>({
+export const weighEvidence: Step<Checked, Evidence> = keyedStep<Checked, Evidence, avro.Infer<typeof stateSchema>>({
   name: 'evidence',
   scope: 'part',
   lanes: 'separate',
@@ -71,14 +72,17 @@ export const weighEvidence: Step<Readings, Evidence> = keyedStep<Readings, Evide
     const points = readings.map((reading): Weighed => {
       const { point, unit, startMicros } = reading
       const known = stored.get(point)
-      const before = known?.unit !== unit ? NO_MEMORY : known.startMicros === startMicros ? known.before : known.after
-      const loudness = loudnessOf(reading, siblingsOf(reading, readings), before)
-      const memory = remember(before, reading, loudness)
+      const isGrown = known?.unit === unit && known.startMicros === startMicros
+      const before = isGrown ? known.before : known?.unit === unit ? known.after : NO_MEMORY
+      const siblings = siblingsOf(reading, readings)
+      const loudness = loudnessOf(reading, siblings)
+      const counted = remember(before, reading, loudness)
+      const memory = isGrown ? keepClearTracks(counted, known.after) : counted
       // The least recently heard point comes first, and makes room.
       stored.delete(point)
       if (stored.size >= FRAME_LIMITS.channels) stored.delete(stored.keys().next().value!)
       stored.set(point, { unit, startMicros, before, after: memory })
-      return { ...reading, memory, loudness }
+      return { ...reading, memory, loudness, siblingCount: siblings.length }
     })
     context.emit({ ...rest, points })
   },
@@ -88,7 +92,7 @@ export const weighEvidence: Step<Readings, Evidence> = keyedStep<Readings, Evide
       if (cause === 'part-replaced') points.delete(point)
       else {
         const tracks = new Map([...own.after.tracks].filter(([defect]) => defect !== 'wheel-flat'))
-        const after = { ...own.after, tracks, usual: new Map() }
+        const after = { ...own.after, tracks }
         points.set(point, { ...own, before: after, after })
       }
     }
@@ -108,44 +112,45 @@ export function isSameOrder(one: number, other: number): boolean {
   return Math.abs(one / other - 1) < SAME_ORDER_SHARE
 }
 
-const decibels = (amplitude: number): number => 20 * Math.log10(amplitude)
-const speedBandOf = ({ shaftHz }: Reading): string => String(Math.round(PAST.bandsPerOctave * Math.log2(shaftHz)))
-
-/** Siblings run on the same track, so they are the better reference. One rail may be rougher, so the loudest counts half. */
-function loudnessOf(reading: Reading, siblings: readonly Reading[], { usual }: Memory): Loudness {
-  const over = (against: Loudness['against'], referenceDb: number, marginDb: number): Loudness => {
-    const overDb = decibels(reading.rms) - referenceDb
+/** Against the reference that it exceeds most. One rail may be rougher, so the loudest sibling counts half. */
+function loudnessOf({ rms, unit, overPastDb }: Believed, siblings: readonly Reading[]): Loudness {
+  const over = (against: Loudness['against'], overDb: number, marginDb: number): Loudness => {
     return { against, overDb, excessDb: overDb - marginDb }
   }
-  const others = siblings.map(({ rms }) => decibels(rms))
-  const past = usual.get(speedBandOf(reading))
-  const absolute = over('what any track gives', reading.unit === CALIBRATED ? decibels(LOUD.rms) : Infinity, 0)
-  let relative = absolute
+  const others = siblings.map((other) => decibels(other.rms))
+  const all = [
+    over('what any track gives', unit === CALIBRATED ? decibels(rms / LOUD.rms) : -Infinity, 0),
+    over('its own past at this speed', overPastDb, LOUD.overPastDb),
+  ]
   if (others.length > 0)
-    relative = over('its siblings', (median(others) + Math.max(...others)) / 2, LOUD.overSiblingsDb)
-  else if (past) relative = over('its own past at this speed', past.db, LOUD.overPastDb)
-  return relative.excessDb >= absolute.excessDb ? relative : absolute
+    all.push(over('its siblings', decibels(rms) - (median(others) + Math.max(...others)) / 2, LOUD.overSiblingsDb))
+  return all.reduce((most, each) => (each.excessDb > most.excessDb ? each : most))
 }
 
-function remember(before: Memory, reading: Reading, { excessDb }: Loudness): Memory {
+/** A window's later seconds may hide a defect that its first ones showed beyond doubt. They do not take that back. */
+function keepClearTracks(memory: Memory, earlier: Memory): Memory {
+  const clear = [...earlier.tracks].filter(([defect, { tally }]) => {
+    const nats = tally.strength * EVIDENCE.threshold
+    return nats >= FIRST_LOOK.threshold && tally.strength > (memory.tracks.get(defect)?.tally.strength ?? 0)
+  })
+  return { ...memory, tracks: new Map([...memory.tracks, ...clear]) }
+}
+
+function remember(before: Memory, reading: Reading, { against, excessDb }: Loudness): Memory {
   const { startMicros: timeMicros, shaftHz, rms, seconds } = reading
   const tracks = new Map(
     reading.lines.map((lines) => [lines.defect, follow(before.tracks.get(lines.defect), lines, timeMicros)]),
   )
-  const logLikelihoodRatio = seconds * clamp(LOUD.natsPerDb * excessDb, -LOUD.mostNatsPerSecond, LOUD.mostNatsPerSecond)
+  const mostNats = against === 'its own past at this speed' ? LOUD.mostNatsPerSecondOverPast : LOUD.mostNatsPerSecond
+  const logLikelihoodRatio = seconds * clamp(LOUD.natsPerDb * excessDb, -mostNats, mostNats)
   const loud = advanceTally(before.loud, { timeMicros, logLikelihoodRatio, size: rms }, LOUD.threshold)
 
   const defectRms = Math.max(0, ...reading.lines.filter(isShown).map(impactRmsOf))
-  const usual = new Map(before.usual)
-  const { windows, db } = usual.get(speedBandOf(reading)) ?? { windows: 0, db: 0 }
-  if (windows < PAST.windows && loud.strength === 0 && defectRms === 0) {
-    usual.set(speedBandOf(reading), { windows: windows + 1, db: db + (decibels(rms) - db) / (windows + 1) })
-  }
   // Every second point of the older half goes, so the trend keeps its start.
   const kept = before.trend.filter(
     (_, index, { length }) => length < TREND_LENGTH || index % 2 === 0 || index > length / 2,
   )
-  return { tracks, loud, usual, trend: [...kept, { timeMicros, shaftHz, rms, defectRms }] }
+  return { tracks, loud, trend: [...kept, { timeMicros, shaftHz, rms, defectRms }] }
 }
 
 /** Noise gives its best family at another order each time, so only a family that stays in place adds up. */

@@ -6,6 +6,7 @@ import { EVIDENCE_LIMITS, type Plot } from '../../schemas/evidence.ts'
 import type { Severity } from '../../schemas/fault.ts'
 import type { Defect, Lines } from './diagnose.ts'
 import { impactRmsOf, type Weighed } from './evidence.ts'
+import { RACES, USUAL_WHEEL_MM } from './options.ts'
 import { CALIBRATED } from './seconds.ts'
 import { SEVERITY } from './tuning.ts'
 
@@ -26,7 +27,7 @@ const ON_BEARING = 'turn the bearing by hand, check its grease for metal, and re
 const WORK: Partial<Record<Defect, string>> = {
   'wheel-flat':
     "measure the flat on this wheel's tread, check the other wheel of the axle, and reprofile them if needed.",
-  unmatched: `check the orders and the speed that were given. If they are right, ${ON_BEARING}`,
+  unmatched: `check the orders, the speed and the wheel's diameter that were given. If they are right, ${ON_BEARING}`,
 }
 
 export function explainLines(point: Weighed, lines: Lines, { sinceMicros }: Tally): Explanation {
@@ -47,6 +48,9 @@ export function explainLines(point: Weighed, lines: Lines, { sinceMicros }: Tall
     `${point.point} ${SUBJECTS[defect]}: impacts at ${frequencyHz.toFixed(1)} Hz, ${rate}, carry ${(100 * share).toFixed(0)}% of the vibration ${band}.`,
     defect === 'bearing-defect' &&
       `It resembles an ${hasSidebands ? 'inner race, with' : 'outer race, with no'} sidebands at the shaft's speed.`,
+    point.isWheelAssumed &&
+      (RACES as readonly string[]).includes(defect) &&
+      `That name needs a wheel of about ${USUAL_WHEEL_MM} mm, and no diameter was given.`,
     growthDb >= SEVERITY.grownDb && `It has grown by ${growthDb.toFixed(0)} dB.`,
     excessDb > 0 && `The point is ${overDb.toFixed(0)} dB above ${against}.`,
   ]

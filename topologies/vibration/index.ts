@@ -10,7 +10,7 @@ import { diagnose } from './diagnose.ts'
 import { weighEvidence } from './evidence.ts'
 import { options } from './options.ts'
 import { CALIBRATED, cutSeconds } from './seconds.ts'
-import { checkQuiet } from './sensors/quiet.ts'
+import { checkLevels } from './sensors/levels.ts'
 import { gatherWindows } from './windows.ts'
 
 const upTo = (magnitude: number): SensorRules => ({
@@ -56,7 +56,7 @@ export default defineTopology({
       .pipe(cutSeconds(settings.options))
       .pipe(gatherWindows)
       .pipe(diagnose(settings.options))
-      .pipe(checkQuiet)
+      .pipe(checkLevels)
       .pipe(weighEvidence)
       .pipe(assess),
   faults: {

@@ -8,11 +8,11 @@ export interface Bearing {
   /** In orders of the shaft. Empty where nothing is known of the bearing. */
   readonly orders: Readonly<Partial<Record<Race, number>>>
   readonly gearRatio?: number
-  readonly wheelDiameterMm: number
+  readonly wheelDiameterMm?: number
 }
 
 /** A new wheel of most main-line trains. */
-const USUAL_WHEEL_MM = 920
+export const USUAL_WHEEL_MM = 920
 
 const order = z.number().min(1.5).max(30).optional()
 const geometry = z
@@ -43,7 +43,7 @@ export function bearingOf(common: Options, name: string): Bearing {
   return {
     orders: { ...ordersOf(common), ...ordersOf(own) },
     gearRatio: own.gearRatio ?? common.gearRatio,
-    wheelDiameterMm: own.wheelDiameterMm ?? common.wheelDiameterMm ?? USUAL_WHEEL_MM,
+    wheelDiameterMm: own.wheelDiameterMm ?? common.wheelDiameterMm,
   }
 }
 

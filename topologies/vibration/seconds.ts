@@ -4,7 +4,7 @@ import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { type Channel, type Frame, samplesOf } from '../../schemas/frame.ts'
 import { SECOND_MICROS } from '../../schemas/time.ts'
-import { bearingOf, type Options } from './options.ts'
+import { bearingOf, type Options, USUAL_WHEEL_MM } from './options.ts'
 import { MOST_MISSING_SHARE, SPEED_READINGS } from './tuning.ts'
 
 export const ACCELERATION = '.acceleration'
@@ -98,7 +98,8 @@ function speedOf(frame: Frame, point: string, options: Options): Speed | undefin
   const shaft = samplesOf(frame, `${point}.shaft`)
   const drive = shaft?.some(Number.isFinite) ? 'shaft' : 'wheel'
   const readings = (drive === 'shaft' ? shaft : samplesOf(frame, 'speed')) ?? new Float32Array()
-  const scale = drive === 'shaft' ? 1 / 60 : 1000 / 3.6 / (Math.PI * bearingOf(options, point).wheelDiameterMm)
+  const { wheelDiameterMm = USUAL_WHEEL_MM } = bearingOf(options, point)
+  const scale = drive === 'shaft' ? 1 / 60 : 1000 / 3.6 / (Math.PI * wheelDiameterMm)
   const known: number[] = []
   for (let index = 0; index < readings.length; index++) if (!Number.isNaN(readings[index])) known.push(index)
   if (known.length === 0) return undefined

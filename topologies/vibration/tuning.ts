@@ -41,6 +41,11 @@ export const CARRIERS = [1, 2, 3]
 export const SHAFT_HARMONICS = patternOf([1, 2, 3, 4, 5, 6])
 /** How far the shaft's true speed may be from the stated one, as a share. A worn wheel is up to 6% smaller. */
 export const SPEED_TOLERANCE = { shaft: 0.03, wheel: 0.06 }
+/** The wheels of trams to locomotives, for where no diameter is given. */
+export const WHEEL_MM = { least: 650, most: 1250 }
+/** Joints from 4.1 to 14 m apart under the usual wheel, and the share of a band's power from which they are set aside. */
+export const JOINT_ORDERS = [0.2, 0.7] as const
+export const LEAST_JOINT_SHARE = 0.1
 /** How far a defect's order may lie below and above its place. Slip slows the cage, which raises only the inner race's. */
 export const SLIP = { 'outer-race': [0.03, 0.02], 'inner-race': [0.02, 0.03], roller: [0.03, 0.02] } as const
 /** Where a defect is sought without geometry. Bearings have 7 to 35 rolling elements. */
@@ -49,6 +54,10 @@ export const SEARCHED_ORDERS = [2.5, 20] as const
 export const LEAST_AXLE_ORDER = 5.6
 /** The surprise, in nats, from which a family is taken to be there, and is set aside if something else explains it. */
 export const PRESENT = 4
+/** From this surprise the shaft's harmonics may move its speed beyond the tolerance. Sleepers and noise give about 5. */
+export const SURE = 20
+/** A family is given the name of a race that shows this share of its surprise. */
+export const NAMED_SHARE = 0.5
 /** A family is no defect's if one line has this many times the amplitude of any other. Deep corrugation gives 6. */
 export const SMOOTH_RATIO = 3
 /** Sidebands with this share of their carriers' amplitude mean that the defect turns with the shaft. Chosen on the recordings. */
@@ -72,15 +81,24 @@ export const WHEEL_SPREAD = 0.005
 export const SHARED_SHARE = 0.25
 /** A family has come through the axle if a sibling has it at this many times the power. */
 export const ECHO_RATIO = 1.6
-/** A sensor this far under all of its siblings has come loose or lost its supply. */
-export const QUIET_DB = 20
+
+// Sensors. Chosen by judgement.
+
+export const QUIET = {
+  /** A sensor this far under its siblings, its past or a quiet bearing has come loose or lost its supply. */
+  underDb: 20,
+  /** A quiet bearing's RMS in m/s2 for each turn a second: 2 m/s2 on an axle at 100 km/h, and a tenth of that on a rig. */
+  rmsPerHz: { wheel: 0.2, shaft: 0.02 },
+}
+/** Points this much louder than they would be at the least speed that is judged are running, whatever the speed says. */
+export const MOVING_DB = 10
 
 // Evidence, in nats. Noise gives a window a surprise of about 1. Chosen for the false-fault budget on the simulator.
 
 export const EVIDENCE = { threshold: 60, drift: 2 }
 /**
- * A defect is far likelier to be there when a point is first heard than to begin in any one later capture, and a first look
- * is one chance of a false fault, not a hundred a day. So less evidence will do. Chosen on the recordings.
+ * A lone recording is one chance of a false fault, and has no later capture to wait for. So less evidence will do when a
+ * point is first heard, unless it has the siblings of a bogie in service. Chosen on the recordings.
  */
 export const FIRST_LOOK = { micros: MINUTE_MICROS, threshold: 20 }
 /** The evidence of two windows adds up if their families' orders differ by less than this share. */
@@ -97,10 +115,17 @@ export const LOUD = {
   /** Evidence for each dB beyond those, the most for each second, and how much opens a fault. */
   natsPerDb: 2,
   mostNatsPerSecond: 6,
+  /** One stretch of rough track is loud against the past too, so that takes four captures. */
+  mostNatsPerSecondOverPast: 1.5,
   threshold: 20,
 }
-/** A point's usual level at a speed is the mean of its first sound windows in each half octave of speed. */
-export const PAST = { windows: 8, bandsPerOctave: 2 }
+export const PAST = {
+  /** A point's usual level is the mean of its first sound readings in each half octave of speed. A capture gives three. */
+  readings: 24,
+  bandsPerOctave: 2,
+  /** From one speed to another, the level is taken to grow with no less than the power 0 of speed, and no more than this. */
+  steepestPower: 2,
+}
 export const SEVERITY = {
   /** A defect's share of the power in its band. */
   planShare: 0.25,

@@ -1,7 +1,7 @@
 // Turns each second into envelopes at equal angles of the shaft, and gathers them into a window for each point. Nothing
 // marks a capture's end, so a window is passed on at 1, 2 and 4 s, and each pass replaces the one before.
 import { bandEnvelopes } from '../../algorithms/signal/band-envelopes.ts'
-import { mean } from '../../algorithms/statistics.ts'
+import { mean, variance } from '../../algorithms/statistics.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
 import { EVIDENCE_LIMITS } from '../../schemas/evidence.ts'
@@ -46,10 +46,16 @@ export interface Window extends Pick<PointSecond, 'point' | 'unit' | 'drive'> {
   readonly waveform: Waveform
 }
 
+export interface SlowPoint extends Pick<PointSecond, 'point' | 'unit' | 'drive'> {
+  readonly rms: number
+  /** It turns fast enough, and its window is still filling. */
+  readonly isStarting: boolean
+}
+
 export interface Windows extends Omit<Second, 'points'> {
   readonly windows: readonly Window[]
   /** The points that have not turned enough to be judged. */
-  readonly slow: readonly string[]
+  readonly slow: readonly SlowPoint[]
 }
 
 export const gatherWindows: Step<Second, Windows> = keyedStep<Second, Windows, avro.Infer<typeof stateSchema>>({
@@ -67,11 +73,11 @@ export const gatherWindows: Step<Second, Windows> = keyedStep<Second, Windows, a
     const before = state.endMicros === endMicros - SECOND_MICROS ? state.slices : undefined
     Object.assign(state, { endMicros, slices: new Map() })
     const windows: Window[] = []
-    const slow: string[] = []
+    const slow: SlowPoint[] = []
     for (const second of points) {
       const { point, unit, drive } = second
       if (mean(second.shaftHz) * WINDOW.mostSeconds < WINDOW.leastRevolutions) {
-        slow.push(point)
+        slow.push({ point, unit, drive, rms: Math.sqrt(variance(second.samples)), isStarting: false })
         continue
       }
       const past = before?.get(point) ?? []
@@ -82,7 +88,7 @@ export const gatherWindows: Step<Second, Windows> = keyedStep<Second, Windows, a
       const isEnough = revolutions >= WINDOW.enoughRevolutions && isDue(slices)
       if (!isEnough && slices.length < WINDOW.mostSeconds) state.slices.set(point, slices)
       if (revolutions < WINDOW.leastRevolutions) {
-        slow.push(point)
+        slow.push({ point, unit, drive, rms: Math.sqrt(slice.variance), isStarting: true })
         continue
       }
       const startMicros = endMicros - slices.length * SECOND_MICROS

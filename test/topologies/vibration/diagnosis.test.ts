@@ -35,10 +35,13 @@ describe('defects', () => {
     expect((await judge([sound, ...faint], ORDERS)).named).toEqual(['outer-race A2'])
   })
 
-  it('needs less evidence when a point is first heard', async () => {
+  it('needs less evidence for a lone recording, but not on a bogie in service', async () => {
     const faint = capture(1, [defect('outer-race', -21)])
-    expect((await judge([faint], ORDERS)).named).toEqual(['outer-race A2'])
-    expect((await judge([capture(0), faint], ORDERS)).named).toEqual([])
+    const alone = (frame: typeof faint) => only(frame, 'A2.acceleration', 'speed')
+    expect((await judge([alone(faint)], ORDERS)).named).toEqual(['outer-race A2'])
+    expect((await judge([capture(0), faint].map(alone), ORDERS)).named).toEqual([])
+    const { named, health } = await judge([faint], ORDERS)
+    expect([named, health.at(-1)!.status]).toEqual([[], 'degraded'])
   })
 
   it.each([40, 300])('puts a flat on its own wheel at %d km/h', async (kmh) => {
@@ -104,7 +107,7 @@ describe('sound and doubtful points', () => {
   })
 
   it('sets a lone point against its own past', async () => {
-    const frames = [...captures(0, 4), ...captures(4, 8, [defect('anomaly', 22)])]
+    const frames = [...captures(0, 4), ...captures(4, 12, [defect('anomaly', 22)])]
     const { latest } = await judge(frames.map((frame) => only(frame, 'A2.acceleration', 'speed')))
     expect(latest).toMatchObject([{ condition: 'anomaly', summary: expect.stringContaining('its own past') }])
   })

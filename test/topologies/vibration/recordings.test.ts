@@ -22,15 +22,16 @@ describeWithReference('public recordings', 'data/waveforms', () => {
 
   it("names the rigs' races", async () => {
     const results: { name: string; isRight: boolean; isWrong: boolean }[] = []
-    for (const recording of recordingsLike(/^cwru\/[IO]R|^mfpt|[IO]R2_600/)) {
+    for (const recording of recordingsLike(/^cwru\/[IO]R|^mfpt|^hit-sm.*[IO]R\d/)) {
       const names = (await faultsOf(recording)).map(({ condition }) => condition)
       const isWrong = names.some((name) => name !== recording.truth && name !== 'anomaly')
       results.push({ name: recording.name, isRight: names.includes(recording.truth), isWrong })
     }
-    expect(results).toHaveLength(36)
+    expect(results).toHaveLength(56)
     expect(results.filter(({ isWrong }) => isWrong)).toEqual([])
     const missed = results.filter(({ isRight }) => !isRight).map(({ name }) => name)
-    expect(missed.filter((name) => !/IR028|OR014-6_0/.test(name))).toEqual([])
+    expect(missed.filter((name) => !name.startsWith('cwru'))).toEqual([])
+    expect(missed.length).toBeLessThanOrEqual(3)
   })
 
   it('gives a sound rig nothing above watch', async () => {
