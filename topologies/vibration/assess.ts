@@ -1,6 +1,6 @@
 // Turns the evidence into findings and indicators.
 import { mapStep, type Step } from '../../operators/step.ts'
-import { type Assessment, CLEAR_STRENGTH, type Finding } from '../../operators/verdict/assessment.ts'
+import { type Assessment, type Finding, gradeOf, GRADES } from '../../operators/verdict/assessment.ts'
 import { HOUR_MICROS, SECOND_MICROS } from '../../schemas/time.ts'
 import { type Evidence, impactRmsOf, isSameOrder, isShown, type Weighed } from './evidence.ts'
 import { explainLines, explainLoudness } from './explain.ts'
@@ -14,7 +14,7 @@ export const assess: Step<Evidence, Assessment> = mapStep(
   ({ endMicros, points, problems, slow }, context) => {
     const all = points.flatMap(findingsOf)
     // A part has one anomaly at a time.
-    const anomalies = all.filter(({ condition }) => condition === 'anomaly').toSorted((a, b) => b.strength - a.strength)
+    const anomalies = all.filter(({ condition }) => condition === 'anomaly').toSorted(worstFirst)
     const reasons = [...problems, ...slow.map(({ point }) => `${point} has turned too little to be judged.`)]
     reasons.push(...points.flatMap(({ doubt }) => doubt ?? []))
     context.emit({
@@ -27,6 +27,10 @@ export const assess: Step<Evidence, Assessment> = mapStep(
     })
   },
 )
+
+function worstFirst(a: Finding, b: Finding): number {
+  return GRADES.indexOf(gradeOf(b)) - GRADES.indexOf(gradeOf(a)) || b.strength - a.strength
+}
 
 function findingsOf(point: Weighed): Finding[] {
   const { point: component, memory, loudness } = point
@@ -48,8 +52,8 @@ function findingsOf(point: Weighed): Finding[] {
   if (strength >= 1 && isLoud)
     return [...findings, { condition: 'anomaly', component, strength, explanation: explainLoudness(point) }]
   // A loud point is not healthy, however little evidence there is yet.
-  const held = Math.min(1 - Number.EPSILON, isLoud ? Math.max(strength, CLEAR_STRENGTH) : strength)
-  return [...findings, { condition: 'anomaly', component, strength: held }]
+  const held = Math.min(1 - Number.EPSILON, strength)
+  return [...findings, { condition: 'anomaly', component, strength: held, grade: isLoud ? 'degraded' : undefined }]
 }
 
 /** A defect's level is the RMS of the impacts at its lines, in the channel's unit. Noise gives it a small value too. */
