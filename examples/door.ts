@@ -47,7 +47,9 @@ const readClosings = tapper.keyedStep<tapper.Frame, Closing, { alarms: tapper.Al
       const detail = `reads ${amps.toFixed(1)} A while the door closes`
       const check = { channel: 'current', timeMicros, nearness: LEAST_AMPS / Math.abs(amps), detail }
       const hasFailed = unresponsive.observe(alarms, check, context)
-      if (!hasFailed && amps >= LEAST_AMPS) context.emit({ timeMicros, coveredMicros, amps })
+      // With no word from the detector, the console would show the door as stale, as if no data came.
+      if (hasFailed || amps < LEAST_AMPS) context.unknown(timeMicros, 'Its current cannot be believed.')
+      else context.emit({ timeMicros, coveredMicros, amps })
     }
   },
   onRenewal: ({ alarms }, renewal) => tapper.renewAlarms(alarms, renewal),
@@ -97,6 +99,10 @@ const explain = tapper.mapStep<tapper.Accumulated<Compared, 'stiff'>, tapper.Ass
 export default tapper.defineTopology({
   name: 'door',
   input: { channels: [{ name: 'current', unit: 'A', presence: 'required' }] },
+  quantities: {
+    amps: { label: 'Closing current', member: 'now', unit: 'A', scale: [0, 8], leads: true },
+    usualAmps: { label: 'Closing current', member: 'usual', unit: 'A', scale: [0, 8], leads: true },
+  },
   limits: { stalled: { channel: 'current', above: 20 } },
   detect: (frames) => frames.pipe(readClosings).pipe(compare).pipe(weigh).pipe(explain),
   faults: { clearAfterMicros: 2 * HOUR_MICROS },

@@ -38,4 +38,5 @@ it('blames the sensor for a closing with no current', async () => {
   )
   expect(faults).toMatchObject([{ condition: 'sensor', component: 'current' }])
   expect(health.at(-1)!.status).toBe('unknown')
+  expect(health.at(-1)!.time).toBeGreaterThan(START + 580 * MINUTE_MICROS)
 })
