@@ -149,8 +149,7 @@ function findLines(point: Point, siblings: readonly Point[], bearing: Bearing): 
   const unnamed = linesOf(scene, named.length === RACES.length ? 'unmatched' : 'bearing-defect', any)
   const flat = linesOf(scene, 'wheel-flat', shaft)
   const races = named.map((found) => ({ ...linesOf(scene, found.race, found), isEvidence: found === chosen }))
-  const rivals = [unnamed, ...races.filter(({ isEvidence }) => isEvidence)]
-  const hasFlat = isTurning && isFlat(flat, rivals) && !isFlatsEcho(shaft, point, siblings)
+  const hasFlat = isTurning && isFlat(flat, [unnamed, ...races]) && !isFlatsEcho(shaft, point, siblings)
   return {
     lines: [...races, { ...unnamed, isEvidence: !chosen && isAnyOwn }, { ...flat, isEvidence: hasFlat }],
     doubt: doubt ?? doubtOfJoints(scene, joints),
