@@ -14,6 +14,7 @@ interface Trace extends Pick<Plot['series'][number], 'name' | 'role'> {
 
 const CURRENT_TITLES = {
   running: 'Phase currents',
+  faltering: 'Phase currents',
   surge: 'Phase currents through the trip',
   stopped: 'Phase currents through the stop',
   flagged: 'Phase currents up to the trip',
