@@ -107,6 +107,7 @@ function nearnessOfDoubtful(
   scores: readonly number[],
   isInDoubt: readonly boolean[],
 ): number[] {
+  const bend = lastingShareOf(rotation, [2, -2, 3, -3])
   const second = lastingShareOf(rotation, [2, -2])
   // Beside an open switch, the modulator's DC can push a sound neighbour against zero on the other rail. That DC comes
   // with even harmonics near the carrier, whereas a second open adds to the second harmonic.
@@ -114,9 +115,10 @@ function nearnessOfDoubtful(
   const margin = Math.max(0, evenHarmonics * shareOf(rotation, [6, -6, 8, -8]) + secondHarmonic * second)
   return scores.map((score, index) => {
     const hasRival = returnPathsOf(index).some((other) => isInDoubt[other] && scores[other] > score - tie)
-    // An open switch bends the wave. An unbalanced winding or a sensor's offset leaves it a sine, and takes
-    // only one of its halves.
-    const distortion = isInDoubt[partnerOf(index)] ? Infinity : Math.hypot(halfWaves[index].held, second)
+    // An open switch bends the wave, unless its whole leg is dead. An unbalanced winding, or a sensor's offset or gain,
+    // leaves it a sine.
+    const isLegDead = [index, partnerOf(index)].every((each) => halfWaves[each].delivered < DOUBT.delivered)
+    const distortion = isLegDead ? Infinity : bend
     return Math.min(nearnessOf(score - (hasRival ? margin : 0)), distortion / LEAST_DISTORTION)
   })
 }

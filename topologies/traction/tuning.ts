@@ -87,8 +87,8 @@ export const DOUBT = {
   held: 0.15,
 }
 
-/** No switch is named below this root sum of squares of its `held` and the second harmonic's share. Fitted. */
-export const LEAST_DISTORTION = 0.07
+/** No switch is named unless the second and third harmonics reach this share of the fundamental. Fitted. */
+export const LEAST_DISTORTION = 0.025
 
 /** The currents after a trip. Times follow from a trip record, which holds 50 ms after the trip. Ratios are fitted. */
 export const SURGE = {

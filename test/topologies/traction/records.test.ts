@@ -79,6 +79,20 @@ it('stays far from an open when a slow drive stops within the last period of a w
   }
 })
 
+it.each([
+  [0.6, 0],
+  [1, 1],
+])(
+  'names no switch for a sensor with a gain of %d and an offset of %d peaks, if `ic` is worked out',
+  (gain, offset) => {
+    const sine = (lag: number) =>
+      Float32Array.from({ length: 500 }, (_, at) => Math.sin((2 * Math.PI * at) / 125 - lag))
+    const [ia, ib] = [sine(0).map((amps) => gain * amps + offset), sine((2 * Math.PI) / 3)]
+    const currents = [ia, ib, ia.map((amps, at) => -amps - ib[at])]
+    expect(Math.max(...shapeOf(rotationOf(currents, 5000, 40), 'window').nearness)).toBeLessThan(0.5)
+  },
+)
+
 describe('two open switches, from the currents alone', () => {
   it.each(PAIRS)('names %s and %s through their onset, with the third current worked out', async (...open) => {
     const slot = PAIRS.findIndex(([one, other]) => one === open[0] && other === open[1])
