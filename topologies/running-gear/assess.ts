@@ -1,33 +1,36 @@
 // The verdict on each point, on the other channels, and on what the whole train shares.
 import { fade } from '../../algorithms/fading-mean.ts'
-import { mean } from '../../algorithms/statistics.ts'
 import { touches } from '../../operators/item.ts'
 import type { Limit } from '../../operators/limits/settings.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import { type Assessment, CLEAR_STRENGTH, type Finding, MAX_OPEN_AT } from '../../operators/verdict/assessment.ts'
 import type { Bundle } from '../../schemas/bundle.ts'
-import { DAY_MICROS, MINUTE_MICROS } from '../../schemas/time.ts'
 import { accuse, type Accusation, leastRisesOf } from './blame.ts'
 import { entryOf, forget } from './by-name.ts'
-import { type Case, type Cases, casesSchema, hold, isBlamed, newCase, newCases, trace } from './cases.ts'
+import {
+  ALMOST,
+  type Case,
+  type Cases,
+  casesSchema,
+  type GradedFinding,
+  hold,
+  isBlamed,
+  newCase,
+  newCases,
+  trace,
+} from './cases.ts'
 import { layoutOf, mayBeNeighbours } from './channels.ts'
 import type { Evidence, PointEvidence } from './evidence.ts'
-import { explainExcursion, explainShared, explainWear } from './explain.ts'
+import { explainExcursion, explainWear } from './explain.ts'
 import { wearIndicesOf } from './grader.ts'
 import { assessFromV1 } from './migration.ts'
 import { type Grade, GRADES, WEAR_AT } from './model.ts'
 import { correctedInputs } from './neighbours.ts'
 import { remember, thin } from './recent.ts'
+import { followShared } from './shared-rise.ts'
 import type { Excursion } from './slow-features.ts'
-import { BLAME, EVIDENCE, GRADING, MONITOR } from './tuning.ts'
+import { BLAME, EVIDENCE, GRADING, MONITOR, STATUS_STANDS_MICROS } from './tuning.ts'
 import type { Window } from './windows.ts'
-
-type GradedFinding = Finding & { readonly grade: Grade }
-
-/** The greatest strength that does not yet open a fault. */
-const ALMOST = 0.99
-/** A parked bearing does not wear. One that moves below the gate does, so its last status only bridges a station. */
-const STATUS_STANDS_MICROS = { parked: 7 * DAY_MICROS, slow: 30 * MINUTE_MICROS }
 
 export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]): Step<Evidence, Assessment> {
   const wearOf = wearIndicesOf(bundle)
@@ -45,14 +48,17 @@ export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]
     },
     onData(state, evidence, context) {
       const { compared, points, excursions } = evidence
-      const { reading, group } = compared
+      const { reading } = compared
       const { timeMicros, coveredMicros, lengthMicros } = reading
-      if (reading.motion !== 'running') return context.emit(whileStanding(reading, gateKmh))
+      if (reading.motion === 'slow') state.slowMicros += Math.max(lengthMicros, coveredMicros)
+      if (reading.motion !== 'running') return context.emit(whileStanding(reading, gateKmh, state))
+      state.slowMicros = 0
       remember(state.recent, evidence)
 
       const findings: GradedFinding[] = []
       const indicators: Record<string, number> = {}
       const leastRises = leastRisesOf(Math.max(lengthMicros, coveredMicros))
+      const excused = new Set<PointEvidence>()
       let undecided: string | undefined
       const inputs = correctedInputs(points)
       points.forEach((own, place) => {
@@ -72,8 +78,9 @@ export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]
           grade: record.grade,
         })
         indicators[own.point.indicator] = wear
-        if (wear >= WEAR_AT.faulty && record.grade === 'healthy')
-          undecided ??= `${own.point.name} reads high, but load or the scatter of its baseline may explain that.`
+        if (accusation.isExcused) excused.add(own)
+        if ((wear >= WEAR_AT.faulty || accusation.isExcused) && record.grade === 'healthy')
+          undecided ??= readsHigh(own.point.name)
       })
       if (excursions.length > 0) {
         const worst = excursions.reduce((best, next) => (next.evidence > best.evidence ? next : best))
@@ -81,9 +88,11 @@ export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]
         const shareOf = (score: number): number => Math.max(0, score) / EVIDENCE.limit
         Object.assign(indicators, { t2: shareOf(worst.t), t2Slow: shareOf(worst.slowT), s2: shareOf(worst.s) })
       }
-      // One part speaks for the train.
-      if (group.length > 1 && group[0].part === context.part.name && findings.length > 0)
-        findings.push(followShared(state, points, reading, limits))
+      if (points.some(({ trends }) => trends.length > 0)) {
+        const shared = followShared(state, evidence, { part: context.part.name, excused }, limits)
+        findings.push(shared)
+        if (shared.component !== null && shared.strength >= CLEAR_STRENGTH) undecided ??= readsHigh(shared.component)
+      }
       const overLimit = findings.filter(({ strength }) => strength >= 1).length
       state.recent.rows.at(-1)!.isOpening = overLimit > state.overLimit
       // A finding that comes and goes at its limit opens only once.
@@ -91,6 +100,7 @@ export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]
       state.overLimit = isCalm ? 0 : Math.max(state.overLimit, overLimit)
       thin(state.recent, isCalm && state.anomaly.held === 0)
       const reason = whyUnknown(evidence) ?? undecided
+      state.reason = reason ?? null
       context.emit({ timeMicros, coveredMicros, reason, indicators, findings: withOneAnomaly(findings) })
     },
     onRenewal(state, { component }) {
@@ -103,12 +113,20 @@ export function assess(bundle: Bundle, gateKmh: number, limits: readonly Limit[]
   })
 }
 
+function readsHigh(point: string): string {
+  return `${point} reads high, but load, weather or the scatter of its baseline may explain that.`
+}
+
 /** Returns the wear that it is graded on. */
 function followPoint(record: Case, own: PointEvidence, accusation: Accusation, window: Window): number {
   const { strength, slowRise, suddenRise } = accusation
-  if (own.isFresh)
+  // A point that is blamed already would otherwise turn urgent on one window, where opening takes several.
+  const isHeld = record.wasSudden || !isBlamed(record)
+  if (own.isFresh) {
     hold(record, strength >= 1 ? Math.min(strength, BLAME.holdWindows / 2) : 0, strength < CLEAR_STRENGTH, window)
-  const wear = isBlamed(record) && suddenRise > 0 ? suddenRise : slowRise
+    record.wasSudden = suddenRise > 0
+  }
+  const wear = isBlamed(record) && suddenRise > 0 && isHeld ? suddenRise : slowRise
   const isGraded =
     isBlamed(record) || strength >= GRADING.leastStrength || (record.grade !== 'healthy' && strength >= CLEAR_STRENGTH)
   const reaches = (grade: Grade): boolean =>
@@ -140,20 +158,6 @@ function followExcursion(state: Cases, excursion: Excursion, window: Window, lim
   return { condition: 'anomaly', component: names[0], strength, explanation, grade: record.grade }
 }
 
-function followShared(
-  { shared: record, recent }: Cases,
-  points: readonly PointEvidence[],
-  window: Window,
-  limits: readonly Limit[],
-): GradedFinding {
-  const rises = points.map(({ trends }) => mean(trends.map(({ sharedRise }) => sharedRise)) || 0)
-  const rise = Math.max(0, ...rises)
-  const strength = rise / BLAME.sharedRise
-  trace(record, window, rise)
-  const explanation = strength >= 1 ? explainShared(points[rises.indexOf(rise)], record, recent, limits) : undefined
-  return { condition: 'anomaly', component: null, strength, explanation, grade: strength >= 1 ? 'degraded' : 'healthy' }
-}
-
 /** A part has one anomaly at a time, so only the strongest may speak for it, at the worst grade of any. */
 function withOneAnomaly(findings: GradedFinding[]): Finding[] {
   const anomalies = findings.filter(({ condition }) => condition === 'anomaly')
@@ -178,11 +182,19 @@ function whyUnknown({ compared: { learning }, points, excursions, unwatched }: E
   return `${learning.every(Boolean) ? 'Learning' : `${name} is learning`} ${learning[place]}.`
 }
 
-export function whileStanding({ timeMicros, motion, layout }: Window, gateKmh: number): Assessment {
+export function whileStanding(
+  { timeMicros, motion, layout }: Window,
+  gateKmh: number,
+  past: Pick<Cases, 'reason' | 'slowMicros'> = { reason: null, slowMicros: Infinity },
+): Assessment {
   const blank = { timeMicros, coveredMicros: 0, indicators: {}, findings: [] }
   if (motion !== 'parked' && motion !== 'slow') return { ...blank, reason: 'No reading shows whether it is running.' }
-  // Without a speed channel, `slow` means that its vibration has all but stopped.
-  const restsForMicros = STATUS_STANDS_MICROS[layoutOf(layout).speed ? motion : 'parked']
+  // Without a speed channel, `slow` means that its vibration has all but stopped. Leaving the depot is brief.
+  const isResting = !layoutOf(layout).speed || past.slowMicros <= STATUS_STANDS_MICROS.slow
   const reason = `Not running, and not lately assessed. With a speed channel, running means at least ${gateKmh} km/h.`
-  return { ...blank, reason, restsForMicros }
+  return {
+    ...blank,
+    reason: past.reason ?? reason,
+    restsForMicros: STATUS_STANDS_MICROS[isResting ? 'parked' : motion],
+  }
 }

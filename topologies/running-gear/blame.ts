@@ -1,6 +1,7 @@
 // How strongly the evidence accuses one point, after what its neighbour and the load explain.
 import { clamp, mean } from '../../algorithms/statistics.ts'
-import { kindOf } from './channels.ts'
+import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
+import { kindOf, neighbourOf } from './channels.ts'
 import type { PointEvidence } from './evidence.ts'
 import type { WearIndex } from './grader.ts'
 import { SLOWEST, type Trend } from './means.ts'
@@ -16,6 +17,8 @@ export interface Accusation {
   readonly suddenRise: number
   /** Of the point's rise at the slowest scale. */
   readonly deviation: number
+  /** Whether its heat would open a fault, were it not put down to load. */
+  readonly isExcused: boolean
 }
 
 /** The least rise that counts at each scale, given the time that one window stands for. */
@@ -35,7 +38,7 @@ export function accuse(
   points: readonly PointEvidence[],
   { leastRises, wear, isBlamed }: { leastRises: readonly number[]; wear: WearIndex | undefined; isBlamed: boolean },
 ): Accusation {
-  let [strength, strongest, highest, deviation] = [0, SLOWEST, 0, 0]
+  let [strength, strongest, highest, deviation, isExcused] = [0, SLOWEST, 0, 0, false]
   const slow = wear?.value ?? mean(own.trends.map(({ rises }) => rises[SLOWEST]))
   const consider = (rise: number, ratio: number, scale: number): void => {
     if (ratio > strength) [strength, strongest] = [ratio, scale]
@@ -60,6 +63,7 @@ export function accuse(
         lead > 0 || isBlamed ? 0 : clamp(beside - BLAME.loadShare.beside * trend.rises[scale], 0, BLAME.leastRise / 2)
       const spread = trend.deviations[scale]
       consider(rise - BLAME.loneRise, rise / (Math.max(EVIDENCE.limit * spread, least + BLAME.loneRise) + doubt), scale)
+      isExcused ||= load > 0 && trend.rises[scale] >= Math.max(EVIDENCE.limit * spread, least + BLAME.loneRise)
       isLoaded ||= load > least / 2
       // Heat that is put down to load says nothing against the point's other quantities.
       if (load > least / 2 && own.trends.length > 1) continue
@@ -75,7 +79,10 @@ export function accuse(
     const [size, needed] = isGraded ? [wear.value, Math.max(least, EVIDENCE.limit * wear.deviation)] : [rise, least]
     consider(size, Math.min(size / (needed + doubt), rise / (EVIDENCE.limit * deviation + doubt)), scale)
   }
-  return { strength, scale: strongest, slowRise: slow, suddenRise: highest, deviation }
+  // A neighbour that overtakes a blamed point must not clear it.
+  if (isBlamed && own.trends.every(({ rises }) => Math.min(...rises.slice(SLOWEST - 1)) >= BLAME.leastRise))
+    strength = Math.max(strength, CLEAR_STRENGTH)
+  return { strength, scale: strongest, slowRise: slow, suddenRise: highest, deviation, isExcused }
 }
 
 function riseIn({ trends }: PointEvidence, quantity: Trend['channel']['quantity'], scale: number): number | undefined {
@@ -93,7 +100,7 @@ function rivalOf(
   let lead = -Infinity
   for (const place of own.point.beside) {
     const other = points[place]
-    // Or a bearing's wear would be reported only as an anomaly of its own peak.
+    // A peak or a kurtosis may come from this very bearing, so it never takes the blame in the bearing's place.
     if (other.point.condition === 'anomaly' && own.point.condition === 'wear') continue
     let total = 0
     for (const { channel, rises } of own.trends) {
@@ -104,11 +111,19 @@ function rivalOf(
   return { rival, lead }
 }
 
+/** Only siblings can rule that out, and they must do so for each thermometer under the same load. */
+export function mayBeCutOut(own: PointEvidence, points: readonly PointEvidence[]): boolean {
+  const isInDoubt = ({ trends }: PointEvidence): boolean =>
+    trends.some((trend) => trend.channel.quantity === 'temperature' && (!trend.isAgainstSiblings || trend.mayBeCutOut))
+  return isInDoubt(own) || own.point.alike.some((place) => isInDoubt(points[place]))
+}
+
 /** The part of a point's heat that the points under the same load show too. Wear heats one bearing, and load heats all. */
-function loadOf(heat: Trend, { point }: PointEvidence, points: readonly PointEvidence[], scale: number): number {
+function loadOf(heat: Trend, own: PointEvidence, points: readonly PointEvidence[], scale: number): number {
   const rise = heat.rises[scale]
   if (rise <= 0) return 0
   const { apart, beside } = BLAME.loadShare
+  const { point } = own
   const kind = kindOf(point.name)
   let [count, total, coolest, similar] = [0, 0, Infinity, 0]
   for (const place of point.alike) {
@@ -117,7 +132,10 @@ function loadOf(heat: Trend, { point }: PointEvidence, points: readonly PointEvi
     count++
     total += other
     coolest = Math.min(coolest, other)
-    if (other > beside * rise && beside * other < rise) similar = Math.max(similar, other)
+    if (other <= beside * rise || beside * other >= rise) continue
+    // The other bearing of its shaft shares its grease and cooling, so it shows load only if a drive may be cut out.
+    if (points[place].point.name !== neighbourOf(point.name) || mayBeCutOut(own, points))
+      similar = Math.max(similar, other)
   }
   // Among three or more of a known kind, the coolest is no neighbour of a worn one.
   const isPlain = kind !== '' && count > 1

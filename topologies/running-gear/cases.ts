@@ -1,7 +1,8 @@
 // What a part's verdict remembers of each point, of the other channels and of the train's shared rise.
 import { extendTrace } from '../../algorithms/trend.ts'
+import type { Finding } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
-import { GRADES } from './model.ts'
+import { type Grade, GRADES } from './model.ts'
 import { recentSchema } from './recent.ts'
 import { BLAME } from './tuning.ts'
 import type { Window } from './windows.ts'
@@ -10,6 +11,8 @@ const caseSchema = avro.record('Case', {
   grade: avro.oneOf(GRADES),
   /** Windows over the limit, counted up to the hold. From there on it is blamed, until its evidence has cleared. */
   held: avro.double,
+  /** Whether the last window showed a sudden rise. */
+  wasSudden: avro.boolean,
   /** The start of the first window since it last looked healthy. */
   sinceMicros: avro.double,
   /** The trace of its wear index, or of an anomaly's evidence. */
@@ -24,14 +27,22 @@ export const casesSchema = avro.record('Cases', {
   recent: recentSchema,
   /** The most findings that have been over their limit at once since the part was last calm. */
   overLimit: avro.int,
+  /** Why it was unknown when it last ran. */
+  reason: avro.nullable(avro.string),
+  /** For how long it has moved below the gate since then. */
+  slowMicros: avro.double,
 })
 export type Case = avro.Infer<typeof caseSchema>
 export type Cases = avro.Infer<typeof casesSchema>
 
+export type GradedFinding = Finding & { readonly grade: Grade }
+
+/** The greatest strength that does not yet open a fault. */
+export const ALMOST = 0.99
 const TRACE = { points: 64, everyWindows: 3 }
 
 export function newCase(): Case {
-  return { grade: 'healthy', held: 0, sinceMicros: 0, times: [], values: [] }
+  return { grade: 'healthy', held: 0, wasSudden: false, sinceMicros: 0, times: [], values: [] }
 }
 
 export function newCases(): Cases {
@@ -42,6 +53,8 @@ export function newCases(): Cases {
     shared: newCase(),
     recent: { layout: '', rows: [] },
     overLimit: 0,
+    reason: null,
+    slowMicros: 0,
   }
 }
 

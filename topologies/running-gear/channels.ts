@@ -1,6 +1,6 @@
 // What each channel of a part means, worked out from its name and unit.
 import { LRUCache } from 'lru-cache'
-import type { Fault } from '../../schemas/fault.ts'
+import type { Subject } from '../../operators/verdict/ledger.ts'
 import { quantityOf } from '../../schemas/units.ts'
 import { BLAME, FULL_WEAR } from './tuning.ts'
 
@@ -158,8 +158,6 @@ export function mayBeNeighbours(point: string, other: string): boolean {
   const known = NEIGHBOURS.get(point)
   return known === undefined ? point !== other && !NEIGHBOURS.has(other) : known === other
 }
-
-type Subject = Pick<Fault, 'condition' | 'component'>
 
 /** Heat, wear and an anomaly on one point are one failing bearing. Two points that are both too hot are two. */
 export function isSameFailure(symptom: Subject, earlier: Subject, afterMicros: number): boolean {

@@ -3,12 +3,16 @@ import { fade, fadingGain } from '../../algorithms/fading-mean.ts'
 import { median } from '../../algorithms/statistics.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { DAY_MICROS } from '../../schemas/time.ts'
 import { layoutOf, MISSING } from './channels.ts'
-import { DUTY } from './tuning.ts'
+import { DUTY, SENSORS } from './tuning.ts'
 import { type Window, windowFields } from './windows.ts'
 
-/** Places in `Reading.duty`. Each of the first three is followed by its lags. Stored normals refer to them. */
-export const [HEAT, AMBIENT, EFFORT, LOG_SPEED, AIR] = [0, 4, 8, 12, 13]
+/**
+ * Places in `Reading.duty`, to which stored normals refer. Each of the first three is followed by its lags. `COLD` is what
+ * the part read at its last long standstill, `COLD_DAYS` ago.
+ */
+export const [HEAT, AMBIENT, EFFORT, LOG_SPEED, AIR, COLD, COLD_DAYS] = [0, 4, 8, 12, 13, 14, 15]
 const DRIVES = [HEAT, AMBIENT, EFFORT]
 /** What a temperature or an unknown channel may depend on, and what vibration and impact may. */
 export const SLOW_INPUTS = Array.from({ length: LOG_SPEED + 1 }, (_, place) => place)
@@ -25,11 +29,13 @@ const stateSchema = avro.record('Duty', {
   /** When each drive was last read. */
   readMicros: avro.float64Array,
   timeMicros: avro.double,
+  movedMicros: avro.double,
+  coldMicros: avro.double,
 })
 type State = avro.Infer<typeof stateSchema>
 
 export function describeDuty(): Step<Window, Reading> {
-  const blank = (): Float32Array => new Float32Array(AIR + 1).fill(MISSING)
+  const blank = (): Float32Array => new Float32Array(COLD_DAYS + 1).fill(MISSING)
   return keyedStep<Window, Reading, State>({
     name: 'duty',
     scope: 'part',
@@ -37,7 +43,13 @@ export function describeDuty(): Step<Window, Reading> {
     state: {
       schema: stateSchema,
       version: 1,
-      initial: () => ({ duty: blank(), readMicros: new Float64Array(DRIVES.length), timeMicros: 0 }),
+      initial: () => ({
+        duty: blank(),
+        readMicros: new Float64Array(DRIVES.length),
+        timeMicros: 0,
+        movedMicros: MISSING,
+        coldMicros: 0,
+      }),
     },
     onData(state, window, context) {
       const { speed, ambient, effort, thermometers } = layoutOf(window.layout)
@@ -67,6 +79,11 @@ export function describeDuty(): Step<Window, Reading> {
         const celsius = median(thermometers.map(({ index }) => levels[index]).filter(Number.isFinite))
         const warmed = state.duty[AIR] + DUTY.warmingKelvinPerMicro * stepMicros
         state.duty[AIR] = celsius < warmed ? celsius : warmed
+        if (motion !== 'parked' || state.movedMicros > timeMicros) state.movedMicros = timeMicros
+        if (timeMicros - state.movedMicros >= SENSORS.cold.afterMicros && Number.isFinite(celsius))
+          [state.duty[COLD], state.coldMicros] = [celsius, timeMicros]
+        duty[COLD] = state.duty[COLD]
+        duty[COLD_DAYS] = Math.abs(timeMicros - state.coldMicros) / DAY_MICROS
       } else state.duty[AIR] = duty[AMBIENT]
       duty[AIR] = state.duty[AIR]
       state.timeMicros = timeMicros

@@ -3,7 +3,6 @@ import { onsetOf, timeToLimit } from '../../algorithms/trend.ts'
 import type { Limit } from '../../operators/limits/settings.ts'
 import type { Explanation } from '../../operators/verdict/assessment.ts'
 import type { Plot } from '../../schemas/evidence.ts'
-import { DAY_MICROS } from '../../schemas/time.ts'
 import type { Accusation } from './blame.ts'
 import type { Case } from './cases.ts'
 import { layoutOf, type Point, type Quantity } from './channels.ts'
@@ -12,14 +11,10 @@ import { SLOWEST } from './means.ts'
 import { type Grade, WEAR_AT } from './model.ts'
 import type { Compared } from './own-baseline.ts'
 import { plotReadings, type Recent } from './recent.ts'
+import type { SharedRise } from './shared-rise.ts'
 import type { Excursion } from './slow-features.ts'
-import { BLAME, EVIDENCE, FULL_WEAR } from './tuning.ts'
+import { BLAME, EVIDENCE, FULL_WEAR, NOTABLE, SENSORS, WANDER_MICROS } from './tuning.ts'
 
-/** Friction and a sensor's mounting wander over days, which a few weeks of trace cannot tell from the trend. */
-const WANDER_MICROS = 2 * DAY_MICROS
-/** In wear units. A smaller rise is not worth a mention. */
-const NOTABLE_RISE = 0.1
-const NOTABLE_DEVIATIONS = 2
 const REFERENCES = {
   siblings: "the same point on the train's other bogies",
   mates: "its baseline and the part's other temperatures",
@@ -84,13 +79,18 @@ export function explainWear(
   const lead = trends.reduce((best, next) => (next.rises[scale] > best.rises[scale] ? next : best))
   const risen = trends.filter(
     (trend) =>
-      trend === lead || trend.rises[scale] >= Math.max(NOTABLE_RISE, NOTABLE_DEVIATIONS * trend.deviations[scale]),
+      trend === lead || trend.rises[scale] >= Math.max(NOTABLE.rise, NOTABLE.deviations * trend.deviations[scale]),
   )
   const isSudden = scale < SLOWEST - 1 && lead.rises[scale] > lead.rises[SLOWEST] + 2 * BLAME.suddenLead
   const signs = risen.map(({ channel, rises }) => describeRise(channel.quantity, rises[scale])).join(', ')
   const reference = REFERENCES[comparisons[lead.channel.index]?.reference ?? 'duty']
   const readings = plotReadings(recent, lead.channel, limits)
   const doubt = risen.length > 1 ? '' : ' Only one sensor shows it, so the sensor may be to blame.'
+  const wasStill = lead.channel.quantity === 'vibration' && latestOf(readings).normal < SENSORS.stillVibration
+  const standstill =
+    wasStill && !layoutOf(reading.layout).speed
+      ? ' If the machine stood during its baseline, record a replacement, so that it is learned while running.'
+      : ''
   const { severity, summary, advice } = adviseOn(point, record.grade)
   // Half of the index's variance wanders along the trace. The other half, its baseline's error, shifts the crossing.
   const noise = { leastDeviation: deviation * Math.SQRT1_2, leastCorrelationTime: WANDER_MICROS }
@@ -102,7 +102,7 @@ export function explainWear(
     severity,
     advice,
     sinceMicros: Math.min(record.sinceMicros, onsetMicros),
-    summary: `${summary}: ${signs}${isSudden ? ', suddenly,' : ''} against ${reference}.${quote(readings)}${doubt}`,
+    summary: `${summary}: ${signs}${isSudden ? ', suddenly,' : ''} against ${reference}.${quote(readings)}${doubt}${standstill}`,
     size: Math.max(wear, BLAME.leastRise),
     values: {
       ...latestOf(readings),
@@ -191,21 +191,24 @@ export function explainExcursion(
 }
 
 export function explainShared(
-  { point, trends }: PointEvidence,
+  { own: { point }, lead, by, rise }: SharedRise,
   record: Case,
   recent: Recent,
   limits: readonly Limit[],
 ): Explanation {
-  const lead = trends.reduce((best, next) => (next.sharedRise > best.sharedRise ? next : best))
-  const readings = plotReadings(recent, lead.channel, limits, 'past')
-  const signs = trends
-    .filter(({ sharedRise }) => sharedRise > NOTABLE_RISE)
-    .map(({ channel, sharedRise }) => describeRise(channel.quantity, sharedRise))
+  const isAgainstPast = by === 'train' || !lead.isAgainstSiblings
+  const readings = plotReadings(recent, lead.channel, limits, isAgainstPast ? 'past' : 'reference')
+  const sign = describeRise(lead.channel.quantity, by === 'train' ? lead.sharedRise : rise)
+  const what = by === 'train' ? 'has changed on the whole train' : 'runs hot together with other points'
+  const inspect =
+    by === 'train'
+      ? 'inspect this point on one bogie'
+      : `check ${point.name} and the points near it for a binding brake, lubrication and cooling`
   return {
-    severity: 'watch',
+    severity: record.grade === 'faulty' ? 'plan' : 'watch',
     sinceMicros: record.times[onsetOf(record)],
-    summary: `${point.name} has changed on the whole train, so no bearing is blamed: ${signs.join(', ')} against the baseline.${quote(readings)}`,
-    advice: 'Find out whether the route, load, weather or grease has changed. If not, inspect this point on one bogie.',
+    summary: `${point.name} ${what}, so no bearing is blamed: ${sign} against ${REFERENCES[isAgainstPast ? 'duty' : 'siblings']}.${quote(readings)}`,
+    advice: `Find out whether the route, load, weather or grease has changed. If not, ${inspect}.`,
     values: latestOf(readings),
     plots: [readings, plotTrace(record, `Shared rise of ${point.name}`, 'wear units', { limit: BLAME.sharedRise })],
   }

@@ -1,9 +1,9 @@
 // Fading means of one channel's rise at several time scales, and how far a healthy channel's would stray.
 import { fade } from '../../algorithms/fading-mean.ts'
 import type { PointChannel } from './channels.ts'
-import { type Departure, despiked, deviationFor } from './normal.ts'
+import { type Departure, despiked, riseOfKelvin } from './normal.ts'
 import type { Comparison } from './own-baseline.ts'
-import { DRAUGHT, EVIDENCE, SIBLINGS } from './tuning.ts'
+import { BLAME, DRAUGHT, EVIDENCE, SIBLINGS } from './tuning.ts'
 
 const { scales } = EVIDENCE
 export const SLOWEST = scales.length - 1
@@ -33,8 +33,13 @@ export interface Trend {
   /** Of a healthy channel, widened so that they can be read as normal deviations. */
   readonly deviations: readonly number[]
   readonly carRises: readonly number[]
-  /** The slow rise that it shares with its siblings, against their past. */
+  /** The lasting rise against its own past, less its noise, and the part of that which its reference shows too. */
+  readonly pastRise: number
   readonly sharedRise: number
+  /** How much of those the season could explain, or other duty that the baseline did not hold. */
+  readonly unseenRise: number
+  /** Whether a cut-out drive may explain it: its siblings run far below its own past, or its baseline saw one. */
+  readonly mayBeCutOut: boolean
   readonly isAgainstSiblings: boolean
 }
 
@@ -62,7 +67,8 @@ export function take(
     const { variances, widenings } = departure.spread
     const deviation = Math.sqrt(widenings[scale] ** 2 * variances[scale] + means[OWN + DOUBTS + scale])
     const draughtKelvin = DRAUGHT.kelvin * Math.exp((-scales[scale] * windowMicros) / DRAUGHT.lastsMicros)
-    const draught = quantity === 'temperature' ? deviationFor(draughtKelvin, departure.heatingKelvin) : 0
+    const draught =
+      quantity === 'temperature' ? riseOfKelvin(draughtKelvin, departure.heatingKelvin) / EVIDENCE.limit : 0
     means[DEVIATIONS + scale] = Math.max(deviation, draught, EVIDENCE.leastDeviation)
     // Wear does not heal. A rise that the quick mean no longer shows has passed, although the slow ones remember it.
     const present = scale > 1 ? means[OWN + 1] + EVIDENCE.limit * means[DEVIATIONS + 1] : Infinity
@@ -89,16 +95,20 @@ function varianceOf(means: Float32Array, block: number, scale: number, { spread 
 export function trendOf(means: Float32Array, channel: PointChannel, comparison: Comparison | undefined): Trend {
   const listAt = (from: number): number[] => [means[from], means[from + 1], means[from + 2], means[from + 3]]
   const isAgainstSiblings = comparison?.reference === 'siblings'
-  const past = isAgainstSiblings ? comparison.past : undefined
-  const sure = past ? means[PAST + SLOWEST] - Math.sqrt(varianceOf(means, PAST, SLOWEST, past)) : 0
-  const sharedRise = sure - Math.max(0, means[OWN + SLOWEST])
+  const past = comparison?.past
+  const sureAt = (scale: number): number => (past ? means[PAST + scale] - Math.sqrt(past.spread.variances[scale]) : 0)
   return {
     channel,
     rises: listAt(SHOWN),
     ceilings: listAt(CEILINGS),
     deviations: listAt(DEVIATIONS),
     carRises: listAt(CAR),
-    sharedRise,
+    pastRise: Math.max(sureAt(SLOWEST), sureAt(SLOWEST - 1) - BLAME.briefRise),
+    sharedRise: sureAt(SLOWEST) - Math.max(0, means[OWN + SLOWEST]),
+    unseenRise: EVIDENCE.limit * Math.sqrt(means[PAST + DOUBTS + SLOWEST]),
+    mayBeCutOut:
+      isAgainstSiblings &&
+      (comparison.wasUnlike || means[OWN + SLOWEST] > Math.max(BLAME.leastRise, 2 * means[PAST + SLOWEST])),
     isAgainstSiblings,
   }
 }

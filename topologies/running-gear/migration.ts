@@ -92,16 +92,16 @@ export function ownBaselineFromV1(payload: Buffer): OwnBaseline {
     const { quantity, fullWear } = channelOf(name)
     const [level, slope] = [line.meanSignal * fullWear, slopeOf(line) * fullWear]
     const hadSpeed = line.greatestCondition !== 0
-    const anySpeed = { mates: [], ...ANY_SPEED }
+    const anySpeed = { mates: [], zero: null, learnedMicros: line.startMicros, ...ANY_SPEED }
     if (quantity === 'temperature') {
       // The tangent of heating = usual × (heat / usual heat)^slope.
       const usual = Math.exp(level)
-      const weights = [usual * (1 - slope), 0, ...(hadSpeed ? [(usual * slope) / Math.exp(line.meanCondition)] : [])]
-      return { ...anySpeed, normal: normalOf(line, weights, usual), duty: hadSpeed ? [AIR, HEAT + 1] : [AIR] }
+      const weights = [usual * (1 - slope), ...(hadSpeed ? [(usual * slope) / Math.exp(line.meanCondition)] : [])]
+      return { ...anySpeed, normal: normalOf(line, weights, usual), duty: hadSpeed ? [HEAT + 1] : [], zero: AIR }
     }
     if (!hadSpeed) return { ...anySpeed, normal: normalOf(line, [level], level), duty: [] }
     const normal = normalOf(line, [level - slope * line.meanCondition, slope], level)
-    return { normal, duty: [LOG_SPEED], mates: [], slowest: line.leastCondition, fastest: line.greatestCondition }
+    return { ...anySpeed, normal, duty: [LOG_SPEED], slowest: line.leastCondition, fastest: line.greatestCondition }
   })
   return { byDuty, byMates: new Map(), learning: newLearning() }
 }
@@ -197,6 +197,7 @@ export function assessFromV1(payload: Buffer): Cases {
   })
   const caseOf = (trace: avro.Infer<typeof traceSchema>): Case => ({
     ...trace,
+    wasSudden: false,
     held: trace.grade === 'healthy' ? 0 : BLAME.holdWindows,
     sinceMicros: trace.times.at(-1) ?? 0,
   })

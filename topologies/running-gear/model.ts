@@ -1,12 +1,13 @@
 // What a running-gear bundle holds.
 import { z } from 'zod'
+import { type Grade, GRADES } from '../../operators/verdict/assessment.ts'
 import { type Bundle, jsonOf } from '../../schemas/bundle.ts'
 
 export const MODEL_FILE = 'graders.json'
 
+export { type Grade, GRADES }
+
 /** Normal, general and bad in the paper, with the wear at which each begins. */
-export const GRADES = ['healthy', 'degraded', 'faulty'] as const
-export type Grade = (typeof GRADES)[number]
 export const WEAR_AT = { healthy: 0, degraded: 0.35, faulty: 0.7 } as const
 
 /** Not zod's `readonly()`, which freezes: V8 reads a frozen array several times more slowly. */

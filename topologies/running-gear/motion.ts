@@ -44,15 +44,14 @@ export function inferMotion(baselineOf: BaselineOf): Step<Window, Window> {
       const level = quantity ? median(shakingOf(window, quantity)) : Number.NaN
       // A part with nothing to tell by must be taken to run.
       if (Number.isNaN(level)) return context.emit({ ...window, motion: 'running' })
-      const isStill = (logAmplitude: number): boolean => quantity === 'vibration' && logAmplitude < STILL
       // A small machine may run so quietly, but points that are named as a bogie's do not.
-      if (isStill(level) && layoutOf(window.layout).points.some(({ name }) => kindOf(name)))
+      if (quantity === 'vibration' && level < STILL && layoutOf(window.layout).points.some(({ name }) => kindOf(name)))
         return context.emit({ ...window, motion: 'slow' })
 
       const { timeMicros } = window
       const baselineMicros = baselineOf(context.part)
       const isLearning = state.windows !== Infinity
-      const wasStandstill = level > state.level + 1.5 * DROP && (isStill(state.level) || isLearning)
+      const wasStandstill = isLearning && level > state.level + Math.log(SENSORS.startRise)
       const wasGlitch = isLearning && timeMicros - state.ranMicros > baselineMicros / 2
       if (context.lane === 'live' && (state.windows === 0 || wasStandstill || wasGlitch)) {
         // What has been learned so far was not running, so the baselines further on must start again.

@@ -3,8 +3,8 @@ import { CholeskyDecomposition, Matrix } from 'ml-matrix'
 import { fade } from '../../algorithms/fading-mean.ts'
 import { clamp, mean, standardDeviation } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
-import type { PointChannel } from './channels.ts'
-import { EVIDENCE, FOLDS, FULL_WEAR, LEAST_HEATING, RIDGE } from './tuning.ts'
+import { kindOf, type PointChannel } from './channels.ts'
+import { BLAME, EVIDENCE, FOLDS, FULL_WEAR, LEARNING, LEAST_HEATING, RIDGE } from './tuning.ts'
 
 export const normalSchema = avro.record('Normal', {
   /** For each fold: an intercept, and then a weight for each input. */
@@ -118,8 +118,60 @@ export function predict(weights: ArrayLike<number>, inputs: readonly number[]): 
   return { value, variance: (folds - 1) * Math.max(0, squares / folds - value * value) }
 }
 
-/** Each row is judged by the fit that did not see it, so the variances are those of new data. */
-export function fitNormal(channel: Scale, { signals, bases, inputs, stride }: Samples, windowMicros: number): Normal {
+/** A rise that begins after the first quarter of the baseline, and lasts to its end, is left out. */
+export function fitNormal(
+  channel: PointChannel,
+  samples: Samples,
+  windowMicros: number,
+): { normal: Normal; hasRisen: boolean } {
+  const { stride } = samples
+  const whole = fitRows(channel, samples)
+  const beforeRise = fitBeforeRise(channel, samples, whole.rises)
+  const { weights, usual, rises } = beforeRise ?? whole
+  const steady = rises.map((rise, row) => despiked(rise, rises[row - 1] ?? 0))
+  const means = EVIDENCE.scales.map((scale) => smoothed(steady, Math.min(1, stride / scale)))
+  const variances = means.map((values) => Math.fround(mean(values.map((value) => value * value))))
+  const freedoms = means.map((values) => Math.fround(freedomOf(values)))
+  return {
+    normal: { weights: [...weights], usual, variances, freedoms, windowMicros },
+    hasRisen: beforeRise !== undefined,
+  }
+}
+
+interface Fit {
+  readonly weights: Float32Array
+  readonly usual: number
+  readonly rises: readonly number[]
+}
+
+/** The fit to the rows before a rise, if by that fit the end of the baseline is high enough to open a fault. */
+function fitBeforeRise(channel: PointChannel, samples: Samples, rises: readonly number[]): Fit | undefined {
+  const { signals, bases, inputs, stride } = samples
+  const faded = (values: readonly number[]): number[] => smoothed(values, Math.min(1, stride / EVIDENCE.scales[2]))
+  const quarter = Math.max(LEARNING.leastRows / 2, signals.length >> 2)
+  const start = mean(rises.slice(0, quarter))
+  const lastSound = faded(rises.map((rise) => rise - start)).findLastIndex((rise) => rise < LEARNING.suspectRise / 2)
+  const end = Math.max(quarter, lastSound + 1)
+  if (end >= signals.length) return undefined
+  const sound = (column: readonly number[]): number[] => column.slice(0, end)
+  const fit = fitRows(channel, { signals: sound(signals), bases: sound(bases), inputs: inputs.map(sound), stride })
+  const later = signals.slice(end).map((signal, at) => {
+    const { value } = predict(
+      fit.weights,
+      inputs.map((input) => input[end + at]),
+    )
+    return riseOf(channel, signal, bases[end + at] + value, fit.usual)
+  })
+  const limit = Math.max(BLAME.leastRise, EVIDENCE.limit * standardDeviation(faded(fit.rises)))
+  const rise = faded(later).at(-1)!
+  // A drive that was cut out when the baseline began has only come back.
+  const isDrive = channel.quantity === 'temperature' && /[BC]/.test(kindOf(channel.point))
+  const wasCutOut = isDrive && rise > LEARNING.cutOutRise && end < signals.length / 2
+  return rise > limit && !wasCutOut ? fit : undefined
+}
+
+/** Each row is judged by the fit that did not see it, so the rises are those of new data. */
+function fitRows(channel: Scale, { signals, bases, inputs }: Samples): Fit {
   const weights = regress(
     inputs,
     signals.map((signal, row) => signal - bases[row]),
@@ -133,11 +185,7 @@ export function fitNormal(channel: Scale, { signals, bases, inputs, stride }: Sa
     )
     return riseOf(channel, signal, bases[row] + predicted, usual)
   })
-  const steady = rises.map((rise, row) => despiked(rise, rises[row - 1] ?? 0))
-  const means = EVIDENCE.scales.map((scale) => smoothed(steady, Math.min(1, stride / scale)))
-  const variances = means.map((values) => Math.fround(mean(values.map((value) => value * value))))
-  const freedoms = means.map((values) => Math.fround(freedomOf(values)))
-  return { weights: [...weights], usual, variances, freedoms, windowMicros }
+  return { weights, usual, rises }
 }
 
 /** The fading mean at each row, from rest. */
@@ -192,9 +240,9 @@ export function departureOf(
   return { rise: riseOf(channel, signal, expected, usual), doubt, expected, heatingKelvin }
 }
 
-/** The deviation, in wear units, that puts the limit this many kelvin above what is expected. */
-export function deviationFor(kelvin: number, heatingKelvin: number): number {
-  return Math.log1p(kelvin / heatingKelvin) / FULL_WEAR.temperature / EVIDENCE.limit
+/** In wear units. */
+export function riseOfKelvin(kelvin: number, heatingKelvin: number): number {
+  return Math.log1p(kelvin / heatingKelvin) / FULL_WEAR.temperature
 }
 
 /** The part of a rise that noise cannot explain, which must not be learned. */

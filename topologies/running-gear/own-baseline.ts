@@ -3,9 +3,10 @@ import { touches } from '../../operators/item.ts'
 import type { WithSiblings } from '../../operators/kit/siblings.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { DAY_MICROS } from '../../schemas/time.ts'
 import { forget, keep } from './by-name.ts'
 import { type Layout, layoutOf, MISSING, type PointChannel } from './channels.ts'
-import { AIR, AMBIENT, ANY_SPEED, LOG_SPEED, QUICK_INPUTS, type Reading, SLOW_INPUTS } from './duty.ts'
+import { AMBIENT, ANY_SPEED, COLD, COLD_DAYS, LOG_SPEED, QUICK_INPUTS, type Reading, SLOW_INPUTS } from './duty.ts'
 import {
   type BaselineOf,
   columnsOf,
@@ -18,9 +19,9 @@ import {
   type Table,
 } from './learning.ts'
 import { ownBaselineFromV1 } from './migration.ts'
-import { type Departure, departureOf, fitNormal, normalSchema, spreadOf, sureRiseOf } from './normal.ts'
+import { type Departure, departureOf, fitNormal, normalSchema, riseOfKelvin, spreadOf, sureRiseOf } from './normal.ts'
 import { isOutgrown, isShort } from './pace.ts'
-import { DUTY, FULL_WEAR, LEARNING } from './tuning.ts'
+import { BLAME, DUTY, EVIDENCE, FULL_WEAR, LEARNING, SIBLINGS } from './tuning.ts'
 
 export const OWN_BASELINE_STEP = 'own-baseline'
 
@@ -29,6 +30,9 @@ const ownNormalSchema = avro.record('OwnNormal', {
   /** Its inputs: these places of the duty, and then these thermometers. */
   duty: avro.array(avro.int),
   mates: avro.array(avro.string),
+  /** The place of the duty from which heating is counted. Null if nothing measured the air. */
+  zero: avro.nullable(avro.int),
+  learnedMicros: avro.double,
   /** The range of the logarithm of speed that it has seen. */
   slowest: avro.double,
   fastest: avro.double,
@@ -50,6 +54,8 @@ export interface Comparison {
   readonly past: Departure | undefined
   /** Whether the reference may have fallen instead, so that `past` must bear the rise out. */
   readonly isDisputable: boolean
+  /** Whether it was unlike its siblings during the baseline, as it is if a drive was cut out. */
+  readonly wasUnlike: boolean
   /** The siblings' level, and the rise of those in the same car. */
   readonly peers: number
   readonly carRise: number
@@ -82,8 +88,7 @@ export function compareOwnPast(baselineOf: BaselineOf): Step<WithSiblings<Readin
       const layout = layoutOf(reading.layout)
       const baselineMicros = baselineOf(context.part)
       const isLone = group.length < 2 && layout.thermometers.length > 1
-      const comparisons = layout.channels.map((): Comparison | undefined => undefined)
-      for (const channel of layout.pointChannels) comparisons[channel.index] = compare(state, channel, reading, layout)
+      let comparisons = compareAll(state, reading, layout)
       if (context.lane === 'live') {
         const intake = new Intake(state.learning, reading, baselineMicros)
         for (const { channels } of layout.points) {
@@ -98,8 +103,10 @@ export function compareOwnPast(baselineOf: BaselineOf): Step<WithSiblings<Readin
               const mates = normals === state.byMates ? layout.thermometers.filter((other) => other !== channel) : []
               const key = mates.length > 0 ? `${name}.mates` : name
               const rise = pointRiseOf(channels, comparisons)
-              const fitted = intake.learn(key, rise, (table) => fitOwn(channel, mates, table, reading.lengthMicros))
-              if (fitted) comparisons[index] = (keep(normals, name, fitted), compare(state, channel, reading, layout))
+              const fitted = intake.learn(key, rise, (table) => fitOwn(channel, mates, table, reading))
+              if (!fitted) continue
+              keep(normals, name, fitted)
+              comparisons = compareAll(state, reading, layout)
             }
           }
         }
@@ -127,27 +134,52 @@ export function pointRiseOf(channels: readonly PointChannel[], comparisons: Comp
   return rises.length > 0 ? Math.max(...rises) : 0
 }
 
-function compare(state: OwnBaseline, channel: PointChannel, reading: Reading, layout: Layout): Comparison | undefined {
-  if (reading.levels[channel.index] === MISSING) return undefined
-  const past = departureFrom(state.byDuty.get(channel.name), channel, reading, layout)
-  const byMates = departureFrom(state.byMates.get(channel.name), channel, reading, layout)
-  const departure = byMates ?? past
-  const reference = byMates ? 'mates' : 'duty'
-  return departure && { departure, reference, past, isDisputable: false, peers: MISSING, carRise: 0 }
+function compareAll(state: OwnBaseline, reading: Reading, layout: Layout): (Comparison | undefined)[] {
+  const pasts = layout.channels.map((): Departure | undefined => undefined)
+  for (const channel of layout.pointChannels)
+    pasts[channel.index] = departureFrom(state.byDuty.get(channel.name), channel, reading, layout)
+  const comparisons = layout.channels.map((): Comparison | undefined => undefined)
+  for (const channel of layout.pointChannels) {
+    const past = pasts[channel.index]
+    let byMates = departureFrom(state.byMates.get(channel.name), channel, reading, layout)
+    // A motor that is cut out runs cold, and would make the points beside it look hot.
+    if (byMates && past && past.rise < byMates.rise && layout.thermometers.some(({ index }) => isCold(pasts[index])))
+      byMates = undefined
+    const departure = byMates ?? past
+    const reference = byMates ? 'mates' : 'duty'
+    comparisons[channel.index] = departure && {
+      departure,
+      reference,
+      past,
+      isDisputable: false,
+      wasUnlike: false,
+      peers: MISSING,
+      carRise: 0,
+    }
+  }
+  return comparisons
+}
+
+function isCold(past: Departure | undefined): boolean {
+  if (!past) return false
+  const noise = SIBLINGS.witness.deviations * Math.sqrt(past.spread.variances[0])
+  return past.rise < -Math.max(BLAME.leastRise, noise) - EVIDENCE.limit * Math.sqrt(past.doubt)
 }
 
 function departureFrom(
   own: OwnNormal | undefined,
   channel: PointChannel,
-  { duty, levels }: Reading,
+  reading: Reading,
   { thermometers }: Layout,
 ): Departure | undefined {
-  if (!own) return undefined
-  const zero = channel.quantity === 'temperature' ? zeroOf(own.duty, (place) => duty[place]) : 0
+  const { duty, levels } = reading
+  if (!own || levels[channel.index] === MISSING) return undefined
+  const isHeat = channel.quantity === 'temperature'
+  const zero = !isHeat ? 0 : own.zero === null ? DUTY.assumedAmbientCelsius : duty[own.zero]
   const inputs = own.duty.map((place) => duty[place])
   for (const name of own.mates)
     inputs.push((levels[thermometers.find((mate) => mate.name === name)?.index ?? -1] ?? MISSING) - zero)
-  if (!inputs.every(Number.isFinite)) return undefined
+  if (zero === MISSING || !inputs.every(Number.isFinite)) return undefined
   const { rise, doubt, expected, heatingKelvin } = departureOf(
     channel,
     own.normal,
@@ -158,42 +190,52 @@ function departureFrom(
   // The folds agree on a speed that never varied, but know nothing of another. Vibration grows about as speed does.
   const logSpeed = duty[LOG_SPEED]
   const unseen = logSpeed === MISSING ? 0 : Math.max(0, own.slowest - logSpeed, logSpeed - own.fastest)
-  const weather = channel.quantity === 'temperature' && isShort(own.normal.windowMicros) ? DUTY.unseenWeather : 0
+  const weather = isHeat && isShort(own.normal.windowMicros) ? DUTY.unseenWeather : 0
+  // The other thermometers feel the same air.
+  const season = isHeat && own.mates.length === 0 ? riseOfKelvin(strayKelvinOf(own, reading), heatingKelvin) : 0
   return {
     rise,
-    doubt: doubt + (unseen / FULL_WEAR.vibration) ** 2 + weather ** 2,
+    doubt: doubt + (unseen / FULL_WEAR.vibration) ** 2 + weather ** 2 + (season / EVIDENCE.limit) ** 2,
     spread: spreadOf(own.normal),
     expected: expected + zero,
     heatingKelvin,
   }
 }
 
-/** The temperature from which heating is counted. Only a migrated normal counts from `AIR`. */
-function zeroOf(inputs: readonly number[], valueAt: (place: number) => number): number {
-  const place = inputs.find((each) => each === AMBIENT || each === AIR)
-  return place === undefined ? DUTY.assumedAmbientCelsius : valueAt(place)
+/** How far the air may have moved since it was last known. */
+function strayKelvinOf({ zero, learnedMicros }: OwnNormal, { duty, timeMicros }: Reading): number {
+  const days = zero === null ? Math.abs(timeMicros - learnedMicros) / DAY_MICROS : zero === COLD ? duty[COLD_DAYS] : 0
+  const { kelvinPerRootDay, mostKelvin } = DUTY.unmeasuredAir
+  return Math.min(mostKelvin, kelvinPerRootDay * Math.sqrt(Math.max(0, days - 1)))
 }
 
 function fitOwn(
   channel: PointChannel,
   thermometers: readonly PointChannel[],
   table: Table,
-  windowMicros: number,
+  { lengthMicros, timeMicros }: Reading,
 ): OwnNormal | undefined {
   const levels = table.column(channel.name)
   const isHeat = channel.quantity === 'temperature'
   const isRead = (name: string): boolean => isMostlyRead(table.column(name), levels)
   const duty = (isHeat ? SLOW_INPUTS : QUICK_INPUTS).filter((place) => isRead(DUTY_COLUMNS[place]))
   const mates = thermometers.map(({ name }) => name).filter(isRead)
+  const lately = table.column(DUTY_COLUMNS[COLD_DAYS]).map((days) => (days <= DUTY.cooledEveryDays ? days : MISSING))
+  const zero = duty.includes(AMBIENT) ? AMBIENT : isHeat && isMostlyRead(lately, levels) ? COLD : null
+  const zeros =
+    zero === null ? levels.map(() => (isHeat ? DUTY.assumedAmbientCelsius : 0)) : table.column(DUTY_COLUMNS[zero])
   const columns = [...duty.map((place) => DUTY_COLUMNS[place]), ...mates].map((name) => table.column(name))
-  const rows = [...levels.keys()].filter((row) => [levels, ...columns].every((column) => column[row] !== MISSING))
+  const needed = [levels, zeros, ...columns]
+  const rows = [...levels.keys()].filter((row) => needed.every((column) => column[row] !== MISSING))
   if (rows.length * table.stride < LEARNING.leastRows || rows.length < LEARNING.leastRows / 2) return undefined
-  const zeros = rows.map((row) => (isHeat ? zeroOf(duty, (place) => columns[duty.indexOf(place)][row]) : 0))
-  const inputs = columns.map((column, at) =>
-    rows.map((row, kept) => column[row] - (at < duty.length ? 0 : zeros[kept])),
+  const inputs = columns.map((column, at) => rows.map((row) => column[row] - (at < duty.length ? 0 : zeros[row])))
+  const signals = rows.map((row) => levels[row] - zeros[row])
+  const { normal } = fitNormal(
+    channel,
+    { signals, bases: rows.map(() => 0), inputs, stride: table.stride },
+    lengthMicros,
   )
-  const signals = rows.map((row, kept) => levels[row] - zeros[kept])
-  const normal = fitNormal(channel, { signals, bases: rows.map(() => 0), inputs, stride: table.stride }, windowMicros)
   const logSpeeds = inputs[duty.indexOf(LOG_SPEED)] ?? Object.values(ANY_SPEED)
-  return { normal, duty, mates, slowest: Math.min(...logSpeeds), fastest: Math.max(...logSpeeds) }
+  const speeds = { slowest: Math.min(...logSpeeds), fastest: Math.max(...logSpeeds) }
+  return { normal, duty, mates, zero, learnedMicros: timeMicros, ...speeds }
 }

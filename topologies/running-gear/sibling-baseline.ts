@@ -10,7 +10,7 @@ import { layoutOf, MISSING, type PointChannel } from './channels.ts'
 import { AIR, type Reading, readingSchema } from './duty.ts'
 import { type BaselineOf, Intake, learningSchema, newLearning, type Table } from './learning.ts'
 import { siblingBaselineFromV1 } from './migration.ts'
-import { departureOf, fitNormal, type Normal, normalSchema, riseOf, smoothed, type Spread, spreadOf } from './normal.ts'
+import { departureOf, fitNormal, type Normal, normalSchema, riseOf, type Spread, spreadOf } from './normal.ts'
 import { type Compared, type Comparison, pointRiseOf } from './own-baseline.ts'
 import { isOutgrown, isShort } from './pace.ts'
 import { BLAME, EVIDENCE, LEARNING, LEAST_HEATING, SIBLINGS } from './tuning.ts'
@@ -236,6 +236,7 @@ function compare(channel: PointChannel, sensor: Sensor, against: Against): Compa
     past,
     // The part's own past has learned the wear that it started with, and cannot bear it out.
     isDisputable: others.length < SIBLINGS.toOutvote && wornBy === 0,
+    wasUnlike: isHeat && (Math.abs(Math.log(gain)) > channel.fullWear || normal!.variances[2] > BLAME.leastRise ** 2),
     peers: zero + others[others.length >> 1].signal,
     carRise: car.length > 0 ? riseOf(channel, car[0].value, middle, normal!.usual) : 0,
   }
@@ -254,7 +255,6 @@ export function pooledSpreadOf({ parts }: SiblingBaseline, name: string): Spread
   return spreadOf({ variances, freedoms })
 }
 
-/** A rise that begins after the first quarter of the baseline, and lasts to its end, is left out. */
 function fitSibling(
   channel: PointChannel,
   sensor: Sensor,
@@ -265,22 +265,5 @@ function fitSibling(
   const bases = table.column(`${channel.name}.siblings`).filter((_, row) => read[row] !== MISSING)
   const signals = read.filter((signal) => signal !== MISSING).map((signal) => withoutGain(channel, sensor, signal))
   if (signals.length < LEARNING.leastRows / 2) return undefined
-  const { stride } = table
-  const usual = mean(signals)
-  const rises = signals.map((signal, row) => riseOf(channel, signal, bases[row], usual))
-  const quarter = Math.max(LEARNING.leastRows / 2, signals.length >> 2)
-  const start = mean(rises.slice(0, quarter))
-  const faded = smoothed(
-    rises.map((rise) => rise - start),
-    Math.min(1, stride / EVIDENCE.scales[2]),
-  )
-  const hasRisen = faded.at(-1)! > BLAME.leastRise
-  const end = hasRisen
-    ? Math.max(
-        quarter,
-        faded.findLastIndex((rise) => rise < LEARNING.suspectRise / 2),
-      )
-    : undefined
-  const samples = { signals: signals.slice(0, end), bases: bases.slice(0, end), inputs: [bases.slice(0, end)], stride }
-  return { normal: fitNormal(channel, samples, windowMicros), hasRisen }
+  return fitNormal(channel, { signals, bases, inputs: [bases], stride: table.stride }, windowMicros)
 }

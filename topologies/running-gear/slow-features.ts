@@ -43,9 +43,6 @@ export interface Watched {
   readonly unwatched: string | undefined
 }
 
-/** A channel is named beside the first if it contributes this share as much. */
-const NAMED = { share: 0.33, most: 3 }
-
 export function watchSlowFeatures(): Step<Monitored, Watched> {
   return keyedStep<Monitored, Watched, avro.Infer<typeof stateSchema>>({
     name: 'slow-features',
@@ -114,11 +111,12 @@ function excursionOf(
   let shares = drifts
   if (kind >= 0 && evidence >= MONITOR.release)
     shares = contributionsOf(features, kind, statistics[kind].vector, channels.length)
-  const order = [...shares.keys()].sort((left, right) => shares[right] - shares[left]).slice(0, NAMED.most)
+  const order = [...shares.keys()].sort((left, right) => shares[right] - shares[left]).slice(0, MONITOR.named.most)
   const first = channels[order[0]]
   const slowest = MONITOR.scales.length - 1
   const isLevel =
-    kind < 0 || (first.curvature === 0 && Math.abs(memory.means[1][order[0]]) > Math.abs(vector[order[0]]) / 3)
+    kind < 0 ||
+    (first.curvature === 0 && Math.abs(memory.means[1][order[0]]) > MONITOR.levelShare * Math.abs(vector[order[0]]))
   return {
     evidence,
     t: Math.max(...scores.slice(0, SCATTER)),
@@ -126,7 +124,7 @@ function excursionOf(
     s: scores[DYNAMICS],
     change: isLevel ? 'level' : 'dynamics',
     names: order
-      .filter((at, rank) => rank === 0 || shares[at] > NAMED.share * shares[order[0]])
+      .filter((at, rank) => rank === 0 || shares[at] > MONITOR.named.share * shares[order[0]])
       .map((at) => channels[at].name),
     expected: new Map(channels.map(({ name }, at) => [name, expected[at]])),
   }

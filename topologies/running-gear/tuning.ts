@@ -28,6 +28,8 @@ export const LEARNING = {
   mostMissingShare: 0.2,
   /** A lasting rise of this much is not learned. It is well under the least that opens a fault. */
   suspectRise: 0.25,
+  /** A drive heats at least twice as much in service as when it is cut out. */
+  cutOutRise: 2.3,
   /** A bearing that has passed a limit is still warm for about this long. */
   coolingMicros: HOUR_MICROS,
   /** An upgrade keeps an unfinished baseline that holds this much running, which is about half of the default one's. */
@@ -48,8 +50,11 @@ export const DUTY = {
   standsMicros: HOUR_MICROS,
   /** A baseline of a few hours has seen no weather, so what it expects of a lone part's heating is 16% uncertain. */
   unseenWeather: 0.5,
-  /** With no `ambient`, a lone part's heating is counted from here. */
+  /** With no `ambient`, heating is counted from the last long standstill, if those come this often, and else from here. */
+  cooledEveryDays: 3,
   assumedAmbientCelsius: 10,
+  /** Air that nothing measures strays like a random walk after its first day, up to the span of the seasons. */
+  unmeasuredAir: { kelvinPerRootDay: 4, mostKelvin: 25 },
   /** With no `ambient`, siblings count from the coolest that they have lately been, which creeps up at this rate. */
   warmingKelvinPerMicro: 0.4 / HOUR_MICROS,
 }
@@ -94,8 +99,10 @@ export const BLAME = {
   suddenLead: 0.3,
   /** Sensors in unknown places that go off this close together may feel one bearing. The slowest mean trails by as much. */
   oneCauseMicros: DAY_MICROS,
-  /** A rise that the whole train shares gets a notice from here on. A hard winter reaches about 0.7. */
+  /** A rise that several points share gets a notice from here on. A hard winter reaches about 0.7. */
   sharedRise: 0.9,
+  /** On one part it is `plan` from here on. A drive that does the work of a cut-out one reaches about 1.25. */
+  sharedPlanRise: 1.5,
 }
 
 export const GRADING = {
@@ -107,10 +114,18 @@ export const GRADING = {
   leastStrength: 0.75,
 }
 
+/** A parked bearing does not wear. One that moves below the gate does, so its last status only bridges a station. */
+export const STATUS_STANDS_MICROS = { parked: 7 * DAY_MICROS, slow: 30 * MINUTE_MICROS }
+
+/** Friction and a sensor's mounting wander over days, which a few weeks of trace cannot tell from the trend. */
+export const WANDER_MICROS = 2 * DAY_MICROS
+/** A smaller rise is not worth a mention in a summary. */
+export const NOTABLE = { rise: 0.1, deviations: 2 }
+
 export const SIBLINGS = {
   /** Fewer siblings cannot outvote one that has fallen, so the part's own past must bear a rise out. */
   toOutvote: 3,
-  /** It does so from this many deviations on, and beyond them vouches for this many times the excess. */
+  /** Against the siblings, at most `slope` times its rise against its own past counts, less `deviations` of noise. */
   witness: { deviations: 2, slope: 4 },
   /** A variance this many times another is of a different kind: a failing sibling, or parts that share no duty. */
   unlikeVariance: 4,
@@ -139,6 +154,10 @@ export const MONITOR = {
   release: 2,
   /** One odd reading stays in the lags and the curvature for four windows. */
   holdWindows: 5,
+  /** A channel is named beside the first if it contributes this share as much. */
+  named: { share: 0.33, most: 3 },
+  /** A change is one of level, and not of dynamics, if a mean of four windows keeps this share of it. */
+  levelShare: 0.33,
 }
 
 export const SENSORS = {
@@ -156,6 +175,8 @@ export const SENSORS = {
   drift: { correctedKelvin: 2, correctedDeviations: 4, faultKelvin: 5, lastsMicros: 18 * HOUR_MICROS },
   /** Without `speed`: track and speed move the vibration by less than this factor, and a standstill by far more. */
   standstillDrop: 4,
+  /** A rise by this factor while the baseline is being learned shows that the part had been standing. */
+  startRise: 8,
   /** In m/s². No bogie runs so quietly. */
   stillVibration: 0.2,
   /** A parked part that shakes this share as much as at speed is running. */

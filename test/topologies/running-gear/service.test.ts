@@ -70,6 +70,7 @@ it.each([1, 2])(
     const frames = train(30, [], { points, seed, service: [...SERVICES] })
     const { named, statuses } = await run(frames, buildRunningGear(bundle))
     expect(named.filter((fault) => !fault.endsWith('anomaly null'))).toEqual([])
+    expect(named.length).toBeLessThanOrEqual(1)
     expect(statuses(day(11))).toContain('healthy')
   },
 )

@@ -42,8 +42,8 @@ export function newZero(timeMicros: number): Zero {
 }
 
 /**
- * A bearing that is still warm is never taken for a drifted thermometer: the part counts as cold only if all its other
- * thermometers agree, and the air with them. The drift is taken off, so the point is still watched.
+ * The part counts as cold only if all its thermometers but one agree, and the air with them. A bearing cools within hours,
+ * so only an error that outlasts a day's running is a fault. The drift is taken off, so the point is still watched.
  */
 export function checkZeros(zeros: Map<string, Zero>, alarms: Alarms, window: Window, context: Context<Window>): void {
   const { levels, timeMicros } = window
