@@ -1,26 +1,9 @@
-// Examples for the default network. Each design gives one train, on the day of its baseline and on a later day.
+// Examples for the default network: what a train's sensors might give on its two days.
 import type { Example } from '../../algorithms/cnn/train.ts'
 import type { Random } from '../../algorithms/random.ts'
-import { sum } from '../../algorithms/statistics.ts'
-import {
-  CLASSES,
-  type ClassName,
-  drawDesign,
-  drawTrain,
-  inService,
-  logUniform,
-  withBogies,
-  withSofterBushes,
-} from '../../simulator/suspension/family.ts'
-import { LinearCar } from '../../simulator/suspension/linear.ts'
-import { inventLine, type Line, LINES, otherStretch } from '../../simulator/suspension/lines.ts'
-import {
-  type DamperHealth,
-  nominalVehicle,
-  reversed,
-  SOUND_DAMPERS,
-  type Vehicle,
-} from '../../simulator/suspension/vehicle.ts'
+import { logUniform } from '../../simulator/suspension/family.ts'
+import { type Line, otherStretch } from '../../simulator/suspension/lines.ts'
+import { against, mirrored } from '../../topologies/suspension/coherency.ts'
 import { inputOf, MOST_WINDOWS, type Role, targetOf } from '../../topologies/suspension/departure.ts'
 import {
   BAND_CENTRES_HZ,
@@ -32,134 +15,51 @@ import {
   type Spectra,
   WINDOW_SECONDS,
 } from '../../topologies/suspension/spectra.ts'
+import { RECENT_WINDOWS } from '../../topologies/suspension/tuning.ts'
 import {
   bandNoise,
   type CarSpectra,
   excitationOf,
-  type Expected,
+  type ExpectedCar,
   linearSpectra,
-  scatterDb,
-  steppedSpectra,
+  scatterOf,
   toneDensities,
 } from './expected-spectra.ts'
-import type { Mix } from './mixes.ts'
+import { CARS, type CarState, type Day, lineOf, type Train } from './training-trains.ts'
 
-export const SPEEDS_KMH: [number, number] = [30, 380]
-const CARS = 4
-const HUNTING_SECONDS = 12
-
-const SOUND = [SOUND_DAMPERS, SOUND_DAMPERS]
-
-/** One car on one day. */
-interface CarState {
-  readonly dampers: readonly DamperHealth[]
-  readonly spectra: CarSpectra
+/** How often a scene shows each kind of case. The shares are our own judgement. */
+const SHARES = {
+  sibling: 0.92,
+  knownDirection: 0.97,
+  baseline: 0.84,
+  /** Averages of nearly full length. */
+  long: 0.6,
+  /** On half of the cars: the failures that were there during the baseline, and the sound cars that had one then. */
+  early: 0.3,
+  renewed: 0.02,
+  foreign: 0.025,
+  wrongUnit: 0.015,
 }
 
-function drawFailure({ yawDamping }: Vehicle, mix: Mix, random: Random): DamperHealth[] {
-  const size = (): number => random.pick([...mix.strengths, random.uniform(0.05, 0.5), random.uniform(0.3, 0.8)])
-  const kind = yawDamping > 0 ? random.next() : 0
-  const health = { lateral: kind < mix.lateralShare ? size() : 1, yaw: kind > 1 - mix.yawShare ? size() : 1 }
-  return random.next() < 0.2 ? [health, health] : SOUND.with(random.integer(2), health)
-}
+const spectraByState = new WeakMap<CarState, CarSpectra>()
 
-/** A car that the linear equations call unstable is stepped through time, since only its flanges bound its motion. */
-function stateOf(
-  vehicle: Vehicle,
-  dampers: readonly DamperHealth[],
-  speedKmh: number,
-  line: Line,
-  random: Random,
-): CarState {
-  const car = new LinearCar(vehicle, dampers, speedKmh)
-  const kicked = [0, 1].filter(
-    (bogie) => dampers[bogie].yaw < 0.6 || dampers[bogie].lateral < 0.3 || vehicle.bogies[bogie].conicity > 0.4,
-  )
-  // Creep saturates, so hunting that has started can last below the linear critical speed.
-  const isCalm = kicked.length === 0 || new LinearCar(vehicle, dampers, speedKmh * random.uniform(1, 1.25)).isStable()
-  if (isCalm) return { dampers, spectra: linearSpectra(car, vehicle) }
-  const run = { dampers, speedKmh, seconds: HUNTING_SECONDS, line, kicked, trackRandom: random }
-  const expected = steppedSpectra(vehicle, run, random).map((densities) => ({ densities, unshared: densities }))
-  return { dampers, spectra: () => expected }
-}
-
-/** Rough track and curves saturate the creep and open the yaw dampers' valves. To a linear model, both then seem weaker. */
-function saturated(cars: readonly Vehicle[], random: Random): Vehicle[] {
-  const depth = random.next() ** 2
-  const yawShare = 1 - 0.3 * depth * random.next()
-  return cars.map((car) =>
-    withBogies({ ...car, yawDamping: car.yawDamping * yawShare }, ({ creepScale }) => ({
-      creepScale: creepScale * (1 - 0.45 * depth) * Math.exp(0.06 * depth * random.normal()),
-    })),
-  )
-}
-
-/** Something on one bogie that is no damper's doing: softer bushes, other wear, or hollow wheels. */
-function withOtherChange(car: Vehicle, random: Random): Vehicle {
-  const place = random.integer(2)
-  const kind = random.next()
-  if (kind < 0.45) return withSofterBushes(car, place, random.uniform(0.55, 0.9))
-  if (kind < 0.6) return withBogies(car, ({ creepScale }) => ({ creepScale: creepScale * random.uniform(0.8, 1.2) }))
-  const changed = kind < 0.8 ? car.bogies[place].conicity * random.uniform(0.6, 1.4) : random.uniform(0.4, 1)
-  return withBogies(car, ({ conicity }, at) => ({ conicity: at === place ? changed : conicity }))
-}
-
-interface Day {
-  readonly speedKmh: number
-  /** For each car, its states. The first is sound. */
-  readonly cars: readonly (readonly CarState[])[]
-}
-
-interface Train {
-  readonly design: Vehicle
-  readonly line: Line
-  readonly first: Day
-  readonly later: Day
-  /** The baseline is then of the other direction, which a bogie with no sibling cannot tell. */
-  readonly isTurned: boolean
-}
-
-function drawDays(mix: Mix, random: Random): Train {
-  const kind = random.pick(mix.kinds)
-  const name: ClassName = kind === 'paper' ? 'high speed' : kind
-  const topKmh = random.uniform(...(CLASSES[name].speedsKmh as readonly [number, number])) * 1.08
-  const speedKmh = Math.max(
-    SPEEDS_KMH[0],
-    topKmh * (random.next() < 0.7 ? random.uniform(0.88, 1) : random.uniform(0.3, 0.9)),
-  )
-  const paperCar = random.next() < 0.8 ? nominalVehicle(0) : reversed(nominalVehicle(0))
-  const design = kind === 'paper' ? paperCar : drawDesign(name, topKmh, random)
-  const roughnessDb = random.uniform(...(CLASSES[name].roughnessDb as readonly [number, number]))
-  const line =
-    random.next() < 0.5
-      ? inventLine(random)
-      : { ...otherStretch(LINES.A, roughnessDb, random), shortestWavelengthM: random.pick([1, 2, 2]) }
-  const built = drawTrain(design, CARS, random)
-  const wear = random.next()
-  const before = saturated(inService(built, wear, random), random)
-  const isSameDay = random.next() < mix.sameDayShare
-  const laterWear = random.pick([wear, random.uniform(wear, 1), random.next()])
-  const isTurned = random.next() < 0.05
-  const changed = isSameDay ? before : saturated(inService(built, laterWear, random), random)
-  const after = isTurned ? changed.map(reversed) : changed
-  const laterKmh = speedKmh * Math.exp(random.uniform(-1, 1) * random.pick([0, 0.03, 0.1]))
-  const [first, later]: CarState[][][] = [[], []]
-  for (let car = 0; car < CARS; car++) {
-    first.push([stateOf(before[car], SOUND, speedKmh, line, random)])
-    later.push([stateOf(after[car], SOUND, laterKmh, line, random)])
-    const failure = drawFailure(design, mix, random)
-    if (car < 2) first[car].push(stateOf(before[car], failure, speedKmh, line, random))
-    later[car].push(stateOf(after[car], failure, laterKmh, line, random))
-    const other = car % 2 === 0 ? withOtherChange(after[car], random) : after[car]
-    later[car].push(stateOf(other, car % 2 === 0 ? SOUND : drawFailure(design, mix, random), laterKmh, line, random))
+function carSpectraOf(state: CarState, speedKmh: number): CarSpectra {
+  const { motion } = state
+  if ('densities' in motion) {
+    const bogies = motion.densities.map((densities) => ({ densities, unshared: densities }))
+    return () => ({ bogies: [...bogies], cross: new Float32Array(2 * BAND_COUNT) })
   }
-  return { design, line, first: { speedKmh, cars: first }, later: { speedKmh: laterKmh, cars: later }, isTurned }
+  if (!spectraByState.has(state)) spectraByState.set(state, linearSpectra(motion.responses, speedKmh))
+  return spectraByState.get(state)!
 }
+
+const FLAT = new Float32Array(BAND_COUNT)
 
 /** A smooth rise or dip around one frequency, in dB. */
 function bumpDb(heightDb: number, lowestHz: number, random: Random): Float32Array {
   const [centreHz, width] = [logUniform(random, [lowestHz, 40]), random.uniform(0.08, 0.4)]
-  return Float32Array.from(BAND_CENTRES_HZ, (hz) => heightDb / (1 + (Math.log(hz / centreHz) / width) ** 2) ** 2)
+  if (heightDb === 0) return FLAT
+  return FLAT.map((_, band) => heightDb / (1 + (Math.log(BAND_CENTRES_HZ[band] / centreHz) / width) ** 2) ** 2)
 }
 
 /** What no suspension does: a tone, a rattle, a sensor that reads only noise, or a resonance above the bogie's own. */
@@ -183,8 +83,7 @@ function withForeignChange(densities: Float32Array, random: Random): Float32Arra
 }
 
 interface Recording extends Pick<Spectra, 'speedKmh' | 'windows' | 'brokenShare'> {
-  /** For each car, its two bogies. */
-  readonly expected: readonly Expected[][]
+  readonly expected: readonly ExpectedCar[]
   /** For each car and bogie, what its frame's own modes and the recorder's filter add. */
   readonly colourDb: readonly (readonly Float32Array[])[]
   readonly noiseDensity: number
@@ -200,7 +99,7 @@ function levelsOf(
   const stretchM = ((speedKmh / 3.6) * WINDOW_SECONDS) / Math.max(brokenShare, 1 / windows)
   const unsharedOver = (apartM: number): number => Math.min(1, apartM / stretchM)
   const floor = noiseDensity * random.uniform(0.8, 1.25)
-  return expected.map((bogies, car) => {
+  return expected.map(({ bogies }, car) => {
     const ofCar = bandNoise(random)
     return bogies.map(({ densities, unshared }, bogie) => {
       const ofBogie = bandNoise(random)
@@ -214,127 +113,182 @@ function levelsOf(
         const error =
           Math.sqrt(own) * ofBogie[band] +
           Math.sqrt(1 - own) * (Math.sqrt(apart) * ofCar[band] + Math.sqrt(1 - apart) * common[band])
-        return 10 * Math.log10(whole) + colourDb[car][bogie][band] + excess * scatterDb(band, windows) * error
+        return 10 * Math.log10(whole) + colourDb[car][bogie][band] + 4.34 * excess * scatterOf(band, windows) * error
       })
     })
   })
 }
 
-function drawColours(cars: number, commonDb: number, random: Random): Float32Array[][] {
+/** The leading bogie's coherency with its sibling, as an average of that length would give it. */
+function coherencyIn(
+  { expected: [{ bogies, cross }], noiseDensity, windows, brokenShare }: Recording,
+  jitterSeconds: number,
+  random: Random,
+): Float32Array {
+  const [along, across] = [bandNoise(random), bandNoise(random)]
+  const excess = random.uniform(0.9, 1.4)
+  // The delay is known only roughly, and more so while the speed changes.
+  const errorSeconds = jitterSeconds * random.uniform(0.7, 1.3) * (1 + 6 * brokenShare)
+  const coherency = new Float32Array(2 * BAND_COUNT)
+  for (let re = 0, im = BAND_COUNT; re < BAND_COUNT; re++, im++) {
+    const crossSize = Math.sqrt(cross[re] ** 2 + cross[im] ** 2) || 1e-20
+    const kept = Math.exp(-((2 * Math.PI * BAND_CENTRES_HZ[re] * errorSeconds) ** 2) / 2)
+    const whole = Math.min(
+      0.995,
+      crossSize / Math.sqrt((bogies[0].densities[re] + noiseDensity) * (bogies[1].densities[re] + noiseDensity)),
+    )
+    // One window's coherency is biased low, by less the more values its band averages.
+    const size = kept * whole * (1 - ((1 - whole ** 2) * scatterOf(re, 1) ** 2) / 2)
+    const scatter = excess * scatterOf(re, windows) * Math.sqrt(1 - size ** 2)
+    const [x, y] = [size + scatter * Math.sqrt(1 - size ** 2) * along[re], scatter * across[re]]
+    const [cosine, sine] = crossSize > 1e-20 ? [cross[re] / crossSize, cross[im] / crossSize] : [1, 0]
+    coherency[re] = x * cosine - y * sine
+    coherency[im] = x * sine + y * cosine
+  }
+  return coherency
+}
+
+/** For each car and bogie, in dB: the recorder's filter, the frame's own modes, and shapes that these equations never give. */
+function drawColours(cars: number, gainDb: number, random: Random): Float32Array[][] {
   const cornerHz = random.pick([40, 100, 100, logUniform(random, [25, 60])])
   const mode = bumpDb(random.next() < 0.3 ? random.uniform(-6, 10) : 0, 3, random)
+  const errorDb = random.pick([0, 0, 0, 10])
+  const [first, second, third] = [1, 1, 4].map((lowestHz) => bumpDb(errorDb * random.uniform(-1, 1), lowestHz, random))
+  const tiltDb = errorDb * random.uniform(-0.3, 0.3)
+  const commonDb = mode.map((db, band) => {
+    const hz = BAND_CENTRES_HZ[band]
+    return (
+      db +
+      gainDb +
+      first[band] +
+      second[band] +
+      third[band] +
+      tiltDb * Math.log(hz / 6) -
+      10 * Math.log10(1 + (hz / cornerHz) ** 8)
+    )
+  })
   const spreadDb = random.pick([0, 0, 0, 2])
   const ownOf = (): Float32Array => {
-    const [own, gainDb] = [bumpDb(spreadDb * random.normal(), 12, random), 0.5 * spreadDb * random.normal()]
-    return own.map(
-      (db, band) => db + commonDb + gainDb + mode[band] - 10 * Math.log10(1 + (BAND_CENTRES_HZ[band] / cornerHz) ** 8),
-    )
+    if (spreadDb === 0) return commonDb
+    const ownDb = 0.5 * spreadDb * random.normal()
+    return bumpDb(spreadDb * random.normal(), 12, random).map((db, band) => db + ownDb + commonDb[band])
   }
   return Array.from({ length: cars }, () => [ownOf(), ownOf()])
 }
 
-/**
- * Real vehicles and tracks give spectra that these equations do not, and their two bogies may be more or less alike. So
- * some scenes get other levels throughout, and some lose or gain the difference between a sound car's ends.
- */
-function withModelError(
-  colourDb: Float32Array[][],
-  sound: readonly Expected[][],
+/** Real bogies may be more or less alike than in these equations. This takes away a share of a sound car's difference. */
+function withEndsAlike(
+  colourDb: Float32Array[],
+  { bogies }: ExpectedCar,
   noiseDensity: number,
-  random: Random,
-): Float32Array[][] {
-  const heightDb = random.pick([0, 0, 10])
-  const shapes = [1, 1, 4].map((lowestHz) => bumpDb(heightDb * random.uniform(-1, 1), lowestHz, random))
-  const tiltDb = heightDb * random.uniform(-0.3, 0.3)
-  const lostShare = random.next() < 0.25 ? random.pick([random.uniform(0.8, 1), random.uniform(-0.5, 1.5)]) : 0
-  return colourDb.map((bogies, car) => {
-    const [first, second] = sound[car].map(({ densities }) =>
-      decibelsOf(densities.map((density) => density + noiseDensity)),
-    )
-    return bogies.map((own, bogie) =>
-      own.map((db, band) => {
-        const commonDb = sum(shapes.map((shape) => shape[band])) + tiltDb * Math.log(BAND_CENTRES_HZ[band] / 6)
-        return db + commonDb + lostShare * (bogie - 0.5) * (first[band] - second[band])
-      }),
-    )
+  share: number,
+): Float32Array[] {
+  const [first, second] = bogies.map(({ densities }) => decibelsOf(densities.map((density) => density + noiseDensity)))
+  return colourDb.map((own, bogie) => own.map((db, band) => db + share * (bogie - 0.5) * (first[band] - second[band])))
+}
+
+/** The turn that takes the same share of its phase away. */
+function turnOf({ cross }: ExpectedCar, share: number): Float32Array {
+  return cross.map((_, at) => {
+    const phase = share * Math.atan2(cross[BAND_COUNT + (at % BAND_COUNT)], cross[at % BAND_COUNT])
+    return at < BAND_COUNT ? Math.cos(phase) : Math.sin(phase)
   })
 }
 
 /** One look at the train, which gives an example for each bogie of one car. */
-function drawScene({ design, line, first, later, isTurned }: Train, mix: Mix, random: Random): Example[] {
-  const hasSibling = !isTurned && random.next() < mix.siblingShare
-  const isRoleKnown = hasSibling && random.next() < mix.roleShare
-  const peerCount = isRoleKnown ? random.pick([0, 0, 0, 1, 1, 2, 3]) : 0
+function drawScene({ design, first, later, isTurned }: Train, line: Line, random: Random): Example[] {
+  const happens = (share: number): boolean => random.next() < share
+  const hasSibling = !isTurned && happens(SHARES.sibling)
+  const isRoleKnown = hasSibling && happens(SHARES.knownDirection)
+  const peerCount = isRoleKnown ? random.pick([0, 0, 0, 1, 2, 3, 3]) : 0
   const cars = random.shuffle(Array.from({ length: CARS }, (_, car) => car)).slice(0, 1 + peerCount)
-  const hasBaseline = random.next() < mix.baselineShare
-  const laterStates = cars.map((_, at) => (random.next() < (at === 0 ? 0.25 : 0.8) ? 0 : 1 + random.integer(2)))
+  const hasBaseline = happens(SHARES.baseline)
+  const laterStates = cars.map((_, at) => (happens(at === 0 ? 0.2 : 0.88) ? 0 : 1 + random.integer(2)))
   // A damper may have been weak during the baseline, and may have been renewed since.
   const firstStates = cars.map((car, at) =>
-    Number(car < 2 && random.next() < [mix.renewedShare, mix.earlyShare, 0][laterStates[at]]),
+    Number(car < 2 && happens([SHARES.renewed, SHARES.early, 0][laterStates[at]])),
   )
   // Readings in g that are sent as m/s², or the reverse.
-  const unitErrorDb = random.next() < 0.02 ? random.pick([-20, 20]) : 0
+  const unitErrorDb = happens(SHARES.wrongUnit) ? random.pick([-20, 20]) : 0
   const noiseDensity = (design.sensorNoise * 2 ** random.uniform(-1.5, 0.7)) ** 2 / (DAMPER_RATE_HZ / 2)
+  const wheelErrorShare = happens(0.2) ? 0 : random.uniform(0.08, 0.3)
   const brokenShare = random.pick([0, 0, 0, random.uniform(0, 0.3), later.speedKmh < 160 ? random.uniform(0.3, 1) : 0])
   const firstLine = otherStretch(line, random.uniform(-3, 3), random)
-  const laterLine = random.next() < 0.2 ? firstLine : otherStretch(line, random.uniform(-5, 5), random)
-  const firstExcitation = excitationOf(firstLine, first.speedKmh)
-  const sound = cars.map((car) => first.cars[car][0].spectra(firstExcitation))
-  const colourDb = withModelError(drawColours(cars.length, unitErrorDb, random), sound, noiseDensity, random)
-  const record = (day: Day, states: number[], stretch: Line, windows: number): Recording => {
-    const excitation = excitationOf(stretch, day.speedKmh)
-    const expected = cars.map((car, at) => [...day.cars[car][states[at]].spectra(excitation)])
-    const broken = Math.min(1, brokenShare * random.uniform(0.6, 1.4) + random.next() / windows)
-    return { expected, colourDb, noiseDensity, windows, speedKmh: day.speedKmh, brokenShare: broken }
+  const laterLine = happens(0.2) ? firstLine : otherStretch(line, random.uniform(-5, 5), random)
+  const carsOn = ({ speedKmh, cars: all }: Day, states: number[], stretch: Line): ExpectedCar[] => {
+    const excitation = excitationOf(stretch, speedKmh)
+    return cars.map((car, at) => carSpectraOf(all[car][states[at]], speedKmh)(excitation, wheelErrorShare))
   }
-  const lengthUpTo = (most: number): number =>
-    random.next() < mix.longShare ? most * random.uniform(0.7, 1) : logUniform(random, [5, most])
-  const before = record(first, firstStates, firstLine, lengthUpTo(MOST_WINDOWS))
-  const now = record(later, laterStates, laterLine, lengthUpTo(75))
-  const isForeign = now.expected.map((bogies) =>
+  const alikeShare = happens(0.15) ? random.pick([1, random.uniform(-0.5, 1.5)]) : 0
+  const sound =
+    alikeShare === 0
+      ? undefined
+      : carsOn(
+          first,
+          cars.map(() => 0),
+          firstLine,
+        )
+  const colourDb = drawColours(cars.length, unitErrorDb, random).map((colours, car) =>
+    sound ? withEndsAlike(colours, sound[car], noiseDensity, alikeShare) : colours,
+  )
+  const record = (day: Day, states: number[], stretch: Line, mostWindows: number): Recording => {
+    const windows = happens(SHARES.long) ? mostWindows * random.uniform(0.7, 1) : logUniform(random, [5, mostWindows])
+    const broken = Math.min(1, brokenShare * random.uniform(0.6, 1.4) + random.next() / windows)
+    return {
+      expected: carsOn(day, states, stretch),
+      colourDb,
+      noiseDensity,
+      windows,
+      speedKmh: day.speedKmh,
+      brokenShare: broken,
+    }
+  }
+  const [before, now] = [
+    record(first, firstStates, firstLine, MOST_WINDOWS),
+    record(later, laterStates, laterLine, 2 * RECENT_WINDOWS),
+  ]
+  const isForeign = now.expected.map(({ bogies }) =>
     bogies.map(({ densities, unshared }, bogie) => {
-      if (random.next() > 0.05) return false
+      if (!happens(SHARES.foreign)) return false
       bogies[bogie] = { densities: withForeignChange(densities, random), unshared }
       return true
     }),
   )
-  const [levelsBefore, levelsNow] = [levelsOf(before, random), levelsOf(now, random)]
-  const lacksPeersBefore = random.next() < 0.05
-  return [0, 1].map((bogie) => {
-    const spectraOf = (
-      { speedKmh, windows, brokenShare: share }: Recording,
-      levels: Float32Array[][],
-      place: number,
-    ): Spectra => {
+  const jitterSeconds = logUniform(random, [0.0003, 0.003])
+  const turn = sound && turnOf(sound[0], alikeShare)
+  const measure = (recording: Recording, carCount: number): ((bogie: number) => Spectra) => {
+    const { speedKmh, windows, brokenShare: share } = recording
+    const levels = levelsOf(recording, random).slice(0, carCount)
+    const measured = isRoleKnown && happens(0.98) ? coherencyIn(recording, jitterSeconds, random) : null
+    const coherency = measured && turn ? against(measured, turn) : measured
+    return (bogie) => {
       const [own, ...peers] = levels.map((car): CarLevels => ({
-        own: car[place],
-        sibling: hasSibling ? car[1 - place] : undefined,
+        own: car[bogie],
+        sibling: hasSibling ? car[1 - bogie] : undefined,
       }))
       return {
         speedKmh,
         windows,
         brokenShare: share,
         peers: peers.map((_, at) => `car${at}`),
+        coherency: coherency && bogie === 1 ? mirrored(coherency) : coherency,
         ...differencesOf(own, peers),
       }
     }
-    const normal = spectraOf(
-      before,
-      lacksPeersBefore ? levelsBefore.slice(0, 1) : levelsBefore,
-      isTurned ? 1 - bogie : bogie,
-    )
+  }
+  const normalOf = hasBaseline ? measure(before, happens(0.05) ? 1 : CARS) : undefined
+  const recentOf = measure(now, CARS)
+  return [0, 1].map((bogie) => {
     const role = (isRoleKnown ? 1 - 2 * bogie : 0) as Role
-    const input = inputOf({ recent: spectraOf(now, levelsNow, bogie), normal: hasBaseline ? normal : undefined, role })
-    return {
-      ...input,
-      target: targetOf(later.cars[cars[0]][laterStates[0]].dampers[bogie], isForeign[0][bogie] || unitErrorDb !== 0),
-    }
+    const input = inputOf({ recent: recentOf(bogie), normal: normalOf?.(isTurned ? 1 - bogie : bogie), role })
+    const { dampers } = later.cars[cars[0]][laterStates[0]]
+    return { ...input, target: targetOf(dampers[bogie], isForeign[0][bogie] || unitErrorDb !== 0) }
   })
 }
 
-export function examplesOfDesign(mix: Mix, random: Random, sceneRandom = random): Example[] {
-  const train = drawDays(mix, random)
-  return Array.from({ length: mix.scenes }, () => drawScene(train, mix, sceneRandom))
+export function examplesOf(train: Train, scenes: number, random: Random): Example[] {
+  const line = lineOf(train)
+  return Array.from({ length: scenes }, () => drawScene(train, line, random))
     .flat()
     .filter(({ channels }) => channels.every((channel) => channel.every(Number.isFinite)))
 }

@@ -27,6 +27,9 @@ export interface Response {
   /** Of an alignment error that each wheelset meets alone. */
   readonly wheelError: Float64Array
   readonly crossLevel: Float64Array
+  /** In radians, against the track under the bogie's own centre. */
+  readonly alignmentPhase: Float64Array
+  readonly crossLevelPhase: Float64Array
 }
 
 export class LinearCar {
@@ -72,7 +75,13 @@ export class LinearCar {
     const [real, imaginary] = [matrix.slice(), matrix.slice()]
     const [cosines, sines] = [new Float64Array(AXLES), new Float64Array(AXLES)]
     const empty = (): Float64Array => new Float64Array(frequenciesHz.length)
-    const responses = bogies.map(() => ({ alignment: empty(), wheelError: empty(), crossLevel: empty() }))
+    const responses = bogies.map(() => ({
+      alignment: empty(),
+      wheelError: empty(),
+      crossLevel: empty(),
+      alignmentPhase: empty(),
+      crossLevelPhase: empty(),
+    }))
     let plan: Plan | undefined
     for (const [point, frequencyHz] of frequenciesHz.entries()) {
       const omega = 2 * Math.PI * frequencyHz
@@ -114,6 +123,9 @@ export class LinearCar {
         }
         response.alignment[point] = totalReal ** 2 + totalImaginary ** 2
         response.crossLevel[point] = sensed(real, AXLES) ** 2 + sensed(imaginary, AXLES) ** 2
+        const lead = wavenumber * (bogie === 0 ? halfBogieSpacing : -halfBogieSpacing)
+        response.alignmentPhase[point] = Math.atan2(totalImaginary, totalReal) - lead
+        response.crossLevelPhase[point] = Math.atan2(sensed(imaginary, AXLES), sensed(real, AXLES)) - lead
       }
     }
     return responses

@@ -2,6 +2,7 @@
 import { keyedStep, type Step } from '../../operators/step.ts'
 import { CLEAR_STRENGTH } from '../../operators/verdict/assessment.ts'
 import * as avro from '../../schemas/avro.ts'
+import { blended } from './blend.ts'
 import { type Block, type Gathered, speedBandOf } from './blocks.ts'
 import { DAMPERS, type Judgement } from './dampers.ts'
 import { dampersOf, renews, weighWindow } from './evidence.ts'
@@ -11,7 +12,7 @@ import type { SuspensionOptions } from './options.ts'
 import { forgetEstimates, usualEstimatesSchema } from './raw-signal/judge.ts'
 import { baselineFromV1, V1_PARAMETERS } from './released-state.ts'
 import { hasSpectrum } from './running.ts'
-import { blended, hasSameCompany, type Spectra, spectraSchema, WINDOW_MICROS } from './spectra.ts'
+import { hasSameCompany, type Spectra, spectraSchema, WINDOW_MICROS } from './spectra.ts'
 import { DEFAULT_BASELINE_MICROS, SPEED_BAND_WIDTH } from './tuning.ts'
 
 export interface Compared extends Gathered {
@@ -112,7 +113,7 @@ export function compareWithBaseline({ judge, baselineMicros, options }: Baseline
       upgrades: { 1: baselineFromV1 },
       parameters: V1_PARAMETERS,
       role: 'baseline',
-      maxBytes: 64 * 1024,
+      maxBytes: 96 * 1024,
       initial: () => ({
         spectra: new Map(),
         coarseSpectra: [],

@@ -2,6 +2,8 @@
 // metro that holds a speed for seconds at a time still fills them.
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { blended } from './blend.ts'
+import { alignedTo, REACH } from './coherency.ts'
 import type { Role } from './departure.ts'
 import type { Placed } from './direction.ts'
 import type { Observation, Pair } from './observe.ts'
@@ -12,7 +14,6 @@ import type { Reading } from './reading.ts'
 import { hasSpectrum, reasonToRefuse, type Speeds } from './running.ts'
 import {
   BAND_COUNT,
-  blended,
   type CarLevels,
   decibelsOf,
   differencesOf,
@@ -66,6 +67,8 @@ const fillingSchema = avro.record('FillingBlock', {
   huntingRms: avro.double,
   sums: avro.float32Array,
   companions: avro.array(companionSchema),
+  coherentWindows: avro.int,
+  coherencySums: avro.float32Array,
   estimates: avro.array(windowEstimateSchema),
 })
 type Filling = avro.Infer<typeof fillingSchema>
@@ -92,6 +95,8 @@ function emptyBlock(): Filling {
     huntingRms: 0,
     sums,
     companions: [],
+    coherentWindows: 0,
+    coherencySums: new Float32Array(2 * BAND_COUNT),
     estimates: [],
   }
 }
@@ -108,7 +113,7 @@ function runningAt({ speeds }: State, role: Role, band: number): AtSpeed {
 }
 
 function addInto(sums: Float32Array, first: number, densities: Float32Array): void {
-  for (let band = 0; band < BAND_COUNT; band++) sums[first + band] += densities[band]
+  for (let band = 0; band < densities.length; band++) sums[first + band] += densities[band]
 }
 
 function addCompanion({ companions }: Filling, own: Reading, { part, densities }: Reading, peer: string | null): void {
@@ -120,6 +125,15 @@ function addCompanion({ companions }: Filling, own: Reading, { part, densities }
   addInto(companion.sums, BAND_COUNT, own.densities!)
 }
 
+function addCoherency(filling: Filling, coherency: Float32Array): void {
+  const { coherencySums } = filling
+  addInto(
+    coherencySums,
+    0,
+    filling.coherentWindows++ === 0 ? coherency : alignedTo(coherencySums, coherency, REACH.near),
+  )
+}
+
 /** Power is summed, not decibels. Only then does the track cancel between bogies that meet it at different times. */
 function spectraOf({
   windows,
@@ -127,6 +141,8 @@ function spectraOf({
   totalKmh,
   sums,
   companions,
+  coherentWindows,
+  coherencySums,
 }: Filling): Pick<Block, 'spectra' | 'sibling'> {
   const levelsOf = (companion: Companion): Float32Array =>
     decibelsOf(
@@ -143,7 +159,9 @@ function spectraOf({
   }
   const car = { own: decibelsOf(sums.map((total) => total / windows)), sibling: sibling && levelsOf(sibling) }
   const running = { speedKmh: totalKmh / windows, windows, brokenShare: brokenWindows / windows }
-  const spectra = { ...running, peers: [...peers.keys()], ...differencesOf(car, [...peers.values()]) }
+  const coherency =
+    sibling && 2 * coherentWindows > windows ? coherencySums.map((total) => total / coherentWindows) : null
+  const spectra = { ...running, peers: [...peers.keys()], ...differencesOf(car, [...peers.values()]), coherency }
   return { spectra, sibling: sibling?.part ?? null }
 }
 
@@ -170,8 +188,8 @@ export function gatherBlocks(speedsKmh: Speeds, { huntingRms }: SuspensionOption
     name: 'blocks',
     scope: 'part',
     lanes: 'separate',
-    state: { schema: stateSchema, version: 1, role: 'evidence', maxBytes: 32 * 1024, initial: () => ({ speeds: [] }) },
-    onData(state, { window, role, peers }, context) {
+    state: { schema: stateSchema, version: 1, role: 'evidence', maxBytes: 48 * 1024, initial: () => ({ speeds: [] }) },
+    onData(state, { window, role, peers, coherency }, context) {
       const { own, sibling, estimate } = window
       const refusal = estimate?.kind === 'out-of-range' ? estimate.reason : reasonToRefuse(own, speedsKmh)
       if (!hasSpectrum(own)) return context.emit({ own, sibling, refusal, block: undefined })
@@ -185,6 +203,7 @@ export function gatherBlocks(speedsKmh: Speeds, { huntingRms }: SuspensionOption
       speed.endMicros = own.endMicros
       addInto(filling.sums, 0, own.densities!)
       if (sibling) addCompanion(filling, own, sibling, null)
+      if (sibling && coherency) addCoherency(filling, coherency)
       for (const car of peers)
         if (car.every(followsTrack)) for (const bogie of car) addCompanion(filling, own, bogie, car[0].part)
       if (estimate) noteEstimate(filling.estimates, estimate, own)

@@ -1,11 +1,13 @@
-// Finds which bogie of each car leads, and so which bogies of other cars are a bogie's peers.
+// Finds which bogie of each car leads, and by how far. That gives a bogie's peers, and its coherency with its sibling.
+import { median } from '../../algorithms/statistics.ts'
 import { carOf } from '../../operators/item.ts'
 import { keyedStep, type Step } from '../../operators/step.ts'
 import * as avro from '../../schemas/avro.ts'
+import { coherencyOf, mirrored } from './coherency.ts'
 import type { Role } from './departure.ts'
 import { type Observation, spacingM } from './observe.ts'
 import type { Reading } from './reading.ts'
-import { isMoving } from './running.ts'
+import { hasSpectrum, isMoving } from './running.ts'
 import { LEADER, PEER_CARS } from './tuning.ts'
 
 export interface Placed<Window> {
@@ -13,6 +15,7 @@ export interface Placed<Window> {
   readonly role: Role
   /** Of each peer's car: the bogie at this one's end, and then the other. */
   readonly peers: readonly (readonly [Reading, Reading])[]
+  readonly coherency: Float32Array | null
 }
 
 const carSchema = avro.record('CarDirection', {
@@ -21,6 +24,10 @@ const carSchema = avro.record('CarDirection', {
   /** Positive for the bogie whose name sorts first. */
   votes: avro.double,
   leader: avro.nullable(avro.string),
+  /** Between the sensors, by the last few delays that agreed with the leader. */
+  spacingsM: avro.array(avro.double),
+  /** The leading bogie's, in the last window. */
+  coherency: avro.nullable(avro.float32Array),
 })
 type CarDirection = avro.Infer<typeof carSchema>
 /** In order of name. */
@@ -34,7 +41,6 @@ function forget(car: CarDirection): void {
 
 /** A leader stays until the train stops, since a hunting bogie no longer follows the track and gives no delay. */
 function vote(car: CarDirection, { own, sibling, delay }: Observation): void {
-  car.endMicros = own.endMicros
   if (!isMoving(own)) return forget(car)
   if (!sibling || !delay) return
   car.votes *= LEADER.keptShare
@@ -43,6 +49,14 @@ function vote(car: CarDirection, { own, sibling, delay }: Observation): void {
   car.votes += Math.sign(delay.delaySeconds) * Math.max(0, delay.deviations - LEADER.chanceDeviations)
   if (Math.abs(car.votes) >= LEADER.votes)
     car.leader = car.votes > 0 === own.part < sibling.part ? own.part : sibling.part
+  const agrees = delay.deviations > LEADER.chanceDeviations && car.votes * delay.delaySeconds > 0
+  if (agrees && car.spacingsM.push(apartM) > LEADER.keptSpacings) car.spacingsM.shift()
+}
+
+function leaderCoherencyOf({ leader, spacingsM }: CarDirection, { own, outlines }: Observation): Float32Array | null {
+  if (leader === null || spacingsM.length === 0 || !outlines || !hasSpectrum(own)) return null
+  const [leading, trailing] = own.part === leader ? outlines : outlines.toReversed()
+  return coherencyOf(leading, trailing, (3.6 * median(spacingsM)) / own.speedKmh)
 }
 
 /** They are chosen among all the cars that have had two bogies, so that a lost window does not change them. */
@@ -71,14 +85,20 @@ export function findDirection<Window extends Observation>(): Step<Window, Placed
       const name = carOf(own.part)
       let place = cars.findIndex(({ car }) => car >= name)
       if (cars[place]?.car !== name) {
-        if (!sibling) return context.emit({ window, role: 0, peers: [] })
+        if (!sibling) return context.emit({ window, role: 0, peers: [], coherency: null })
         if (place < 0) place = cars.length
-        cars.splice(place, 0, { car: name, endMicros: 0, votes: 0, leader: null })
+        cars.splice(place, 0, { car: name, endMicros: 0, votes: 0, leader: null, spacingsM: [], coherency: null })
       }
       const car = cars[place]
-      if (car.endMicros !== own.endMicros) vote(car, window)
+      if (car.endMicros !== own.endMicros) {
+        car.endMicros = own.endMicros
+        vote(car, window)
+        car.coherency = leaderCoherencyOf(car, window)
+      }
       const role = car.leader === null ? 0 : car.leader === own.part ? 1 : -1
-      context.emit({ window, role, peers: role === 0 ? [] : peersOf(train, place, role, window) })
+      if (role === 0) return context.emit({ window, role, peers: [], coherency: null })
+      const coherency = car.coherency && (role > 0 ? car.coherency : mirrored(car.coherency))
+      context.emit({ window, role, peers: peersOf(train, place, role, window), coherency })
     },
     // The train may have reversed in a gap.
     onGap({ cars }, _gap, { part }) {

@@ -156,7 +156,7 @@ export function weighWindow(evidence: BogieEvidence, window: Compared, options: 
     const hasNamedCause =
       hunting.fromKmh !== null ||
       block.huntingRms > FLANGING_SHARE * options.huntingRms ||
-      DAMPERS.some((damper) => evidence[damper].alarm.strength >= CLEAR_STRENGTH)
+      DAMPERS.some((damper) => evidence[damper].alarm.standing === 'raised')
     anomaly.isJudged = !hasNamedCause && reference !== undefined
     if (anomaly.isJudged) weighAnomaly(anomaly, block.spectra, reference!, options.anomalyDb, own.endMicros)
   }

@@ -1,14 +1,15 @@
 // Turns the default network's answer on a block into a judgement.
 import { InlineNetwork } from '../../algorithms/cnn/inline-network.ts'
 import { ModelError } from '../../algorithms/errors.ts'
+import { mean } from '../../algorithms/statistics.ts'
 import { type Bundle, fileOf } from '../../schemas/bundle.ts'
 import { InputError } from '../../schemas/errors.ts'
 import type { Block } from './blocks.ts'
 import { type DamperEstimate, type Judgement, UNFAMILIAR_REASON } from './dampers.ts'
 import { type Answer, answerOf, ARCHITECTURE, inputOf, WEIGHTS_FILE } from './departure.ts'
 import type { UsualEstimates } from './raw-signal/judge.ts'
-import type { Spectra } from './spectra.ts'
-import { CERTAIN_LOG_ODDS, FOREIGN_LOG_ODDS, WEAK_LOG_ODDS } from './tuning.ts'
+import { changeOf, type Spectra } from './spectra.ts'
+import { CERTAIN_LOG_ODDS, FOREIGN_LOG_ODDS, MOST_SOUND_CHANGE, UNINFORMED_DOUBT, WEAK_LOG_ODDS } from './tuning.ts'
 
 /** What a bogie has learned of a block's speed and direction. */
 export interface Learned {
@@ -53,6 +54,16 @@ function estimateOf({ health, weakLogOdds }: Answer['yaw'], isAgainstBaseline: b
   }
 }
 
+const CHANGED_REASON =
+  'Its spectrum has moved since the baseline, as with softer bushes or other wheel profiles, which could hide a weak damper.'
+
+/** Against the sibling only a rise counts, since a fall is more often the sibling's rise. */
+function hasChanged(recent: Spectra, normal: Spectra | undefined): boolean {
+  const { db, bands } = MOST_SOUND_CHANGE
+  const changeDb = changeOf('toPeersDb', recent, normal)?.map(Math.abs) ?? changeOf('toSiblingDb', recent, normal)
+  return changeDb?.subarray(bands - 1).some((_, band) => mean(changeDb.subarray(band, band + bands)) > db) ?? false
+}
+
 export function departureJudge(bundle: Bundle): DamperJudge {
   const network = networkOf(bundle)
   return {
@@ -62,17 +73,21 @@ export function departureJudge(bundle: Bundle): DamperJudge {
       )
       if (!(foreignLogOdds < FOREIGN_LOG_ODDS)) return { dampers: {}, reason: UNFAMILIAR_REASON }
       const of = (answer: Answer['yaw']): DamperEstimate => estimateOf(answer, normal !== undefined)
-      // This moves the limit to even odds.
+      // Shifted so that a fault opens once the damper is more likely weak than sound.
       const yawIfHunting = of({ ...yaw, weakLogOdds: yaw.weakLogOdds + WEAK_LOG_ODDS.fault })
-      return { dampers: { lateral: of(lateral), yaw: of(yaw) }, yawIfHunting }
+      const reason = hasChanged(recent, normal) ? CHANGED_REASON : undefined
+      return { dampers: { lateral: of(lateral), yaw: of(yaw) }, yawIfHunting, reason }
     },
   }
 }
 
-/** Either may find a weak damper, and either may doubt a sound one. */
-function worseOf(first?: DamperEstimate, second?: DamperEstimate): DamperEstimate | undefined {
-  if (!first || !second) return first ?? second
-  return { ...(first.score > second.score ? first : second), doubt: Math.max(first.doubt, second.doubt) }
+/** Either may find a weak damper. The departure network's mere want of information does not outweigh a sound raw estimate. */
+function worseOf(general?: DamperEstimate, raw?: DamperEstimate): DamperEstimate | undefined {
+  if (!general || !raw) return general ?? raw
+  return {
+    ...(general.score > raw.score ? general : raw),
+    doubt: Math.max(general.doubt - UNINFORMED_DOUBT, raw.doubt),
+  }
 }
 
 /** Raw-signal networks know one car, but see more on it: they need no baseline or sibling, and can read a hunting bogie. */
@@ -81,11 +96,12 @@ export function jointJudge(departure: DamperJudge, rawSignal: DamperJudge): Damp
     judge(block, learned) {
       const general = departure.judge(block, learned)
       // They would name a damper for a change that is no suspension's.
-      if (general.reason) return general
+      if (general.reason === UNFAMILIAR_REASON) return general
       const { lateral, yaw } = rawSignal.judge(block, learned).dampers
       return {
         dampers: { lateral: worseOf(general.dampers.lateral, lateral), yaw: worseOf(general.dampers.yaw, yaw) },
         yawIfHunting: yaw ? undefined : general.yawIfHunting,
+        reason: general.reason,
       }
     },
     learn: (block, usual, isOpen) => rawSignal.learn?.(block, usual, isOpen),

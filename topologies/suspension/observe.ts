@@ -27,6 +27,8 @@ export interface Delay {
 
 export interface Observation extends Pair {
   readonly delay: Delay | null
+  /** This bogie's signal and its sibling's, on one grid. */
+  readonly outlines?: readonly [Float32Array, Float32Array]
   /** By car, the bogies that have this window. */
   readonly cars: ReadonlyMap<string, readonly Reading[]>
 }
@@ -50,7 +52,7 @@ class DelayMeter {
 
   constructor([lowHz, highHz]: readonly [number, number]) {
     const band = [lowHz / OUTLINE_RATE_HZ, highHz / OUTLINE_RATE_HZ] as const
-    this.finder = new DelayFinder({ length: OUTLINE_SAMPLES, band, leastSamples: 4, mostSamples: 110 })
+    this.finder = new DelayFinder({ length: OUTLINE_SAMPLES, band, leastSamples: 8, mostSamples: 220 })
     // Each frequency adds a cosine of random phase. The taper leaves about three quarters of them independent.
     this.#chance = 1 / Math.sqrt(2 * 0.75 * (highHz - lowHz) * WINDOW_SECONDS)
   }
@@ -103,7 +105,9 @@ async function observeAll(windows: readonly WithSiblings<OutlinedReading>[]): Pr
   return windows.map(({ own, group }) => {
     const cars = trains.get(group)!
     const car = cars.get(carOf(own.part))!
-    return { own, sibling: car.length === 2 ? car[Number(car[0] === own)] : null, delay: delays.get(car) ?? null, cars }
+    const sibling = car.length === 2 ? car[Number(car[0] === own)] : null
+    const outlines = sibling?.densities && own.densities ? ([own.outline, sibling.outline] as const) : undefined
+    return { own, sibling, delay: delays.get(car) ?? null, outlines, cars }
   })
 }
 

@@ -12,12 +12,12 @@ import type { SuspensionOptions } from './options.ts'
 import { RATE_HZ, WINDOW_SAMPLES } from './raw-signal/features.ts'
 import { RATE_TOLERANCE, readingFields, vibrationMeter } from './reading.ts'
 import type { Speeds } from './running.ts'
-import { HUNTING_RATE_HZ, WINDOW_MICROS, WINDOW_SECONDS } from './spectra.ts'
+import { DAMPER_RATE_HZ, HUNTING_RATE_HZ, WINDOW_MICROS, WINDOW_SECONDS } from './spectra.ts'
 
-export const OUTLINE_RATE_HZ = 50
+export const OUTLINE_RATE_HZ = DAMPER_RATE_HZ
 export const OUTLINE_SAMPLES = WINDOW_SECONDS * OUTLINE_RATE_HZ
 
-/** `outline` is a coarse copy of the signal on a grid that all bogies share, for the delay between two. */
+/** `outline` is a copy of the signal on a grid that all bogies share, for the delay and coherency between two. */
 export const outlinedSchema = avro.record('OutlinedReading', { ...readingFields, outline: avro.float32Array })
 export type OutlinedReading = avro.Infer<typeof outlinedSchema>
 

@@ -66,6 +66,7 @@ export function baselineFromV1(payload: Buffer): Baseline {
       toSiblingDb: ratios?.standing === 'frozen' ? inTodaysBands(ratios.values) : null,
       toPeersDb: null,
       siblingToPeersDb: null,
+      coherency: null,
     })
   }
   // Today's spectra must not be learned from a damper that had already weakened.

@@ -1,5 +1,4 @@
 // The spectra by which a bogie is judged. Training and service share all of this.
-import { fade } from '../../algorithms/fading-mean.ts'
 import { BandSpectrum } from '../../algorithms/signal/band-spectrum.ts'
 import { mean, median } from '../../algorithms/statistics.ts'
 import * as avro from '../../schemas/avro.ts'
@@ -50,28 +49,14 @@ export const spectraSchema = avro.record('Spectra', {
   toSiblingDb: avro.nullable(avro.float32Array),
   toPeersDb: avro.nullable(avro.float32Array),
   siblingToPeersDb: avro.nullable(avro.float32Array),
+  /** With the sibling. Null where the delay between them is not known. */
+  coherency: avro.nullable(avro.float32Array),
 })
 export type Spectra = Readonly<avro.Infer<typeof spectraSchema>>
 export type Curve = 'levelsDb' | 'toSiblingDb' | 'toPeersDb' | 'siblingToPeersDb'
 
 export function hasSameCompany(first: Spectra, second: Spectra): boolean {
   return !first.toSiblingDb === !second.toSiblingDb && first.peers.join() === second.peers.join()
-}
-
-/** The mean in dB, so that one jolt counts little. `gain` is the share of `added`, which must have the same company. */
-export function blended(held: Spectra, added: Spectra, gain: number): Spectra {
-  const blend = (curve: Curve): Float32Array | null =>
-    held[curve]?.map((db, band) => fade(db, added[curve]![band], gain)) ?? null
-  return {
-    speedKmh: fade(held.speedKmh, added.speedKmh, gain),
-    windows: 1 / ((1 - gain) ** 2 / held.windows + gain ** 2 / added.windows),
-    brokenShare: fade(held.brokenShare, added.brokenShare, gain),
-    peers: held.peers,
-    levelsDb: blend('levelsDb')!,
-    toSiblingDb: blend('toSiblingDb'),
-    toPeersDb: blend('toPeersDb'),
-    siblingToPeersDb: blend('siblingToPeersDb'),
-  }
 }
 
 /** How a curve has moved since the baseline. Null where either lacks it, or the peers are others. */

@@ -28,6 +28,8 @@ export const LEADER = {
   /** The votes that name the leading bogie, and the share of them that is kept after each delay. Judgement. */
   votes: 1.5,
   keptShare: 0.8,
+  /** The spacing is the median of this many. Judgement: a false peak or two does not move it. */
+  keptSpacings: 9,
 } as const
 /** Cars that serve as peers. Derived: the fewest of which a median ignores one that has failed. */
 export const PEER_CARS = 3
@@ -88,10 +90,17 @@ export const DEFAULT_BASELINE_MICROS = 10 * MINUTE_MICROS
 
 // Dampers
 
-/** The default network's log odds of a weak damper: under `sound` it is healthy, and `fault` opens one. Simulated. */
+/**
+ * The default network's log odds of a weak damper: under `sound` it is healthy, and `fault` opens one.
+ * Simulated: on held-out designs, about one sound bogie in 1,000 is over `fault`.
+ */
 export const WEAK_LOG_ODDS = { sound: -2.5, fault: 3.5 } as const
+/** The doubt at log odds of -1. Judgement: with nothing to go on, the network answers a little under that. */
+export const UNINFORMED_DOUBT = 0.25
 /** From these log odds of a change that no suspension explains, nothing is judged. Simulated: sound bogies have about -7. */
 export const FOREIGN_LOG_ODDS = -2
+/** A bogie whose level has moved further in neighbouring bands is not healthy. Simulated: over 95% of sound ones pass. */
+export const MOST_SOUND_CHANGE = { db: 3, bands: 3 } as const
 /** Log odds of either sign from which an answer counts in full. Judgement. */
 export const CERTAIN_LOG_ODDS = 3
 /** Judgement: no one block can open a fault. Those that raw-signal networks judge are shorter. */

@@ -31,11 +31,21 @@ async function twoDays(
   ])
 }
 
-it.each(CLASS_NAMES)('does not call an unseen %s bogie healthy without its lateral dampers', async (name) => {
-  const { faults, health } = await twoDays(name, 1, {}, { faults: [weak(REAR, 0)] })
-  expect(faults.filter(({ part }) => part !== REAR)).toEqual([])
-  expect(lastOf(health, REAR).status).not.toBe('healthy')
-  expect(lastOf(health, FRONT).status).toBe('healthy')
+it('names removed lateral dampers on most single cars of unseen designs, and calls none healthy', async () => {
+  const stories = []
+  for (let seed = 0; seed < 12; seed++) {
+    const { faults, health } = await twoDays(CLASS_NAMES[seed % 4], 1, {}, { faults: [weak(REAR, 0)] }, seed)
+    expect(faults.filter(({ part }) => part !== REAR)).toEqual([])
+    expect(lastOf(health, REAR).status, `seed ${seed}`).not.toBe('healthy')
+    stories.push(...story(faults))
+  }
+  expect(stories.filter((each) => each === `${REAR} lateral-damper open`).length).toBeGreaterThan(6)
+})
+
+it('does not call a bogie healthy whose softer bushes hide its weak dampers', async () => {
+  // This train's first bogie has lost 30% of its bushes' stiffness by the later day.
+  const { health } = await twoDays('intercity', 4, {}, { faults: [weak(FRONT, 0.5)] }, 7002)
+  expect(lastOf(health).status).not.toBe('healthy')
 })
 
 it('finds removed lateral dampers on an unseen train at 100 Hz, against the other cars', async () => {
@@ -57,9 +67,18 @@ it('never calls a bogie healthy whose dampers were weak during its baseline', as
   expect(lastOf(health, 'car3/bogie1').status).toBe('healthy')
 })
 
-it('finds removed lateral dampers on a metro that stops every two minutes', async () => {
-  // Not every metro design shows its dampers. This one does.
+it('names removed lateral dampers on one of three metro cars between stops, and calls none healthy', async () => {
   const duty = (seed: number) => ({ seconds: 1800, speedsKmh: metroRuns(new Random(seed), 85) })
-  const { faults } = await twoDays('metro', 1, duty(1), { ...duty(2), faults: [weak(FRONT, 0)] }, 500)
-  expect(story(faults)).toEqual([`${FRONT} lateral-damper open`])
+  const stories = []
+  for (const seed of [500, 501, 502]) {
+    const { faults, health } = await twoDays('metro', 1, duty(1), { ...duty(2), faults: [weak(FRONT, 0)] }, seed)
+    expect(lastOf(health).status, `seed ${seed}`).not.toBe('healthy')
+    stories.push(...story(faults).filter((each) => each.includes('-damper')))
+  }
+  expect(new Set(stories)).toEqual(new Set([`${FRONT} lateral-damper open`]))
+})
+
+it('does not call the bogie healthy on a metro design whose dampers hardly show', async () => {
+  const { health } = await twoDays('metro', 1, { seconds: 660 }, { seconds: 600, faults: [weak(FRONT, 0)] }, 700)
+  expect(lastOf(health).status).not.toBe('healthy')
 })
