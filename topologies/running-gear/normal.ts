@@ -45,6 +45,8 @@ export interface Samples {
   readonly inputs: readonly (readonly number[])[]
   /** The windows that each row stands for. */
   readonly stride: number
+  /** Whether a rise within them may be the machine warming up or running in, and so belongs to its normal. */
+  readonly mayBeSettling?: boolean
 }
 
 type Scale = Pick<PointChannel, 'quantity' | 'fullWear'>
@@ -126,7 +128,7 @@ export function fitNormal(
 ): { normal: Normal; hasRisen: boolean } {
   const { stride } = samples
   const whole = fitRows(channel, samples)
-  const beforeRise = fitBeforeRise(channel, samples, whole.rises)
+  const beforeRise = samples.mayBeSettling ? undefined : fitBeforeRise(channel, samples, whole.rises)
   const { weights, usual, rises } = beforeRise ?? whole
   const steady = rises.map((rise, row) => despiked(rise, rises[row - 1] ?? 0))
   const means = EVIDENCE.scales.map((scale) => smoothed(steady, Math.min(1, stride / scale)))

@@ -232,7 +232,7 @@ function fitOwn(
   const signals = rows.map((row) => levels[row] - zeros[row])
   const { normal } = fitNormal(
     channel,
-    { signals, bases: rows.map(() => 0), inputs, stride: table.stride },
+    { signals, bases: rows.map(() => 0), inputs, stride: table.stride, mayBeSettling: isShort(lengthMicros) },
     lengthMicros,
   )
   const logSpeeds = inputs[duty.indexOf(LOG_SPEED)] ?? Object.values(ANY_SPEED)

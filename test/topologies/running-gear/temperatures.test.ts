@@ -131,6 +131,12 @@ it('reports a tenfold vibration of a quiet machine, and does not learn it', asyn
   expect(faults[0].summary).toContain('stood during its baseline')
 })
 
+it('learns a rise as running in, on a rig with a baseline of minutes', async () => {
+  const frames = rigLog(25, (minute) => ({ 'pump.vibration': [minute < 8 ? 2 : 3.4, 'm/s2'] }))
+  const { named } = await run(frames, buildRunningGear(bundle, { baselineMicros: 15 * MINUTE_MICROS }))
+  expect(named).toEqual([])
+})
+
 it('keeps its status while it creeps out of the depot, but not for hours', async () => {
   const frames = trainLog({ parts: lone, days: 13 }).map((frame) => {
     let sample = 0
