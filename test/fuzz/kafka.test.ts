@@ -96,7 +96,7 @@ fuzz('a fetch response', 1500, async (random) => {
   const connection = {
     send: (_key: number, _version: number, _create: unknown, parser: typeof parse) => (parse = parser),
   }
-  void fetchV12(connection as never, 0, 0, 0, 0, 0, -1, [], [], '')
+  fetchV12(connection as never, 0, 0, 0, 0, 0, -1, [], [], '')
   // The client turns any throw into a failed request, which is tried again.
   const { logs } = asRefusal(() =>
     parse(
