@@ -16,8 +16,10 @@ const POINTS_TO_FAIL = 4
 /** A plot has this many points at each spacing, and each spacing is twice the one after it. */
 const POINTS_PER_SPACING = 6
 const SPACINGS = 5
-/** The tap runs at most this far ahead of the detector. Thinning lags by as much, so frame lengths change no plot. */
-const POINTS_PER_SIGNAL = 4
+/** A frame with more points is cut, which bounds the state. Others reach the detector whole. */
+const POINTS_PER_SIGNAL = 128
+/** A detector may report a little after the readings came. Thinning lags by this much, so frame lengths change no plot. */
+const THINNING_LAG_POINTS = 4
 const MAX_REFERENCES = 3
 /** A stuck sensor's plot starts this many times its flat stretch earlier. In a longer one, that stretch is too short to see. */
 const STUCK_LEAD = 5
@@ -102,7 +104,7 @@ function append(trace: Trace, { frame, indices }: Readings): void {
   })
   const width = channels.length
   const next = (serials.at(-1) ?? -1) + 1
-  const kept = [...serials.keys()].filter((row) => isShown(serials[row], next - 1 - POINTS_PER_SIGNAL))
+  const kept = [...serials.keys()].filter((row) => isShown(serials[row], next - 1 - THINNING_LAG_POINTS))
   const count = sampleCountOf(frame)
   trace.serials = [...kept.map((row) => serials[row]), ...indices.map((_, at) => next + at)]
   trace.timesMicros = [
