@@ -1,6 +1,8 @@
 // The types that the library's signatures name, besides those that index.ts lists. A test finds any that is missing.
 export type { ClusterSettings } from './kafka/cluster.ts'
+export type { Compression } from './kafka/record-batch.ts'
 export type { RegistrySettings } from './kafka/registry.ts'
+export type { Quota } from './kafka/requests.ts'
 export type { Activity } from './operators/admission/input-spec.ts'
 export type { DerivedTopicDefinition } from './operators/derived-topic.ts'
 export type {
@@ -46,5 +48,6 @@ export type { StateRecord } from './schemas/state.ts'
 export type { BuildSettings, Subsystem } from './topologies/subsystem.ts'
 export type { Reading, RecordKind, RecordOf } from './workflows/kafka/read.ts'
 export type { Routing } from './workflows/kafka/topic-plan.ts'
+export type { RefusedSetting } from './workflows/kafka/topic-policy.ts'
 export type { EnsuredTopic, TopicsRequest } from './workflows/kafka/topics.ts'
 export type { LoadedTopology, TopologyChoices } from './workflows/topologies.ts'

@@ -45,6 +45,8 @@ export type { FrozenRegression, Innovation, KalmanNoise, KalmanRegression, Predi
 export type { NaiveBayesModel } from './naive-bayes.ts'
 export type { SlowFeatures } from './sfa.ts'
 export type { Sections } from './signal/butterworth.ts'
+export type { BatchedModel, Inputs, ModelInput } from './cnn/batched-model.ts'
+export type { Session, Tensor } from './cnn/runtime.ts'
 export type { Delay, DelaySettings, SignalPair } from './signal/delay.ts'
 export type { WelchSettings } from './signal/welch.ts'
 export type { SprtBoundaries, SprtVerdict } from './sprt.ts'

@@ -19,7 +19,7 @@ const LARGE_MODEL_BYTES = 1 << 20
 /** Each probe row differs, so that another order of summing cannot give the same bits by chance. */
 const PROBE_ROWS = 32
 
-type Inputs<Value> = Readonly<Record<string, ModelInput<Value>>>
+export type Inputs<Value> = Readonly<Record<string, ModelInput<Value>>>
 type Batch = Readonly<Record<string, Tensor>>
 
 /** Room for the largest batch of each input, and the start of it as a batch of each size. */

@@ -47,7 +47,7 @@ export function describeDuty(): Step<Window, Reading> {
         duty: blank(),
         readMicros: new Float64Array(DRIVES.length),
         timeMicros: 0,
-        movedMicros: MISSING,
+        movedMicros: Number.MAX_SAFE_INTEGER,
         coldMicros: 0,
       }),
     },
