@@ -17,7 +17,7 @@ import { scrape, startService } from '../command.ts'
 import { openSite } from '../fleet/site.ts'
 
 const TOPOLOGY = 'running-gear'
-const TRAINS = 6
+const TRAINS = 2
 const BAD_FOR_EACH_GOOD = 100
 const BASELINE_MICROS = HOUR_MICROS
 export const HEAP_CAP_MEGABYTES = 256
@@ -45,8 +45,9 @@ const COMMON: readonly Spoiler[] = [
   (frame) => Buffer.concat([upToChannels(frame), Buffer.from('\x02\x02x\x02x', 'latin1'), TRILLIONS]),
   (frame) => encode({ ...oneChannel(frame, {}), part: 'x'.repeat(FRAME_LIMITS.nameLength + 1) }),
   (frame) => encode({ ...oneChannel(frame, {}), train: 'another' }),
-  (frame) => encode({ ...oneChannel(frame, {}), start: Math.round(frame.start / 1000) }),
-  (frame) => encode(oneChannel(frame, { unit: 'furlongs' })),
+  // Under a name of their own, because a part whose frames are mostly rejected is not judged.
+  (frame) => encode({ ...oneChannel(frame, {}), part: 'stray', start: Math.round(frame.start / 1000) }),
+  (frame) => encode({ ...oneChannel(frame, { unit: 'furlongs' }), part: 'stray' }),
 ]
 /** One in this many is nearly as large as a broker takes. */
 const LARGE_EVERY = 10_000

@@ -4,6 +4,7 @@ import { pino } from 'pino'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { brokerCount, topicSettings } from '../../kafka/admin.ts'
 import { Cluster } from '../../kafka/cluster.ts'
+import { listOffsets } from '../../kafka/offsets.ts'
 import { listTopicOffsets } from '../../kafka/offsets.ts'
 import { serveProbes } from '../../runtime/metrics/probe-server.ts'
 import { publishFrames } from '../../workflows/kafka/index.ts'
@@ -111,6 +112,7 @@ describe.skipIf(!registryUrl || !canRunCluster())('on three brokers', () => {
       await rig.publish(fleetFrames(5, 10))
       await rig.runUntilIdle()
     })
+    expect(await listOffsets(rig.cluster, [log], 'end'), 'the staged loss').toMatchObject([{ offset: 80 }])
     await rig.publish(fleetFrames(10, 25))
     await expect(rig.runUntilIdle()).rejects.toThrow(
       /lost offsets 80 to 159 of .*frames.gauge\/0.* --accept-loss input/,

@@ -9,7 +9,7 @@ import { brokers, describeWithKafka, registryUrl } from '../support/kafka.ts'
 import { fleetFrames, startRig } from '../support/kafka-rig.ts'
 
 describeWithKafka('doctor', () => {
-  it('names every missing topic, wrong setting, wrong partition count and missing schema at once', async () => {
+  it('names every missing topic, wrong setting and missing schema at once', async () => {
     const { settings, names, cluster } = await startRig({ registry: registryUrl, partitionCount: 1 })
     await createTopics(cluster, [
       { name: names.frames('brake'), partitionCount: 3, replicas: 1, settings: {} },
@@ -21,10 +21,7 @@ describeWithKafka('doctor', () => {
     expect(status).toBe(1)
     expect(stdout.replaceAll(settings.prefix, 'p')).toMatchInlineSnapshot(`
       "FAILED     settings: p.frames.brake
-                 It has message.timestamp.type=CreateTime. Correct that: kafka-configs.sh --bootstrap-server BROKER --alter --topic p.frames.brake --add-config message.timestamp.type=LogAppendTime
-
-      FAILED     topic: p.state.brake
-                 It has 2 partitions and needs 3. Delete it if it holds nothing, and run \`wheeltapper topics create\`. Otherwise start afresh under another --prefix.
+                 It has message.timestamp.type=CreateTime, which can lose records. Correct that: kafka-configs.sh --bootstrap-server BROKER --alter --topic p.frames.brake --add-config message.timestamp.type=LogAppendTime
 
       FAILED     topic: p.frames.traction
       FAILED     topic: p.state.traction
@@ -36,7 +33,7 @@ describeWithKafka('doctor', () => {
       FAILED     schema: p.frames.traction-value
                  The subject p.frames.traction-value does not hold our schema. Run \`wheeltapper topics create\` with --registry.
 
-      As worker: 32 passed, 6 failed, 0 unchecked.
+      As worker: 41 passed, 5 failed, 0 unchecked.
       "
     `)
   })

@@ -42,8 +42,10 @@ describeWithKafka('the commands for history', () => {
     writeFileSync(here.pathOf('own.yaml'), JSON.stringify(mapping))
     await run(`bridge ${topic} --topology running-gear --mapping own.yaml --until-idle --port 0 ${flags}`)
 
-    const replay = `replay running-gear --name first --baseline 12h --session-timeout 1s ${flags}`
-    const child = spawn(process.execPath, [resolve('cli/main.ts'), ...replay.split(' '), '--max-rate', '300'])
+    const replay = `replay running-gear --name first --baseline 12h ${flags}`
+    // Only the killed process has a short session. A busy machine would end the next one's too, and it would count frames twice.
+    const slowly = `${replay} --session-timeout 1s --max-rate 300`
+    const child = spawn(process.execPath, [resolve('cli/main.ts'), ...slowly.split(' ')])
     onTestFinished(() => void child.kill('SIGKILL'))
     const [briefing] = await once(child.stderr, 'data')
     expect(String(briefing)).toMatch(/records to read[^]*each part learns from its first 12 h[^]*roughly/)

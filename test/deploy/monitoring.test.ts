@@ -16,7 +16,9 @@ describe('alert rules', () => {
   })
 
   it('each have a test in which they fire', () => {
-    const checks = parse(read('deploy/prometheus/rules.test.yml')).tests.flatMap((test: any) => test.alert_rule_test)
+    const checks = parse(read('deploy/prometheus/rules.test.yml')).tests.flatMap(
+      (test: any) => test.alert_rule_test ?? [],
+    )
     const fired = checks.filter(({ exp_alerts }: any) => exp_alerts.length > 0).map(({ alertname }: any) => alertname)
     expect(new Set(fired)).toEqual(new Set(alerts.map(({ alert }) => alert)))
   })

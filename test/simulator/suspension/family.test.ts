@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { Random } from '../../../algorithms/random.ts'
 import { mean, median } from '../../../algorithms/statistics.ts'
-import { excitationOf, linearSpectra, steppedSpectra } from '../../../lab/suspension/expected-spectra.ts'
+import { excitationOf, linearSpectra, POINTS_HZ, steppedSpectra } from '../../../lab/suspension/expected-spectra.ts'
 import { Car } from '../../../simulator/suspension/car.ts'
 import { CLASS_NAMES, CLASSES, drawDesign } from '../../../simulator/suspension/family.ts'
 import { LinearCar } from '../../../simulator/suspension/linear.ts'
@@ -17,7 +17,8 @@ it.each(CLASS_NAMES)('gives a %s car the same spectrum by the linear equations a
   const vehicle = drawDesign(name, speedKmh, random)
   const dampers = [{ lateral: 0.5, yaw: 1 }, SOUND_DAMPERS]
   const run = { dampers, speedKmh, seconds: 120, line: LINES.C, trackRandom: random.fork('track'), kicked: [] }
-  const linear = linearSpectra(new LinearCar(vehicle, dampers, speedKmh), vehicle)(excitationOf(LINES.C, speedKmh))
+  const spectra = linearSpectra(new LinearCar(vehicle, dampers, speedKmh).responses(POINTS_HZ), speedKmh)
+  const linear = spectra(excitationOf(LINES.C, speedKmh), vehicle.wheelErrorShare).bogies
   const shakenBands = BAND_CENTRES_HZ.filter((hz) => hz < Math.min(25, speedKmh / 3.6 / 2.5)).length
   for (const [bogie, stepped] of steppedSpectra(vehicle, run, random).entries()) {
     const errorsDb = stepped.map((density, band) => Math.abs(10 * Math.log10(density / linear[bogie].densities[band])))

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import * as kafka from '@platformatic/kafka'
 import { brokerCount } from '../../../kafka/admin.ts'
 import { Cluster, type ClusterSettings, type TopicPartition } from '../../../kafka/cluster.ts'
+import { listOffsets } from '../../../kafka/offsets.ts'
 import { launchFromJars, newClusterId, type Settings } from '../servers/broker.ts'
 import { hasJava, type JavaProcess } from '../servers/java.ts'
 import { type Relay, startRelay } from '../servers/relay.ts'
@@ -198,6 +199,8 @@ export class Brokers implements AsyncDisposable {
         ({ leaderId }) => leaderId === 1,
         (to) => electUncleanLeader(to, log),
       )
+      // Until broker 1 acts as the leader, it would still copy the writes from a broker 0 that wakes.
+      await listOffsets(cluster, [log], 'end')
     } finally {
       for (const process of this.processes) process.signal('SIGCONT')
     }
