@@ -104,7 +104,8 @@ describe.skipIf(!registryUrl || !canRunCluster())('on three brokers', () => {
     expect(await playScene(brokers, 'events before the frames that follow them', 'in place')).toMatchObject(UNHARMED)
   })
 
-  it('frames that take the offsets of those lost in an unclean election are not passed over', async () => {
+  /** Now and then the brokers copy the writes before they are frozen. Nothing is lost then, so it stages another. */
+  async function rigThatLostWrites(attempts = 3) {
     const rig = await startRig({ broker: brokers.direct.brokers[2], partitionCount: 1 })
     const log = { topic: rig.names.frames('gauge'), partition: 0 }
     await rig.publish(fleetFrames(0, 5))
@@ -112,7 +113,14 @@ describe.skipIf(!registryUrl || !canRunCluster())('on three brokers', () => {
       await rig.publish(fleetFrames(5, 10))
       await rig.runUntilIdle()
     })
-    expect(await listOffsets(rig.cluster, [log], 'end'), 'the staged loss').toMatchObject([{ offset: 80 }])
+    const [{ offset }] = await listOffsets(rig.cluster, [log], 'end')
+    if (offset !== 80 && attempts > 1) return rigThatLostWrites(attempts - 1)
+    expect(offset, 'the staged loss').toBe(80)
+    return { rig, log }
+  }
+
+  it('frames that take the offsets of those lost in an unclean election are not passed over', async () => {
+    const { rig, log } = await rigThatLostWrites()
     await rig.publish(fleetFrames(10, 25))
     await expect(rig.runUntilIdle()).rejects.toThrow(
       /lost offsets 80 to 159 of .*frames.gauge\/0.* --accept-loss input/,

@@ -194,6 +194,8 @@ export class Brokers implements AsyncDisposable {
       await until(({ isrNodes }) => isrNodes.length === 1)
       await whileBehind()
       leader.signal('SIGSTOP')
+      // A signal takes a moment to stop every thread, and one fetch is enough to copy the writes.
+      await sleep(1000)
       follower.signal('SIGCONT')
       await until(
         ({ leaderId }) => leaderId === 1,
