@@ -119,8 +119,13 @@ export class Stage implements AsyncDisposable {
     const { cluster, names } = connection
     const logs = await cluster.partitionsOf(names.frames(topology))
     const before = await listOffsets(cluster, logs, 'end')
-    await gateway.sendFrames()
-    const log = (await listOffsets(cluster, logs, 'end')).find(({ offset }, index) => offset > before[index].offset)!
+    // A topology with few frames has none in most turns.
+    const nextWrittenLog = async (): Promise<(typeof before)[number]> => {
+      await gateway.sendFrames()
+      const ends = await listOffsets(cluster, logs, 'end')
+      return ends.find(({ offset }, index) => offset > before[index].offset) ?? nextWrittenLog()
+    }
+    const log = await nextWrittenLog()
     const sendPast = async (offset: number): Promise<number> => {
       for (;;) {
         await gateway.sendFrames()
